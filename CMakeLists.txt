@@ -1,0 +1,64 @@
+cmake_minimum_required(VERSION 3.25)
+project(cullkit VERSION 1.0.0 LANGUAGES C CXX
+        DESCRIPTION "Exact, fast post-processing for object detectors")
+
+option(CULLKIT_CUDA "Build the CUDA back end" ON)
+option(CULLKIT_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_C_STANDARD 99)
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+
+include(GNUInstallDirs)
+include(cmake/Dependencies.cmake)
+
+# Fused multiply-adds would make overlaps differ between devices and from the documented formula.
+# nvcc gets its standard as a flag, since CMake before 3.25.2 would turn 20 into 17.
+add_compile_options(
+  "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-ffp-contract=off>"
+  "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20;--fmad=false;-Xcompiler=-Wall,-ffp-contract=off>")
+
+add_library(cullkit SHARED
+  src/api/context.cpp
+  src/api/nms.cpp
+  src/api/status.cpp
+  src/core/cpu/device.cpp
+  src/core/tensor.cpp
+  src/nms/cpu/nms.cpp)
+add_library(cullkit::cullkit ALIAS cullkit)
+
+if(CULLKIT_CUDA)
+  target_sources(cullkit PRIVATE src/core/cuda/device.cu src/nms/cuda/nms.cu)
+  target_compile_definitions(cullkit PRIVATE CULL_WITH_CUDA)
+else()
+  target_sources(cullkit PRIVATE src/core/no_cuda.cpp)
+endif()
+
+target_include_directories(cullkit
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+  PRIVATE src)
+target_include_directories(cullkit SYSTEM
+  PUBLIC $<BUILD_INTERFACE:${DLPACK_INCLUDE_DIR}>
+  PRIVATE ${HIGHWAY_INCLUDE_DIR})
+target_compile_options(cullkit PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
+
+set(exports ${PROJECT_SOURCE_DIR}/src/api/exports.map)
+target_link_options(cullkit PRIVATE
+  LINKER:--version-script=${exports} LINKER:--no-undefined LINKER:-z,nodelete)
+set_target_properties(cullkit PROPERTIES
+  LINK_DEPENDS ${exports}
+  CUDA_RUNTIME_LIBRARY Static
+  VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR})
+
+include(cmake/Install.cmake)
+
+if(CULLKIT_TESTS)
+  enable_testing()
+  add_subdirectory(examples)
+  add_subdirectory(tests)
+endif()

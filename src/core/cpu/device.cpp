@@ -1,0 +1,93 @@
+#include "core/cpu/device.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstdlib>
+#include <cstring>
+#include <future>
+#include <string_view>
+#include <vector>
+
+#include "core/error.h"
+#include "core/workspace.h"
+
+namespace cull {
+namespace {
+
+constexpr std::array<std::string_view, 3> kIsaNames{"baseline", "avx2", "avx512"};
+
+Isa best_isa() {
+#ifdef __x86_64__
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2") ||
+      !__builtin_cpu_supports("fma")) {
+    return Isa::kBaseline;
+  }
+  const bool avx512 = __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
+                      __builtin_cpu_supports("avx512bw");
+  return avx512 ? Isa::kAvx512 : Isa::kAvx2;
+#else
+  return Isa::kBaseline;
+#endif
+}
+
+Isa chosen_isa() {
+  const char* ceiling = std::getenv("CULLKIT_MAX_ISA");
+  if (ceiling == nullptr) return best_isa();
+  const auto* const found = std::ranges::find(kIsaNames, ceiling);
+  if (found == kIsaNames.end()) {
+    fail(CULL_INVALID_ARGUMENT, "CULLKIT_MAX_ISA: expected baseline, avx2 or avx512, got '",
+         ceiling, "'");
+  }
+  return std::min(best_isa(), static_cast<Isa>(found - kIsaNames.begin()));
+}
+
+int64_t usable_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : CPU_SETSIZE;
+}
+
+}  // namespace
+
+CpuDevice::CpuDevice(int64_t threads) : CpuDevice(threads, chosen_isa()) {}
+
+CpuDevice::CpuDevice(int64_t threads, Isa isa)
+    : Device({kDLCPU, 0}, "CPU (" + std::string(kIsaNames[static_cast<size_t>(isa)]) + ")"),
+      threads_(threads == 0 ? usable_cores() : threads),
+      isa_(isa) {}
+
+void CpuDevice::parallel_for(int64_t tasks, int64_t useful_threads,
+                             const std::function<void(int64_t)>& task) const {
+  const int64_t threads = std::max<int64_t>(1, std::min({threads_, useful_threads, tasks}));
+  const int64_t grain = std::max<int64_t>(1, tasks / (threads * 16));
+  std::atomic<int64_t> next = 0;
+  const auto work = [&] {
+    for (int64_t first = 0; (first = next.fetch_add(grain)) < tasks;) {
+      for (int64_t i = first; i < std::min(tasks, first + grain); ++i) task(i);
+    }
+  };
+  std::vector<std::future<void>> helpers;
+  helpers.reserve(threads - 1);
+  // The default launch policy defers a helper whose thread cannot be started.
+  for (int64_t i = 1; i < threads; ++i) helpers.push_back(std::async(work));
+  work();
+  for (std::future<void>& helper : helpers) helper.get();
+}
+
+void* CpuDevice::allocate(size_t bytes, bool /*pinned*/) const {
+  void* buffer = nullptr;
+  if (posix_memalign(&buffer, Carver::kAlignment, bytes) != 0) {
+    fail(CULL_OUT_OF_MEMORY, "could not allocate ", bytes, " bytes of host memory");
+  }
+  return buffer;
+}
+
+void CpuDevice::release(void* buffer) const { std::free(buffer); }
+
+void CpuDevice::copy(void* target, const void* source, size_t bytes, void* /*stream*/) const {
+  std::memcpy(target, source, bytes);
+}
+
+}  // namespace cull

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include "core/device.h"
+#include "core/workspace.h"
+
+namespace cull {
+
+// Fails with the matching status unless result is cudaSuccess.
+void check_cuda(cudaError_t result, const char* action);
+
+class CudaDevice final : public Device {
+ public:
+  CudaDevice(int32_t ordinal, const cudaDeviceProp& properties);
+  ~CudaDevice() override;
+
+  [[nodiscard]] int multiprocessors() const { return multiprocessors_; }
+  [[nodiscard]] cudaMemPool_t pool() const { return pool_; }
+
+  [[nodiscard]] void* create_stream() const override;
+  void wait(void* stream) const override;
+  void destroy_stream(void* stream) const override;
+
+  [[nodiscard]] void* allocate(size_t bytes, bool pinned) const override;
+  void release(void* buffer) const override;
+  void copy(void* target, const void* source, size_t bytes, void* stream) const override;
+
+ private:
+  int multiprocessors_;
+  cudaMemPool_t pool_ = nullptr;
+};
+
+// Makes a device current, and then restores the caller's.
+class DeviceScope {
+ public:
+  explicit DeviceScope(const Device& device);
+  DeviceScope(const DeviceScope&) = delete;
+  ~DeviceScope();
+
+ private:
+  int own_;
+  int callers_ = 0;
+};
+
+// The caller's workspace, or else a loan from the device's pool that ends in stream order.
+class Scratch {
+ public:
+  Scratch(const CudaDevice& device, Workspace given, size_t needed, cudaStream_t stream);
+  Scratch(const Scratch&) = delete;
+  ~Scratch();
+
+  [[nodiscard]] void* data() const { return data_; }
+
+ private:
+  void* data_;
+  bool borrowed_ = false;
+  cudaStream_t stream_;
+};
+
+template <class... Parameters, class... Arguments>
+void launch(void (*kernel)(Parameters...), int64_t blocks, int threads, size_t shared_bytes,
+            cudaStream_t stream, const Arguments&... arguments) {
+  const cudaLaunchConfig_t config{
+      dim3(static_cast<unsigned>(blocks)), dim3(threads), shared_bytes, stream, nullptr, 0};
+  check_cuda(cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel");
+}
+
+}  // namespace cull

@@ -1,0 +1,88 @@
+// Checks of one DLTensor argument. Every failure names the argument.
+#pragma once
+
+#include <dlpack/dlpack.h>
+
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include "core/view.h"
+
+namespace cull {
+
+struct DtypeSet {
+  uint32_t members;  // a bit for each Dtype
+  const char* description;
+};
+
+template <class... Dtypes>
+constexpr uint32_t dtype_bits(Dtypes... dtypes) {
+  return ((1U << static_cast<int>(dtypes)) | ...);
+}
+
+inline constexpr DtypeSet kFloats{
+    dtype_bits(Dtype::kFloat16, Dtype::kBfloat16, Dtype::kFloat32, Dtype::kFloat64),
+    "float16, bfloat16, float32 or float64"};
+inline constexpr DtypeSet kIntegers{
+    dtype_bits(Dtype::kInt8, Dtype::kInt16, Dtype::kInt32, Dtype::kInt64, Dtype::kUint8,
+               Dtype::kUint16, Dtype::kUint32, Dtype::kUint64),
+    "an integer type"};
+inline constexpr DtypeSet kMasks{kIntegers.members | dtype_bits(Dtype::kBool),
+                                 "bool or an integer type"};
+inline constexpr DtypeSet kNumbers{kFloats.members | kMasks.members, "an integer or float type"};
+inline constexpr DtypeSet kIndices{dtype_bits(Dtype::kInt32, Dtype::kInt64), "int32 or int64"};
+inline constexpr DtypeSet kCounts{dtype_bits(Dtype::kInt32), "int32"};
+
+using Shape = std::span<const int64_t>;
+
+std::string to_string(Shape shape);
+
+// A half-open range of addresses.
+struct Extent {
+  uintptr_t begin = 0;
+  uintptr_t end = 0;
+
+  [[nodiscard]] bool meets(Extent other) const {
+    return begin < end && other.begin < other.end && begin < other.end && other.begin < end;
+  }
+};
+
+class Tensor {
+ public:
+  // Checks what a query may read: the dtype and that the shape is well formed. Null is absent.
+  Tensor(const char* name, const DLTensor* tensor, DtypeSet accepted);
+
+  explicit operator bool() const { return tensor_ != nullptr; }
+  [[nodiscard]] const char* name() const { return name_; }
+  [[nodiscard]] Shape shape() const { return shape_; }
+  [[nodiscard]] Dtype dtype() const { return dtype_; }
+
+  void expect_present() const;
+  void expect_shape(Shape expected) const;
+
+  // Checks what a run reads too, and gives the addresses that the tensor spans.
+  [[nodiscard]] Extent locate(DLDevice device) const;
+
+  void expect_distinct_elements() const;
+
+  // The tensor's axes become the view's, starting at first_axis. Those before it broadcast.
+  [[nodiscard]] View view(int first_axis) const;
+
+ private:
+  [[nodiscard]] bool empty() const;
+  [[nodiscard]] int64_t element_bytes() const { return tensor_->dtype.bits / 8; }
+  [[nodiscard]] int64_t byte_stride(size_t axis) const;
+
+  const char* name_;
+  const DLTensor* tensor_;
+  Shape shape_;
+  Dtype dtype_ = Dtype::kFloat32;
+};
+
+// Checks that a run can use its arguments: all are where `device` can reach them, and nothing
+// that it writes shares memory with anything else.
+void check_memory(DLDevice device, std::initializer_list<const Tensor*> inputs,
+                  std::initializer_list<const Tensor*> outputs, Extent workspace);
+
+}  // namespace cull

@@ -1,0 +1,92 @@
+// Typed access to a checked tensor, on the host or the device. The element type is a run-time
+// value, so kernels are not instantiated for each one.
+#pragma once
+
+#include <cstdint>
+
+#include "core/portable.h"
+
+#ifdef __CUDACC__
+#include <cuda_fp16.h>
+#endif
+
+namespace cull {
+
+enum class Dtype : uint8_t {
+  kFloat16,
+  kBfloat16,
+  kFloat32,
+  kFloat64,
+  kInt8,
+  kInt16,
+  kInt32,
+  kInt64,
+  kUint8,
+  kUint16,
+  kUint32,
+  kUint64,
+  kBool,
+};
+
+CULL_SHARED bool is_float(Dtype dtype) { return dtype <= Dtype::kFloat64; }
+
+CULL_SHARED float widen_half(uint16_t half) {
+#ifdef __CUDA_ARCH__
+  return __half2float(__ushort_as_half(half));
+#else
+  const uint32_t magnitude = half & 0x7fffU;
+  uint32_t bits = (magnitude << 13) + (112U << 23);  // moves the exponent's bias from 15 to 127
+  if (magnitude >= 0x7c00U) bits |= 0x7f800000U;
+  if (magnitude < 0x0400U) bits = bit_cast<uint32_t>(static_cast<float>(magnitude) * 0x1p-24F);
+  return bit_cast<float>(bits | (uint32_t{half} & 0x8000U) << 16);
+#endif
+}
+
+struct View {
+  static constexpr int kAxes = 3;
+
+  char* data = nullptr;        // null for an absent tensor
+  int64_t stride[kAxes] = {};  // in bytes
+  Dtype dtype = Dtype::kFloat32;
+
+  CULL_SHARED explicit operator bool() const { return data != nullptr; }
+
+  template <class T>
+  [[nodiscard]] CULL_SHARED T& at(int64_t i, int64_t j = 0, int64_t k = 0) const {
+    return *reinterpret_cast<T*>(data + i * stride[0] + j * stride[1] + k * stride[2]);
+  }
+
+  // For float tensors.
+  template <class Real>
+  [[nodiscard]] CULL_SHARED Real real(int64_t i, int64_t j = 0, int64_t k = 0) const {
+    if (dtype == Dtype::kFloat32) return at<float>(i, j, k);
+    if (dtype == Dtype::kFloat64) return static_cast<Real>(at<double>(i, j, k));
+    const uint16_t bits = at<uint16_t>(i, j, k);
+    return dtype == Dtype::kFloat16 ? widen_half(bits) : bit_cast<float>(uint32_t{bits} << 16);
+  }
+
+  // For integer and bool tensors. A uint64 keeps its bits.
+  [[nodiscard]] CULL_SHARED int64_t integer(int64_t i, int64_t j = 0) const {
+    switch (dtype) {
+      case Dtype::kInt64:
+      case Dtype::kUint64: return at<int64_t>(i, j);
+      case Dtype::kInt32: return at<int32_t>(i, j);
+      case Dtype::kUint32: return at<uint32_t>(i, j);
+      case Dtype::kInt16: return at<int16_t>(i, j);
+      case Dtype::kUint16: return at<uint16_t>(i, j);
+      case Dtype::kInt8: return at<int8_t>(i, j);
+      default: return at<uint8_t>(i, j);
+    }
+  }
+
+  // For int32 and int64 tensors.
+  CULL_SHARED void set_index(int64_t i, int64_t j, int32_t index) const {
+    if (dtype == Dtype::kInt64) {
+      at<int64_t>(i, j) = index;
+    } else {
+      at<int32_t>(i, j) = index;
+    }
+  }
+};
+
+}  // namespace cull

@@ -1,0 +1,35 @@
+// A checked NMS problem, and the back ends that solve it.
+#pragma once
+
+#include <cullkit/cullkit.h>
+
+#include <cstddef>
+#include <cstdint>
+
+#include "core/device.h"
+#include "core/view.h"
+#include "core/workspace.h"
+
+namespace cull::nms {
+
+// Keeps every launch within a grid's 2^31 - 1 blocks.
+inline constexpr int64_t kMaxBoxesInCall = int64_t{1} << 34;
+
+// Axis 0 of every view is the image. For a query, only the sizes and two dtypes are set.
+struct Problem {
+  cull_nms_options options{};
+  int32_t images = 0;
+  int32_t boxes_per_image = 0;
+  int32_t max_candidates = 0;  // at most boxes_per_image
+  int32_t max_kept = 0;        // at most max_candidates and slots
+  int64_t slots = 0;           // the length of a row of indices
+  View boxes, scores, classes, valid_counts, valid_mask;
+  View indices, counts;
+};
+
+void run_cpu(const Device& device, const Problem& problem);
+
+size_t cuda_workspace_size(const Problem& problem);
+void run_cuda(const Device& device, const Problem& problem, Workspace workspace, void* stream);
+
+}  // namespace cull::nms

@@ -1,0 +1,86 @@
+// Upright boxes under IoU: the overlap rule of both back ends. Compile without FMA contraction.
+#pragma once
+
+#include <cullkit/cullkit.h>
+
+#include <cmath>
+
+#include "core/view.h"
+#include "nms/core.h"
+
+namespace cull::nms {
+
+template <class Real>
+class Upright {
+ public:
+  struct alignas(16) Box {
+    Real x1, y1, x2, y2;  // in order, unless NaN
+  };
+
+  explicit Upright(const cull_nms_options& options)
+      : threshold_(static_cast<Real>(options.iou_threshold)), format_(options.box_format) {
+    // IoU > t needs the same of each axis alone. So the overlap along an axis exceeds t / (1 + t)
+    // of the two sides' sum, and neither side is under t times the other. kMargin covers rounding.
+    // For a t below it an intersection that matters could be subnormal, and no bound is claimed.
+    constexpr Real kMargin = 0x1p-10;
+    if (threshold_ >= kMargin) {
+      inset_ = threshold_ / (1 + threshold_) * (1 - kMargin);
+      least_size_ratio_ = static_cast<float>(threshold_);
+    }
+    if (options.iou_inclusive != 0) threshold_ = std::nextafter(threshold_, Real{-1});
+  }
+
+  [[nodiscard]] CULL_SHARED Box load(const View& boxes, int64_t image, int64_t index) const {
+    Real a, b, c, d;
+    if (boxes.dtype == (sizeof(Real) == 4 ? Dtype::kFloat32 : Dtype::kFloat64)) {
+      a = boxes.at<Real>(image, index, 0), b = boxes.at<Real>(image, index, 1);
+      c = boxes.at<Real>(image, index, 2), d = boxes.at<Real>(image, index, 3);
+    } else {
+      a = boxes.real<Real>(image, index, 0), b = boxes.real<Real>(image, index, 1);
+      c = boxes.real<Real>(image, index, 2), d = boxes.real<Real>(image, index, 3);
+    }
+    if (format_ == CULL_BOX_XYXY) return ordered(a, b, c, d);
+    if (format_ == CULL_BOX_XYWH) return ordered(a, b, a + c, b + d);
+    return ordered(a - c / 2, b - d / 2, a + c / 2, b + d / 2);
+  }
+
+  [[nodiscard]] CULL_SHARED bool drops(const Box& kept, const Box& other) const {
+    const Real width = lesser(kept.x2, other.x2) - greater(kept.x1, other.x1);
+    const Real height = lesser(kept.y2, other.y2) - greater(kept.y1, other.y1);
+    const Real inter = width * height;
+    // A non-finite coordinate or area makes this infinite or NaN.
+    const Real either = (area(kept) + area(other)) - inter;
+    return width > 0 && inter > 0 && either < INFINITY && inter / either > threshold_;
+  }
+
+  // Rounding is monotonic, so cores that touch in exact arithmetic still do.
+  [[nodiscard]] CULL_SHARED Core core(const Box& box) const {
+    const Real width = box.x2 - box.x1;
+    const Real height = box.y2 - box.y1;
+    if (width >= kShortestSide && height >= kShortestSide && width + height <= kLongestSide) {
+      return {static_cast<float>(box.x1 + inset_ * width),
+              static_cast<float>(box.y1 + inset_ * height),
+              static_cast<float>(box.x2 - inset_ * width),
+              static_cast<float>(box.y2 - inset_ * height)};
+    }
+    return area(box) > 0 && area(box) < INFINITY ? Core::everywhere() : Core::nowhere();
+  }
+
+  // When one box drops another, neither core's side is under this share of the other's. May be 0.
+  [[nodiscard]] CULL_SHARED float least_size_ratio() const { return least_size_ratio_; }
+
+ private:
+  CULL_SHARED static Real area(const Box& box) { return (box.x2 - box.x1) * (box.y2 - box.y1); }
+
+  // Not min and max, which could lose a NaN.
+  CULL_SHARED static Box ordered(Real x1, Real y1, Real x2, Real y2) {
+    return {x2 < x1 ? x2 : x1, y2 < y1 ? y2 : y1, x2 < x1 ? x1 : x2, y2 < y1 ? y1 : y2};
+  }
+
+  Real threshold_;  // strict
+  Real inset_ = 0;  // the share of a side that a core leaves out at each end
+  float least_size_ratio_ = 0;
+  int32_t format_;
+};
+
+}  // namespace cull::nms

@@ -1,0 +1,10 @@
+#ifndef TESTS_NMS_ORACLE_H
+#define TESTS_NMS_ORACLE_H
+
+#include "nms/job.h"
+
+/* Sequential greedy NMS, straight from the header's words. Gives [images, slots], padded with -1,
+ * which the caller frees. */
+int64_t* oracle_nms(const Job* job);
+
+#endif

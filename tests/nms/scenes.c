@@ -1,0 +1,109 @@
+#include "nms/scenes.h"
+
+#include <math.h>
+
+typedef struct {
+  double x, y, width, height;
+} Rect;
+
+static Rect scatter(Random* random, double side, double smallest, double largest) {
+  const double size = exp(uniform(random, log(smallest), log(largest)));
+  Rect rect;
+  rect.x = uniform(random, -side / 2, side / 2);
+  rect.y = uniform(random, -side / 2, side / 2);
+  rect.width = size * uniform(random, 0.6, 1.4);
+  rect.height = size * uniform(random, 0.6, 1.4);
+  return rect;
+}
+
+static Rect jitter(Random* random, Rect rect) {
+  rect.x += rect.width * uniform(random, -0.15, 0.15);
+  rect.y += rect.height * uniform(random, -0.15, 0.15);
+  rect.width *= uniform(random, 0.8, 1.25);
+  rect.height *= uniform(random, 0.8, 1.25);
+  return rect;
+}
+
+/* The second of each pair is shifted or narrowed to an IoU of about the threshold. */
+static Rect borderline(Random* object, Random* random, double side, double threshold, int second) {
+  Rect rect = scatter(object, side, 4, 60);
+  if (!second) return rect;
+  const double iou = threshold * (1 + uniform(random, -3e-7, 3e-7));
+  const int along_x = below(random, 2);
+  double* start = along_x ? &rect.x : &rect.y;
+  double* length = along_x ? &rect.width : &rect.height;
+  if (below(random, 2)) {
+    *start += *length * (1 - iou) / (1 + iou);
+  } else {
+    *length *= iou;
+  }
+  return rect;
+}
+
+static Rect hostile(Random* object, Random* random, double side) {
+  static const double scales[] = {1, 1, 1, 1, 1, 1, 1e-23, 1e-20, 2e-12, 1e9, 2e17, 1e-160, 1e153};
+  static const double oddities[] = {NAN, INFINITY, -INFINITY, 0, -0.0, -30, 1e-30, 3e38};
+  Rect rect = jitter(random, scatter(object, side, 4, 60));
+  const double scale = PICK(object, scales);
+  double* fields[] = {&rect.x, &rect.y, &rect.width, &rect.height};
+  for (int i = 0; i < 4; ++i) {
+    *fields[i] *= scale;
+    if (below(random, 30) == 0) *fields[i] = PICK(random, oddities);
+  }
+  return rect;
+}
+
+static Rect make_rect(const Job* job, SceneKind kind, int i, uint64_t seed, Random* random) {
+  const int n = job->boxes_per_image;
+  const double side = 12 * sqrt(n);
+  /* Boxes of one object draw the same numbers from this. */
+  const int owner =
+      kind == BORDERLINE ? i / 2 : below(random, kind == FEW_CLUSTERS ? 3 : n / 6 + 1);
+  Random object = {seed + 977 * (uint64_t)owner};
+  Rect rect;
+  switch (kind) {
+    case SPARSE: return scatter(random, 4 * side, 8, 40);
+    case LATTICE:
+      rect = scatter(random, sqrt(n) + 2, 2, 6);
+      return (Rect){floor(rect.x), floor(rect.y), floor(rect.width), floor(rect.height)};
+    case CHAIN: return (Rect){2.0 * i, 0, 8, 8};
+    case THIN_CROSSING:
+      rect = jitter(random, (Rect){0, uniform(random, 0, n / 2.0), n / 2.0, 1});
+      return i % 2 ? rect : (Rect){rect.y, rect.x, rect.height, rect.width};
+    case SIX_DECADES: return jitter(random, scatter(&object, side, 1e-2, 1e4));
+    case FAR_AWAY:
+      rect = jitter(random, scatter(&object, side, 1, 40));
+      return (Rect){rect.x + 8e6, rect.y - 3e5, rect.width, rect.height};
+    case BORDERLINE:
+      return borderline(&object, random, 3 * side, job->options.iou_threshold, i % 2);
+    case HOSTILE: return hostile(&object, random, side);
+    default: return jitter(random, scatter(&object, side, 10, 120));
+  }
+}
+
+static double make_score(SceneKind kind, int i, Random* random) {
+  static const double oddities[] = {NAN, -NAN, INFINITY, -INFINITY, 0, -0.0, 1e-42, -1e-42};
+  if (kind == CHAIN) return 1 - i * 1e-6;
+  if (kind == LATTICE) return below(random, 8) / 8.0;
+  if (kind == HOSTILE && below(random, 4) == 0) return PICK(random, oddities);
+  return uniform(random, -0.2, 1);
+}
+
+void fill_scene(Job* job, SceneKind kind, Random* random) {
+  for (int image = 0; image < job->images; ++image) {
+    if (job->valid_counts != NULL && job->valid_counts[image] == 0) continue;
+    int64_t at = (int64_t)image * job->boxes_per_image;
+    const uint64_t seed = (uint64_t)below(random, 1 << 30);
+    for (int i = 0; i < job->boxes_per_image; ++i, ++at) {
+      const Rect r = make_rect(job, kind, i, seed, random);
+      if (job->options.box_format == CULL_BOX_XYXY) {
+        job_set_box(job, at, r.x, r.y, r.x + r.width, r.y + r.height);
+      } else if (job->options.box_format == CULL_BOX_XYWH) {
+        job_set_box(job, at, r.x, r.y, r.width, r.height);
+      } else {
+        job_set_box(job, at, r.x + r.width / 2, r.y + r.height / 2, r.width, r.height);
+      }
+      job->scores[at] = make_score(kind, i, random);
+    }
+  }
+}

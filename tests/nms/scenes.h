@@ -1,0 +1,25 @@
+/* Seeded scenes, each of which stresses another part of the engines. */
+#ifndef TESTS_NMS_SCENES_H
+#define TESTS_NMS_SCENES_H
+
+#include "nms/job.h"
+#include "support/random.h"
+
+typedef enum {
+  CLUSTERS,      /* as a detector gives them */
+  FEW_CLUSTERS,  /* nearly every box is dropped */
+  SPARSE,        /* nearly none is */
+  LATTICE,       /* small whole numbers, so that IoUs equal thresholds and scores tie */
+  CHAIN,         /* each decision waits for the one before */
+  THIN_CROSSING, /* long boxes in both directions */
+  SIX_DECADES,   /* of size */
+  FAR_AWAY,      /* sizes near the coordinates' rounding step */
+  BORDERLINE,    /* pairs within a few rounding steps of the threshold */
+  HOSTILE,       /* NaN, infinities, no area, areas that underflow and overflow */
+  SCENE_KINDS
+} SceneKind;
+
+/* Fills the boxes and scores, for the job's box format and IoU threshold. */
+void fill_scene(Job* job, SceneKind kind, Random* random);
+
+#endif

@@ -1,0 +1,136 @@
+/* Seeded random jobs against the oracle. */
+#include <stdlib.h>
+
+#include "nms/job.h"
+#include "nms/scenes.h"
+
+static const double THRESHOLDS[] = {0, 1e-4, 0.05, 0.25, 0.3, 1 / 3.0, 0.45, 0.5, 0.6, 0.7, 0.9, 1};
+
+static double* random_whole_numbers(Random* random, int64_t count, int low, int high) {
+  double* values = allocate((size_t)count, sizeof *values);
+  for (int64_t i = 0; i < count; ++i) values[i] = low + below(random, high - low + 1);
+  return values;
+}
+
+static void add_classes(Job* job, Random* random, int classes) {
+  job->classes =
+      random_whole_numbers(random, (int64_t)job->images * job->boxes_per_image, 0, classes - 1);
+}
+
+static void check_scene(Job* job, SceneKind kind, Random* random) {
+  fill_scene(job, kind, random);
+  assert_job_matches_oracle(job);
+  job_free(job);
+}
+
+/* Every option, type and layout, in any combination. */
+static void check_random_job(Random* random, int images, int n) {
+  const DLDataType floats[] = {FLOAT32, FLOAT32, FLOAT32, FLOAT64, FLOAT16, BFLOAT16};
+  const DLDataType ids[] = {INT8,   INT16,  INT32,   INT64,    UINT8,   UINT16,
+                            UINT32, UINT64, FLOAT16, BFLOAT16, FLOAT32, FLOAT64};
+  const DLDataType masks[] = {BOOL8, UINT8, INT64};
+  const Layout layouts[] = {DENSE, DENSE, SCATTERED, PINNED};
+
+  Job job = job_new(images, n);
+  job.box_type = PICK(random, floats);
+  job.score_type = PICK(random, floats);
+  job.class_type = PICK(random, ids);
+  job.mask_type = PICK(random, masks);
+  job.count_type = below(random, 2) ? INT32 : INT64;
+  job.index_type = below(random, 2) ? INT32 : INT64;
+  job.layout = PICK(random, layouts);
+  job.pooled = below(random, 4) == 0;
+  job.unbatched = images == 1 && below(random, 2);
+  job.options.iou_threshold = PICK(random, THRESHOLDS);
+  job.options.iou_inclusive = below(random, 2);
+  job.options.score_inclusive = below(random, 2);
+  job.options.box_format = below(random, 3);
+  if (below(random, 3) == 0) job.options.score_threshold = below(random, 8) / 8.0;
+  if (below(random, 4) == 0) job.options.max_candidates = below(random, n + 2);
+  if (below(random, 4) == 0) job.options.max_output = below(random, n / 4 + 2);
+  if (below(random, 4) == 0) job.slots = below(random, n + 70);
+  if (below(random, 3) == 0) add_classes(&job, random, 1 + below(random, 5));
+  if (below(random, 4) == 0) job.valid_counts = random_whole_numbers(random, images, -1, n + 1);
+  if (below(random, 4) == 0)
+    job.valid_mask = random_whole_numbers(random, (int64_t)images * n, 0, 2);
+  check_scene(&job, (SceneKind)below(random, SCENE_KINDS), random);
+}
+
+TEST(small_jobs) {
+  Random random = {1};
+  for (int i = 0; i < 400; ++i) {
+    const int images = below(&random, 5);
+    check_random_job(&random, images, below(&random, i % 2 ? 400 : 70));
+  }
+}
+
+TEST(lengths_around_each_switch) {
+  const int lengths[] = {1, 32, 48, 64, 128, 256, 1024, 2048, 4096, 5120, 8256};
+  Random random = {2};
+  for (int i = 0; i < LENGTH(lengths); ++i) {
+    for (int n = lengths[i] - 1; n <= lengths[i] + 1; ++n) check_random_job(&random, 1, n);
+  }
+}
+
+/* Teams of every size, down to one small block for each image. */
+TEST(batches) {
+  const int shapes[][2] = {{2, 5000},  {7, 2500},   {32, 1500}, {100, 700},
+                           {300, 257}, {1100, 400}, {70000, 3}};
+  Random random = {3};
+  for (int i = 0; i < LENGTH(shapes); ++i) {
+    check_random_job(&random, shapes[i][0], shapes[i][1]);
+    Job job = job_new(shapes[i][0], shapes[i][1]);
+    job.options.iou_threshold = 0.7;
+    check_scene(&job, CLUSTERS, &random);
+  }
+}
+
+/* Enough is kept for the search to move to the grid. The empty images make a GPU's teams small, so
+ * that it moves there early too. */
+TEST(every_scene_in_the_grid) {
+  Random random = {4};
+  for (int kind = 0; kind < SCENE_KINDS; ++kind) {
+    for (int i = 0; i < LENGTH(THRESHOLDS); ++i) {
+      Job job = job_new(device.device_type == kDLCUDA ? 100 : 1, 3600);
+      job.valid_counts = allocate((size_t)job.images, sizeof(double));
+      job.valid_counts[job.images - 1] = job.boxes_per_image;
+      job.options.iou_threshold = THRESHOLDS[i];
+      job.options.iou_inclusive = below(&random, 2);
+      if (below(&random, 4) == 0) job.box_type = FLOAT64;
+      if (below(&random, 4) == 0) add_classes(&job, &random, 2);
+      check_scene(&job, (SceneKind)kind, &random);
+    }
+  }
+}
+
+TEST(large_scenes) {
+  Random random = {5};
+  for (int kind = 0; kind < SCENE_KINDS; ++kind) {
+    Job job = job_new(1, 18000);
+    job.options.iou_threshold = uniform(&random, 0.3, 0.75);
+    check_scene(&job, (SceneKind)kind, &random);
+  }
+}
+
+TEST(large_scenes_with_caps) {
+  const int caps[] = {1, 64, 300, 2000};
+  Random random = {6};
+  for (int i = 0; i < 2 * LENGTH(caps); ++i) {
+    Job job = job_new(1 + i % 2, 70000);
+    job.options.max_output = caps[i / 2];
+    job.options.iou_threshold = 0.45;
+    if (i % 3 == 0) job.score_type = FLOAT64;
+    if (i % 2) add_classes(&job, &random, 80);
+    check_scene(&job, i % 2 ? FEW_CLUSTERS : LATTICE, &random);
+  }
+}
+
+int main(int argc, char** argv) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(small_jobs),   cmocka_unit_test(lengths_around_each_switch),
+      cmocka_unit_test(batches),      cmocka_unit_test(every_scene_in_the_grid),
+      cmocka_unit_test(large_scenes), cmocka_unit_test(large_scenes_with_caps),
+  };
+  open_device(argc, argv);
+  return cmocka_run_group_tests(tests, NULL, close_device);
+}

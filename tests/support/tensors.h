@@ -1,0 +1,40 @@
+/* Tensors on the test's device, written and read as row-major doubles. */
+#ifndef TESTS_SUPPORT_TENSORS_H
+#define TESTS_SUPPORT_TENSORS_H
+
+#include "support/harness.h"
+
+extern const DLDataType FLOAT16, BFLOAT16, FLOAT32, FLOAT64, INT8, INT16, INT32, INT64, UINT8,
+    UINT16, UINT32, UINT64, BOOL8;
+
+typedef enum {
+  DENSE,     /* NULL strides */
+  SCATTERED, /* column-major and backwards, with gaps and a byte_offset */
+  PINNED     /* dense, in pinned host memory */
+} Layout;
+
+typedef struct {
+  DLTensor dl;
+  int64_t shape[3];
+  int64_t strides[3];
+  int64_t elements;
+  size_t bytes;
+} Tensor;
+
+/* The byte that fills gaps and fresh tensors. */
+enum { DIRT = 0x5b };
+
+/* NULL values leave it dirty. */
+Tensor* tensor_new(DLDataType dtype, int ndim, const int64_t* shape, Layout layout,
+                   const double* values);
+void tensor_free(Tensor* tensor);
+void tensor_write(Tensor* tensor, const double* values);
+
+/* For int32 and int64 tensors. Also checks that the gaps are untouched. The caller frees it. */
+int64_t* tensor_read(const Tensor* tensor);
+void assert_untouched(const Tensor* tensor);
+
+/* A value near this one that the type holds exactly. */
+double representable(DLDataType dtype, double value);
+
+#endif

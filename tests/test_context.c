@@ -1,0 +1,113 @@
+/* Versions, statuses, contexts, buffers and the layout of the structs. */
+#include <string.h>
+
+#include "support/harness.h"
+
+TEST(version_matches_the_header) {
+  assert_int_equal(cull_version(),
+                   CULL_VERSION_MAJOR * 10000 + CULL_VERSION_MINOR * 100 + CULL_VERSION_PATCH);
+}
+
+TEST(every_status_has_a_name) {
+  for (cull_status status = CULL_OK; status <= CULL_INTERNAL_ERROR; ++status) {
+    assert_memory_equal(cull_status_name(status), "CULL_", 5);
+  }
+  assert_string_equal(cull_status_name(-1), "unknown status");
+}
+
+#define assert_offset(type, field, offset) assert_int_equal(offsetof(type, field), offset)
+
+/* There is no padding in which a later field could hide. */
+TEST(structs_keep_their_layout) {
+  assert_offset(cull_context_options, device_type, 8);
+  assert_offset(cull_context_options, device_id, 12);
+  assert_offset(cull_context_options, cpu_threads, 16);
+  assert_int_equal(sizeof(cull_context_options), 24);
+
+  assert_offset(cull_nms_options, iou_threshold, 8);
+  assert_offset(cull_nms_options, score_threshold, 16);
+  assert_offset(cull_nms_options, max_candidates, 24);
+  assert_offset(cull_nms_options, max_output, 32);
+  assert_offset(cull_nms_options, box_format, 40);
+  assert_offset(cull_nms_options, metric, 44);
+  assert_offset(cull_nms_options, iou_inclusive, 48);
+  assert_offset(cull_nms_options, score_inclusive, 52);
+  assert_int_equal(sizeof(cull_nms_options), 56);
+
+  assert_offset(cull_nms_tensors, boxes, 8);
+  assert_offset(cull_nms_tensors, scores, 16);
+  assert_offset(cull_nms_tensors, classes, 24);
+  assert_offset(cull_nms_tensors, valid_counts, 32);
+  assert_offset(cull_nms_tensors, valid_mask, 40);
+  assert_offset(cull_nms_tensors, indices, 48);
+  assert_offset(cull_nms_tensors, counts, 56);
+  assert_int_equal(sizeof(cull_nms_tensors), 64);
+}
+
+TEST(bad_contexts_are_refused) {
+  cull_context_options options;
+  cull_context* made = context;
+  assert_ok(cull_context_options_init(&options, sizeof options));
+  options.device_type = kDLVulkan;
+  assert_status(cull_context_create(&options, &made), CULL_INVALID_ARGUMENT, "device_type");
+  assert_null(made);
+  options.device_type = kDLCUDA;
+  options.device_id = 4096;
+  assert_status(cull_context_create(&options, &made), CULL_NO_DEVICE, "");
+  options.cpu_threads = -1;
+  assert_status(cull_context_create(&options, &made), CULL_INVALID_ARGUMENT, "cpu_threads");
+  assert_status(cull_context_create(NULL, NULL), CULL_INVALID_ARGUMENT, "context");
+}
+
+TEST(no_gpu_comes_with_a_reason) {
+  int32_t count = -1;
+  const cull_status status = cull_cuda_device_count(&count);
+  assert_int_equal(status, count > 0 ? CULL_OK : CULL_NO_DEVICE);
+  assert_true(count > 0 || (count == 0 && strlen(cull_last_error()) > 0));
+}
+
+TEST(error_text_outlasts_a_success) {
+  assert_status(cull_stream_wait(NULL, NULL), CULL_INVALID_ARGUMENT, "context");
+  assert_ok(cull_stream_wait(context, stream));
+  assert_string_equal(cull_last_error(), "context: expected a pointer, got NULL");
+}
+
+TEST(buffers_carry_bytes_there_and_back) {
+  for (int32_t memory = CULL_MEMORY_DEVICE; memory <= CULL_MEMORY_PINNED; ++memory) {
+    const char sent[] = "boxes";
+    char received[sizeof sent] = "";
+    void* buffer = NULL;
+    assert_ok(cull_buffer_create(context, memory, sizeof sent, &buffer));
+    assert_int_equal((uintptr_t)buffer % 256, 0);
+    assert_ok(cull_buffer_copy(context, buffer, sent, sizeof sent, stream));
+    assert_ok(cull_buffer_copy(context, received, buffer, sizeof sent, stream));
+    assert_ok(cull_stream_wait(context, stream));
+    assert_string_equal(received, sent);
+    assert_ok(cull_buffer_destroy(context, buffer));
+  }
+}
+
+TEST(bad_buffers_are_refused) {
+  void* buffer = &buffer;
+  assert_status(cull_buffer_create(context, CULL_MEMORY_DEVICE, (size_t)1 << 60, &buffer),
+                CULL_OUT_OF_MEMORY, "");
+  assert_null(buffer);
+  assert_status(cull_buffer_create(context, 9, 1, &buffer), CULL_INVALID_ARGUMENT, "memory");
+  assert_status(cull_buffer_copy(context, NULL, "a", 1, stream), CULL_INVALID_ARGUMENT, "target");
+  assert_ok(cull_buffer_destroy(context, NULL));
+}
+
+int main(int argc, char** argv) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(version_matches_the_header),
+      cmocka_unit_test(every_status_has_a_name),
+      cmocka_unit_test(structs_keep_their_layout),
+      cmocka_unit_test(bad_contexts_are_refused),
+      cmocka_unit_test(no_gpu_comes_with_a_reason),
+      cmocka_unit_test(error_text_outlasts_a_success),
+      cmocka_unit_test(buffers_carry_bytes_there_and_back),
+      cmocka_unit_test(bad_buffers_are_refused),
+  };
+  open_device(argc, argv);
+  return cmocka_run_group_tests(tests, NULL, close_device);
+}
