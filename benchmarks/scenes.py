@@ -1,0 +1,53 @@
+"""Seeded inputs, as NumPy arrays."""
+
+import os
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Scene(NamedTuple):
+    boxes: NDArray[Any]
+    scores: NDArray[Any]
+    classes: NDArray[Any] | None = None
+
+
+class Unavailable(Exception):
+    """A scene's data is not on this machine."""
+
+
+def clustered(n: int, per_object: int, side: float, classes: int = 0, seed: int = 0) -> Scene:
+    """Boxes jittered around objects 16 to 200 wide, as a detector gives them."""
+    rng = np.random.default_rng(seed)
+    objects = max(1, n // per_object)
+    centres = rng.uniform(0, side, (objects, 2))
+    scales = np.exp(rng.uniform(np.log(16), np.log(200), (objects, 1)))
+    sizes = scales * rng.uniform(0.6, 1.4, (objects, 2))
+    owner = rng.integers(objects, size=n)
+    centre = centres[owner] + rng.normal(0, 0.08, (n, 2)) * sizes[owner]
+    half = sizes[owner] * np.exp(rng.normal(0, 0.12, (n, 2))) / 2
+    boxes = np.hstack([centre - half, centre + half]).astype("f")
+    return Scene(boxes, rng.random(n, dtype="f"), owner % classes if classes else None)
+
+
+def chain(n: int) -> Scene:
+    """At IoU 0.5 each box drops only the next, so every decision waits for the one before."""
+    boxes = np.arange(n, dtype="f")[:, None] * np.array([2, 0, 2, 0], "f") + np.array(
+        [0, 0, 8, 8], "f"
+    )
+    return Scene(boxes, np.linspace(1, 0.1, n, dtype="f"))
+
+
+def faces(image: int | slice) -> Scene:
+    """A face detector's raw output: 17,640 boxes an image, with many tied scores."""
+    if "CULLKIT_DATA" not in os.environ:
+        raise Unavailable("CULLKIT_DATA is not set")
+    folder = Path(os.environ["CULLKIT_DATA"])
+    return Scene(*(np.load(folder / f"faces_{part}.npy")[image] for part in ("boxes", "scores")))
+
+
+def batch(images: int, n: int, per_object: int, side: float) -> Scene:
+    scenes = [clustered(n, per_object, side, seed=seed) for seed in range(images)]
+    return Scene(np.stack([s.boxes for s in scenes]), np.stack([s.scores for s in scenes]))

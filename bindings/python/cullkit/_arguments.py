@@ -1,0 +1,35 @@
+"""Turns Python's scalar arguments into C's. The library checks their ranges."""
+
+import operator
+from collections.abc import Mapping
+from typing import Any
+
+from . import _raw
+from ._errors import ArgumentError, ArgumentTypeError
+
+
+def number(value: Any, name: str) -> float:
+    try:
+        return float(value.__float__())  # float() alone would parse a string
+    except (AttributeError, RuntimeError, TypeError, ValueError, OverflowError):
+        raise ArgumentTypeError(f"{name}: expected a number, got {value!r}") from None
+
+
+def cap(value: Any, name: str) -> int:
+    if value is None:
+        return _raw.CULL_NO_LIMIT
+    try:
+        limit = operator.index(value)
+    except TypeError:
+        raise ArgumentTypeError(f"{name}: expected an integer or None, got {value!r}") from None
+    if limit < 0:
+        raise ArgumentError(f"{name}: expected 0 or more, or None for no limit, got {limit}")
+    return min(limit, 2**63 - 1)
+
+
+def choice(value: Any, name: str, choices: Mapping[str, int]) -> int:
+    try:
+        return choices[value]
+    except (KeyError, TypeError):
+        expected = " or ".join(map(repr, choices))
+        raise ArgumentError(f"{name}: expected {expected}, got {value!r}") from None

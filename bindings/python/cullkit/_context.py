@@ -1,0 +1,44 @@
+"""One context for each device, which lasts as long as the process."""
+
+import ctypes
+import functools
+
+from . import _dlpack, _raw
+from ._library import check, lib
+
+CPU = -1  # any other device is a GPU's number
+
+
+class HostCount:
+    """An int32 that a device writes in host memory, which is quicker than copying one back."""
+
+    def __init__(self, context: "Context") -> None:
+        buffer = ctypes.c_void_p()
+        check(
+            lib.cull_buffer_create(context.handle, _raw.CULL_MEMORY_PINNED, 4, ctypes.byref(buffer))
+        )
+        self.cell = ctypes.cast(buffer, ctypes.POINTER(ctypes.c_int32)).contents
+        self._tensor = _dlpack.Tensor(buffer, _dlpack.CUDA_HOST, code=_dlpack.INT, bits=32, lanes=1)
+        self.tensor = ctypes.addressof(self._tensor)
+
+
+class Context:
+    def __init__(self, device: int) -> None:
+        options = _raw.cull_context_options()
+        check(lib.cull_context_options_init(ctypes.byref(options), ctypes.sizeof(options)))
+        if device != CPU:
+            options.device_type, options.device_id = _dlpack.CUDA, device
+        handle = ctypes.c_void_p()
+        check(lib.cull_context_create(ctypes.byref(options), ctypes.byref(handle)))
+        self.handle = handle.value
+        self.idle_counts: list[HostCount] = []
+
+    def take_count(self) -> HostCount:
+        """Return it to idle_counts when done. Freeing one would wait for the whole GPU."""
+        try:
+            return self.idle_counts.pop()
+        except IndexError:
+            return HostCount(self)
+
+
+context_of = functools.cache(Context)

@@ -1,0 +1,229 @@
+"""Non-maximum suppression."""
+
+import ctypes
+import functools
+import math
+import sys
+from typing import Any
+
+from . import _raw
+from ._arguments import cap, choice, number
+from ._context import CPU, context_of
+from ._errors import ArgumentError
+from ._frameworks import Array, Framework, borrow, framework_of, index_type
+from ._library import check, lib
+
+_BOX_FORMATS = {
+    "xyxy": _raw.CULL_BOX_XYXY,
+    "xywh": _raw.CULL_BOX_XYWH,
+    "cxcywh": _raw.CULL_BOX_CXCYWH,
+}
+_METRICS = {"iou": _raw.CULL_METRIC_IOU}
+_TENSORS_SIZE = ctypes.sizeof(_raw.cull_nms_tensors)
+_MOST_SLOTS = 2**31 - 1
+
+
+class _Operator:
+    """A cull_nms handle."""
+
+    handle: int | None = None
+    _destroy = lib.cull_nms_destroy  # module globals may be gone when the interpreter exits
+
+    def __init__(
+        self,
+        device: int,
+        iou_threshold: Any,
+        score_threshold: Any,
+        max_output: Any,
+        max_candidates: Any,
+        box_format: Any,
+        metric: Any,
+        iou_inclusive: bool,
+        score_inclusive: bool,
+    ) -> None:
+        options = _raw.cull_nms_options()
+        check(lib.cull_nms_options_init(ctypes.byref(options), ctypes.sizeof(options)))
+        options.iou_threshold = number(iou_threshold, "iou_threshold")
+        if score_threshold is not None:
+            options.score_threshold = number(score_threshold, "score_threshold")
+            if options.score_threshold == -math.inf and not score_inclusive:
+                options.score_threshold = -sys.float_info.max  # to C, -inf means no threshold
+        options.max_output = self.max_output = cap(max_output, "max_output")
+        options.max_candidates = cap(max_candidates, "max_candidates")
+        options.box_format = choice(box_format, "box_format", _BOX_FORMATS)
+        options.metric = choice(metric, "metric", _METRICS)
+        options.iou_inclusive = bool(iou_inclusive)
+        options.score_inclusive = bool(score_inclusive)
+        self.device = device
+        self.context = context_of(device)
+        handle = ctypes.c_void_p()
+        check(lib.cull_nms_create(self.context.handle, ctypes.byref(options), ctypes.byref(handle)))
+        self.handle = handle.value
+
+    def __del__(self) -> None:
+        self._destroy(self.handle)
+
+    def workspace_size(self, tensors: _raw.cull_nms_tensors) -> int:
+        """Also checks the inputs, so call it before allocating anything."""
+        size = ctypes.c_size_t()
+        check(
+            lib.cull_nms_workspace_size(
+                self.handle, ctypes.addressof(tensors), ctypes.addressof(size)
+            )
+        )
+        return size.value
+
+    def run(
+        self, tensors: _raw.cull_nms_tensors, size: int, framework: Framework, like: Array
+    ) -> int:
+        """Returns the stream. The allocator reuses the workspace only in that stream's order."""
+        _workspace, address = framework.workspace(size, like) if size else (None, 0)
+        stream = framework.stream(self.device)
+        check(lib.cull_nms_run(self.handle, ctypes.addressof(tensors), address, size, stream))
+        return stream
+
+
+_cached_operator = functools.lru_cache(maxsize=128, typed=True)(_Operator)
+_IMMUTABLE = frozenset({bool, float, int, str, type(None)})
+
+
+def _operator(*arguments: Any) -> _Operator:
+    # A threshold held in an array may change under the same identity, so it is never a cache key.
+    if _IMMUTABLE.issuperset(map(type, arguments)):
+        return _cached_operator(*arguments)
+    return _Operator(*arguments)
+
+
+def _inputs(
+    boxes: Array, scores: Array, classes: Array, capsules: list[object]
+) -> _raw.cull_nms_tensors:
+    return _raw.cull_nms_tensors(
+        _TENSORS_SIZE,
+        borrow(boxes, "boxes", capsules),
+        borrow(scores, "scores", capsules),
+        None if classes is None else borrow(classes, "classes", capsules),
+    )
+
+
+def nms(
+    boxes: Array,
+    scores: Array,
+    iou_threshold: float,
+    *,
+    classes: Array | None = None,
+    score_threshold: float | None = None,
+    max_output: int | None = None,
+    box_format: str = "xyxy",
+    metric: str = "iou",
+    max_candidates: int | None = None,
+    iou_inclusive: bool = False,
+    score_inclusive: bool = False,
+    index_dtype: Any = None,
+) -> Array:
+    """Greedy non-maximum suppression of one image. Waits for the result.
+
+    Boxes are visited by falling score, the lower index first among equals. A box is dropped when
+    a kept box of its class overlaps it by more than `iou_threshold`.
+
+    Args:
+        boxes: [N, 4] floats.
+        scores: [N] floats. A NaN score is never selected.
+        iou_threshold: From 0 to 1.
+        classes: [N] integer or float ids. Boxes of different classes never drop each other.
+        score_threshold: Only boxes that score above it take part.
+        max_output: Stop after keeping this many.
+        box_format: "xyxy" (opposite corners), "xywh" (corner, size) or "cxcywh" (centre, size).
+        metric: The overlap measure, "iou".
+        max_candidates: Only this many of the best passing boxes take part.
+        iou_inclusive: An overlap equal to the threshold drops too.
+        score_inclusive: A score equal to the threshold passes too.
+        index_dtype: int64 (the default) or int32, by name or as the framework's dtype.
+
+    Returns:
+        The kept boxes' indices, best first, in the framework and on the device of `boxes`.
+    """
+    framework = framework_of(boxes, "boxes")
+    operator = _operator(
+        framework.device(boxes), iou_threshold, score_threshold, max_output, max_candidates,
+        box_format, metric, iou_inclusive, score_inclusive,
+    )  # fmt: skip
+    shape = boxes.shape
+    if len(shape) != 2:
+        hint = "; nms_padded takes a batch" if len(shape) == 3 else ""
+        raise ArgumentError(f"boxes: expected shape [N, 4], got {list(shape)}{hint}")
+    capsules: list[object] = []
+    tensors = _inputs(boxes, scores, classes, capsules)
+    size = operator.workspace_size(tensors)
+
+    slots = shape[0] if max_output is None else min(shape[0], operator.max_output)
+    indices = framework.empty((slots,), index_type(framework, index_dtype), boxes)
+    context = operator.context
+    count = context.take_count()
+    try:
+        tensors.indices = borrow(indices, "indices", capsules)
+        tensors.counts = count.tensor
+        stream = operator.run(tensors, size, framework, boxes)
+        if operator.device != CPU:
+            check(lib.cull_stream_wait(context.handle, stream))
+        return indices[: count.cell.value]
+    finally:
+        context.idle_counts.append(count)
+
+
+def nms_padded(
+    boxes: Array,
+    scores: Array,
+    iou_threshold: float,
+    *,
+    valid: Array | None = None,
+    classes: Array | None = None,
+    score_threshold: float | None = None,
+    max_output: int | None = None,
+    box_format: str = "xyxy",
+    metric: str = "iou",
+    max_candidates: int | None = None,
+    iou_inclusive: bool = False,
+    score_inclusive: bool = False,
+    index_dtype: Any = None,
+) -> tuple[Array, Array]:
+    """`nms` of every image in a batch. Never waits, so it can be captured in a CUDA graph.
+
+    Args:
+        boxes: [B, N, 4] floats. For one image, leave B out of every argument and result.
+        scores: [B, N] floats.
+        valid: Either [B] integers, how many leading boxes of each image take part, or a [B, N]
+            mask of those that do.
+        classes: [B, N] ids. The remaining arguments are as for `nms`, and apply to each image.
+
+    Returns:
+        Indices [B, M], best first and padded with -1, and int32 counts [B]. M is `max_output` if
+        that is given, and otherwise the lesser of N and `max_candidates`.
+    """
+    framework = framework_of(boxes, "boxes")
+    operator = _operator(
+        framework.device(boxes), iou_threshold, score_threshold, max_output, max_candidates,
+        box_format, metric, iou_inclusive, score_inclusive,
+    )  # fmt: skip
+    capsules: list[object] = []
+    tensors = _inputs(boxes, scores, classes, capsules)
+    if valid is not None:
+        address = borrow(valid, "valid", capsules)
+        if valid.ndim == scores.ndim:
+            tensors.valid_mask = address
+        else:
+            tensors.valid_counts = address
+    size = operator.workspace_size(tensors)
+
+    *batch, slots, _ = boxes.shape
+    if max_output is not None:
+        slots = operator.max_output
+        if slots > _MOST_SLOTS:
+            raise ArgumentError(f"max_output: expected under 2^31, or None, got {max_output}")
+    elif max_candidates is not None:
+        slots = min(slots, cap(max_candidates, "max_candidates"))
+    indices = framework.empty((*batch, slots), index_type(framework, index_dtype), boxes)
+    counts = framework.empty(tuple(batch), framework.int32, boxes)
+    tensors.indices = borrow(indices, "indices", capsules)
+    tensors.counts = borrow(counts, "counts", capsules)
+    operator.run(tensors, size, framework, boxes)
+    return indices, counts

@@ -1,0 +1,164 @@
+"""Generated from cullkit.h by generate.py. Do not edit."""
+
+import ctypes
+
+CULL_VERSION_MAJOR = 1
+CULL_VERSION_MINOR = 0
+CULL_VERSION_PATCH = 0
+CULL_OK = 0
+CULL_INVALID_ARGUMENT = 1
+CULL_INVALID_DTYPE = 2
+CULL_UNSUPPORTED = 3
+CULL_WORKSPACE_TOO_SMALL = 4
+CULL_OUT_OF_MEMORY = 5
+CULL_NO_DEVICE = 6
+CULL_CUDA_ERROR = 7
+CULL_INTERNAL_ERROR = 8
+CULL_DL_BOOL = 6
+CULL_MEMORY_DEVICE = 0
+CULL_MEMORY_PINNED = 1
+CULL_NO_LIMIT = -1
+CULL_BOX_XYXY = 0
+CULL_BOX_XYWH = 1
+CULL_BOX_CXCYWH = 2
+CULL_METRIC_IOU = 0
+
+
+class cull_context_options(ctypes.Structure):
+    _fields_ = (
+        ("struct_size", ctypes.c_size_t),
+        ("device_type", ctypes.c_int32),
+        ("device_id", ctypes.c_int32),
+        ("cpu_threads", ctypes.c_int64),
+    )
+
+
+class cull_nms_options(ctypes.Structure):
+    _fields_ = (
+        ("struct_size", ctypes.c_size_t),
+        ("iou_threshold", ctypes.c_double),
+        ("score_threshold", ctypes.c_double),
+        ("max_candidates", ctypes.c_int64),
+        ("max_output", ctypes.c_int64),
+        ("box_format", ctypes.c_int32),
+        ("metric", ctypes.c_int32),
+        ("iou_inclusive", ctypes.c_int32),
+        ("score_inclusive", ctypes.c_int32),
+    )
+
+
+class cull_nms_tensors(ctypes.Structure):
+    _fields_ = (
+        ("struct_size", ctypes.c_size_t),
+        ("boxes", ctypes.c_void_p),
+        ("scores", ctypes.c_void_p),
+        ("classes", ctypes.c_void_p),
+        ("valid_counts", ctypes.c_void_p),
+        ("valid_mask", ctypes.c_void_p),
+        ("indices", ctypes.c_void_p),
+        ("counts", ctypes.c_void_p),
+    )
+
+
+def declare(library: ctypes.CDLL) -> None:
+    library.cull_version.restype = ctypes.c_int32
+    library.cull_version.argtypes = []
+    library.cull_status_name.restype = ctypes.c_char_p
+    library.cull_status_name.argtypes = [
+        ctypes.c_int32,  # status
+    ]
+    library.cull_last_error.restype = ctypes.c_char_p
+    library.cull_last_error.argtypes = []
+    library.cull_cuda_device_count.restype = ctypes.c_int32
+    library.cull_cuda_device_count.argtypes = [
+        ctypes.c_void_p,  # count
+    ]
+    library.cull_context_options_init.restype = ctypes.c_int32
+    library.cull_context_options_init.argtypes = [
+        ctypes.c_void_p,  # options
+        ctypes.c_size_t,  # struct_size
+    ]
+    library.cull_context_create.restype = ctypes.c_int32
+    library.cull_context_create.argtypes = [
+        ctypes.c_void_p,  # options
+        ctypes.c_void_p,  # context
+    ]
+    library.cull_context_destroy.restype = None
+    library.cull_context_destroy.argtypes = [
+        ctypes.c_void_p,  # context
+    ]
+    library.cull_context_name.restype = ctypes.c_char_p
+    library.cull_context_name.argtypes = [
+        ctypes.c_void_p,  # context
+    ]
+    library.cull_stream_create.restype = ctypes.c_int32
+    library.cull_stream_create.argtypes = [
+        ctypes.c_void_p,  # context
+        ctypes.c_void_p,  # stream
+    ]
+    library.cull_stream_wait.restype = ctypes.c_int32
+    library.cull_stream_wait.argtypes = [
+        ctypes.c_void_p,  # context
+        ctypes.c_void_p,  # stream
+    ]
+    library.cull_stream_destroy.restype = ctypes.c_int32
+    library.cull_stream_destroy.argtypes = [
+        ctypes.c_void_p,  # context
+        ctypes.c_void_p,  # stream
+    ]
+    library.cull_buffer_create.restype = ctypes.c_int32
+    library.cull_buffer_create.argtypes = [
+        ctypes.c_void_p,  # context
+        ctypes.c_int32,  # memory
+        ctypes.c_size_t,  # bytes
+        ctypes.c_void_p,  # buffer
+    ]
+    library.cull_buffer_destroy.restype = ctypes.c_int32
+    library.cull_buffer_destroy.argtypes = [
+        ctypes.c_void_p,  # context
+        ctypes.c_void_p,  # buffer
+    ]
+    library.cull_buffer_copy.restype = ctypes.c_int32
+    library.cull_buffer_copy.argtypes = [
+        ctypes.c_void_p,  # context
+        ctypes.c_void_p,  # target
+        ctypes.c_void_p,  # source
+        ctypes.c_size_t,  # bytes
+        ctypes.c_void_p,  # stream
+    ]
+    library.cull_nms_options_init.restype = ctypes.c_int32
+    library.cull_nms_options_init.argtypes = [
+        ctypes.c_void_p,  # options
+        ctypes.c_size_t,  # struct_size
+    ]
+    library.cull_nms_create.restype = ctypes.c_int32
+    library.cull_nms_create.argtypes = [
+        ctypes.c_void_p,  # context
+        ctypes.c_void_p,  # options
+        ctypes.c_void_p,  # nms
+    ]
+    library.cull_nms_destroy.restype = None
+    library.cull_nms_destroy.argtypes = [
+        ctypes.c_void_p,  # nms
+    ]
+    library.cull_nms_output_shape.restype = ctypes.c_int32
+    library.cull_nms_output_shape.argtypes = [
+        ctypes.c_void_p,  # nms
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # ndim
+        ctypes.c_void_p,  # shape
+    ]
+    library.cull_nms_workspace_size.restype = ctypes.c_int32
+    library.cull_nms_workspace_size.argtypes = [
+        ctypes.c_void_p,  # nms
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # bytes
+    ]
+    library.cull_nms_run.restype = ctypes.c_int32
+    library.cull_nms_run.argtypes = [
+        ctypes.c_void_p,  # nms
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # workspace
+        ctypes.c_size_t,  # workspace_bytes
+        ctypes.c_void_p,  # stream
+    ]
