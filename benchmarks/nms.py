@@ -73,11 +73,10 @@ def measure(name: str, work: Workload, device: str) -> tuple[str, ...]:
     if [row.tolist() for row in found] != expected:
         raise SystemExit(f"{name}: cullkit's result is not that of sequential greedy NMS")
 
-    time = call_us(ours, device)
+    kept = str(sum(map(len, expected)))
     kernels = f"{gpu_us(padded):.0f}" if device == "cuda" else ""
-    start = (name, str(sum(map(len, expected))), f"{time:.0f}", kernels)
     if scene.scores.shape[-1] > PEER_MOST_BOXES:
-        return (*start, "not run", "", "")
+        return (name, kept, f"{call_us([ours], device)[0]:.0f}", kernels, "not run", "", "")
     theirs = partial(peer, work, boxes, scores, classes)
     peer_rows = [row.tolist() for row in (theirs() if batched else [theirs()])]
     differing = sum(len(set(a) ^ set(b)) for a, b in zip(peer_rows, expected, strict=True))
@@ -88,8 +87,16 @@ def measure(name: str, work: Workload, device: str) -> tuple[str, ...]:
             if differing
             else "torchvision orders ties differently"
         )
-    peer_time = call_us(theirs, device)
-    return (*start, f"{peer_time:.0f}", f"{peer_time / time:.1f}x", note)
+    time, peer_time = call_us([ours, theirs], device)
+    return (
+        name,
+        kept,
+        f"{time:.0f}",
+        kernels,
+        f"{peer_time:.0f}",
+        f"{peer_time / time:.1f}x",
+        note,
+    )
 
 
 def rows(device: str, prefixes: tuple[str, ...]) -> Iterator[tuple[str, ...]]:

@@ -2,22 +2,33 @@
 
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import torch
 
 
-def call_us(call: Callable[[], object], device: str) -> float:
-    """One Python call, waited for. The first is a warm-up."""
+def _burst(call: Callable[[], object], device: str) -> list[float]:
     times: list[float] = []
-    deadline = time.perf_counter() + 1
-    while len(times) < 3 or (len(times) < 500 and time.perf_counter() < deadline):
+    deadline = time.perf_counter() + 0.1
+    while not times or (len(times) < 200 and time.perf_counter() < deadline):
         start = time.perf_counter()
         call()
         if device == "cuda":
             torch.cuda.synchronize()
         times.append(time.perf_counter() - start)
-    return statistics.median(times[1:]) * 1e6
+    return times
+
+
+def call_us(calls: Sequence[Callable[[], object]], device: str) -> list[float]:
+    """One Python call of each, waited for. They take turns, so that all meet the same noise."""
+    times: list[list[float]] = [[] for _ in calls]
+    deadline = time.perf_counter() + 5
+    for turn in range(9):
+        if turn >= 3 and time.perf_counter() > deadline:
+            break
+        for call, own in zip(calls, times, strict=True):
+            own += _burst(call, device)
+    return [statistics.median(own) * 1e6 for own in times]
 
 
 def gpu_us(call: Callable[[], object]) -> float:

@@ -56,6 +56,11 @@ struct View {
     return *reinterpret_cast<T*>(data + i * stride[0] + j * stride[1] + k * stride[2]);
   }
 
+  template <class Real>
+  [[nodiscard]] CULL_SHARED bool holds() const {
+    return dtype == (sizeof(Real) == 4 ? Dtype::kFloat32 : Dtype::kFloat64);
+  }
+
   // For float tensors.
   template <class Real>
   [[nodiscard]] CULL_SHARED Real real(int64_t i, int64_t j = 0, int64_t k = 0) const {

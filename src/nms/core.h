@@ -9,7 +9,7 @@
 
 namespace cull::nms {
 
-struct Core {
+struct alignas(16) Core {
   float x1, y1, x2, y2;  // edges included
 
   // For a box that never drops nor is dropped.
@@ -17,6 +17,10 @@ struct Core {
 
   // For a box whose arithmetic may underflow or overflow, so that no bound holds.
   CULL_SHARED static Core everywhere() { return {-INFINITY, -INFINITY, INFINITY, INFINITY}; }
+
+  [[nodiscard]] CULL_SHARED bool touches(Core other) const {
+    return x1 <= other.x2 && other.x1 <= x2 && y1 <= other.y2 && other.y1 <= y2;
+  }
 
   [[nodiscard]] CULL_SHARED bool is_nowhere() const { return x1 != x1; }
   [[nodiscard]] CULL_SHARED bool is_everywhere() const { return x2 == INFINITY; }

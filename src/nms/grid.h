@@ -70,53 +70,31 @@ struct Axis {
         : level(level_of(filed_size(low, high))), slot(grid::slot(level, cell(low, level))) {}
   };
 
-  // The slots that may hold a core whose box drops the box with this core.
-  class Search {
-   public:
-    CULL_SHARED Search(float low, float high, float least_size_ratio, LevelSet occupied)
-        : low_(low), high_(high) {
-      const float size = filed_size(low, high);
-      const float ratio = least_size_ratio * (1 / kSizeRatioSlack);
-      largest_ = size / ratio;
-      const LevelSet from_smallest = ~LevelSet{0} << level_of(size * ratio);
-      const LevelSet to_largest = ~LevelSet{0} >> (kLastLevel - level_of(largest_));
-      levels_ = occupied & from_smallest & to_largest;
+  // Lists the slots that may hold a core whose box drops the box with this core, and returns how
+  // many there are. If that exceeds kCapacity, the list is incomplete.
+  template <int kCapacity>
+  CULL_SHARED static int list_slots(float low, float high, float least_size_ratio,
+                                    LevelSet occupied, uint32_t (&slots)[kCapacity + 1]) {
+    const float size = filed_size(low, high);
+    const float ratio = least_size_ratio * (1 / kSizeRatioSlack);
+    const float largest = size / ratio;
+    const LevelSet from_smallest = ~LevelSet{0} << level_of(size * ratio);
+    const LevelSet to_largest = ~LevelSet{0} >> (kLastLevel - level_of(largest));
+    int count = 0;
+    for (LevelSet rest = occupied & from_smallest & to_largest; rest != 0; rest &= rest - 1) {
+      const int level = lowest_bit(rest);
+      const float reach = lesser(largest, power_of_two(2 * level + kLevelZeroExponent));
+      const int32_t first = cell(low - reach, level);
+      const int32_t cells = cell(high, level) - first + 1;
+      if (count + cells > kCapacity) return kCapacity + 1;
+      // Mostly one or two cells: writing two spares a branch that cannot be predicted.
+      slots[count] = slot(level, first);
+      slots[count + 1] = slot(level, first + 1);
+      for (int32_t i = 2; i < cells; ++i) slots[count + i] = slot(level, first + i);
+      count += cells;
     }
-
-    // Calls visit(level, first_cell, cell_count) for each level.
-    template <class Visit>
-    CULL_SHARED void for_each_level(const Visit& visit) const {
-      for (LevelSet rest = levels_; rest != 0; rest &= rest - 1) {
-        const int level = lowest_bit(rest);
-        const float reach = lesser(largest_, power_of_two(2 * level + kLevelZeroExponent));
-        const int32_t first = cell(low_ - reach, level);
-        visit(level, first, cell(high_, level) - first + 1);
-      }
-    }
-
-    [[nodiscard]] CULL_SHARED int32_t count() const {
-      constexpr int32_t kTooMany = 1 << 15;  // the product of two counts still fits
-      int32_t total = 0;
-      for_each_level([&](int, int32_t, int32_t cells) { total = lesser(total + cells, kTooMany); });
-      return total == kTooMany ? kUnbounded : total;
-    }
-
-    [[nodiscard]] CULL_SHARED uint32_t slot_at(int32_t position) const {
-      uint32_t found = 0;
-      for_each_level([&](int level, int32_t first, int32_t cells) {
-        if (position >= 0) found = slot(level, first + position);
-        position -= cells;
-      });
-      return found;
-    }
-
-    // A count() that stands for any number too large to visit.
-    static constexpr int32_t kUnbounded = INT32_MAX;
-
-   private:
-    float low_, high_, largest_;
-    LevelSet levels_;
-  };
+    return count;
+  }
 };
 
 }  // namespace cull::nms::grid

@@ -34,7 +34,7 @@ class ScoreKeys {
   // so that a loop around it keeps several loads in flight.
   template <class Body>
   CULL_SHARED void with_row(int64_t image, const Body& body) const {
-    if (!valid_mask_ && scores_.dtype == (sizeof(Real) == 4 ? Dtype::kFloat32 : Dtype::kFloat64)) {
+    if (!valid_mask_ && scores_.holds<Real>()) {
       body([&](int64_t index) { return key(scores_.at<Real>(image, index)); });
     } else {
       body([&](int64_t index) {

@@ -28,13 +28,14 @@ class Upright {
       least_size_ratio_ = static_cast<float>(threshold_);
     }
     if (options.iou_inclusive != 0) threshold_ = std::nextafter(threshold_, Real{-1});
+    above_threshold_ = std::nextafter(threshold_, Real{2});
   }
 
   [[nodiscard]] CULL_SHARED Box load(const View& boxes, int64_t image, int64_t index) const {
     Real a, b, c, d;
-    if (boxes.dtype == (sizeof(Real) == 4 ? Dtype::kFloat32 : Dtype::kFloat64)) {
-      a = boxes.at<Real>(image, index, 0), b = boxes.at<Real>(image, index, 1);
-      c = boxes.at<Real>(image, index, 2), d = boxes.at<Real>(image, index, 3);
+    if (boxes.holds<Real>() && boxes.stride[2] == sizeof(Real)) {
+      const Real* const row = &boxes.at<Real>(image, index);
+      a = row[0], b = row[1], c = row[2], d = row[3];
     } else {
       a = boxes.real<Real>(image, index, 0), b = boxes.real<Real>(image, index, 1);
       c = boxes.real<Real>(image, index, 2), d = boxes.real<Real>(image, index, 3);
@@ -50,7 +51,11 @@ class Upright {
     const Real inter = width * height;
     // A non-finite coordinate or area makes this infinite or NaN.
     const Real either = (area(kept) + area(other)) - inter;
-    return width > 0 && inter > 0 && either < INFINITY && inter / either > threshold_;
+    // Rounding is monotonic, so the two products settle all but the closest calls exactly.
+    const bool possible =
+        (width > 0) & (inter > 0) & (either < INFINITY) & (inter >= threshold_ * either);
+    if (!possible) return false;
+    return inter > above_threshold_ * either || inter / either > threshold_;
   }
 
   // Rounding is monotonic, so cores that touch in exact arithmetic still do.
@@ -78,6 +83,7 @@ class Upright {
   }
 
   Real threshold_;  // strict
+  Real above_threshold_;
   Real inset_ = 0;  // the share of a side that a core leaves out at each end
   float least_size_ratio_ = 0;
   int32_t format_;

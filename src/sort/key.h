@@ -4,7 +4,7 @@
 //   Key                       uint32_t or uint64_t
 //   length(row)               how many elements of the row to look at
 //   with_row(row, body)       calls body(key_at); key_at(index) gives a Key, or kAbsent to leave
-//                             the element out of the result
+//                             the element out of the result. No key is kAbsent - 1.
 #pragma once
 
 #include <cstdint>

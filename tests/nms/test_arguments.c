@@ -123,11 +123,19 @@ TEST(bad_memory) {
   assert_refused(call.counts->dl.data, call.indices->dl.data, CULL_INVALID_ARGUMENT, "overlaps");
   assert_status(cull_nms_run(call.nms, &call.tensors, call.boxes->dl.data, 8, stream),
                 CULL_INVALID_ARGUMENT, "workspace: expected memory of its own");
-  if (device.device_type == kDLCUDA) {
+  assert_good_run();
+}
+
+TEST(a_short_workspace_is_refused) {
+  tear_down(NULL);
+  job = job_new(1, 5000);
+  call = call_new(&job);
+  if (device.device_type == kDLCPU) {
+    assert_int_equal(call.workspace->bytes - 1, 0);
+  } else {
     assert_refused(call.workspace->bytes, call.workspace->bytes - 1, CULL_WORKSPACE_TOO_SMALL,
                    "workspace: expected at least");
   }
-  assert_good_run();
 }
 
 TEST(inputs_may_be_broadcast) {
@@ -198,6 +206,10 @@ TEST(workspace_is_bounded_and_grows_with_the_shape) {
 }
 
 TEST(an_operator_outlives_its_context) {
+  tear_down(NULL);
+  job = job_new(1, 5000); /* large enough to need the context's pool */
+  job.pooled = 1;
+  call = call_new(&job);
   cull_context_options options;
   cull_context* own = NULL;
   assert_ok(cull_context_options_init(&options, sizeof options));
@@ -206,9 +218,10 @@ TEST(an_operator_outlives_its_context) {
   cull_nms_destroy(call.nms);
   assert_ok(cull_nms_create(own, NULL, &call.nms));
   cull_context_destroy(own);
-  tensor_free(call.workspace);
-  call.workspace = NULL;
-  assert_good_run();
+  assert_ok(call_run(&call));
+  int64_t* count = tensor_read(call.counts);
+  assert_int_equal(*count, 5000);
+  free(count);
 }
 
 #define WITH_CALL(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
@@ -220,6 +233,7 @@ int main(int argc, char** argv) {
       WITH_CALL(bad_shapes),
       WITH_CALL(bad_dtypes),
       WITH_CALL(bad_memory),
+      WITH_CALL(a_short_workspace_is_refused),
       WITH_CALL(inputs_may_be_broadcast),
       WITH_CALL(shorter_structs_take_defaults),
       WITH_CALL(longer_structs_must_end_in_zeros),

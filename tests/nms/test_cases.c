@@ -13,13 +13,37 @@
 #define BOXES(...) \
   job_of((const double[]){__VA_ARGS__}, LENGTH(((const double[]){__VA_ARGS__})) / 4)
 /* Lists every slot. */
-#define assert_keeps(job, ...)                                      \
-  do {                                                              \
-    const int64_t expected[] = {__VA_ARGS__};                       \
-    assert_int_equal(LENGTH(expected), (job).images * (job).slots); \
-    assert_job_gives(&(job), expected);                             \
-    assert_job_matches_oracle(&(job));                              \
-  } while (0)
+#define assert_keeps(job, ...) \
+  check_case(&(job), (const int64_t[]){__VA_ARGS__}, LENGTH(((const int64_t[]){__VA_ARGS__})))
+
+/* Rows of `width` values become rows of `new_width`, filled up with NaN. */
+static double* widened(const double* values, int rows, int64_t width, int64_t new_width) {
+  double* wider = allocate((size_t)(rows * new_width), sizeof *wider);
+  for (int64_t i = 0; i < rows * new_width; ++i) {
+    wider[i] = i % new_width < width ? values[i / new_width * width + i % new_width] : NAN;
+  }
+  return wider;
+}
+
+/* Also checks the oracle, and the case among enough unscored boxes to take a large image's path. */
+static void check_case(Job* job, const int64_t* expected, int length) {
+  enum { LARGE = 3000 };
+  assert_int_equal(length, job->images * job->slots);
+  assert_job_gives(job, expected);
+  assert_job_matches_oracle(job);
+
+  Job large = *job;
+  large.boxes_per_image = LARGE;
+  large.boxes = widened(job->boxes, job->images, 4L * job->boxes_per_image, 4L * LARGE);
+  large.scores = widened(job->scores, job->images, job->boxes_per_image, LARGE);
+  if (job->classes) {
+    large.classes = allocate(LARGE, sizeof(double));
+    memcpy(large.classes, job->classes, (size_t)job->boxes_per_image * sizeof(double));
+  }
+  assert_job_gives(&large, expected);
+  large.valid_counts = NULL; /* the small job's */
+  job_free(&large);
+}
 
 static double* copy_of(const double* values, size_t bytes) {
   return memcpy(allocate(bytes, 1), values, bytes);

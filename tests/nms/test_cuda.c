@@ -75,7 +75,7 @@ TEST(a_graph_replays_on_changed_data) {
 }
 
 TEST(capture_needs_a_workspace) {
-  Job job = two_identical_boxes();
+  Job job = job_new(1, 5000);
   job.pooled = 1;
   Call call = call_new(&job);
   cudaGraph_t graph = NULL;

@@ -65,7 +65,7 @@ TEST(small_jobs) {
 }
 
 TEST(lengths_around_each_switch) {
-  const int lengths[] = {1, 32, 48, 64, 128, 256, 1024, 2048, 4096, 5120, 8256};
+  const int lengths[] = {1, 32, 48, 64, 128, 256, 512, 1024, 2048, 4096, 8256};
   Random random = {2};
   for (int i = 0; i < LENGTH(lengths); ++i) {
     for (int n = lengths[i] - 1; n <= lengths[i] + 1; ++n) check_random_job(&random, 1, n);
@@ -74,8 +74,8 @@ TEST(lengths_around_each_switch) {
 
 /* Teams of every size, down to one small block for each image. */
 TEST(batches) {
-  const int shapes[][2] = {{2, 5000},  {7, 2500},   {32, 1500}, {100, 700},
-                           {300, 257}, {1100, 400}, {70000, 3}};
+  const int shapes[][2] = {{2, 5000}, {2, 17000}, {30, 2048}, {30, 2049}, {140, 1100}, {1100, 1030},
+                           {7, 2500}, {32, 1500}, {100, 700}, {300, 257}, {1100, 400}, {70000, 3}};
   Random random = {3};
   for (int i = 0; i < LENGTH(shapes); ++i) {
     check_random_job(&random, shapes[i][0], shapes[i][1]);

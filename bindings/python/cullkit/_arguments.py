@@ -4,7 +4,6 @@ import operator
 from collections.abc import Mapping
 from typing import Any
 
-from . import _raw
 from ._errors import ArgumentError, ArgumentTypeError
 
 
@@ -16,8 +15,6 @@ def number(value: Any, name: str) -> float:
 
 
 def cap(value: Any, name: str) -> int:
-    if value is None:
-        return _raw.CULL_NO_LIMIT
     try:
         limit = operator.index(value)
     except TypeError:

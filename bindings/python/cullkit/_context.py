@@ -9,6 +9,11 @@ from ._library import check, lib
 CPU = -1  # any other device is a GPU's number
 
 
+# Up to some hundred microseconds, after which a blocking wait lets other threads run.
+_POLLS = range(3000)
+_PENDING = -1
+
+
 class HostCount:
     """An int32 that a device writes in host memory, which is quicker than copying one back."""
 
@@ -17,9 +22,27 @@ class HostCount:
         check(
             lib.cull_buffer_create(context.handle, _raw.CULL_MEMORY_PINNED, 4, ctypes.byref(buffer))
         )
-        self.cell = ctypes.cast(buffer, ctypes.POINTER(ctypes.c_int32)).contents
+        self._context = context
+        self._cell = ctypes.cast(buffer, ctypes.POINTER(ctypes.c_int32)).contents
+        self._cell.value = _PENDING
         self._tensor = _dlpack.Tensor(buffer, _dlpack.CUDA_HOST, code=_dlpack.INT, bits=32, lanes=1)
         self.tensor = ctypes.addressof(self._tensor)
+
+    def collect(self, stream: int) -> int:
+        """Waits for the count, and hands this object back to its context.
+
+        The count arrives a few microseconds before the stream reports that it is idle. Everything
+        else that the run writes is ordered by the stream, like any other operator's result.
+        """
+        cell = self._cell
+        for _ in _POLLS:
+            if cell.value != _PENDING:
+                break
+        else:
+            check(lib.cull_stream_wait(self._context.handle, stream))
+        count, cell.value = cell.value, _PENDING
+        self._context.idle_counts.append(self)
+        return count
 
 
 class Context:
@@ -34,7 +57,7 @@ class Context:
         self.idle_counts: list[HostCount] = []
 
     def take_count(self) -> HostCount:
-        """Return it to idle_counts when done. Freeing one would wait for the whole GPU."""
+        """Counts are reused, as freeing one would wait for the whole GPU."""
         try:
             return self.idle_counts.pop()
         except IndexError:

@@ -1,6 +1,7 @@
 """What differs between array frameworks. Each is used only once the caller has imported it."""
 
 import sys
+from collections.abc import Callable
 from typing import Any, Protocol
 
 from ._context import CPU
@@ -13,66 +14,70 @@ Array = Any
 class Framework(Protocol):
     int32: Any
     int64: Any
+    capsule: Callable[[Array], object]
 
-    def device(self, array: Array) -> int: ...
+    def place(self, array: Array) -> tuple[int, int]:
+        """The array's device, and the handle of that device's current stream."""
 
-    def capsule(self, array: Array) -> object: ...
+    def empty(self, like: Array, shape: int | tuple[int, ...], dtype: Any) -> Array: ...
 
-    def empty(self, shape: tuple[int, ...], dtype: Any, like: Array) -> Array: ...
+    def shorten(self, vector: Array, length: int) -> Array:
+        """For a vector from `empty`, which it may change."""
 
-    def stream(self, device: int) -> int:
-        """The current stream's handle."""
-
-    def workspace(self, size: int, like: Array) -> tuple[Array, int]:
+    def workspace(self, like: Array, size: int) -> tuple[Array, int]:
         """Scratch memory on a GPU, and its address."""
 
 
 class NumPy:
     def __init__(self, numpy: Any) -> None:
         self.int32, self.int64 = numpy.int32, numpy.int64
+        self.capsule: Callable[[Array], object] = self._capsule
         self._empty = numpy.empty
 
-    def device(self, array: Array) -> int:
-        return CPU
-
-    def capsule(self, array: Array) -> object:
+    @staticmethod
+    def _capsule(array: Array) -> object:
         if array.flags.behaved and array.dtype.isnative:
             return array.__dlpack__()
         # The capsule has no way to say read-only, byte-swapped or unaligned.
         return array.astype(array.dtype.newbyteorder("=")).__dlpack__()
 
-    def empty(self, shape: tuple[int, ...], dtype: Any, like: Array) -> Array:
+    def place(self, array: Array) -> tuple[int, int]:
+        return CPU, 0
+
+    def empty(self, like: Array, shape: int | tuple[int, ...], dtype: Any) -> Array:
         return self._empty(shape, dtype)
 
-    def stream(self, device: int) -> int:
-        return 0
+    def shorten(self, vector: Array, length: int) -> Array:
+        return vector[:length]
 
-    def workspace(self, size: int, like: Array) -> tuple[Array, int]:
+    def workspace(self, like: Array, size: int) -> tuple[Array, int]:
         return None, 0
 
 
 class PyTorch:
     def __init__(self, torch: Any) -> None:
         self.int32, self.int64 = torch.int32, torch.int64
-        self._torch = torch
         # Unlike __dlpack__, this takes tensors that require gradients, and touches no stream.
-        self._to_dlpack = torch.utils.dlpack.to_dlpack
+        self.capsule: Callable[[Array], object] = torch.utils.dlpack.to_dlpack
+        self._torch = torch
 
-    def device(self, array: Array) -> int:
-        return array.get_device() if array.is_cuda else CPU  # type: ignore[no-any-return]
-
-    def capsule(self, array: Array) -> object:
-        return self._to_dlpack(array)
-
-    def empty(self, shape: tuple[int, ...], dtype: Any, like: Array) -> Array:
-        return self._torch.empty(shape, dtype=dtype, device=like.device)
-
-    def stream(self, device: int) -> int:
+    def place(self, array: Array) -> tuple[int, int]:
+        if not array.is_cuda:
+            return CPU, 0
+        device = array.get_device()
         # torch.cuda.current_stream takes several microseconds to wrap the same handle.
-        return 0 if device == CPU else self._torch._C._cuda_getCurrentRawStream(device)
+        return device, self._torch._C._cuda_getCurrentRawStream(device)
 
-    def workspace(self, size: int, like: Array) -> tuple[Array, int]:
-        scratch = self._torch.empty(size, dtype=self._torch.uint8, device=like.device)
+    def empty(self, like: Array, shape: int | tuple[int, ...], dtype: Any) -> Array:
+        if type(like) is not self._torch.Tensor:  # a subclass would make one of its own kind
+            return self._torch.empty(shape, dtype=dtype, device=like.device)
+        return like.new_empty(shape, dtype=dtype)
+
+    def shorten(self, vector: Array, length: int) -> Array:
+        return vector.resize_(length)  # half the cost of a slice
+
+    def workspace(self, like: Array, size: int) -> tuple[Array, int]:
+        scratch = self.empty(like, size, self._torch.uint8)
         return scratch, scratch.data_ptr()
 
 
@@ -107,7 +112,7 @@ def borrow(array: Array, name: str, capsules: list[object]) -> int:
 
 
 def index_type(framework: Framework, wanted: Any) -> Any:
-    if wanted is None or wanted in ("int64", framework.int64):
+    if wanted in (None, "int64", framework.int64):
         return framework.int64
     if wanted in ("int32", framework.int32):
         return framework.int32

@@ -8,9 +8,9 @@ from typing import Any
 
 from . import _raw
 from ._arguments import cap, choice, number
-from ._context import CPU, context_of
+from ._context import context_of
 from ._errors import ArgumentError
-from ._frameworks import Array, Framework, borrow, framework_of, index_type
+from ._frameworks import Array, borrow, framework_of, index_type
 from ._library import check, lib
 
 _BOX_FORMATS = {
@@ -20,6 +20,8 @@ _BOX_FORMATS = {
 }
 _METRICS = {"iou": _raw.CULL_METRIC_IOU}
 _TENSORS_SIZE = ctypes.sizeof(_raw.cull_nms_tensors)
+_NO_LIMIT = _raw.CULL_NO_LIMIT
+_MOST_CACHED_SIZES = 1024
 _MOST_SLOTS = 2**31 - 1
 
 
@@ -32,29 +34,29 @@ class _Operator:
     def __init__(
         self,
         device: int,
-        iou_threshold: Any,
-        score_threshold: Any,
-        max_output: Any,
-        max_candidates: Any,
-        box_format: Any,
-        metric: Any,
+        iou_threshold: float,
+        score_threshold: float | None,
+        max_output: int,
+        max_candidates: int,
+        box_format: int,
+        metric: int,
         iou_inclusive: bool,
         score_inclusive: bool,
     ) -> None:
         options = _raw.cull_nms_options()
         check(lib.cull_nms_options_init(ctypes.byref(options), ctypes.sizeof(options)))
-        options.iou_threshold = number(iou_threshold, "iou_threshold")
-        if score_threshold is not None:
-            options.score_threshold = number(score_threshold, "score_threshold")
-            if options.score_threshold == -math.inf and not score_inclusive:
-                options.score_threshold = -sys.float_info.max  # to C, -inf means no threshold
-        options.max_output = self.max_output = cap(max_output, "max_output")
-        options.max_candidates = cap(max_candidates, "max_candidates")
-        options.box_format = choice(box_format, "box_format", _BOX_FORMATS)
-        options.metric = choice(metric, "metric", _METRICS)
-        options.iou_inclusive = bool(iou_inclusive)
-        options.score_inclusive = bool(score_inclusive)
-        self.device = device
+        options.iou_threshold = iou_threshold
+        if score_threshold == -math.inf and not score_inclusive:
+            options.score_threshold = -sys.float_info.max  # to C, -inf means no threshold
+        elif score_threshold is not None:
+            options.score_threshold = score_threshold
+        options.max_output = self.max_output = max_output
+        options.max_candidates = self.max_candidates = max_candidates
+        options.box_format = box_format
+        options.metric = metric
+        options.iou_inclusive = iou_inclusive
+        options.score_inclusive = score_inclusive
+        self._workspace_sizes: dict[tuple[Any, ...], int] = {}
         self.context = context_of(device)
         handle = ctypes.c_void_p()
         check(lib.cull_nms_create(self.context.handle, ctypes.byref(options), ctypes.byref(handle)))
@@ -63,35 +65,48 @@ class _Operator:
     def __del__(self) -> None:
         self._destroy(self.handle)
 
-    def workspace_size(self, tensors: _raw.cull_nms_tensors) -> int:
-        """Also checks the inputs, so call it before allocating anything."""
+    def workspace_size(self, tensors: _raw.cull_nms_tensors, key: tuple[Any, ...]) -> int:
+        """Refuses input past the limits, so call it before allocating anything.
+
+        The key is all that the size depends on: the boxes' shape, and their and the scores' dtypes.
+        """
+        known = self._workspace_sizes.get(key)
+        if known is not None:
+            return known
         size = ctypes.c_size_t()
-        check(
-            lib.cull_nms_workspace_size(
-                self.handle, ctypes.addressof(tensors), ctypes.addressof(size)
-            )
-        )
+        check(lib.cull_nms_workspace_size(self.handle, ctypes.byref(tensors), ctypes.byref(size)))
+        if len(self._workspace_sizes) >= _MOST_CACHED_SIZES:
+            self._workspace_sizes.clear()
+        self._workspace_sizes[key] = size.value
         return size.value
 
-    def run(
-        self, tensors: _raw.cull_nms_tensors, size: int, framework: Framework, like: Array
-    ) -> int:
-        """Returns the stream. The allocator reuses the workspace only in that stream's order."""
-        _workspace, address = framework.workspace(size, like) if size else (None, 0)
-        stream = framework.stream(self.device)
-        check(lib.cull_nms_run(self.handle, ctypes.addressof(tensors), address, size, stream))
-        return stream
+
+_cached_operator = functools.lru_cache(maxsize=128)(_Operator)
 
 
-_cached_operator = functools.lru_cache(maxsize=128, typed=True)(_Operator)
-_IMMUTABLE = frozenset({bool, float, int, str, type(None)})
-
-
-def _operator(*arguments: Any) -> _Operator:
-    # A threshold held in an array may change under the same identity, so it is never a cache key.
-    if _IMMUTABLE.issuperset(map(type, arguments)):
-        return _cached_operator(*arguments)
-    return _Operator(*arguments)
+def _operator(
+    device: int,
+    iou_threshold: Any,
+    score_threshold: Any,
+    max_output: Any,
+    max_candidates: Any,
+    box_format: Any,
+    metric: Any,
+    iou_inclusive: Any,
+    score_inclusive: Any,
+) -> _Operator:
+    """Reads the arguments anew each time, since a threshold may be held in an array."""
+    return _cached_operator(
+        device,
+        iou_threshold if type(iou_threshold) is float else number(iou_threshold, "iou_threshold"),
+        None if score_threshold is None else number(score_threshold, "score_threshold"),
+        _NO_LIMIT if max_output is None else cap(max_output, "max_output"),
+        _NO_LIMIT if max_candidates is None else cap(max_candidates, "max_candidates"),
+        choice(box_format, "box_format", _BOX_FORMATS),
+        choice(metric, "metric", _METRICS),
+        bool(iou_inclusive),
+        bool(score_inclusive),
+    )
 
 
 def _inputs(
@@ -143,8 +158,9 @@ def nms(
         The kept boxes' indices, best first, in the framework and on the device of `boxes`.
     """
     framework = framework_of(boxes, "boxes")
+    device, stream = framework.place(boxes)
     operator = _operator(
-        framework.device(boxes), iou_threshold, score_threshold, max_output, max_candidates,
+        device, iou_threshold, score_threshold, max_output, max_candidates,
         box_format, metric, iou_inclusive, score_inclusive,
     )  # fmt: skip
     shape = boxes.shape
@@ -153,21 +169,21 @@ def nms(
         raise ArgumentError(f"boxes: expected shape [N, 4], got {list(shape)}{hint}")
     capsules: list[object] = []
     tensors = _inputs(boxes, scores, classes, capsules)
-    size = operator.workspace_size(tensors)
+    size = operator.workspace_size(tensors, (shape, boxes.dtype, scores.dtype))
 
     slots = shape[0] if max_output is None else min(shape[0], operator.max_output)
-    indices = framework.empty((slots,), index_type(framework, index_dtype), boxes)
-    context = operator.context
-    count = context.take_count()
-    try:
-        tensors.indices = borrow(indices, "indices", capsules)
-        tensors.counts = count.tensor
-        stream = operator.run(tensors, size, framework, boxes)
-        if operator.device != CPU:
-            check(lib.cull_stream_wait(context.handle, stream))
-        return indices[: count.cell.value]
-    finally:
-        context.idle_counts.append(count)
+    dtype = framework.int64 if index_dtype is None else index_type(framework, index_dtype)
+    indices = framework.empty(boxes, slots, dtype)
+    tensors.indices = borrow(indices, "indices", capsules)
+    _held, workspace = framework.workspace(boxes, size) if size else (None, 0)
+    count = operator.context.take_count()
+    tensors.counts = count.tensor
+    status = lib.cull_nms_run(operator.handle, ctypes.addressof(tensors), workspace, size, stream)
+    if status:
+        operator.context.idle_counts.append(count)
+        check(status)
+    del capsules, tensors, _held  # while the GPU is busy anyway
+    return framework.shorten(indices, count.collect(stream))
 
 
 def nms_padded(
@@ -200,8 +216,9 @@ def nms_padded(
         that is given, and otherwise the lesser of N and `max_candidates`.
     """
     framework = framework_of(boxes, "boxes")
+    device, stream = framework.place(boxes)
     operator = _operator(
-        framework.device(boxes), iou_threshold, score_threshold, max_output, max_candidates,
+        device, iou_threshold, score_threshold, max_output, max_candidates,
         box_format, metric, iou_inclusive, score_inclusive,
     )  # fmt: skip
     capsules: list[object] = []
@@ -212,7 +229,7 @@ def nms_padded(
             tensors.valid_mask = address
         else:
             tensors.valid_counts = address
-    size = operator.workspace_size(tensors)
+    size = operator.workspace_size(tensors, (boxes.shape, boxes.dtype, scores.dtype))
 
     *batch, slots, _ = boxes.shape
     if max_output is not None:
@@ -220,10 +237,12 @@ def nms_padded(
         if slots > _MOST_SLOTS:
             raise ArgumentError(f"max_output: expected under 2^31, or None, got {max_output}")
     elif max_candidates is not None:
-        slots = min(slots, cap(max_candidates, "max_candidates"))
-    indices = framework.empty((*batch, slots), index_type(framework, index_dtype), boxes)
-    counts = framework.empty(tuple(batch), framework.int32, boxes)
+        slots = min(slots, operator.max_candidates)
+    indices = framework.empty(boxes, (*batch, slots), index_type(framework, index_dtype))
+    counts = framework.empty(boxes, tuple(batch), framework.int32)
     tensors.indices = borrow(indices, "indices", capsules)
     tensors.counts = borrow(counts, "counts", capsules)
-    operator.run(tensors, size, framework, boxes)
+    # The framework reuses this memory only in the order of the stream.
+    _held, workspace = framework.workspace(boxes, size) if size else (None, 0)
+    check(lib.cull_nms_run(operator.handle, ctypes.addressof(tensors), workspace, size, stream))
     return indices, counts

@@ -1,4 +1,4 @@
-// Warp-wide reductions that leave the result in every lane. One instruction from sm_80 on.
+// Warp-wide helpers. Reductions leave the result in every lane, in one instruction from sm_80 on.
 #pragma once
 
 #include <cstdint>
@@ -7,6 +7,8 @@ namespace cull {
 
 inline constexpr int kWarpSize = 32;
 inline constexpr uint32_t kAllLanes = 0xffffffffU;
+
+__device__ __forceinline__ uint32_t earlier_lanes() { return (1U << threadIdx.x % kWarpSize) - 1; }
 
 __device__ __forceinline__ uint32_t warp_or(uint32_t value) {
 #if __CUDA_ARCH__ >= 800

@@ -103,8 +103,10 @@ class CoreGrid {
   [[nodiscard]] Finding search(const Core& core, uint32_t class_hash, size_t most_cells,
                                const Test& test) {
     if (core.is_everywhere()) return Finding::kGaveUp;
-    const size_t columns = list_slots({core.x1, core.x2, least_size_ratio_, x_levels_}, x_slots_);
-    const size_t rows = list_slots({core.y1, core.y2, least_size_ratio_, y_levels_}, y_slots_);
+    const size_t columns =
+        Axis::list_slots<kMaxSlots>(core.x1, core.x2, least_size_ratio_, x_levels_, x_slots_);
+    const size_t rows =
+        Axis::list_slots<kMaxSlots>(core.y1, core.y2, least_size_ratio_, y_levels_, y_slots_);
     if (columns > kMaxSlots || rows > kMaxSlots || columns * rows > most_cells) {
       return Finding::kGaveUp;
     }
@@ -136,25 +138,7 @@ class CoreGrid {
   using Axis = grid::Axis<3>;
   using Block = CoreBlock<8>;
   static constexpr size_t kMaxSlots = 64;
-  using Slots = std::array<uint32_t, kMaxSlots>;
   static constexpr int32_t kEnd = 0;  // block 0 is a placeholder
-
-  // Returns how many there are, even if that is too many to list.
-  static HWY_INLINE size_t list_slots(const Axis::Search& search, Slots& slots) {
-    size_t count = 0;
-    search.for_each_level([&](int level, int32_t first, int32_t cells) {
-      if (count + cells + 1 < kMaxSlots) {
-        // Nearly always one or two cells: writing two spares a branch that cannot be predicted.
-        slots[count] = grid::slot(level, first);
-        slots[count + 1] = grid::slot(level, first + 1);
-        for (int32_t i = 2; i < cells; ++i) slots[count + i] = grid::slot(level, first + i);
-        count += cells;
-      } else {
-        count = kMaxSlots + 1;
-      }
-    });
-    return count;
-  }
 
   uint32_t most_cores_;
   float least_size_ratio_;
@@ -163,7 +147,7 @@ class CoreGrid {
   int32_t unbounded_ = kEnd;  // heads the cores that are everywhere
   std::vector<int32_t> heads_;
   std::vector<Block> blocks_;
-  Slots x_slots_, y_slots_;
+  uint32_t x_slots_[kMaxSlots + 1], y_slots_[kMaxSlots + 1];
   std::array<int32_t, kMaxSlots * kMaxSlots + 1> chains_;
 };
 

@@ -3,16 +3,12 @@
 
 #include <cuda/atomic>
 
-#include "core/cuda/warp.cuh"
 #include "core/workspace.h"
+#include "nms/cuda/rows.cuh"
 #include "nms/grid.h"
 #include "nms/inputs.h"
 
 namespace cull::nms {
-
-// A block decides this many consecutive candidates at a time: the rows of a tile.
-inline constexpr int kTileRows = 64;
-using Rows = uint64_t;  // a bit for each
 
 inline constexpr int32_t kEndOfList = -1;
 inline constexpr int32_t kNotYet = -2;
@@ -83,6 +79,11 @@ struct Candidates {
     own.buckets += image * capacity * kBucketsPerCandidate;
     own.state += image;
     return own;
+  }
+
+  [[nodiscard]] __device__ Verdicts verdicts_around(int32_t position) const {
+    return live(verdicts[static_cast<uint32_t>(position) / kWarpSize])
+        .load(cuda::memory_order_relaxed);
   }
 
   [[nodiscard]] __device__ int64_t class_at(int32_t position) const {

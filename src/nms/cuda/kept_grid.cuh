@@ -7,82 +7,106 @@ namespace cull::nms {
 
 enum class Finding { kClear, kDropped, kGaveUp };
 
+// Where one box's search looks: every pairing of an x slot and a y slot.
+struct SearchArea {
+  static constexpr int kMaxSlots = 16;
+
+  uint32_t slots[2][kMaxSlots + 1];
+  uint16_t counts[2];
+};
+
 template <class Shape>
 class KeptGrid {
  public:
   using Box = typename Shape::Box;
 
-  // `levels` is a snapshot of the image's: lanes that share a search must number its cells alike.
-  __device__ KeptGrid(const Shape& shape, const Candidates<Box>& image, int32_t candidates,
-                      const grid::LevelSet* levels)
+  __device__ KeptGrid(const Shape& shape, const Candidates<Box>& image, int32_t candidates)
       : shape_(shape),
         image_(image),
-        levels_(levels),
         buckets_(static_cast<uint32_t>(candidates) * kBucketsPerCandidate) {}
 
   __device__ void insert(int32_t position, const Box& box, int64_t class_id) const {
     const Core core = shape_.core(box);
     if (core.is_nowhere()) return;
     int32_t* head = &image_.state->unbounded;
+    grid::LevelSet new_levels[2] = {};
     if (!core.is_everywhere()) {
       const Axis::Home x(core.x1, core.x2);
       const Axis::Home y(core.y1, core.y2);
       head = &image_.buckets[grid::bucket(x.slot, y.slot, grid::hash_class(class_id), buckets_)];
-      mark_level(0, x.level);
-      mark_level(1, y.level);
+      new_levels[0] = grid::LevelSet{1} << x.level;
+      new_levels[1] = grid::LevelSet{1} << y.level;
     }
     const int32_t next = live(*head).exchange(position, cuda::memory_order_relaxed);
+    for (int axis = 0; axis < 2; ++axis) {
+      new_levels[axis] &= ~levels(axis).load(cuda::memory_order_relaxed);
+    }
     live(image_.next[position]).store(next, cuda::memory_order_relaxed);
+    for (int axis = 0; axis < 2; ++axis) {
+      if (new_levels[axis] != 0)
+        levels(axis).fetch_or(new_levels[axis], cuda::memory_order_relaxed);
+    }
   }
 
-  // One of `lanes` shares of the search for a kept box that drops this one. It gives up after
-  // `steps` loads, so that a crowded or vast search costs no more than a scan of all kept boxes.
-  [[nodiscard]] __device__ Finding search(const Box& box, int64_t class_id, int lane, int lanes,
-                                          int steps) const {
+  __device__ void plan_search(const Box& box, int axis, SearchArea& area) const {
+    const grid::LevelSet occupied = levels(axis).load(cuda::memory_order_relaxed);
     const Core core = shape_.core(box);
-    if (core.is_nowhere()) return Finding::kClear;
-    if (core.is_everywhere()) return Finding::kGaveUp;
-    const Axis::Search x(core.x1, core.x2, shape_.least_size_ratio(), levels_[0]);
-    const Axis::Search y(core.y1, core.y2, shape_.least_size_ratio(), levels_[1]);
-    const int32_t columns = x.count();
-    const int64_t cells = int64_t{columns} * y.count();
-    if (cells > int64_t{steps} * lanes) return Finding::kGaveUp;
-
-    for (int32_t cell = lane; cell <= cells; cell += lanes, --steps) {
-      int32_t* head = &image_.state->unbounded;
-      if (cell < cells) {
-        head = &image_.buckets[grid::bucket(x.slot_at(cell % columns), y.slot_at(cell / columns),
-                                            grid::hash_class(class_id), buckets_)];
-      }
-      for (int32_t position = live(*head).load(cuda::memory_order_relaxed);
-           position != kEndOfList;) {
-        if (--steps < 0) return Finding::kGaveUp;
-        const auto link = live(image_.next[position]);
-        int32_t next = link.load(cuda::memory_order_relaxed);
-        if (shape_.drops(image_.boxes[position], box) && image_.class_at(position) == class_id) {
-          return Finding::kDropped;
-        }
-        while (next == kNotYet) next = link.load(cuda::memory_order_relaxed);  // being inserted
-        position = next;
-      }
+    int count = core.is_nowhere() ? 0 : SearchArea::kMaxSlots + 1;
+    if (!core.is_nowhere() && !core.is_everywhere()) {
+      count = Axis::list_slots<SearchArea::kMaxSlots>(
+          axis == 0 ? core.x1 : core.y1, axis == 0 ? core.x2 : core.y2, shape_.least_size_ratio(),
+          occupied, area.slots[axis]);
     }
-    return Finding::kClear;
+    area.counts[axis] = count;
+  }
+
+  // Looks for a kept box that drops this one. Call from the whole warp: each `lanes` neighbouring
+  // lanes share one box's search, and all stop when one has an answer. It gives up after `steps`
+  // loads a lane, so that a crowded or vast search costs little more than a scan of all kept boxes.
+  [[nodiscard]] __device__ Finding search(bool wanted, const SearchArea& area, const Box& own_box,
+                                          int64_t class_id, int lanes, int steps) const {
+    const Box box = own_box;
+    const uint32_t class_hash = grid::hash_class(class_id);
+    const uint32_t columns = area.counts[0];
+    const uint32_t cells = columns * area.counts[1];
+    const uint32_t group = (kAllLanes >> (kWarpSize - lanes)) << (threadIdx.x % kWarpSize & -lanes);
+    const bool too_wide = max(area.counts[0], area.counts[1]) > SearchArea::kMaxSlots;
+    Finding finding = wanted && too_wide ? Finding::kGaveUp : Finding::kClear;
+
+    uint32_t cell = threadIdx.x & (lanes - 1);  // the one past the last stands for `unbounded`
+    int32_t position = kEndOfList;
+    for (bool active = wanted && !too_wide; __any_sync(kAllLanes, active); --steps) {
+      if (active && position == kEndOfList && cell <= cells) {
+        int32_t* head = &image_.state->unbounded;
+        if (cell < cells) {
+          head = &image_.buckets[grid::bucket(area.slots[0][cell % columns],
+                                              area.slots[1][cell / columns], class_hash, buckets_)];
+        }
+        position = live(*head).load(cuda::memory_order_relaxed);
+        cell += lanes;
+      }
+      if (active && position != kEndOfList) {
+        const int32_t next = live(image_.next[position]).load(cuda::memory_order_relaxed);
+        if (shape_.drops(image_.boxes[position], box) && image_.class_at(position) == class_id) {
+          finding = Finding::kDropped;
+        }
+        if (next != kNotYet) position = next;  // or else it is being inserted: look again
+      }
+      active &= position != kEndOfList || cell <= cells;
+      if (active && steps <= 0 && finding == Finding::kClear) finding = Finding::kGaveUp;
+      active &= (__ballot_sync(kAllLanes, finding != Finding::kClear) & group) == 0;
+    }
+    return finding;
   }
 
  private:
   // Small cells: lanes look up cells side by side, but each walks a list one load at a time.
   using Axis = grid::Axis<1>;
 
-  __device__ void mark_level(int axis, int level) const {
-    const grid::LevelSet bit = grid::LevelSet{1} << level;
-    if ((levels_[axis] & bit) == 0) {
-      live(image_.state->levels[axis]).fetch_or(bit, cuda::memory_order_relaxed);
-    }
-  }
+  [[nodiscard]] __device__ auto levels(int axis) const { return live(image_.state->levels[axis]); }
 
   const Shape& shape_;
   const Candidates<Box>& image_;
-  const grid::LevelSet* levels_;
   uint32_t buckets_;
 };
 

@@ -1,9 +1,10 @@
-// NMS on the GPU: sort the candidates, then run the engine with a team sized for the batch.
+// NMS on the GPU: small images on chip; others sorted and then sent down the pipeline.
 #include <algorithm>
-#include <type_traits>
+#include <bit>
 
 #include "core/cuda/device.cuh"
-#include "nms/cuda/engine.cuh"
+#include "nms/cuda/on_chip.cuh"
+#include "nms/cuda/pipeline.cuh"
 #include "sort/cuda/rows.cuh"
 
 namespace cull::nms {
@@ -12,8 +13,8 @@ namespace {
 // A scan of this many kept boxes a thread takes as long as a search of the grid.
 constexpr int kScannedPerThread = 4;
 
-// The engine's registers allow one block of the largest size on a multiprocessor.
-constexpr int kResidentThreads = kMaxEngineThreads;
+// The pipeline's registers allow one block of the largest size on a multiprocessor.
+constexpr int kResidentThreads = kMaxThreads;
 
 struct Plan {
   int threads;
@@ -26,8 +27,8 @@ Plan make_plan(const CudaDevice& device, const Problem& problem) {
   const int64_t tiles = ceil_div(problem.max_candidates, kTileRows);
   const int64_t threads_per_image =
       int64_t{device.multiprocessors()} * kResidentThreads / problem.images;
-  Plan plan{.threads = kMinEngineThreads, .schedule = {.team = 1}};
-  for (int threads = kMinEngineThreads; threads <= kMaxEngineThreads; threads *= 2) {
+  Plan plan{.threads = kMinThreads, .schedule = {.team = 1}};
+  for (int threads = kMinThreads; threads <= kMaxThreads; threads *= 2) {
     const int64_t watchable = threads * kWatchedPerThread / kTileRows + 1;
     const auto team = static_cast<int>(std::min({tiles, watchable, threads_per_image / threads}));
     if (team >= plan.schedule.team) plan = {.threads = threads, .schedule = {.team = team}};
@@ -51,9 +52,38 @@ struct Layout {
   sort::RowSorter<typename Keys::Key> sorter;
 };
 
+bool fits_on_chip(const Problem& problem) { return problem.boxes_per_image <= kMaxThreads; }
+
+template <class Shape, class Keys>
+void run_on_chip(const Shape& shape, const Keys& keys, const Problem& problem, const Output& output,
+                 const CudaDevice& device, cudaStream_t stream) {
+  const int size = std::max<int>(kMinThreads, std::bit_ceil<uint32_t>(problem.boxes_per_image));
+  // With a multiprocessor to itself, even a small image is done soonest by the largest block.
+  const int threads = problem.images <= device.multiprocessors() ? kMaxThreads : size;
+  launch(suppress_on_chip<Shape, Keys>, problem.images, threads,
+         sort::BlockSort<typename Keys::Key>::shared_bytes(size), stream, shape, keys,
+         Inputs{problem.boxes, problem.classes, problem.max_candidates, size}, output);
+}
+
+template <class Shape, class Keys>
+void run_pipeline(const Shape& shape, const Keys& keys, const Problem& problem,
+                  const Output& output, const CudaDevice& device, Workspace workspace,
+                  cudaStream_t stream) {
+  const Scratch scratch(device, workspace, Layout(shape, keys, problem).carver.bytes(), stream);
+  const Layout layout(shape, keys, problem, Carver(scratch.data()));
+  const Plan plan = make_plan(device, problem);
+  const CandidateSink<Shape> sink{shape, problem.boxes, problem.classes, layout.candidates,
+                                  plan.schedule.uses_grid};
+  layout.sorter.sort(device, keys, sink, stream);
+  launch(suppress_in_pipeline<Shape>, int64_t{problem.images} * plan.schedule.team, plan.threads,
+         step_storage_bytes(plan.threads, plan.schedule), stream, shape, layout.candidates,
+         plan.schedule, output);
+}
+
 }  // namespace
 
 size_t cuda_workspace_size(const Problem& problem) {
+  if (fits_on_chip(problem)) return 0;
   size_t bytes = 0;
   with_rules(problem, [&](const auto& shape, const auto& keys) {
     bytes = Layout(shape, keys, problem).carver.bytes();
@@ -65,16 +95,13 @@ void run_cuda(const Device& device, const Problem& problem, Workspace workspace,
   const auto& gpu = static_cast<const CudaDevice&>(device);
   const auto queue = static_cast<cudaStream_t>(stream);
   const DeviceScope scope(gpu);
-  const Scratch scratch(gpu, workspace, cuda_workspace_size(problem), queue);
-  const Plan plan = make_plan(gpu, problem);
   const Output output{problem.indices, problem.counts, problem.slots, problem.max_kept};
-  with_rules(problem, [&]<class Shape>(const Shape& shape, const auto& keys) {
-    const Layout layout(shape, keys, problem, Carver(scratch.data()));
-    const CandidateSink<Shape> sink{shape, problem.boxes, problem.classes, layout.candidates,
-                                    plan.schedule.uses_grid};
-    layout.sorter.sort(gpu, keys, sink, queue);
-    launch(suppress<Shape>, int64_t{problem.images} * plan.schedule.team, plan.threads, 0, queue,
-           shape, layout.candidates, plan.schedule, output);
+  with_rules(problem, [&](const auto& shape, const auto& keys) {
+    if (fits_on_chip(problem)) {
+      run_on_chip(shape, keys, problem, output, gpu, queue);
+    } else {
+      run_pipeline(shape, keys, problem, output, gpu, workspace, queue);
+    }
   });
 }
 

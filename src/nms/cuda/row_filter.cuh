@@ -4,8 +4,9 @@
 // meet its condition are a prefix, and the set of rows in every prefix is tabulated.
 #pragma once
 
+#include "core/cuda/search.cuh"
 #include "nms/core.h"
-#include "nms/cuda/candidates.cuh"
+#include "nms/cuda/rows.cuh"
 
 namespace cull::nms {
 
@@ -18,7 +19,12 @@ class RowFilter {
     const float edges[kEdges] = {core.x1, core.y1, -core.x2, -core.y2};
 #pragma unroll
     for (int edge = 0; edge < kEdges; ++edge) {
-      edges_[edge][row] = core.is_nowhere() ? INFINITY : edges[edge];
+      // The row's number replaces the last bits, so that no two edges tie. Stepping down first
+      // keeps the result strictly under the true edge. fminf sends a core that is nowhere to the
+      // top.
+      const float finite = fmaxf(fminf(edges[edge], 0x1p126F), -0x1p126F);
+      const float lowered = finite - fmaxf(fabsf(finite) * 0x1p-16F, 0x1p-126F);
+      edges_[edge][row] = __uint_as_float((__float_as_uint(lowered) & ~(kTileRows - 1)) | row);
     }
   }
 
@@ -28,21 +34,20 @@ class RowFilter {
       const int edge = item / kTileRows;
       const int row = item % kTileRows;
       const float own = edges_[edge][row];
-      Rows below = 0;
-      Rows not_above = 0;
+      uint32_t below[2] = {};
 #pragma unroll
-      for (int other = 0; other < kTileRows; ++other) {
-        if (edges_[edge][other] < own) below |= Rows{1} << other;
-        if (edges_[edge][other] <= own) not_above |= Rows{1} << other;
+      for (int other = kTileRows - 1; other >= 0; --other) {
+        uint32_t& half = below[other / kWarpSize];
+        half = __funnelshift_l(__float_as_uint(edges_[edge][other] - own), half, 1);  // the sign
       }
-      const Rows prefix = below | (not_above & ~Rows{0} >> (kTileRows - 1 - row));
+      const Rows prefix = join(below[0], below[1]) | Rows{1} << row;
       const int length = __popcll(prefix);
-      sorted_[edge][padded(length - 1)] = own;
+      sorted_[edge][skewed(length - 1)] = own;
       // Six steps tell 64 lengths apart, not 65, so the last row passes with the one before it.
       if (length == kTileRows) {
         prefixes_[edge][0] = 0;
       } else {
-        prefixes_[edge][padded(length)] = length == kTileRows - 1 ? ~Rows{0} : prefix;
+        prefixes_[edge][skewed(length)] = length == kTileRows - 1 ? ~Rows{0} : prefix;
       }
     }
   }
@@ -53,21 +58,13 @@ class RowFilter {
     Rows rows = ~Rows{0};
 #pragma unroll
     for (int edge = 0; edge < kEdges; ++edge) {
-      const float* cursor = sorted_[edge];
-#pragma unroll
-      for (int step = kTileRows / 2; step > 0; step /= 2) {
-        if (cursor[step - 1] <= bounds[edge]) cursor += padded(step);
-      }
-      rows &= prefixes_[edge][cursor - sorted_[edge]];
+      rows &= prefixes_[edge][count_under<kTileRows, true>(sorted_[edge], bounds[edge])];
     }
     return rows;
   }
 
  private:
   static constexpr int kEdges = 4;
-
-  // Puts the two halves of a search in different banks.
-  __device__ static constexpr int padded(int position) { return position + position / kWarpSize; }
 
   alignas(16) float edges_[kEdges][kTileRows];
   float sorted_[kEdges][kTileRows + 1];

@@ -1,10 +1,8 @@
-// Stable sort of every row, from a key source (see sort/key.h) into a sink, which has
+// Stable sort of rows that are not empty, from a key source (see sort/key.h) into a sink, which has
 //   place(row, rank, index)   called once for each element that is present
 //   set_length(row, count)    called once for each row
 #pragma once
 
-#include <algorithm>
-#include <bit>
 #include <cmath>
 #include <utility>
 
@@ -13,12 +11,6 @@
 #include "sort/cuda/merge.cuh"
 
 namespace cull::sort {
-
-// Counting serves rows this short in any batch,
-inline constexpr int64_t kAlwaysCountUpTo = 256;
-// and longer ones while a multiprocessor's comparisons take less time than merging's extra launch.
-inline constexpr int64_t kCountingPairsPerMultiprocessor = 600'000;
-inline constexpr int64_t kCountingSharedBytes = 40 << 10;
 
 template <class Key>
 class RowSorter {
@@ -36,25 +28,16 @@ class RowSorter {
   template <class Keys, class Sink>
   void sort(const CudaDevice& device, const Keys& keys, const Sink& sink,
             cudaStream_t stream) const {
-    const bool cheap =
-        length_ * static_cast<int64_t>(sizeof(Key)) <= kCountingSharedBytes &&
-        rows_ * length_ * length_ <= kCountingPairsPerMultiprocessor * device.multiprocessors();
-    if (length_ <= kAlwaysCountUpTo || cheap) {
-      count(keys, sink, stream);
+    const int64_t pieces = device.multiprocessors() / rows_;
+    if (length_ <= pieces * kLongestPiece) {
+      launch(rank_by_counting<Keys, Sink>, rows_ * pieces, kCountingThreads, 0, stream, keys, sink,
+             static_cast<int>(pieces), static_cast<int>(ceil_div(length_, pieces)));
     } else {
       merge(keys, sink, stream);
     }
   }
 
  private:
-  template <class Keys, class Sink>
-  void count(const Keys& keys, const Sink& sink, cudaStream_t stream) const {
-    const int groups = std::max(1, static_cast<int>(ceil_div(length_, kWarpSize)));
-    const int warps = std::min<int>(ceil_div(groups, 2), kCountingMaxThreads / kWarpSize);
-    launch(rank_by_counting<Keys, Sink>, rows_ * groups, warps * kWarpSize,
-           groups * kWarpSize * sizeof(Key), stream, keys, sink, groups);
-  }
-
   template <class Keys, class Sink>
   void merge(const Keys& keys, const Sink& sink, cudaStream_t stream) const {
     Runs<Key> from = buffers_[0];
