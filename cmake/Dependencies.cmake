@@ -34,6 +34,9 @@ if(CULLKIT_CUDA)
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
     set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90 CACHE STRING "GPU architectures to build for")
   endif()
+  # In the wheels the libraries are in lib/, but nvcc looks in lib64/.
+  cmake_path(GET CMAKE_CUDA_COMPILER PARENT_PATH nvcc_dir)
+  string(APPEND CMAKE_CUDA_FLAGS " -L${nvcc_dir}/../lib")
   enable_language(CUDA)
   if(CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 13)
     cullkit_missing("CUDA 13, not ${CMAKE_CUDA_COMPILER_VERSION}" "NVIDIA's cuda-toolkit-13-0"

@@ -103,6 +103,24 @@ TEST(every_scene_in_the_grid) {
   }
 }
 
+/* Reaches every kernel and every step of one, and is small enough for a race checker. */
+TEST(each_path_once) {
+  const struct {
+    int images, n;
+    SceneKind kind;
+  } paths[] = {{1, 150, CLUSTERS}, {2, 1000, HOSTILE},    {1, 3000, FEW_CLUSTERS},
+               {1, 1100, CHAIN},   {140, 2500, CLUSTERS}, {140, 2500, HOSTILE}};
+  Random random = {7};
+  for (int i = 0; i < LENGTH(paths); ++i) {
+    Job job = job_new(paths[i].images, paths[i].n);
+    job.options.iou_threshold = i == 4 ? 0.7 : 0.45;
+    job.valid_counts = allocate((size_t)job.images, sizeof(double));
+    job.valid_counts[job.images - 1] = job.boxes_per_image;
+    if (paths[i].kind == HOSTILE) add_classes(&job, &random, 2);
+    check_scene(&job, paths[i].kind, &random);
+  }
+}
+
 TEST(large_scenes) {
   Random random = {5};
   for (int kind = 0; kind < SCENE_KINDS; ++kind) {
@@ -127,9 +145,13 @@ TEST(large_scenes_with_caps) {
 
 int main(int argc, char** argv) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(small_jobs),   cmocka_unit_test(lengths_around_each_switch),
-      cmocka_unit_test(batches),      cmocka_unit_test(every_scene_in_the_grid),
-      cmocka_unit_test(large_scenes), cmocka_unit_test(large_scenes_with_caps),
+      cmocka_unit_test(small_jobs),
+      cmocka_unit_test(lengths_around_each_switch),
+      cmocka_unit_test(batches),
+      cmocka_unit_test(every_scene_in_the_grid),
+      cmocka_unit_test(each_path_once),
+      cmocka_unit_test(large_scenes),
+      cmocka_unit_test(large_scenes_with_caps),
   };
   open_device(argc, argv);
   return cmocka_run_group_tests(tests, NULL, close_device);
