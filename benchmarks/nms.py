@@ -65,7 +65,9 @@ def measure(name: str, work: Workload, device: str) -> tuple[str, ...]:
     }
     padded = partial(cullkit.nms_padded, boxes, scores, work.iou, **options)
     batched = scene.boxes.ndim == 3
-    ours = padded if batched else partial(cullkit.nms, boxes, scores, work.iou, **options)
+    ours: Callable[[], Any] = (
+        padded if batched else partial(cullkit.nms, boxes, scores, work.iou, **options)
+    )
 
     images = list(map(scenes.Scene, scene.boxes, scene.scores)) if batched else [scene]
     expected = [greedy(image, work.iou, work.score, work.most) for image in images]

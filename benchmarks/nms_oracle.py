@@ -11,8 +11,8 @@ def greedy(
     # With the boxes in order of x1, all that a box can touch is in one slice.
     by_x = np.argsort(scene.boxes[:, 0])
     x1, y1, x2, y2 = scene.boxes[by_x].T.copy()
-    starts = np.searchsorted(np.maximum.accumulate(x2), x1)
-    ends = np.searchsorted(x1, x2)
+    starts = np.asarray(np.searchsorted(np.maximum.accumulate(x2), x1))
+    ends = np.asarray(np.searchsorted(x1, x2))
     classes = np.zeros(len(by_x)) if scene.classes is None else scene.classes[by_x]
     areas = (x2 - x1) * (y2 - y1)
     place = np.argsort(by_x)

@@ -88,7 +88,7 @@ TEST(buffers_carry_bytes_there_and_back) {
 }
 
 TEST(bad_buffers_are_refused) {
-  void* buffer = &buffer;
+  void* buffer = context;
   assert_status(cull_buffer_create(context, CULL_MEMORY_DEVICE, (size_t)1 << 60, &buffer),
                 CULL_OUT_OF_MEMORY, "");
   assert_null(buffer);

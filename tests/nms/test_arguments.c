@@ -139,7 +139,7 @@ TEST(a_short_workspace_is_refused) {
 }
 
 TEST(inputs_may_be_broadcast) {
-  int64_t one_box[] = {0, 0, 1};
+  static int64_t one_box[] = {0, 0, 1};
   call.boxes->dl.strides = one_box;
   assert_good_run();
 }

@@ -15,6 +15,7 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace cull::nms::HWY_NAMESPACE {
+namespace {
 
 // Returns how many boxes were kept.
 template <class Shape, class Keys>
@@ -58,6 +59,7 @@ void run_image(const Problem& problem, int64_t image) {
   problem.counts.at<int32_t>(image) = count;
 }
 
+}  // namespace
 }  // namespace cull::nms::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
