@@ -20,19 +20,23 @@ include(cmake/Dependencies.cmake)
 # nvcc gets its standard as a flag, since CMake before 3.25.2 would turn 20 into 17.
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-ffp-contract=off>"
-  "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20;--fmad=false;-Xcompiler=-Wall,-ffp-contract=off>")
+  "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20;--fmad=false;-Xfatbin=-compress-all;-Xcompiler=-Wall,-ffp-contract=off>")
 
 add_library(cullkit SHARED
   src/api/context.cpp
   src/api/nms.cpp
+  src/api/sort.cpp
   src/api/status.cpp
   src/core/cpu/device.cpp
   src/core/tensor.cpp
-  src/nms/cpu/nms.cpp)
+  src/nms/cpu/nms.cpp
+  src/sort/cpu/sort.cpp
+  src/sort/row_axes.cpp)
 add_library(cullkit::cullkit ALIAS cullkit)
 
 if(CULLKIT_CUDA)
-  target_sources(cullkit PRIVATE src/core/cuda/device.cu src/nms/cuda/nms.cu)
+  target_sources(cullkit PRIVATE
+    src/core/cuda/device.cu src/nms/cuda/nms.cu src/sort/cuda/radix.cu src/sort/cuda/sort.cu)
   target_compile_definitions(cullkit PRIVATE CULL_WITH_CUDA)
 else()
   target_sources(cullkit PRIVATE src/core/no_cuda.cpp)
@@ -61,4 +65,8 @@ if(CULLKIT_TESTS)
   enable_testing()
   add_subdirectory(examples)
   add_subdirectory(tests)
+endif()
+
+if(CULLKIT_CUDA)
+  add_library(sort_peers MODULE EXCLUDE_FROM_ALL benchmarks/sort_peers.cu)
 endif()

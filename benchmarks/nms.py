@@ -9,10 +9,9 @@ import cullkit
 import scenes
 import torch
 from nms_oracle import greedy
+from table import Row
 from timing import call_us, gpu_us
 from torchvision import ops
-
-COLUMNS = ("workload", "kept", "cullkit µs", "GPU µs", "torchvision µs", "speed-up", "note")
 
 # Past this torchvision's mask overflows on a GPU, and a call takes minutes on a CPU.
 PEER_MOST_BOXES = 200_000
@@ -55,7 +54,7 @@ def peer(work: Workload, boxes: Any, scores: Any, classes: Any = None) -> Any:
     return ops.nms(boxes, scores, work.iou)[: work.most]
 
 
-def measure(name: str, work: Workload, device: str) -> tuple[str, ...]:
+def measure(name: str, work: Workload, device: str) -> Row:
     scene = work.make()
     boxes, scores, classes = (a if a is None else torch.as_tensor(a, device=device) for a in scene)
     options: dict[str, Any] = {
@@ -75,36 +74,31 @@ def measure(name: str, work: Workload, device: str) -> tuple[str, ...]:
     if [row.tolist() for row in found] != expected:
         raise SystemExit(f"{name}: cullkit's result is not that of sequential greedy NMS")
 
-    kept = str(sum(map(len, expected)))
-    kernels = f"{gpu_us(padded):.0f}" if device == "cuda" else ""
+    row = {"kept": str(sum(map(len, expected)))}
+    if device == "cuda":
+        row["kernels"] = f"{gpu_us(padded):.0f}"
     if scene.scores.shape[-1] > PEER_MOST_BOXES:
-        return (name, kept, f"{call_us([ours], device)[0]:.0f}", kernels, "not run", "", "")
+        return row | {"cullkit": f"{call_us([ours], device)[0]:.0f}", "torchvision": "not run"}
     theirs = partial(peer, work, boxes, scores, classes)
-    peer_rows = [row.tolist() for row in (theirs() if batched else [theirs()])]
-    differing = sum(len(set(a) ^ set(b)) for a, b in zip(peer_rows, expected, strict=True))
-    note = ""
-    if peer_rows != expected:
-        note = (
-            f"torchvision differs in {differing} boxes"
-            if differing
-            else "torchvision orders ties differently"
-        )
+    peer_rows = [kept.tolist() for kept in (theirs() if batched else [theirs()])]
     time, peer_time = call_us([ours, theirs], device)
-    return (
-        name,
-        kept,
-        f"{time:.0f}",
-        kernels,
-        f"{peer_time:.0f}",
-        f"{peer_time / time:.1f}x",
-        note,
-    )
+    row |= {
+        "cullkit": f"{time:.0f}",
+        "torchvision": f"{peer_time:.0f}",
+        "speed-up": f"{peer_time / time:.1f}x",
+    }
+    if peer_rows != expected:
+        differing = sum(len(set(a) ^ set(b)) for a, b in zip(peer_rows, expected, strict=True))
+        row["torchvision differs"] = (
+            f"in {differing} boxes" if differing else "in the order of ties"
+        )
+    return row
 
 
-def rows(device: str, prefixes: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+def rows(device: str, prefixes: tuple[str, ...]) -> Iterator[Row]:
     for name, work in WORKLOADS.items():
         if name.startswith(prefixes):
             try:
-                yield measure(name, work, device)
+                yield {"workload": name} | measure(name, work, device)
             except scenes.Unavailable as reason:
-                yield (name, *[""] * (len(COLUMNS) - 2), f"skipped: {reason}")
+                yield {"workload": name, "kept": f"skipped: {reason}"}

@@ -7,11 +7,12 @@ from pathlib import Path
 
 import torch
 import torchvision
+from table import print_table
 
 import nms
+import sort
 
-# Each has COLUMNS and rows(device, prefixes).
-SUITES = (nms,)
+SUITES = (nms.rows, sort.sort_rows, sort.topk_rows, sort.sweep_rows)
 
 
 def describe(device: str) -> str:
@@ -19,10 +20,6 @@ def describe(device: str) -> str:
         return torch.cuda.get_device_name()
     model = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or ["CPU"]
     return f"{model[0]}, {len(os.sched_getaffinity(0))} cores"
-
-
-def print_row(cells: tuple[str, ...]) -> None:
-    print("|", " | ".join(cells), "|", flush=True)
 
 
 def main() -> None:
@@ -33,13 +30,9 @@ def main() -> None:
     arguments = parser.parse_args()
 
     versions = f"PyTorch {torch.__version__}, torchvision {torchvision.__version__}"
-    print(f"{describe(arguments.device)}; {versions}")
+    print(f"{describe(arguments.device)}; {versions}; times in microseconds")
     for suite in SUITES:
-        print()
-        print_row(suite.COLUMNS)
-        print_row(("---",) * len(suite.COLUMNS))
-        for row in suite.rows(arguments.device, tuple(arguments.prefixes)):
-            print_row(row)
+        print_table(list(suite(arguments.device, tuple(arguments.prefixes))))
 
 
 if __name__ == "__main__":

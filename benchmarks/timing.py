@@ -1,5 +1,6 @@
 """The two clocks. Both give a median in microseconds."""
 
+import functools
 import statistics
 import time
 from collections.abc import Callable, Sequence
@@ -31,19 +32,35 @@ def call_us(calls: Sequence[Callable[[], object]], device: str) -> list[float]:
     return [statistics.median(own) * 1e6 for own in times]
 
 
-def gpu_us(call: Callable[[], object]) -> float:
-    """The call's kernels in a replayed graph, after the L2 cache has been flushed."""
-    flush = torch.zeros(64 << 20, device="cuda")
-    start, end = (torch.cuda.Event(enable_timing=True, external=True) for _ in range(2))
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        flush.sum()  # reading leaves no dirty lines for the call to write back
+@functools.cache
+def _larger_than_l2() -> torch.Tensor:
+    return torch.zeros(64 << 20, device="cuda")
+
+
+def gpu_us(call: Callable[[], object], capturable: bool = True) -> float:
+    """The call's kernels after the L2 cache has been flushed, in a replayed graph if it can be.
+
+    Otherwise its launches are queued while the flush is still running.
+    """
+    start, end = (torch.cuda.Event(enable_timing=True, external=capturable) for _ in range(2))
+
+    def flush_and_call() -> None:
+        for _ in range(1 if capturable else 4):
+            _larger_than_l2().sum()  # reading leaves no dirty lines for the call to write back
         start.record()
         call()
         end.record()
+
+    flush_and_call()
+    replay: Callable[[], object] = flush_and_call
+    if capturable:
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            flush_and_call()
+        replay = graph.replay
     times = []
-    for _ in range(30):
-        graph.replay()
+    for _ in range(15):
+        replay()
         torch.cuda.synchronize()
         times.append(start.elapsed_time(end))
     return float(statistics.median(times)) * 1e3

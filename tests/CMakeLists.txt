@@ -1,5 +1,6 @@
 add_library(test_support STATIC
-  support/harness.c support/tensors.c nms/job.c nms/oracle.c nms/scenes.c)
+  support/harness.c support/tensors.c nms/job.c nms/oracle.c nms/scenes.c
+  sort/job.c sort/keys.c sort/oracle.c)
 target_include_directories(test_support PUBLIC .)
 target_include_directories(test_support SYSTEM PUBLIC ${CMOCKA_INCLUDE_DIR})
 target_link_libraries(test_support PUBLIC cullkit ${CMOCKA_LIBRARY} m)
@@ -24,12 +25,18 @@ cullkit_test(nms_arguments nms/test_arguments.c cpu cuda)
 cullkit_test(nms_cases nms/test_cases.c ${simd_targets} cuda)
 cullkit_test(nms_properties nms/test_properties.c ${simd_targets} cuda)
 cullkit_test(nms_faces nms/test_faces.c cpu cuda)
+cullkit_test(sort_arguments sort/test_arguments.c cpu cuda)
+cullkit_test(sort_cases sort/test_cases.c ${simd_targets} cuda)
+cullkit_test(sort_properties sort/test_properties.c ${simd_targets} cuda)
 
 if(CULLKIT_CUDA)
-  cullkit_test(nms_cuda nms/test_cuda.c cuda)
-  target_include_directories(test_nms_cuda SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
-  target_link_directories(test_nms_cuda PRIVATE ${CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES})
-  target_link_libraries(test_nms_cuda PRIVATE cudart_static dl pthread rt stdc++)
+  foreach(operator nms sort)
+    set(program test_${operator}_cuda)
+    cullkit_test(${operator}_cuda ${operator}/test_cuda.c cuda)
+    target_include_directories(${program} SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
+    target_link_directories(${program} PRIVATE ${CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES})
+    target_link_libraries(${program} PRIVATE cudart_static dl pthread rt stdc++)
+  endforeach()
 endif()
 
 add_test(NAME installed_prefix

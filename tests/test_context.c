@@ -42,6 +42,17 @@ TEST(structs_keep_their_layout) {
   assert_offset(cull_nms_tensors, indices, 48);
   assert_offset(cull_nms_tensors, counts, 56);
   assert_int_equal(sizeof(cull_nms_tensors), 64);
+
+  assert_offset(cull_sort_options, k, 8);
+  assert_offset(cull_sort_options, axis, 16);
+  assert_offset(cull_sort_options, descending, 20);
+  assert_int_equal(sizeof(cull_sort_options), 24);
+
+  assert_offset(cull_sort_tensors, input, 8);
+  assert_offset(cull_sort_tensors, valid_lengths, 16);
+  assert_offset(cull_sort_tensors, values, 24);
+  assert_offset(cull_sort_tensors, indices, 32);
+  assert_int_equal(sizeof(cull_sort_tensors), 40);
 }
 
 TEST(bad_contexts_are_refused) {

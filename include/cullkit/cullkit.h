@@ -50,6 +50,9 @@ const char* cull_status_name(cull_status status);
 /* Why this thread's latest failed call failed. Never NULL; changes only on another failure. */
 const char* cull_last_error(void);
 
+/* For an option that is a cap or a count. */
+enum { CULL_NO_LIMIT = -1 };
+
 /* The DLPack type code of 8-bit booleans, which older DLPack headers lack. */
 enum { CULL_DL_BOOL = 6 };
 
@@ -122,8 +125,6 @@ cull_status cull_buffer_copy(const cull_context* context, void* target, const vo
 
 typedef struct cull_nms cull_nms;
 
-enum { CULL_NO_LIMIT = -1 };
-
 enum {
   CULL_BOX_XYXY = 0,  /* two opposite corners, in either order */
   CULL_BOX_XYWH = 1,  /* a corner and the size */
@@ -175,7 +176,7 @@ cull_status cull_nms_output_shape(const cull_nms* nms, const cull_nms_tensors* t
                                   int32_t* ndim, int64_t* shape);
 
 /* The workspace that a run needs, which also suffices for any smaller B or N with the same dtypes.
- * At most 96 bytes a box + 64 an image + 4096; 0 on the CPU, which takes its scratch from the
+ * At most 128 bytes a box + 1 MB; 0 on the CPU, which takes its scratch from the
  * heap. Reads no data and ignores the outputs. */
 cull_status cull_nms_workspace_size(const cull_nms* nms, const cull_nms_tensors* tensors,
                                     size_t* bytes);
@@ -188,6 +189,53 @@ cull_status cull_nms_workspace_size(const cull_nms* nms, const cull_nms_tensors*
  * which is refused during capture. */
 cull_status cull_nms_run(const cull_nms* nms, const cull_nms_tensors* tensors, void* workspace,
                          size_t workspace_bytes, void* stream);
+
+/* ---- Sort, argsort and top-k ------------------------------------------------------------------
+ */
+/* Sorts every row: the elements along one axis. The sort is stable in both directions. -0 equals
+ * +0, all NaNs are equal and above +inf, and values keep their bits. Top-k is the first k of that
+ * sort: set descending for the largest. Every device gives the same result on every run. */
+
+typedef struct cull_sort cull_sort;
+
+typedef struct cull_sort_options {
+  size_t struct_size;
+  int64_t k;          /* at most the row's length; default CULL_NO_LIMIT, the whole row */
+  int32_t axis;       /* a negative one counts from the end; default -1 */
+  int32_t descending; /* 0 (default) or 1 */
+} cull_sort_options;
+
+/* An output has the input's shape, with k along the axis. Give one output or both.
+ * Limits: at most 64 axes, 2^31 - 1 rows, as many elements in a row, and 2^34 in all. */
+typedef struct cull_sort_tensors {
+  size_t struct_size;
+  const DLTensor* input;         /* float16, bfloat16, float32, float64, bool, or any integer */
+  const DLTensor* valid_lengths; /* optional integers, of the input's shape without the axis: only
+                                    that prefix of a row is sorted and the rest stays; clamped */
+  const DLTensor* values;        /* out, of the input's dtype */
+  const DLTensor* indices;       /* out: each value's place in its row. int32, int64, float64, or
+                                    float32 for rows of at most 2^24 + 1 */
+} cull_sort_tensors;
+
+/* These six behave as their cull_nms_ namesakes do. */
+cull_status cull_sort_options_init(cull_sort_options* options, size_t struct_size);
+
+cull_status cull_sort_create(const cull_context* context, const cull_sort_options* options,
+                             cull_sort** sort);
+
+void cull_sort_destroy(cull_sort* sort);
+
+/* Writes as many entries of shape as the input has axes. */
+cull_status cull_sort_output_shape(const cull_sort* sort, const cull_sort_tensors* tensors,
+                                   int32_t* ndim, int64_t* shape);
+
+/* Also suffices for any input of the same dtype that is no larger on any axis. At most 1 MB + 24
+ * bytes an element, or 48 for 64-bit types; far less for a small k, and 0 on the CPU. */
+cull_status cull_sort_workspace_size(const cull_sort* sort, const cull_sort_tensors* tensors,
+                                     size_t* bytes);
+
+cull_status cull_sort_run(const cull_sort* sort, const cull_sort_tensors* tensors, void* workspace,
+                          size_t workspace_bytes, void* stream);
 
 #ifdef __cplusplus
 }

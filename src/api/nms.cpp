@@ -6,6 +6,7 @@
 
 #include "api/barrier.h"
 #include "api/context.h"
+#include "api/options.h"
 #include "api/sized_struct.h"
 #include "core/tensor.h"
 
@@ -29,18 +30,6 @@ constexpr cull_nms_options kDefaults{
     .iou_inclusive = 0,
     .score_inclusive = 0,
 };
-
-void check_cap(int64_t cap, const char* name) {
-  if (cap < 0 && cap != CULL_NO_LIMIT) {
-    fail(CULL_INVALID_ARGUMENT, name, ": expected 0 or more, or CULL_NO_LIMIT, got ", cap);
-  }
-}
-
-void check_choice(int32_t value, int32_t last, const char* name, const char* expected) {
-  if (value < 0 || value > last) {
-    fail(CULL_INVALID_ARGUMENT, name, ": expected ", expected, ", got ", value);
-  }
-}
 
 cull_nms_options checked(const cull_nms_options& options) {
   if (std::isnan(options.iou_threshold) || options.iou_threshold < 0 || options.iou_threshold > 1) {
@@ -109,7 +98,7 @@ class Call {
 
   [[nodiscard]] size_t workspace_size() const {
     if constexpr (kWithCuda) {
-      if (nms_.device->is_cuda()) return nms::cuda_workspace_size(problem_);
+      if (nms_.device->is_cuda()) return nms::cuda_workspace_size(*nms_.device, problem_);
     }
     return 0;
   }
@@ -141,9 +130,8 @@ class Call {
            to_string(shape));
     }
     expect_per_image(counts);
-    const auto scratch = reinterpret_cast<uintptr_t>(workspace.data);
     check_memory(nms_.device->id(), {&boxes_, &scores_, &classes_, &valid_counts_, &valid_mask_},
-                 {&indices, &counts}, {scratch, scratch == 0 ? 0 : scratch + workspace.bytes});
+                 {&indices, &counts}, workspace);
 
     const int first_axis = batch_shape_.empty() ? 1 : 0;
     problem_.boxes = boxes_.view(first_axis);

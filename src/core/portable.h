@@ -10,6 +10,12 @@
 #define CULL_SHARED [[gnu::always_inline]] inline
 #endif
 
+#ifdef __CUDA_ARCH__
+#define CULL_NO_UNROLL _Pragma("unroll 1")
+#else
+#define CULL_NO_UNROLL
+#endif
+
 namespace cull {
 
 // std::bit_cast is not callable from device code.

@@ -75,7 +75,6 @@ Tensor::Tensor(const char* name, const DLTensor* tensor, DtypeSet accepted)
          describe(tensor->dtype));
   }
   dtype_ = *dtype;
-  constexpr int kMaxRank = 64;
   if (tensor->ndim < 0 || tensor->ndim > kMaxRank) {
     fail(CULL_INVALID_ARGUMENT, name, ": expected 0 to ", kMaxRank, " axes, got ", tensor->ndim);
   }
@@ -90,6 +89,13 @@ Tensor::Tensor(const char* name, const DLTensor* tensor, DtypeSet accepted)
 
 void Tensor::expect_present() const {
   if (tensor_ == nullptr) fail(CULL_INVALID_ARGUMENT, name_, ": expected a tensor, got NULL");
+}
+
+void Tensor::expect_dtype_of(const Tensor& other) const {
+  if (tensor_ != nullptr && dtype_ != other.dtype_) {
+    fail(CULL_INVALID_DTYPE, name_, ": expected ", describe(other.tensor_->dtype), " like ",
+         other.name_, ", got ", describe(tensor_->dtype));
+  }
 }
 
 void Tensor::expect_shape(Shape expected) const {
@@ -164,10 +170,17 @@ void Tensor::expect_distinct_elements() const {
   }
 }
 
-View Tensor::view(int first_axis) const {
+View Tensor::origin() const {
   View view{.dtype = dtype_};
-  if (tensor_ == nullptr || empty()) return view;
-  view.data = static_cast<char*>(tensor_->data) + tensor_->byte_offset;
+  if (tensor_ != nullptr && !empty()) {
+    view.data = static_cast<char*>(tensor_->data) + tensor_->byte_offset;
+  }
+  return view;
+}
+
+View Tensor::view(int first_axis) const {
+  View view = origin();
+  if (!view) return view;
   for (size_t axis = 0; axis < shape_.size(); ++axis) {
     view.stride[first_axis + axis] = byte_stride(axis);
   }
@@ -175,13 +188,15 @@ View Tensor::view(int first_axis) const {
 }
 
 void check_memory(DLDevice device, std::initializer_list<const Tensor*> inputs,
-                  std::initializer_list<const Tensor*> outputs, Extent workspace) {
+                  std::initializer_list<const Tensor*> outputs, Workspace workspace) {
   struct Written {
     const char* name;
     Extent extent;
   };
   constexpr size_t kMaxWritten = 8;
-  std::array<Written, kMaxWritten> written{{{"workspace", workspace}}};
+  const auto scratch = reinterpret_cast<uintptr_t>(workspace.data);
+  std::array<Written, kMaxWritten> written{
+      {{"workspace", {scratch, scratch == 0 ? 0 : scratch + workspace.bytes}}}};
   size_t count = 1;
   const auto locate_apart = [&](const Tensor& tensor) {
     const Extent extent = tensor.locate(device);

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "core/view.h"
+#include "core/workspace.h"
 
 namespace cull {
 
@@ -34,6 +35,8 @@ inline constexpr DtypeSet kNumbers{kFloats.members | kMasks.members, "an integer
 inline constexpr DtypeSet kIndices{dtype_bits(Dtype::kInt32, Dtype::kInt64), "int32 or int64"};
 inline constexpr DtypeSet kCounts{dtype_bits(Dtype::kInt32), "int32"};
 
+inline constexpr int kMaxRank = 64;
+
 using Shape = std::span<const int64_t>;
 
 std::string to_string(Shape shape);
@@ -59,6 +62,7 @@ class Tensor {
   [[nodiscard]] Dtype dtype() const { return dtype_; }
 
   void expect_present() const;
+  void expect_dtype_of(const Tensor& other) const;
   void expect_shape(Shape expected) const;
 
   // Checks what a run reads too, and gives the addresses that the tensor spans.
@@ -69,10 +73,16 @@ class Tensor {
   // The tensor's axes become the view's, starting at first_axis. Those before it broadcast.
   [[nodiscard]] View view(int first_axis) const;
 
- private:
-  [[nodiscard]] bool empty() const;
-  [[nodiscard]] int64_t element_bytes() const { return tensor_->dtype.bits / 8; }
+  // A view of the first element, with no strides.
+  [[nodiscard]] View origin() const;
+
+  // 0 for an axis of size 1. For a tensor that is not empty.
   [[nodiscard]] int64_t byte_stride(size_t axis) const;
+
+  [[nodiscard]] bool empty() const;
+
+ private:
+  [[nodiscard]] int64_t element_bytes() const { return tensor_->dtype.bits / 8; }
 
   const char* name_;
   const DLTensor* tensor_;
@@ -83,6 +93,6 @@ class Tensor {
 // Checks that a run can use its arguments: all are where `device` can reach them, and nothing
 // that it writes shares memory with anything else.
 void check_memory(DLDevice device, std::initializer_list<const Tensor*> inputs,
-                  std::initializer_list<const Tensor*> outputs, Extent workspace);
+                  std::initializer_list<const Tensor*> outputs, Workspace workspace);
 
 }  // namespace cull

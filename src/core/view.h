@@ -30,6 +30,13 @@ enum class Dtype : uint8_t {
 
 CULL_SHARED bool is_float(Dtype dtype) { return dtype <= Dtype::kFloat64; }
 
+inline bool is_signed(Dtype dtype) { return dtype <= Dtype::kInt64; }
+
+inline int size_of(Dtype dtype) {
+  constexpr int kBytes[] = {2, 2, 4, 8, 1, 2, 4, 8, 1, 2, 4, 8, 1};
+  return kBytes[static_cast<int>(dtype)];
+}
+
 CULL_SHARED float widen_half(uint16_t half) {
 #ifdef __CUDA_ARCH__
   return __half2float(__ushort_as_half(half));
@@ -84,12 +91,23 @@ struct View {
     }
   }
 
-  // For int32 and int64 tensors.
+  // For integer tensors: a count that could not be checked, clamped to the range 0 to `most`.
+  [[nodiscard]] CULL_SHARED int32_t count(int64_t i, int32_t most) const {
+    const int64_t value = integer(i);
+    if (value < 0) return dtype == Dtype::kUint64 ? most : 0;
+    return value < most ? static_cast<int32_t>(value) : most;
+  }
+
+  // For int32, int64, float32 and float64 tensors.
   CULL_SHARED void set_index(int64_t i, int64_t j, int32_t index) const {
     if (dtype == Dtype::kInt64) {
       at<int64_t>(i, j) = index;
-    } else {
+    } else if (dtype == Dtype::kInt32) {
       at<int32_t>(i, j) = index;
+    } else if (dtype == Dtype::kFloat32) {
+      at<float>(i, j) = static_cast<float>(index);
+    } else {
+      at<double>(i, j) = index;
     }
   }
 };

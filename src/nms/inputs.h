@@ -10,11 +10,14 @@
 
 namespace cull::nms {
 
-// A key source for sort/: the best score comes first, and a box that is no candidate is absent.
+// The keys that candidates are sorted by: the best score comes first.
 template <class Real>
 class ScoreKeys {
  public:
   using Key = sort::KeyOf<Real>;
+
+  // For a box that is no candidate.
+  static constexpr Key kLeftOut = sort::kLastRoomyKey<Key>;
 
   explicit ScoreKeys(const Problem& problem)
       : scores_(problem.scores),
@@ -24,24 +27,25 @@ class ScoreKeys {
         least_score_(least_passing_score(problem.options)) {}
 
   [[nodiscard]] CULL_SHARED int32_t length(int64_t image) const {
-    if (!valid_counts_) return boxes_per_image_;
-    const int64_t count = valid_counts_.integer(image);
-    if (count < 0) return valid_counts_.dtype == Dtype::kUint64 ? boxes_per_image_ : 0;
-    return count < boxes_per_image_ ? static_cast<int32_t>(count) : boxes_per_image_;
+    return valid_counts_ ? valid_counts_.count(image, boxes_per_image_) : boxes_per_image_;
   }
 
-  // Calls body(key_at), where key_at(index) is a key. Plain input gets a key_at with no branch,
-  // so that a loop around it keeps several loads in flight.
-  template <class Body>
-  CULL_SHARED void with_row(int64_t image, const Body& body) const {
-    if (!valid_mask_ && scores_.holds<Real>()) {
-      body([&](int64_t index) { return key(scores_.at<Real>(image, index)); });
-    } else {
-      body([&](int64_t index) {
-        const bool valid = !valid_mask_ || valid_mask_.integer(image, index) != 0;
-        return valid ? key(scores_.real<Real>(image, index)) : sort::kAbsent<Key>;
-      });
-    }
+  [[nodiscard]] CULL_SHARED Real score(int64_t image, int64_t index) const {
+    return scores_.real<Real>(image, index);
+  }
+
+  [[nodiscard]] CULL_SHARED bool masked_out(int64_t image, int64_t index) const {
+    return valid_mask_ && valid_mask_.integer(image, index) == 0;
+  }
+
+  [[nodiscard]] CULL_SHARED Key key(Real score) const {
+    return score >= least_score_ ? sort::descending_key(score) : kLeftOut;
+  }
+
+  // The image's scores if they are a plain array with no mask, or else null.
+  [[nodiscard]] const Real* plain_scores(int64_t image) const {
+    const bool plain = !valid_mask_ && scores_.holds<Real>() && scores_.stride[1] == sizeof(Real);
+    return plain ? &scores_.at<Real>(image) : nullptr;
   }
 
  private:
@@ -50,10 +54,6 @@ class ScoreKeys {
     const auto threshold = static_cast<Real>(options.score_threshold);
     if (options.score_inclusive != 0 || options.score_threshold == -kInfinity) return threshold;
     return threshold == kInfinity ? NAN : std::nextafter(threshold, kInfinity);
-  }
-
-  [[nodiscard]] CULL_SHARED Key key(Real score) const {
-    return score >= least_score_ ? sort::descending_key(score) : sort::kAbsent<Key>;
   }
 
   View scores_, valid_counts_, valid_mask_;

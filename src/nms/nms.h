@@ -29,7 +29,7 @@ struct Problem {
 
 void run_cpu(const Device& device, const Problem& problem);
 
-size_t cuda_workspace_size(const Problem& problem);
+size_t cuda_workspace_size(const Device& device, const Problem& problem);
 void run_cuda(const Device& device, const Problem& problem, Workspace workspace, void* stream);
 
 }  // namespace cull::nms

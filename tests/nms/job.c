@@ -72,8 +72,7 @@ Call call_new(Job* job) {
   if (!job->pooled) {
     size_t bytes = 0;
     assert_ok(cull_nms_workspace_size(call.nms, args, &bytes));
-    const int64_t padded = (int64_t)bytes + 1;
-    call.workspace = tensor_new(UINT8, 1, &padded, DENSE, NULL);
+    call.workspace = workspace_new(bytes);
   }
   return call;
 }
@@ -86,9 +85,8 @@ void call_free(Call* call) {
 }
 
 cull_status call_run(const Call* call) {
-  if (call->workspace == NULL) return cull_nms_run(call->nms, &call->tensors, NULL, 0, stream);
-  return cull_nms_run(call->nms, &call->tensors, (char*)call->workspace->dl.data + 1,
-                      call->workspace->bytes - 1, stream);
+  return cull_nms_run(call->nms, &call->tensors, workspace_data(call->workspace),
+                      workspace_bytes(call->workspace), stream);
 }
 
 void assert_outputs(const Call* call, const Job* job, const int64_t* expected) {

@@ -36,17 +36,13 @@ static void assert_good_run(void) {
   assert_outputs(&call, &job, (const int64_t[]){0, -1, -1, 0, -1, -1});
 }
 
-/* Spoils one field for one run, which must write nothing. */
+static void assert_nothing_written(void) {
+  assert_untouched(call.indices);
+  assert_untouched(call.counts);
+}
+
 #define assert_refused(field, value, status, words) \
-  do {                                              \
-    const __typeof__(field) good = (field);         \
-    (field) = (value);                              \
-    const cull_status got = call_run(&call);        \
-    (field) = good;                                 \
-    assert_status(got, status, words);              \
-    assert_untouched(call.indices);                 \
-    assert_untouched(call.counts);                  \
-  } while (0)
+  assert_refused_with(field, value, call_run(&call), status, words, assert_nothing_written)
 
 #define assert_option_refused(field, value, words)                                         \
   do {                                                                                     \
@@ -131,7 +127,7 @@ TEST(a_short_workspace_is_refused) {
   job = job_new(1, 5000);
   call = call_new(&job);
   if (device.device_type == kDLCPU) {
-    assert_int_equal(call.workspace->bytes - 1, 0);
+    assert_int_equal(workspace_bytes(call.workspace), 0);
   } else {
     assert_refused(call.workspace->bytes, call.workspace->bytes - 1, CULL_WORKSPACE_TOO_SMALL,
                    "workspace: expected at least");
@@ -199,7 +195,7 @@ TEST(workspace_is_bounded_and_grows_with_the_shape) {
     for (int64_t n = 0; n * images < 1000000000; n += 1 + n / 9) {
       const size_t bytes = workspace_for(images, n);
       assert_true(bytes >= before && bytes >= workspace_for(images - 1, n));
-      assert_true(bytes <= (size_t)(96 * images * n + 64 * images + 4096));
+      assert_true(bytes <= (size_t)(128 * images * n + (1 << 20)));
       before = bytes;
     }
   }

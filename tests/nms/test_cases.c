@@ -267,7 +267,7 @@ TEST(large_chain) {
 }
 
 TEST(large_disjoint_scene) {
-  Job job = disjoint(1, 600000);
+  Job job = disjoint(1, 800000);
   assert_keeps_every(&job, 1);
 }
 

@@ -1,5 +1,4 @@
 /* What only a program with its own CUDA runtime can check: graphs, foreign streams and memory. */
-#include <cuda_runtime_api.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -7,18 +6,12 @@
 #include "nms/job.h"
 #include "nms/oracle.h"
 #include "nms/scenes.h"
-
-#define assert_cuda(call) assert_int_equal(call, cudaSuccess)
+#include "support/graphs.h"
 
 static cudaGraphExec_t capture(const Call* call) {
-  cudaGraph_t graph = NULL;
-  cudaGraphExec_t executable = NULL;
-  assert_cuda(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  begin_capture();
   assert_ok(call_run(call));
-  assert_cuda(cudaStreamEndCapture(stream, &graph));
-  assert_cuda(cudaGraphInstantiate(&executable, graph, 0));
-  assert_cuda(cudaGraphDestroy(graph));
-  return executable;
+  return end_capture();
 }
 
 static Job two_identical_boxes(void) {
@@ -78,11 +71,9 @@ TEST(capture_needs_a_workspace) {
   Job job = job_new(1, 5000);
   job.pooled = 1;
   Call call = call_new(&job);
-  cudaGraph_t graph = NULL;
-  assert_cuda(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  begin_capture();
   assert_status(call_run(&call), CULL_INVALID_ARGUMENT, "capturing");
-  assert_cuda(cudaStreamEndCapture(stream, &graph));
-  assert_cuda(cudaGraphDestroy(graph));
+  assert_cuda(cudaGraphExecDestroy(end_capture()));
   call_free(&call);
   job_free(&job);
 }

@@ -51,8 +51,9 @@ static void check_random_job(Random* random, int images, int n) {
   if (below(random, 4) == 0) job.slots = below(random, n + 70);
   if (below(random, 3) == 0) add_classes(&job, random, 1 + below(random, 5));
   if (below(random, 4) == 0) job.valid_counts = random_whole_numbers(random, images, -1, n + 1);
-  if (below(random, 4) == 0)
+  if (below(random, 4) == 0) {
     job.valid_mask = random_whole_numbers(random, (int64_t)images * n, 0, 2);
+  }
   check_scene(&job, (SceneKind)below(random, SCENE_KINDS), random);
 }
 
@@ -137,6 +138,7 @@ TEST(large_scenes_with_caps) {
     Job job = job_new(1 + i % 2, 70000);
     job.options.max_output = caps[i / 2];
     job.options.iou_threshold = 0.45;
+    if (i % 4 == 2) job.options.max_candidates = 3L * caps[i / 2];
     if (i % 3 == 0) job.score_type = FLOAT64;
     if (i % 2) add_classes(&job, &random, 80);
     check_scene(&job, i % 2 ? FEW_CLUSTERS : LATTICE, &random);

@@ -19,6 +19,17 @@
 void expect_status(cull_status got, cull_status expected, const char* words, const char* file,
                    int line);
 
+/* Spoils one field for one run, which must fail. `check` then sees that nothing was written. */
+#define assert_refused_with(field, value, run, status, words, check) \
+  do {                                                               \
+    const __typeof__(field) good = (field);                          \
+    (field) = (value);                                               \
+    const cull_status got = (run);                                   \
+    (field) = good;                                                  \
+    assert_status(got, status, words);                               \
+    check();                                                         \
+  } while (0)
+
 extern cull_context* context;
 extern DLDevice device;
 extern void* stream;

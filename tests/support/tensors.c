@@ -31,20 +31,21 @@ static uint16_t half_bits(double value) {
   return (uint16_t)(sign | (((exponent + 13) << 10) + (int)ldexp(fabs(value), 11 - exponent)));
 }
 
-/* Little-endian. */
-static void encode(DLDataType dtype, double value, char* target) {
-  const float single = (float)value;
-  if (dtype.code == kDLBfloat) {
-    memcpy(target, (const char*)&single + 2, 2);
-  } else if (dtype.code != kDLFloat) {
+uint64_t bits_of(DLDataType dtype, double value) {
+  if (dtype.code != kDLFloat && dtype.code != kDLBfloat) {
     const uint64_t integer = value < 0 ? (uint64_t)(int64_t)value : (uint64_t)value;
-    memcpy(target, &integer, dtype.bits / 8);
-  } else if (dtype.bits == 16) {
-    const uint16_t bits = half_bits(value);
-    memcpy(target, &bits, 2);
-  } else {
-    memcpy(target, dtype.bits == 32 ? (const void*)&single : (const void*)&value, dtype.bits / 8);
+    return integer & UINT64_MAX >> (64 - dtype.bits);
   }
+  if (dtype.code == kDLFloat && dtype.bits == 16) return half_bits(value);
+  const union {
+    double real;
+    uint64_t bits;
+  } wide = {value};
+  const union {
+    float real;
+    uint32_t bits;
+  } single = {(float)value};
+  return dtype.bits == 64 ? wide.bits : single.bits >> (32 - dtype.bits);
 }
 
 static size_t offset_of(const Tensor* tensor, int64_t element) {
@@ -92,13 +93,23 @@ static void copy_and_wait(void* target, const void* source, size_t bytes) {
   assert_ok(cull_stream_wait(context, stream));
 }
 
-void tensor_write(Tensor* tensor, const double* values) {
+/* Little-endian. */
+void tensor_write_bits(Tensor* tensor, const uint64_t* bits) {
   char* staged = memset(allocate(tensor->bytes, 1), DIRT, tensor->bytes);
-  for (int64_t i = 0; values != NULL && i < tensor->elements; ++i) {
-    encode(tensor->dl.dtype, values[i], staged + offset_of(tensor, i));
+  for (int64_t i = 0; bits != NULL && i < tensor->elements; ++i) {
+    memcpy(staged + offset_of(tensor, i), &bits[i], tensor->dl.dtype.bits / 8);
   }
   copy_and_wait(tensor->dl.data, staged, tensor->bytes);
   free(staged);
+}
+
+void tensor_write(Tensor* tensor, const double* values) {
+  uint64_t* bits = values == NULL ? NULL : allocate((size_t)tensor->elements, sizeof *bits);
+  for (int64_t i = 0; bits != NULL && i < tensor->elements; ++i) {
+    bits[i] = bits_of(tensor->dl.dtype, values[i]);
+  }
+  tensor_write_bits(tensor, bits);
+  free(bits);
 }
 
 static char* download(const Tensor* tensor) {
@@ -114,18 +125,38 @@ static void assert_dirt_and_free(char* staged, size_t bytes) {
   assert_int_equal(changed, 0);
 }
 
-int64_t* tensor_read(const Tensor* tensor) {
+uint64_t* tensor_read_bits(const Tensor* tensor) {
   char* staged = download(tensor);
-  int64_t* values = allocate((size_t)tensor->elements, sizeof *values);
+  uint64_t* bits = allocate((size_t)tensor->elements, sizeof *bits);
   for (int64_t i = 0; i < tensor->elements; ++i) {
-    void* element = staged + offset_of(tensor, i);
-    values[i] = tensor->dl.dtype.bits == 64 ? *(int64_t*)element : *(int32_t*)element;
+    char* element = staged + offset_of(tensor, i);
+    memcpy(&bits[i], element, tensor->dl.dtype.bits / 8);
     memset(element, DIRT, tensor->dl.dtype.bits / 8);
   }
   assert_dirt_and_free(staged, tensor->bytes);
+  return bits;
+}
+
+int64_t* tensor_read(const Tensor* tensor) {
+  int64_t* values = (int64_t*)tensor_read_bits(tensor);
+  for (int64_t i = 0; tensor->dl.dtype.bits == 32 && i < tensor->elements; ++i) {
+    values[i] = (int32_t)values[i];
+  }
   return values;
 }
 
 void assert_untouched(const Tensor* tensor) {
   assert_dirt_and_free(download(tensor), tensor->bytes);
+}
+
+Tensor* workspace_new(size_t bytes) {
+  return tensor_new(UINT8, 1, (const int64_t[]){(int64_t)bytes + 1}, DENSE, NULL);
+}
+
+void* workspace_data(const Tensor* workspace) {
+  return workspace == NULL ? NULL : (char*)workspace->dl.data + 1;
+}
+
+size_t workspace_bytes(const Tensor* workspace) {
+  return workspace == NULL ? 0 : workspace->bytes - 1;
 }

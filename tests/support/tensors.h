@@ -13,10 +13,12 @@ typedef enum {
   PINNED     /* dense, in pinned host memory */
 } Layout;
 
+enum { MAX_AXES = 5 };
+
 typedef struct {
   DLTensor dl;
-  int64_t shape[3];
-  int64_t strides[3];
+  int64_t shape[MAX_AXES];
+  int64_t strides[MAX_AXES];
   int64_t elements;
   size_t bytes;
 } Tensor;
@@ -30,9 +32,19 @@ Tensor* tensor_new(DLDataType dtype, int ndim, const int64_t* shape, Layout layo
 void tensor_free(Tensor* tensor);
 void tensor_write(Tensor* tensor, const double* values);
 
-/* For int32 and int64 tensors. Also checks that the gaps are untouched. The caller frees it. */
-int64_t* tensor_read(const Tensor* tensor);
+/* Each element's own bits, zero-extended. */
+void tensor_write_bits(Tensor* tensor, const uint64_t* bits);
+uint64_t bits_of(DLDataType dtype, double value);
+
+/* These also check that the gaps are untouched. The caller frees the result. */
+uint64_t* tensor_read_bits(const Tensor* tensor);
+int64_t* tensor_read(const Tensor* tensor); /* for int32 and int64 */
 void assert_untouched(const Tensor* tensor);
+
+/* A dirty workspace at an odd address. The other two take NULL, for none. */
+Tensor* workspace_new(size_t bytes);
+void* workspace_data(const Tensor* workspace);
+size_t workspace_bytes(const Tensor* workspace);
 
 /* A value near this one that the type holds exactly. */
 double representable(DLDataType dtype, double value);

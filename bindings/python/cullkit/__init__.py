@@ -3,6 +3,7 @@
 from ._errors import ArgumentError, ArgumentTypeError, DeviceError, Error, OutOfMemoryError
 from ._library import VERSION as __version__
 from ._nms import nms, nms_padded
+from ._sort import argsort, sort, topk
 
 __all__ = [
     "ArgumentError",
@@ -11,6 +12,9 @@ __all__ = [
     "Error",
     "OutOfMemoryError",
     "__version__",
+    "argsort",
     "nms",
     "nms_padded",
+    "sort",
+    "topk",
 ]

@@ -14,11 +14,15 @@ def number(value: Any, name: str) -> float:
         raise ArgumentTypeError(f"{name}: expected a number, got {value!r}") from None
 
 
-def cap(value: Any, name: str) -> int:
+def integer(value: Any, name: str) -> int:
     try:
-        limit = operator.index(value)
+        return operator.index(value)
     except TypeError:
-        raise ArgumentTypeError(f"{name}: expected an integer or None, got {value!r}") from None
+        raise ArgumentTypeError(f"{name}: expected an integer, got {value!r}") from None
+
+
+def cap(value: Any, name: str) -> int:
+    limit = integer(value, name)
     if limit < 0:
         raise ArgumentError(f"{name}: expected 0 or more, or None for no limit, got {limit}")
     return min(limit, 2**63 - 1)

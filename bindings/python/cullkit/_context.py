@@ -4,7 +4,7 @@ import ctypes
 import functools
 
 from . import _dlpack, _raw
-from ._library import check, lib
+from ._library import check, defaults, lib
 
 CPU = -1  # any other device is a GPU's number
 
@@ -47,8 +47,7 @@ class HostCount:
 
 class Context:
     def __init__(self, device: int) -> None:
-        options = _raw.cull_context_options()
-        check(lib.cull_context_options_init(ctypes.byref(options), ctypes.sizeof(options)))
+        options = defaults(_raw.cull_context_options)
         if device != CPU:
             options.device_type, options.device_id = _dlpack.CUDA, device
         handle = ctypes.c_void_p()

@@ -14,12 +14,16 @@ Array = Any
 class Framework(Protocol):
     int32: Any
     int64: Any
+    module: Any  # where its dtypes are
     capsule: Callable[[Array], object]
 
     def place(self, array: Array) -> tuple[int, int]:
         """The array's device, and the handle of that device's current stream."""
 
     def empty(self, like: Array, shape: int | tuple[int, ...], dtype: Any) -> Array: ...
+
+    def dtype_of(self, array: Array) -> Any:
+        """The dtype for a result that holds the array's values."""
 
     def shorten(self, vector: Array, length: int) -> Array:
         """For a vector from `empty`, which it may change."""
@@ -31,21 +35,23 @@ class Framework(Protocol):
 class NumPy:
     def __init__(self, numpy: Any) -> None:
         self.int32, self.int64 = numpy.int32, numpy.int64
+        self.module = numpy
         self.capsule: Callable[[Array], object] = self._capsule
-        self._empty = numpy.empty
 
-    @staticmethod
-    def _capsule(array: Array) -> object:
+    def _capsule(self, array: Array) -> object:
         if array.flags.behaved and array.dtype.isnative:
             return array.__dlpack__()
         # The capsule has no way to say read-only, byte-swapped or unaligned.
-        return array.astype(array.dtype.newbyteorder("=")).__dlpack__()
+        return array.astype(self.dtype_of(array)).__dlpack__()
 
     def place(self, array: Array) -> tuple[int, int]:
         return CPU, 0
 
     def empty(self, like: Array, shape: int | tuple[int, ...], dtype: Any) -> Array:
-        return self._empty(shape, dtype)
+        return self.module.empty(shape, dtype)
+
+    def dtype_of(self, array: Array) -> Any:
+        return array.dtype.newbyteorder("=")
 
     def shorten(self, vector: Array, length: int) -> Array:
         return vector[:length]
@@ -59,25 +65,28 @@ class PyTorch:
         self.int32, self.int64 = torch.int32, torch.int64
         # Unlike __dlpack__, this takes tensors that require gradients, and touches no stream.
         self.capsule: Callable[[Array], object] = torch.utils.dlpack.to_dlpack
-        self._torch = torch
+        self.module = torch
 
     def place(self, array: Array) -> tuple[int, int]:
         if not array.is_cuda:
             return CPU, 0
         device = array.get_device()
         # torch.cuda.current_stream takes several microseconds to wrap the same handle.
-        return device, self._torch._C._cuda_getCurrentRawStream(device)
+        return device, self.module._C._cuda_getCurrentRawStream(device)
 
     def empty(self, like: Array, shape: int | tuple[int, ...], dtype: Any) -> Array:
-        if type(like) is not self._torch.Tensor:  # a subclass would make one of its own kind
-            return self._torch.empty(shape, dtype=dtype, device=like.device)
+        if type(like) is not self.module.Tensor:  # a subclass would make one of its own kind
+            return self.module.empty(shape, dtype=dtype, device=like.device)
         return like.new_empty(shape, dtype=dtype)
+
+    def dtype_of(self, array: Array) -> Any:
+        return array.dtype
 
     def shorten(self, vector: Array, length: int) -> Array:
         return vector.resize_(length)  # half the cost of a slice
 
     def workspace(self, like: Array, size: int) -> tuple[Array, int]:
-        scratch = self.empty(like, size, self._torch.uint8)
+        scratch = self.empty(like, size, self.module.uint8)
         return scratch, scratch.data_ptr()
 
 
@@ -111,9 +120,14 @@ def borrow(array: Array, name: str, capsules: list[object]) -> int:
     return address
 
 
-def index_type(framework: Framework, wanted: Any) -> Any:
-    if wanted in (None, "int64", framework.int64):
+def index_type(
+    framework: Framework, wanted: Any, names: tuple[str, ...] = ("int64", "int32")
+) -> Any:
+    """Takes a name, the framework's dtype, or None for int64."""
+    if wanted is None:
         return framework.int64
-    if wanted in ("int32", framework.int32):
-        return framework.int32
-    raise ArgumentTypeError(f"index_dtype: expected int32 or int64, got {wanted!r}")
+    for name in names:
+        dtype = getattr(framework.module, name)
+        if wanted in (name, dtype):
+            return dtype
+    raise ArgumentTypeError(f"index_dtype: expected {' or '.join(names)}, got {wanted!r}")

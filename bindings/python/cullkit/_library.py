@@ -3,6 +3,7 @@
 import ctypes
 import os
 from pathlib import Path
+from typing import TypeVar
 
 from . import _errors, _raw
 
@@ -37,3 +38,14 @@ _EXCEPTIONS = {
 def check(status: int) -> None:
     if status:
         raise _EXCEPTIONS.get(status, _errors.Error)(lib.cull_last_error().decode())
+
+
+_Options = TypeVar("_Options", bound=ctypes.Structure)
+
+
+def defaults(kind: type[_Options]) -> _Options:
+    options = kind()
+    check(
+        lib[f"{kind.__name__}_init"](ctypes.byref(options), ctypes.c_size_t(ctypes.sizeof(options)))
+    )
+    return options

@@ -8,10 +8,10 @@ from typing import Any
 
 from . import _raw
 from ._arguments import cap, choice, number
-from ._context import context_of
 from ._errors import ArgumentError
 from ._frameworks import Array, borrow, framework_of, index_type
-from ._library import check, lib
+from ._library import check, defaults, lib
+from ._operator import Operator
 
 _BOX_FORMATS = {
     "xyxy": _raw.CULL_BOX_XYXY,
@@ -21,16 +21,10 @@ _BOX_FORMATS = {
 _METRICS = {"iou": _raw.CULL_METRIC_IOU}
 _TENSORS_SIZE = ctypes.sizeof(_raw.cull_nms_tensors)
 _NO_LIMIT = _raw.CULL_NO_LIMIT
-_MOST_CACHED_SIZES = 1024
 _MOST_SLOTS = 2**31 - 1
 
 
-class _Operator:
-    """A cull_nms handle."""
-
-    handle: int | None = None
-    _destroy = lib.cull_nms_destroy  # module globals may be gone when the interpreter exits
-
+class _Nms(Operator):
     def __init__(
         self,
         device: int,
@@ -43,8 +37,7 @@ class _Operator:
         iou_inclusive: bool,
         score_inclusive: bool,
     ) -> None:
-        options = _raw.cull_nms_options()
-        check(lib.cull_nms_options_init(ctypes.byref(options), ctypes.sizeof(options)))
+        options = defaults(_raw.cull_nms_options)
         options.iou_threshold = iou_threshold
         if score_threshold == -math.inf and not score_inclusive:
             options.score_threshold = -sys.float_info.max  # to C, -inf means no threshold
@@ -56,32 +49,10 @@ class _Operator:
         options.metric = metric
         options.iou_inclusive = iou_inclusive
         options.score_inclusive = score_inclusive
-        self._workspace_sizes: dict[tuple[Any, ...], int] = {}
-        self.context = context_of(device)
-        handle = ctypes.c_void_p()
-        check(lib.cull_nms_create(self.context.handle, ctypes.byref(options), ctypes.byref(handle)))
-        self.handle = handle.value
-
-    def __del__(self) -> None:
-        self._destroy(self.handle)
-
-    def workspace_size(self, tensors: _raw.cull_nms_tensors, key: tuple[Any, ...]) -> int:
-        """Refuses input past the limits, so call it before allocating anything.
-
-        The key is all that the size depends on: the boxes' shape, and their and the scores' dtypes.
-        """
-        known = self._workspace_sizes.get(key)
-        if known is not None:
-            return known
-        size = ctypes.c_size_t()
-        check(lib.cull_nms_workspace_size(self.handle, ctypes.byref(tensors), ctypes.byref(size)))
-        if len(self._workspace_sizes) >= _MOST_CACHED_SIZES:
-            self._workspace_sizes.clear()
-        self._workspace_sizes[key] = size.value
-        return size.value
+        super().__init__("nms", device, options)
 
 
-_cached_operator = functools.lru_cache(maxsize=128)(_Operator)
+_cached_operator = functools.lru_cache(maxsize=128)(_Nms)
 
 
 def _operator(
@@ -94,7 +65,7 @@ def _operator(
     metric: Any,
     iou_inclusive: Any,
     score_inclusive: Any,
-) -> _Operator:
+) -> _Nms:
     """Reads the arguments anew each time, since a threshold may be held in an array."""
     return _cached_operator(
         device,
@@ -242,7 +213,5 @@ def nms_padded(
     counts = framework.empty(boxes, tuple(batch), framework.int32)
     tensors.indices = borrow(indices, "indices", capsules)
     tensors.counts = borrow(counts, "counts", capsules)
-    # The framework reuses this memory only in the order of the stream.
-    _held, workspace = framework.workspace(boxes, size) if size else (None, 0)
-    check(lib.cull_nms_run(operator.handle, ctypes.addressof(tensors), workspace, size, stream))
+    operator.run(tensors, size, framework, boxes, stream)
     return indices, counts

@@ -14,10 +14,10 @@ CULL_OUT_OF_MEMORY = 5
 CULL_NO_DEVICE = 6
 CULL_CUDA_ERROR = 7
 CULL_INTERNAL_ERROR = 8
+CULL_NO_LIMIT = -1
 CULL_DL_BOOL = 6
 CULL_MEMORY_DEVICE = 0
 CULL_MEMORY_PINNED = 1
-CULL_NO_LIMIT = -1
 CULL_BOX_XYXY = 0
 CULL_BOX_XYWH = 1
 CULL_BOX_CXCYWH = 2
@@ -57,6 +57,25 @@ class cull_nms_tensors(ctypes.Structure):
         ("valid_mask", ctypes.c_void_p),
         ("indices", ctypes.c_void_p),
         ("counts", ctypes.c_void_p),
+    )
+
+
+class cull_sort_options(ctypes.Structure):
+    _fields_ = (
+        ("struct_size", ctypes.c_size_t),
+        ("k", ctypes.c_int64),
+        ("axis", ctypes.c_int32),
+        ("descending", ctypes.c_int32),
+    )
+
+
+class cull_sort_tensors(ctypes.Structure):
+    _fields_ = (
+        ("struct_size", ctypes.c_size_t),
+        ("input", ctypes.c_void_p),
+        ("valid_lengths", ctypes.c_void_p),
+        ("values", ctypes.c_void_p),
+        ("indices", ctypes.c_void_p),
     )
 
 
@@ -157,6 +176,42 @@ def declare(library: ctypes.CDLL) -> None:
     library.cull_nms_run.restype = ctypes.c_int32
     library.cull_nms_run.argtypes = [
         ctypes.c_void_p,  # nms
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # workspace
+        ctypes.c_size_t,  # workspace_bytes
+        ctypes.c_void_p,  # stream
+    ]
+    library.cull_sort_options_init.restype = ctypes.c_int32
+    library.cull_sort_options_init.argtypes = [
+        ctypes.c_void_p,  # options
+        ctypes.c_size_t,  # struct_size
+    ]
+    library.cull_sort_create.restype = ctypes.c_int32
+    library.cull_sort_create.argtypes = [
+        ctypes.c_void_p,  # context
+        ctypes.c_void_p,  # options
+        ctypes.c_void_p,  # sort
+    ]
+    library.cull_sort_destroy.restype = None
+    library.cull_sort_destroy.argtypes = [
+        ctypes.c_void_p,  # sort
+    ]
+    library.cull_sort_output_shape.restype = ctypes.c_int32
+    library.cull_sort_output_shape.argtypes = [
+        ctypes.c_void_p,  # sort
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # ndim
+        ctypes.c_void_p,  # shape
+    ]
+    library.cull_sort_workspace_size.restype = ctypes.c_int32
+    library.cull_sort_workspace_size.argtypes = [
+        ctypes.c_void_p,  # sort
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # bytes
+    ]
+    library.cull_sort_run.restype = ctypes.c_int32
+    library.cull_sort_run.argtypes = [
+        ctypes.c_void_p,  # sort
         ctypes.c_void_p,  # tensors
         ctypes.c_void_p,  # workspace
         ctypes.c_size_t,  # workspace_bytes

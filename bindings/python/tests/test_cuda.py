@@ -52,3 +52,26 @@ def test_mixed_devices_are_refused(cuda, scene):
         cullkit.nms(boxes.to(cuda), scores, 0.4)
     with pytest.raises(cullkit.ArgumentError, match="scores: .* on the CPU, got one on cuda:0"):
         cullkit.nms(boxes, scores.to(cuda), 0.4)
+
+
+@pytest.mark.parametrize("length", [100, 40_000, 1_000_000])
+def test_sort_and_topk_replay_in_a_graph(cuda, length):
+    x = torch.zeros(3, length, device=cuda)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        order = cullkit.argsort(x, descending=True)
+        _, best = cullkit.topk(x, 20)
+    x.normal_(generator=torch.Generator(cuda).manual_seed(0))
+    graph.replay()
+    assert torch.equal(order, x.argsort(descending=True, stable=True))
+    assert torch.equal(best, order[:, :20])
+
+
+def test_sort_past_2_to_the_31_elements(cuda):
+    if torch.cuda.mem_get_info()[0] < 16 << 30:
+        pytest.skip("needs 16 GB of GPU memory")
+    x = torch.zeros(2**21 + 8, 1024, dtype=torch.uint8, device=cuda)
+    x[-1, 700] = 9
+    assert cullkit.topk(x, 2)[1][-2:].tolist() == [[0, 1], [700, 0]]
+    order = cullkit.argsort(x, descending=True, index_dtype="int32")
+    assert order[-2:, :2].tolist() == [[0, 1], [700, 0]]

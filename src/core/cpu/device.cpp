@@ -59,13 +59,14 @@ CpuDevice::CpuDevice(int64_t threads, Isa isa)
       isa_(isa) {}
 
 void CpuDevice::parallel_for(int64_t tasks, int64_t useful_threads,
-                             const std::function<void(int64_t)>& task) const {
-  const int64_t threads = std::max<int64_t>(1, std::min({threads_, useful_threads, tasks}));
+                             const std::function<void(int64_t, int64_t)>& task) const {
+  const int64_t threads = std::min({threads_, useful_threads, tasks});
+  if (threads <= 1) return task(0, tasks);
   const int64_t grain = std::max<int64_t>(1, tasks / (threads * 16));
   std::atomic<int64_t> next = 0;
   const auto work = [&] {
     for (int64_t first = 0; (first = next.fetch_add(grain)) < tasks;) {
-      for (int64_t i = first; i < std::min(tasks, first + grain); ++i) task(i);
+      task(first, std::min(tasks, first + grain));
     }
   };
   std::vector<std::future<void>> helpers;

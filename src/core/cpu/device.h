@@ -17,10 +17,11 @@ class CpuDevice final : public Device {
 
   [[nodiscard]] Isa isa() const { return isa_; }
 
-  // Calls task(0) to task(tasks - 1) on at most useful_threads threads, the caller's included.
-  // Threads last for one call, so forking and unloading the library need no care.
+  // Calls task(first, end) for ranges that cover 0 to `tasks`, on at most useful_threads threads,
+  // the caller's included. Threads last for one call, so forking and unloading the library need no
+  // care.
   void parallel_for(int64_t tasks, int64_t useful_threads,
-                    const std::function<void(int64_t)>& task) const;
+                    const std::function<void(int64_t, int64_t)>& task) const;
 
   [[nodiscard]] void* create_stream() const override { return nullptr; }
   void wait(void* /*stream*/) const override {}

@@ -51,7 +51,8 @@ std::shared_ptr<const Device> open_cuda_device(int32_t ordinal) {
 
 CudaDevice::CudaDevice(int32_t ordinal, const cudaDeviceProp& properties)
     : Device({kDLCUDA, ordinal}, properties.name),
-      multiprocessors_(properties.multiProcessorCount) {
+      multiprocessors_(properties.multiProcessorCount),
+      shared_bytes_per_block_(properties.sharedMemPerBlockOptin) {
   const DeviceScope scope(*this);
   cudaMemPoolProps pool{};
   pool.allocType = cudaMemAllocationTypePinned;
@@ -118,6 +119,7 @@ DeviceScope::~DeviceScope() {
 
 Scratch::Scratch(const CudaDevice& device, Workspace given, size_t needed, cudaStream_t stream)
     : data_(given.data), stream_(stream) {
+  if (needed == 0) return;
   if (data_ != nullptr) {
     if (given.bytes < needed) {
       fail(CULL_WORKSPACE_TOO_SMALL, "workspace: expected at least ", needed, " bytes, got ",

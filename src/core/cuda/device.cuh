@@ -16,7 +16,19 @@ class CudaDevice final : public Device {
   ~CudaDevice() override;
 
   [[nodiscard]] int multiprocessors() const { return multiprocessors_; }
+  [[nodiscard]] size_t shared_bytes_per_block() const { return shared_bytes_per_block_; }
   [[nodiscard]] cudaMemPool_t pool() const { return pool_; }
+
+  // Call before launching a kernel, without static shared memory, that may need more than a block
+  // gets by default. It asks for the most there is, so that concurrent calls agree.
+  template <class Kernel>
+  void allow_shared_bytes(Kernel kernel, size_t bytes) const {
+    constexpr size_t kByDefault = 48 << 10;
+    if (bytes <= kByDefault) return;
+    check_cuda(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                    static_cast<int>(shared_bytes_per_block_)),
+               "asking for shared memory");
+  }
 
   [[nodiscard]] void* create_stream() const override;
   void wait(void* stream) const override;
@@ -28,6 +40,7 @@ class CudaDevice final : public Device {
 
  private:
   int multiprocessors_;
+  size_t shared_bytes_per_block_;
   cudaMemPool_t pool_ = nullptr;
 };
 

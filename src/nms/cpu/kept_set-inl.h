@@ -16,12 +16,14 @@
 #include <span>
 #include <vector>
 
+#include "core/cpu/mask_bits-inl.h"
 #include "nms/grid.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace cull::nms::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
+using simd::HWY_NAMESPACE::mask_bits;
 
 template <int kWidth>
 class alignas(std::min(64, 4 * kWidth)) CoreBlock {
@@ -50,9 +52,7 @@ class alignas(std::min(64, 4 * kWidth)) CoreBlock {
                                    hn::Ge(hn::Load(tag, &x2_[i]), hn::Set(tag, core.x1)));
       const auto along_y = hn::And(hn::Le(hn::Load(tag, &y1_[i]), hn::Set(tag, core.y2)),
                                    hn::Ge(hn::Load(tag, &y2_[i]), hn::Set(tag, core.y1)));
-      std::array<uint8_t, 8> bits{};
-      hn::StoreMaskBits(tag, hn::And(along_x, along_y), bits.data());
-      touching |= cull::bit_cast<uint64_t>(bits) << i;
+      touching |= mask_bits(tag, hn::And(along_x, along_y)) << i;
     }
     for (; touching != 0; touching &= touching - 1) {
       if (test(ids_[lowest_bit(touching)])) return true;

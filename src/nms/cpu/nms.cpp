@@ -5,44 +5,63 @@
 
 #include "core/cpu/simd.h"
 #include "nms/inputs.h"
-#include "sort/cpu/lazy_sort.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "nms/cpu/nms.cpp"
 #include <hwy/foreach_target.h>  // NOLINT(misc-header-include-cycle): once for each target
 
 #include "nms/cpu/kept_set-inl.h"
+#include "sort/cpu/first_k-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace cull::nms::HWY_NAMESPACE {
 namespace {
 
+template <class Keys>
+void fill_keys(const Keys& given, int64_t image, size_t first, size_t count,
+               typename Keys::Key* out) {
+  const Keys keys = given;  // a copy, which the stores cannot alias
+  if (const auto* const scores = keys.plain_scores(image)) {
+    for (size_t i = 0; i < count; ++i) out[i] = keys.key(scores[first + i]);
+    return;
+  }
+  for (size_t i = 0; i < count; ++i) {
+    const auto index = static_cast<int64_t>(first + i);
+    out[i] = keys.masked_out(image, index) ? Keys::kLeftOut : keys.key(keys.score(image, index));
+  }
+}
+
 // Returns how many boxes were kept.
 template <class Shape, class Keys>
 HWY_NOINLINE int32_t suppress(const Problem& problem, const Shape& shape, const Keys& keys,
                               int64_t image) {
-  constexpr size_t kSortedPerKept = 4;  // a first guess, which grows by as much when it runs out
+  using Key = typename Keys::Key;
+  constexpr size_t kSortedPerKept = 3;  // a first guess, which grows by kGrowth when it runs out
+  constexpr size_t kGrowth = 8;
   constexpr size_t kPrefetchAhead = 8;
 
-  sort::LazySort<typename Keys::Key> order(keys, image);
-  size_t unvisited = std::min<size_t>(order.remaining(), problem.max_candidates);
-  const auto most_kept = static_cast<int32_t>(std::min<size_t>(unvisited, problem.max_kept));
+  const int32_t length = keys.length(image);
+  const size_t most_visited = std::min(length, problem.max_candidates);
+  const int32_t most_kept = std::min(length, problem.max_kept);
+  const auto fill = [&](size_t first, size_t count, Key* out) {
+    fill_keys(keys, image, first, count, out);
+  };
+  sort::HWY_NAMESPACE::FirstK<Key> sorter;
   KeptSet<Shape> kept(shape, most_kept, static_cast<bool>(problem.classes));
   int32_t count = 0;
-  for (size_t wanted = most_kept; unvisited > 0 && count < most_kept;) {
-    wanted = std::min(wanted * kSortedPerKept, unvisited);
-    auto batch = order.next(wanted);
-    batch = batch.first(std::min(batch.size(), unvisited));
-    unvisited -= batch.size();
-    for (size_t i = 0; i < batch.size() && count < most_kept; ++i) {
-      const int32_t soon = batch[std::min(i + kPrefetchAhead, batch.size() - 1)].index;
+  size_t visited = 0;
+  for (size_t wanted = most_kept * kSortedPerKept; count < most_kept; wanted *= kGrowth) {
+    const auto order = sorter.run(fill, length, std::min(wanted, most_visited), Keys::kLeftOut - 1);
+    for (; visited < order.size() && count < most_kept; ++visited) {
+      const int32_t soon = order[std::min(visited + kPrefetchAhead, order.size() - 1)].index;
       __builtin_prefetch(&problem.boxes.at<char>(image, soon));
-      const int32_t index = batch[i].index;
+      const int32_t index = order[visited].index;
       if (kept.offer(shape.load(problem.boxes, image, index),
                      class_id(problem.classes, image, index))) {
         problem.indices.set_index(image, count++, index);
       }
     }
+    if (order.size() < wanted) break;
   }
   return count;
 }
@@ -72,7 +91,9 @@ void run_cpu(const Device& device, const Problem& problem) {
   const auto run = CULL_FOR_ISA(cpu.isa(), run_image);
   cpu.parallel_for(problem.images,
                    int64_t{problem.images} * problem.boxes_per_image / kBoxesWorthAThread,
-                   [&](int64_t image) { run(problem, image); });
+                   [&](int64_t first, int64_t end) {
+                     for (int64_t image = first; image < end; ++image) run(problem, image);
+                   });
 }
 
 }  // namespace cull::nms

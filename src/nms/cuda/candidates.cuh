@@ -1,4 +1,4 @@
-// The engine's state in the workspace, and the sort's sink that fills it.
+// The pipeline's state in the workspace.
 #pragma once
 
 #include <cuda/atomic>
@@ -21,7 +21,6 @@ struct alignas(8) Verdicts {
 };
 
 struct ImageState {
-  int32_t candidates;
   uint32_t next_tile;
   grid::LevelSet levels[2];  // those in use on each axis
   int32_t unbounded;         // heads the list of kept boxes whose core is everywhere
@@ -39,8 +38,8 @@ struct Candidates {
   // By position.
   Box* boxes;
   int64_t* classes;  // null when there are none
-  int32_t* indices;
-  int32_t* next;  // a kept box's successor in its bucket
+  int32_t* indices;  // -1 past the last candidate
+  int32_t* next;     // a kept box's successor in its bucket
   Verdicts* verdicts;
 
   int32_t* kept;          // positions, in order
@@ -81,6 +80,20 @@ struct Candidates {
     return own;
   }
 
+  // How many candidates an image has. Call from the whole block, which probes together.
+  [[nodiscard]] __device__ int32_t count(int64_t image) const {
+    const int32_t* const own = indices + image * capacity;
+    if (capacity == 0 || own[capacity - 1] >= 0) return capacity;
+    uint32_t low = 0;
+    for (uint32_t high = capacity - 1; low < high;) {
+      const uint32_t step = (high - low + blockDim.x - 1) / blockDim.x;
+      const uint32_t probe = low + (threadIdx.x + 1) * step - 1;
+      low += __syncthreads_count(probe < high && own[probe] >= 0) * step;
+      high = min(high, low + step - 1);
+    }
+    return low;
+  }
+
   [[nodiscard]] __device__ Verdicts verdicts_around(int32_t position) const {
     return live(verdicts[static_cast<uint32_t>(position) / kWarpSize])
         .load(cuda::memory_order_relaxed);
@@ -88,38 +101,6 @@ struct Candidates {
 
   [[nodiscard]] __device__ int64_t class_at(int32_t position) const {
     return classes == nullptr ? 0 : classes[position];
-  }
-};
-
-// Decodes each box into its position. It also resets all that the engine reads, which spares a
-// launch and lets the workspace be dirty.
-template <class Shape>
-struct CandidateSink {
-  Shape shape;
-  View boxes;
-  View classes;
-  Candidates<typename Shape::Box> all;
-  bool uses_grid;
-
-  __device__ void place(int64_t image, int32_t position, int32_t index) const {
-    if (position >= all.capacity) return;
-    const auto own = all.of_image(image);
-    const auto box = shape.load(boxes, image, index);
-    if (classes) own.classes[position] = class_id(classes, image, index);
-    own.boxes[position] = box;
-    own.indices[position] = index;
-    if (position % kWarpSize == 0) own.verdicts[position / kWarpSize] = {};
-    if (position % kTileRows == 0) own.kept_through[position / kTileRows] = kNotYet;
-    if (uses_grid) {
-      own.next[position] = kNotYet;
-      for (int i = 0; i < kBucketsPerCandidate; ++i) {
-        own.buckets[int64_t{position} * kBucketsPerCandidate + i] = kEndOfList;
-      }
-    }
-  }
-
-  __device__ void set_length(int64_t image, int32_t count) const {
-    all.state[image] = {min(count, all.capacity), 0, {0, 0}, kEndOfList};
   }
 };
 

@@ -43,8 +43,9 @@ class KeptGrid {
     }
     live(image_.next[position]).store(next, cuda::memory_order_relaxed);
     for (int axis = 0; axis < 2; ++axis) {
-      if (new_levels[axis] != 0)
+      if (new_levels[axis] != 0) {
         levels(axis).fetch_or(new_levels[axis], cuda::memory_order_relaxed);
+      }
     }
   }
 

@@ -5,7 +5,8 @@
 #include "core/cuda/device.cuh"
 #include "nms/cuda/on_chip.cuh"
 #include "nms/cuda/pipeline.cuh"
-#include "sort/cuda/rows.cuh"
+#include "nms/cuda/sorting.cuh"
+#include "sort/cuda/first_k.cuh"
 
 namespace cull::nms {
 namespace {
@@ -41,15 +42,16 @@ Plan make_plan(const CudaDevice& device, const Problem& problem) {
 }
 
 template <class Shape, class Keys>
-struct Layout {
-  Layout(const Shape&, const Keys&, const Problem& problem, Carver memory = {})
+struct Memory {
+  Memory(const Shape&, const Keys&, const Problem& problem, const CudaDevice& device,
+         Carver memory = {})
       : carver(memory),
         candidates(carver, problem),
-        sorter(carver, problem.images, problem.boxes_per_image) {}
+        sorter(device, carver, problem.images, problem.boxes_per_image, problem.max_candidates) {}
 
   Carver carver;
   Candidates<typename Shape::Box> candidates;
-  sort::RowSorter<typename Keys::Key> sorter;
+  sort::FirstK<typename Keys::Key> sorter;
 };
 
 bool fits_on_chip(const Problem& problem) { return problem.boxes_per_image <= kMaxThreads; }
@@ -69,24 +71,26 @@ template <class Shape, class Keys>
 void run_pipeline(const Shape& shape, const Keys& keys, const Problem& problem,
                   const Output& output, const CudaDevice& device, Workspace workspace,
                   cudaStream_t stream) {
-  const Scratch scratch(device, workspace, Layout(shape, keys, problem).carver.bytes(), stream);
-  const Layout layout(shape, keys, problem, Carver(scratch.data()));
+  const Scratch scratch(device, workspace, Memory(shape, keys, problem, device).carver.bytes(),
+                        stream);
+  const Memory memory(shape, keys, problem, device, Carver(scratch.data()));
   const Plan plan = make_plan(device, problem);
-  const CandidateSink<Shape> sink{shape, problem.boxes, problem.classes, layout.candidates,
-                                  plan.schedule.uses_grid};
-  layout.sorter.sort(device, keys, sink, stream);
+  const CandidateSink<Shape, Keys> sink{shape, problem.boxes, problem.classes, memory.candidates,
+                                        plan.schedule.uses_grid};
+  memory.sorter.run(ScoreSource<Keys>{keys}, sink, {problem.images}, stream);
   launch(suppress_in_pipeline<Shape>, int64_t{problem.images} * plan.schedule.team, plan.threads,
-         step_storage_bytes(plan.threads, plan.schedule), stream, shape, layout.candidates,
+         step_storage_bytes(plan.threads, plan.schedule), stream, shape, memory.candidates,
          plan.schedule, output);
 }
 
 }  // namespace
 
-size_t cuda_workspace_size(const Problem& problem) {
+size_t cuda_workspace_size(const Device& device, const Problem& problem) {
   if (fits_on_chip(problem)) return 0;
+  const DeviceScope scope(device);
   size_t bytes = 0;
   with_rules(problem, [&](const auto& shape, const auto& keys) {
-    bytes = Layout(shape, keys, problem).carver.bytes();
+    bytes = Memory(shape, keys, problem, static_cast<const CudaDevice&>(device)).carver.bytes();
   });
   return bytes;
 }

@@ -46,15 +46,16 @@ __global__ void __launch_bounds__(kMaxThreads)
   const int64_t image = blockIdx.x;
   const int thread = threadIdx.x;
 
-  Key key = sort::kAbsent<Key>;
+  Key key = Keys::kLeftOut;
   if (thread < keys.length(image)) {
     // The boxes arrive during the sort.
     asm volatile("prefetch.global.L1 [%0];" ::"l"(&inputs.boxes.at<char>(image, thread)));
-    keys.with_row(image, [&](const auto& key_at) { key = key_at(thread); });
+    key = keys.key(keys.score(image, thread));
+    if (keys.masked_out(image, thread)) key = Keys::kLeftOut;
   }
   const auto [own_key, index] = sort::BlockSort<Key>::sort(key, inputs.sort_size, sort_storage);
 
-  bool alive = own_key != sort::kAbsent<Key> && thread < inputs.max_candidates;
+  bool alive = own_key != Keys::kLeftOut && thread < inputs.max_candidates;
   typename Shape::Box box{};
   int64_t own_class = 0;
   if (alive) {

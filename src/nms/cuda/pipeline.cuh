@@ -272,9 +272,9 @@ __global__ void __launch_bounds__(kMaxThreads)
   const int64_t image = blockIdx.x / schedule.team;
   const int team_thread = blockIdx.x % schedule.team * blockDim.x + threadIdx.x;
   ImageState& state = all.state[image];
-  const int32_t candidates = state.candidates;
   if (threadIdx.x == 0) storage.ticket = atomicAdd(&state.next_tile, 1);
   if (threadIdx.x == kWarpSize) storage.image = all.of_image(image);
+  const int32_t candidates = all.count(image);
 
   const int32_t most_kept = min(candidates, output.max_kept);
   output.pad_from(image, most_kept, team_thread, schedule.team * blockDim.x);

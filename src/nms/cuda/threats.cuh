@@ -41,8 +41,9 @@ class Threats {
     if (offset < end - first) standing = ~image.verdicts_around(first + offset).dropped;
     for (int word = 0, start = warp_start; start < end - first; ++word, start += blockDim.x) {
       const uint32_t lanes = __shfl_sync(kAllLanes, standing, word);
-      if ((lanes >> lane & 1) != 0)
+      if ((lanes >> lane & 1) != 0) {
         queue()[queued_ + __popc(lanes & earlier_lanes())] = start + lane;
+      }
       queued_ += __popc(lanes);
     }
     __syncwarp();

@@ -1,5 +1,6 @@
 // Stable sort of one key a thread within a block, for the lowest latency: a warp ranks its keys by
 // counting, and then each key finds its place among four runs at a time by binary search.
+// For keys up to kLastRoomyKey.
 #pragma once
 
 #include "core/cuda/search.cuh"
@@ -21,9 +22,7 @@ class BlockSort {
 
   // Call from the whole block. Its first `size` threads take part: a power of two from 64 to 1024.
   __device__ static Sorted sort(Key key, int size, void* shared) {
-    // The searches add 1 to a key, so absent ones step down to a value that no present key has.
-    constexpr Key kLast = kAbsent<Key> - 1;
-    Sorted own{min(key, kLast), static_cast<int>(threadIdx.x)};
+    Sorted own{key, static_cast<int>(threadIdx.x)};
     auto* const keys = static_cast<Key*>(shared);
     int rank = 0;
     if (threadIdx.x < size) {
@@ -32,7 +31,6 @@ class BlockSort {
       rank = rank_in_warp(own.key, keys + size + threadIdx.x / kWarpSize * kWarpSize);
     }
     merge<kWarpSize>(own, rank, size, 0, keys, reinterpret_cast<uint16_t*>(keys + 2 * size));
-    if (own.key == kLast) own.key = kAbsent<Key>;
     return own;
   }
 

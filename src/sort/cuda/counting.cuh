@@ -1,11 +1,13 @@
 // Rank by counting: a block sorts a small piece of a row, and then counts how many of the row's
 // other keys fall into each gap between its own. Every block reads the whole row, but it is one
 // launch that fills the GPU, so it wins while a multiprocessor's share of the batch is one piece.
+// For roomy sources.
 #pragma once
 
 #include <cub/block/block_scan.cuh>
 
 #include "sort/cuda/block.cuh"
+#include "sort/cuda/word.cuh"
 
 namespace cull::sort {
 
@@ -13,58 +15,60 @@ inline constexpr int kCountingThreads = 1024;
 inline constexpr int kCountingGaps = 256;
 inline constexpr int kLongestPiece = kCountingGaps - 1;
 
-template <class Keys, class Sink>
+struct Pieces {
+  uint32_t length;  // of a row
+  uint32_t wanted;
+  uint32_t per_row;
+  uint32_t piece_length;
+};
+
+template <class Source, class Sink>
 __global__ void __launch_bounds__(kCountingThreads)
-    rank_by_counting(const __grid_constant__ Keys source, const __grid_constant__ Sink sink,
-                     int pieces_per_row, int piece_length) {
-  using Key = typename Keys::Key;
+    rank_by_counting(const __grid_constant__ Source source, const __grid_constant__ Sink sink,
+                     Pieces pieces) {
+  // Keys alone are quicker to compare than words.
+  using Key = std::conditional_t<Source::kInIndexOrder, typename Source::Key, WordOf<Source>>;
+  const auto compared = [](WordOf<Source> word) -> Key {
+    return Source::kInIndexOrder ? key_of(word) : word;
+  };
   using Scan = cub::BlockScan<int, kCountingThreads, cub::BLOCK_SCAN_WARP_SCANS>;
   __shared__ alignas(16) char sort_storage[BlockSort<Key>::shared_bytes(kCountingGaps)];
   __shared__ typename Scan::TempStorage scan_storage;
   __shared__ Key piece[skewed(kCountingGaps)];
   __shared__ int in_gap[skewed(kCountingGaps)];
 
-  const int64_t row = blockIdx.x / pieces_per_row;
-  const int first = blockIdx.x % pieces_per_row * piece_length;
-  const int length = source.length(row);
-  const int end = min(first + piece_length, length);
+  const uint32_t row = blockIdx.x / pieces.per_row;
+  const uint32_t first = blockIdx.x % pieces.per_row * pieces.piece_length;
+  const uint32_t end = min(first + pieces.piece_length, pieces.length);
   const int thread = threadIdx.x;
+  const bool has_element = first + thread < end;
 
-  source.with_row(row, [&](const auto& key_at) {
-    const Key key = first + thread < end ? key_at(first + thread) : kAbsent<Key>;
-    const int present = __syncthreads_count(key != kAbsent<Key>);
-    if (present == 0 && first != 0) return;
-    const auto own = BlockSort<Key>::sort(key, kCountingGaps, sort_storage);
-    if (thread < kCountingGaps) {
-      piece[skewed(thread)] = own.key;
-      in_gap[skewed(thread)] = 0;
-    }
-    __syncthreads();
+  const Key key = has_element ? compared(load_word(source, source.row(row), first + thread))
+                              : kLastRoomyKey<Key>;
+  const auto own = BlockSort<Key>::sort(key, kCountingGaps, sort_storage);
+  if (thread < kCountingGaps) {
+    piece[skewed(thread)] = own.key;
+    in_gap[skewed(thread)] = 0;
+  }
+  __syncthreads();
 
-    constexpr int kInFlight = 4;
-    for (int base = thread; base < length; base += kInFlight * kCountingThreads) {
-      Key others[kInFlight];
-#pragma unroll
-      for (int i = 0; i < kInFlight; ++i) {
-        others[i] = key_at(min(base + i * kCountingThreads, length - 1));
-      }
-#pragma unroll
-      for (int i = 0; i < kInFlight; ++i) {
-        const int index = base + i * kCountingThreads;
-        if (others[i] == kAbsent<Key> || index >= length || (index >= first && index < end))
-          continue;
-        atomicAdd(&in_gap[count_under<kCountingGaps, true, Key>(piece, others[i] + (index >= end))],
-                  1);
-      }
-    }
-    __syncthreads();
-
-    int others_before = 0;
-    Scan(scan_storage)
-        .InclusiveSum(thread < kCountingGaps ? in_gap[skewed(thread)] : 0, others_before);
-    if (thread < present) sink.place(row, thread + others_before, first + own.source);
-    if (first == 0 && thread == kCountingGaps) sink.set_length(row, present + others_before);
+  for_each_word<4>(source, row, 0, pieces.length, [&](uint32_t index, WordOf<Source> word, int) {
+    if (index >= first && index < end) return;
+    const Key bound =
+        compared(word) + (index >= end);  // equal keys of the piece precede later ones
+    atomicAdd(&in_gap[count_under<kCountingGaps, true>(piece, bound)], 1);
   });
+  __syncthreads();
+
+  int others_before = 0;
+  Scan(scan_storage)
+      .InclusiveSum(thread < kCountingGaps ? in_gap[skewed(thread)] : 0, others_before);
+  const uint32_t rank = thread + others_before;
+  if (has_element && rank < pieces.wanted) {
+    WordOf<Source> word = own.key;
+    if (Source::kInIndexOrder) word = word << 32 | (first + own.source);
+    sink.store(sink.row(row), rank, word);
+  }
 }
 
 }  // namespace cull::sort

@@ -1,0 +1,143 @@
+/* Seeded random jobs against the oracle. */
+#include <math.h>
+
+#include "sort/keys.h"
+
+static DLDataType random_type(Random* random) {
+  const DLDataType types[] = {FLOAT32, FLOAT32, FLOAT32, FLOAT64, FLOAT64, FLOAT16, BFLOAT16, INT8,
+                              INT16,   INT32,   INT64,   UINT8,   UINT16,  UINT32,  UINT64};
+  return PICK(random, types);
+}
+
+/* Takes a job with its shape, type, axis and k, and picks everything else. */
+static void check(SortJob job, KeyKind kind, Random* random) {
+  const DLDataType index_types[] = {INT64, INT64, INT32, FLOAT32, FLOAT64};
+  const Layout layouts[] = {DENSE, DENSE, DENSE, SCATTERED};
+  job.options.descending = below(random, 2);
+  job.index_type = PICK(random, index_types);
+  job.input_layout = PICK(random, layouts);
+  job.output_layout = PICK(random, layouts);
+  job.pooled = below(random, 4) == 0;
+  job.without_values = below(random, 6) == 0;
+  job.without_indices = !job.without_values && below(random, 8) == 0;
+  const Geometry g = geometry_of(&job);
+  if (below(random, 5) == 0) {
+    job.valid_lengths = allocate((size_t)(g.outer * g.inner), sizeof(double));
+    for (int64_t row = 0; row < g.outer * g.inner; ++row) {
+      job.valid_lengths[row] = below(random, (int)g.length + 4) - 1;
+    }
+  }
+  fill_keys(&job, kind, random);
+  assert_sort_gives(&job, NULL);
+  sort_job_free(&job);
+}
+
+static SortJob job_of(DLDataType dtype, int64_t outer, int64_t length, int64_t inner, int64_t k) {
+  SortJob job = sort_job_new(dtype, 3, (const int64_t[]){outer, length, inner});
+  job.options.axis = 1;
+  job.options.k = k;
+  return job;
+}
+
+static void check_any_keys(int64_t outer, int64_t length, int64_t inner, int64_t k,
+                           Random* random) {
+  const SortJob job = job_of(random_type(random), outer, length, inner, k);
+  check(job, (KeyKind)below(random, KEY_KINDS), random);
+}
+
+static int64_t log_uniform(Random* random, double most) {
+  return (int64_t)exp(uniform(random, 0, log(most + 1)));
+}
+
+TEST(any_rank_and_axis) {
+  Random random = {1};
+  for (int i = 0; i < 500; ++i) {
+    int64_t shape[MAX_AXES];
+    const int ndim = 1 + below(&random, MAX_AXES);
+    for (int axis = 0; axis < ndim; ++axis) {
+      shape[axis] = below(&random, 40) == 0 ? 0 : log_uniform(&random, pow(60000, 1.0 / ndim));
+    }
+    SortJob job = sort_job_new(random_type(&random), ndim, shape);
+    job.options.axis = below(&random, 2 * ndim) - ndim;
+    if (i % 2) job.options.k = log_uniform(&random, (double)geometry_of(&job).length + 1) - 1;
+    check(job, (KeyKind)below(&random, KEY_KINDS), &random);
+  }
+}
+
+TEST(every_short_length) {
+  Random random = {2};
+  for (int length = 1; length <= 200; ++length) {
+    check_any_keys(length % 2 ? 300 : 3, length, length % 2 ? 1 : 90, CULL_NO_LIMIT, &random);
+  }
+}
+
+/* One row, a few, and enough to fill a GPU take different paths at the same length. */
+TEST(lengths_around_each_switch) {
+  const int64_t switches[] = {512, 1088, 2048, 4096, 5120, 8704, 9216, 17408};
+  Random random = {3};
+  for (int i = 0; i < 3 * LENGTH(switches); ++i) {
+    const int64_t length = switches[i / 3] - 1 + i % 3;
+    check_any_keys(1, length, 1, CULL_NO_LIMIT, &random);
+    check_any_keys(3, length, 3, CULL_NO_LIMIT, &random);
+    if (i % 3 != 0) check_any_keys(length < 3000 ? 400 : 67, length, 1, CULL_NO_LIMIT, &random);
+  }
+}
+
+TEST(long_rows) {
+  const int64_t lengths[] = {33660, 33661, 120000, 749999, 750000};
+  Random random = {4};
+  for (int i = 0; i < LENGTH(lengths); ++i) {
+    check(job_of(FLOAT32, 1, lengths[i], 1, CULL_NO_LIMIT), ANY_BITS, &random);
+    check(job_of(i % 2 ? FLOAT64 : INT64, 1, lengths[i], 1, CULL_NO_LIMIT),
+          i % 2 ? EXTREMES : ANY_BITS, &random);
+    check(job_of(FLOAT16, 1, lengths[i], 1, lengths[i] / 2), SPREAD, &random);
+  }
+  check(job_of(INT32, 1, 1500000, 2, CULL_NO_LIMIT), EXTREMES, &random);
+}
+
+TEST(more_rows_than_a_grid_axis_holds) {
+  Random random = {5};
+  check_any_keys(70000, 7, 1, CULL_NO_LIMIT, &random);
+  check_any_keys(1, 20, 70000, 3, &random);
+  check_any_keys(35000, 3, 2, CULL_NO_LIMIT, &random);
+  check(job_of(INT8, 66000, 130, 1, 2), CROWDED, &random);
+}
+
+TEST(selection_on_every_kind_of_keys) {
+  const int64_t shapes[][3] = {{140, 1000, 5},    {5, 16384, 600}, {5, 16385, 1},  {2, 70001, 50},
+                               {1, 200000, 2000}, {70, 2600, 640}, {1, 400003, 17}};
+  Random random = {6};
+  for (int kind = 0; kind < KEY_KINDS; ++kind) {
+    for (int i = 0; i < LENGTH(shapes); ++i) {
+      const DLDataType dtype = (kind + i) % 2 ? FLOAT32 : random_type(&random);
+      check(job_of(dtype, shapes[i][0], shapes[i][1], 1, shapes[i][2]), (KeyKind)kind, &random);
+    }
+  }
+  check(job_of(FLOAT32, 20, 150000, 1, 9000), SPREAD, &random);
+}
+
+/* Reaches every kernel, and is small enough for a race checker. */
+TEST(each_path_once) {
+  const int64_t shapes[][4] = {{300, 4, 1, 4},     {1, 40, 300, 40},   {140, 700, 1, 700},
+                               {1, 3000, 1, 3000}, {4, 9000, 1, 9000}, {40, 1000, 1, 5},
+                               {8, 20000, 1, 600}, {1, 270000, 1, 30}, {1, 750000, 1, 200000}};
+  Random random = {7};
+  for (int i = 0; i < LENGTH(shapes); ++i) {
+    check(job_of(FLOAT32, shapes[i][0], shapes[i][1], shapes[i][2], shapes[i][3]), SPREAD, &random);
+    check(job_of(INT64, shapes[i][0], shapes[i][1], shapes[i][2], shapes[i][3]), CROWDED, &random);
+  }
+}
+
+int main(int argc, char** argv) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(any_rank_and_axis),
+      cmocka_unit_test(every_short_length),
+      cmocka_unit_test(lengths_around_each_switch),
+      cmocka_unit_test(long_rows),
+      cmocka_unit_test(more_rows_than_a_grid_axis_holds),
+      cmocka_unit_test(selection_on_every_kind_of_keys),
+      cmocka_unit_test(each_path_once),
+  };
+  open_device(argc, argv);
+  return cmocka_run_group_tests(tests, NULL, close_device);
+}
