@@ -20,11 +20,10 @@ void sort_job_free(SortJob* job) {
 }
 
 Geometry geometry_of(const SortJob* job) {
-  Geometry g = {.axis = (job->options.axis + job->ndim) % job->ndim, .outer = 1, .inner = 1};
+  Geometry g = {.axis = (job->options.axis + job->ndim) % job->ndim, .outer = 1, .length = 1, .inner = 1};
   for (int axis = 0; axis < job->ndim; ++axis) {
-    if (axis != g.axis) *(axis < g.axis ? &g.outer : &g.inner) *= job->shape[axis];
+    *(axis == g.axis ? &g.length : axis < g.axis ? &g.outer : &g.inner) *= job->shape[axis];
   }
-  g.length = job->shape[g.axis];
   g.k = job->options.k == CULL_NO_LIMIT ? g.length : job->options.k;
   return g;
 }
