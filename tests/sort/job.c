@@ -20,7 +20,8 @@ void sort_job_free(SortJob* job) {
 }
 
 Geometry geometry_of(const SortJob* job) {
-  Geometry g = {.axis = (job->options.axis + job->ndim) % job->ndim, .outer = 1, .length = 1, .inner = 1};
+  Geometry g = {
+      .axis = (job->options.axis + job->ndim) % job->ndim, .outer = 1, .length = 1, .inner = 1};
   for (int axis = 0; axis < job->ndim; ++axis) {
     *(axis == g.axis ? &g.length : axis < g.axis ? &g.outer : &g.inner) *= job->shape[axis];
   }

@@ -88,7 +88,8 @@ TEST(workspace_is_bounded_and_grows_with_the_shape) {
     }
     /* A small k needs less than a quarter of the input's own size. */
     if (options.k == 300) {
-      assert_true(workspace_for(sort, dtype, 32, 672000) < (size_t)32 * 672000 * dtype.bits / 8 / 4);
+      assert_true(workspace_for(sort, dtype, 32, 672000) <
+                  (size_t)32 * 672000 * dtype.bits / 8 / 4);
     }
     cull_sort_destroy(sort);
   }

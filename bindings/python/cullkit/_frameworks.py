@@ -15,7 +15,11 @@ class Framework(Protocol):
     int32: Any
     int64: Any
     module: Any  # where its dtypes are
+    # Describes an array that `empty` made. Others may need `as_stored` first.
     capsule: Callable[[Array], object]
+
+    def as_stored(self, array: Array) -> Array:
+        """The array, or a copy if a capsule cannot say how to read its memory."""
 
     def place(self, array: Array) -> tuple[int, int]:
         """The array's device, and the handle of that device's current stream."""
@@ -36,13 +40,12 @@ class NumPy:
     def __init__(self, numpy: Any) -> None:
         self.int32, self.int64 = numpy.int32, numpy.int64
         self.module = numpy
-        self.capsule: Callable[[Array], object] = self._capsule
+        self.capsule: Callable[[Array], object] = numpy.ndarray.__dlpack__
 
-    def _capsule(self, array: Array) -> object:
+    def as_stored(self, array: Array) -> Array:
         if array.flags.behaved and array.dtype.isnative:
-            return array.__dlpack__()
-        # The capsule has no way to say read-only, byte-swapped or unaligned.
-        return array.astype(self.dtype_of(array)).__dlpack__()
+            return array
+        return array.astype(self.dtype_of(array))  # read-only, unaligned or byte-swapped
 
     def place(self, array: Array) -> tuple[int, int]:
         return CPU, 0
@@ -66,6 +69,9 @@ class PyTorch:
         # Unlike __dlpack__, this takes tensors that require gradients, and touches no stream.
         self.capsule: Callable[[Array], object] = torch.utils.dlpack.to_dlpack
         self.module = torch
+
+    def as_stored(self, array: Array) -> Array:
+        return array.resolve_neg() if array.is_neg() else array
 
     def place(self, array: Array) -> tuple[int, int]:
         if not array.is_cuda:
@@ -112,9 +118,17 @@ def borrow(array: Array, name: str, capsules: list[object]) -> int:
     """The address of the array's DLTensor, which is valid while `capsules` lives."""
     framework = _BY_TYPE.get(type(array)) or framework_of(array, name)
     try:
-        capsule = framework.capsule(array)
+        capsule = framework.capsule(framework.as_stored(array))
     except (BufferError, RuntimeError, TypeError, ValueError) as error:
         raise ArgumentTypeError(f"{name}: cannot read this {array.dtype} array: {error}") from error
+    capsules.append(capsule)
+    address: int = capsule_pointer(capsule, CAPSULE_NAME)
+    return address
+
+
+def lend(framework: Framework, result: Array, capsules: list[object]) -> int:
+    """A quicker `borrow`, for an array that the framework's `empty` made."""
+    capsule = framework.capsule(result)
     capsules.append(capsule)
     address: int = capsule_pointer(capsule, CAPSULE_NAME)
     return address

@@ -9,7 +9,7 @@ from typing import Any
 from . import _raw
 from ._arguments import cap, choice, number
 from ._errors import ArgumentError
-from ._frameworks import Array, borrow, framework_of, index_type
+from ._frameworks import Array, borrow, framework_of, index_type, lend
 from ._library import check, defaults, lib
 from ._operator import Operator
 
@@ -145,7 +145,7 @@ def nms(
     slots = shape[0] if max_output is None else min(shape[0], operator.max_output)
     dtype = framework.int64 if index_dtype is None else index_type(framework, index_dtype)
     indices = framework.empty(boxes, slots, dtype)
-    tensors.indices = borrow(indices, "indices", capsules)
+    tensors.indices = lend(framework, indices, capsules)
     _held, workspace = framework.workspace(boxes, size) if size else (None, 0)
     count = operator.context.take_count()
     tensors.counts = count.tensor
@@ -211,7 +211,7 @@ def nms_padded(
         slots = min(slots, operator.max_candidates)
     indices = framework.empty(boxes, (*batch, slots), index_type(framework, index_dtype))
     counts = framework.empty(boxes, tuple(batch), framework.int32)
-    tensors.indices = borrow(indices, "indices", capsules)
-    tensors.counts = borrow(counts, "counts", capsules)
+    tensors.indices = lend(framework, indices, capsules)
+    tensors.counts = lend(framework, counts, capsules)
     operator.run(tensors, size, framework, boxes, stream)
     return indices, counts

@@ -7,7 +7,7 @@ from typing import Any
 from . import _raw
 from ._arguments import integer
 from ._errors import ArgumentError
-from ._frameworks import Array, borrow, framework_of, index_type
+from ._frameworks import Array, borrow, framework_of, index_type, lend
 from ._library import defaults
 from ._operator import Operator
 
@@ -51,11 +51,11 @@ def _first_k(
     if k is not None:
         shape[axis] = k
     indices = framework.empty(x, tuple(shape), index_type(framework, index_dtype, _INDEX_TYPES))
-    tensors.indices = borrow(indices, "indices", capsules)
+    tensors.indices = lend(framework, indices, capsules)
     values = None
     if with_values:
         values = framework.empty(x, tuple(shape), framework.dtype_of(x))
-        tensors.values = borrow(values, "values", capsules)
+        tensors.values = lend(framework, values, capsules)
     operator.run(tensors, size, framework, x, stream)
     return values, indices
 

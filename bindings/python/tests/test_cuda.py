@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import cullkit
+import numpy as np
 import pytest
 import torch
 
@@ -39,6 +40,33 @@ def test_work_goes_on_the_current_stream(cuda, scene):
         torch.cuda._sleep(100_000_000)
         assert cullkit.nms(source, scores, 0.4).tolist() == expected
         assert indices[:count].tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("images", "n", "side", "threshold"),
+    [
+        (1, 800_000, 20_000, 0.5),
+        (1, 200_000, 2_000, 0.7),
+        (3, 100_000, 5_000, 0.2),
+        (40, 20_000, 900, 0.6),
+    ],
+)
+def test_large_scenes_equal_the_cpu(cuda, images, n, side, threshold):
+    """Too large for an oracle, which checks the CPU on smaller ones."""
+    rng = np.random.default_rng(n)
+    corner = rng.uniform(0, side, (images, n, 2))
+    boxes = np.concatenate([corner, corner + np.exp(rng.uniform(2, 5, (images, n, 2)))], 2)
+    arrays = (
+        boxes.astype("f"),
+        rng.random((images, n)).astype("e"),
+        rng.integers(2, size=(images, n)),
+    )
+
+    def run(boxes, scores, classes):
+        return cullkit.nms_padded(boxes, scores, threshold, classes=classes, score_threshold=0.1)
+
+    found = run(*(torch.tensor(array, device=cuda) for array in arrays))
+    assert all(map(np.array_equal, (tensor.cpu() for tensor in found), run(*arrays)))
 
 
 def test_pinned_tensors(cuda, scene):

@@ -67,6 +67,11 @@ def test_torch_tensors_as_they_come(put):
     assert all(map(torch.equal, cullkit.sort(x, 2), x.sort(dim=2, stable=True)))
 
 
+def test_a_lazily_negated_view():
+    x = torch.tensor([1j, 2j, 3j]).conj().imag
+    assert cullkit.sort(x)[0].tolist() == [-3, -2, -1]
+
+
 def test_any_rank(put):
     x = (
         np.random.default_rng(1)
