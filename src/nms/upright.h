@@ -35,7 +35,11 @@ class Upright {
     Real a, b, c, d;
     if (boxes.holds<Real>() && boxes.stride[2] == sizeof(Real)) {
       const Real* const row = &boxes.at<Real>(image, index);
-      a = row[0], b = row[1], c = row[2], d = row[3];
+      // One wide load, as a GPU gathers boxes in score order.
+      const bool aligned = reinterpret_cast<uintptr_t>(row) % alignof(Box) == 0;
+      const Box given =
+          aligned ? *reinterpret_cast<const Box*>(row) : Box{row[0], row[1], row[2], row[3]};
+      a = given.x1, b = given.y1, c = given.x2, d = given.y2;
     } else {
       a = boxes.real<Real>(image, index, 0), b = boxes.real<Real>(image, index, 1);
       c = boxes.real<Real>(image, index, 2), d = boxes.real<Real>(image, index, 3);

@@ -140,6 +140,19 @@ TEST(inputs_may_be_broadcast) {
   assert_good_run();
 }
 
+TEST(boxes_need_only_be_aligned_to_an_element) {
+  const double shifted[] = {99, 0, 0, 8, 8};
+  Tensor* buffer = tensor_new(FLOAT32, 1, (const int64_t[]){5}, DENSE, shifted);
+  DLTensor boxes = call.boxes->dl;
+  boxes.data = buffer->dl.data;
+  boxes.byte_offset = sizeof(float);
+  boxes.strides = (int64_t[]){0, 0, 1};
+  call.tensors.boxes = &boxes;
+  assert_good_run();
+  call.tensors.boxes = NULL;
+  tensor_free(buffer);
+}
+
 TEST(shorter_structs_take_defaults) {
   cull_nms_options options;
   memset(&options, DIRT, sizeof options);
@@ -231,6 +244,7 @@ int main(int argc, char** argv) {
       WITH_CALL(bad_memory),
       WITH_CALL(a_short_workspace_is_refused),
       WITH_CALL(inputs_may_be_broadcast),
+      WITH_CALL(boxes_need_only_be_aligned_to_an_element),
       WITH_CALL(shorter_structs_take_defaults),
       WITH_CALL(longer_structs_must_end_in_zeros),
       WITH_CALL(output_shape_follows_the_caps),

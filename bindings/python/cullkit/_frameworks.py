@@ -24,15 +24,18 @@ class Framework(Protocol):
     def place(self, array: Array) -> tuple[int, int]:
         """The array's device, and the handle of that device's current stream."""
 
-    def empty(self, like: Array, shape: int | tuple[int, ...], dtype: Any) -> Array: ...
+    def empty(self, like: Array, shape: tuple[int, ...], dtype: Any) -> Array: ...
+
+    def vector(self, like: Array, device: int, length: int, dtype: Any) -> Array:
+        """A quicker `empty`, given the device of `like`."""
 
     def dtype_of(self, array: Array) -> Any:
         """The dtype for a result that holds the array's values."""
 
     def shorten(self, vector: Array, length: int) -> Array:
-        """For a vector from `empty`, which it may change."""
+        """For an array from `vector`, which it may change."""
 
-    def workspace(self, like: Array, size: int) -> tuple[Array, int]:
+    def workspace(self, like: Array, device: int, size: int) -> tuple[Array, int]:
         """Scratch memory on a GPU, and its address."""
 
 
@@ -50,8 +53,11 @@ class NumPy:
     def place(self, array: Array) -> tuple[int, int]:
         return CPU, 0
 
-    def empty(self, like: Array, shape: int | tuple[int, ...], dtype: Any) -> Array:
+    def empty(self, like: Array, shape: tuple[int, ...], dtype: Any) -> Array:
         return self.module.empty(shape, dtype)
+
+    def vector(self, like: Array, device: int, length: int, dtype: Any) -> Array:
+        return self.module.empty(length, dtype)
 
     def dtype_of(self, array: Array) -> Any:
         return array.dtype.newbyteorder("=")
@@ -59,7 +65,7 @@ class NumPy:
     def shorten(self, vector: Array, length: int) -> Array:
         return vector[:length]
 
-    def workspace(self, like: Array, size: int) -> tuple[Array, int]:
+    def workspace(self, like: Array, device: int, size: int) -> tuple[Array, int]:
         return None, 0
 
 
@@ -69,6 +75,7 @@ class PyTorch:
         # Unlike __dlpack__, this takes tensors that require gradients, and touches no stream.
         self.capsule: Callable[[Array], object] = torch.utils.dlpack.to_dlpack
         self.module = torch
+        self._unchecked = torch._C._dynamo.guards
 
     def as_stored(self, array: Array) -> Array:
         return array.resolve_neg() if array.is_neg() else array
@@ -80,10 +87,17 @@ class PyTorch:
         # torch.cuda.current_stream takes several microseconds to wrap the same handle.
         return device, self.module._C._cuda_getCurrentRawStream(device)
 
-    def empty(self, like: Array, shape: int | tuple[int, ...], dtype: Any) -> Array:
-        if type(like) is not self.module.Tensor:  # a subclass would make one of its own kind
-            return self.module.empty(shape, dtype=dtype, device=like.device)
-        return like.new_empty(shape, dtype=dtype)
+    def empty(self, like: Array, shape: tuple[int, ...], dtype: Any) -> Array:
+        return self.module.empty(size=shape, dtype=dtype, device=like.device)
+
+    def vector(self, like: Array, device: int, length: int, dtype: Any) -> Array:
+        # What torch.compile's own code allocates with. It skips the dispatcher, and so knows only
+        # the current GPU.
+        if device == CPU:
+            return self._unchecked._empty_strided_cpu((length,), (1,), dtype)
+        if device == self.module._C._cuda_getDevice():
+            return self._unchecked._empty_strided_cuda((length,), (1,), dtype)
+        return self.empty(like, (length,), dtype)
 
     def dtype_of(self, array: Array) -> Any:
         return array.dtype
@@ -91,8 +105,8 @@ class PyTorch:
     def shorten(self, vector: Array, length: int) -> Array:
         return vector.resize_(length)  # half the cost of a slice
 
-    def workspace(self, like: Array, size: int) -> tuple[Array, int]:
-        scratch = self.empty(like, size, self.module.uint8)
+    def workspace(self, like: Array, device: int, size: int) -> tuple[Array, int]:
+        scratch = self.vector(like, device, size, self.module.uint8)
         return scratch, scratch.data_ptr()
 
 

@@ -144,9 +144,9 @@ def nms(
 
     slots = shape[0] if max_output is None else min(shape[0], operator.max_output)
     dtype = framework.int64 if index_dtype is None else index_type(framework, index_dtype)
-    indices = framework.empty(boxes, slots, dtype)
+    indices = framework.vector(boxes, device, slots, dtype)
     tensors.indices = lend(framework, indices, capsules)
-    _held, workspace = framework.workspace(boxes, size) if size else (None, 0)
+    _held, workspace = framework.workspace(boxes, device, size) if size else (None, 0)
     count = operator.context.take_count()
     tensors.counts = count.tensor
     status = lib.cull_nms_run(operator.handle, ctypes.addressof(tensors), workspace, size, stream)

@@ -21,6 +21,7 @@ class Operator:
             for verb in ("create", "destroy", "workspace_size", "run")
         )
         self._workspace_sizes: dict[Hashable, int] = {}
+        self._device = device
         self.context = context_of(device)
         handle = ctypes.c_void_p()
         check(create(self.context.handle, ctypes.byref(options), ctypes.byref(handle)))
@@ -49,5 +50,5 @@ class Operator:
         self, tensors: ctypes.Structure, size: int, framework: Framework, like: Array, stream: int
     ) -> None:
         # The framework reuses the workspace only in the order of the stream.
-        _held, workspace = framework.workspace(like, size) if size else (None, 0)
+        _held, workspace = framework.workspace(like, self._device, size) if size else (None, 0)
         check(self._run(self.handle, ctypes.addressof(tensors), workspace, size, stream))

@@ -13,6 +13,9 @@ namespace cull::nms {
 // Lives in shared memory.
 class RowFilter {
  public:
+  static constexpr int kEdges = 4;
+  static constexpr int kBuildingThreads = kEdges * kTileRows;  // at most
+
   // Call for every row, then synchronise the block, then build.
   __device__ void set_row(int row, Core core) {
     // High edges are negated, so that all four conditions read "at most".
@@ -30,7 +33,7 @@ class RowFilter {
 
   // Call from the whole block, then synchronise it.
   __device__ void build() {
-    for (int item = threadIdx.x; item < kEdges * kTileRows; item += blockDim.x) {
+    for (int item = threadIdx.x; item < kBuildingThreads; item += blockDim.x) {
       const int edge = item / kTileRows;
       const int row = item % kTileRows;
       const float own = edges_[edge][row];
@@ -64,8 +67,6 @@ class RowFilter {
   }
 
  private:
-  static constexpr int kEdges = 4;
-
   alignas(16) float edges_[kEdges][kTileRows];
   float sorted_[kEdges][kTileRows + 1];
   Rows prefixes_[kEdges][kTileRows + 1];

@@ -55,16 +55,19 @@ class Tile {
   // Works out which earlier rows would drop each one that is alive. Call from the whole block, and
   // synchronise it before advancing. The threads that share a row take turns at the earlier ones.
   __device__ void find_rivals(const Shape& shape, Rows alive) {
+    // The first half of a large block may still be building, so it leaves this to the second.
+    const int first_thread = blockDim.x > RowFilter::kBuildingThreads ? blockDim.x / 2 : 0;
+    const int thread = threadIdx.x - first_thread;
     const int row = threadIdx.x % kTileRows;
-    if (!has(alive, row)) return;
+    if (thread < 0 || !has(alive, row)) return;
     const Core own = cores_[row];
-    const int sharers = blockDim.x / kTileRows;
+    const int sharers = (blockDim.x - first_thread) / kTileRows;
     uint32_t near[2] = {};
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
       if (half * kWarpSize > row) break;
 #pragma unroll 2
-      for (int other = threadIdx.x / kTileRows; other < kWarpSize; other += sharers) {
+      for (int other = thread / kTileRows; other < kWarpSize; other += sharers) {
         if (own.touches(cores_[half * kWarpSize + other])) near[half] |= 1U << other;
       }
     }
