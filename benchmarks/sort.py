@@ -32,7 +32,6 @@ TOPK = {
     "topk-50kx32-k8": ((50_000, 32), 8),
 }
 SWEEP_ELEMENTS = 4_000_000
-# Powers of two suit the peers' fixed tiles best, and cullkit's worst.
 SWEEP_LENGTHS = sorted(
     {*(2**i for i in range(1, 19)), *(3 * 2**i for i in range(18)), 9_000, 500_000}
 )
