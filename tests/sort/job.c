@@ -48,7 +48,10 @@ SortCall sort_call_new(const SortJob* job) {
   }
   int32_t ndim = 0;
   assert_ok(cull_sort_output_shape(call.sort, &call.tensors, &ndim, shape));
-  assert_true(ndim == job->ndim && shape[g.axis] == g.k);
+  assert_int_equal(ndim, job->ndim);
+  for (int axis = 0; axis < ndim; ++axis) {
+    assert_int_equal(shape[axis], axis == g.axis ? g.k : job->shape[axis]);
+  }
   if (!job->without_values) {
     call.values = tensor_new(job->dtype, ndim, shape, job->output_layout, NULL);
     call.tensors.values = &call.values->dl;
