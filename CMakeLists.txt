@@ -25,18 +25,34 @@ add_compile_options(
 add_library(cullkit SHARED
   src/api/context.cpp
   src/api/nms.cpp
+  src/api/pool.cpp
   src/api/sort.cpp
   src/api/status.cpp
+  src/api/unpool.cpp
   src/core/cpu/device.cpp
   src/core/tensor.cpp
   src/nms/cpu/nms.cpp
+  src/pool/arrange.cpp
+  src/pool/axis.cpp
+  src/pool/cpu/backward.cpp
+  src/pool/cpu/forward.cpp
+  src/pool/cpu/unpool.cpp
   src/sort/cpu/sort.cpp
   src/sort/row_axes.cpp)
 add_library(cullkit::cullkit ALIAS cullkit)
 
 if(CULLKIT_CUDA)
   target_sources(cullkit PRIVATE
-    src/core/cuda/device.cu src/nms/cuda/nms.cu src/sort/cuda/radix.cu src/sort/cuda/sort.cu)
+    src/core/cuda/device.cu
+    src/nms/cuda/nms.cu
+    src/pool/cuda/argmax.cu
+    src/pool/cuda/average.cu
+    src/pool/cuda/backward.cu
+    src/pool/cuda/forward.cu
+    src/pool/cuda/max.cu
+    src/pool/cuda/unpool.cu
+    src/sort/cuda/radix.cu
+    src/sort/cuda/sort.cu)
   target_compile_definitions(cullkit PRIVATE CULL_WITH_CUDA)
 else()
   target_sources(cullkit PRIVATE src/core/no_cuda.cpp)

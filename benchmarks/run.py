@@ -10,9 +10,17 @@ import torchvision
 from table import print_table
 
 import nms
+import pool
 import sort
 
-SUITES = (nms.rows, sort.sort_rows, sort.topk_rows, sort.sweep_rows)
+SUITES = (
+    nms.rows,
+    sort.sort_rows,
+    sort.topk_rows,
+    sort.sweep_rows,
+    pool.forward_rows,
+    pool.backward_rows,
+)
 
 
 def describe(device: str) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 import sort_peers
 import torch
 from table import Row
-from timing import call_us, gpu_us
+from timing import gpu_us, times_us
 
 # name: (shape, axis)
 SORT = {
@@ -44,13 +44,6 @@ def uniform(shape: tuple[int, ...], device: str) -> torch.Tensor:
     return torch.rand(shape, device=device, generator=torch.Generator(device).manual_seed(0))
 
 
-def timed(calls: dict[str, Callable[[], object]], device: str) -> dict[str, float]:
-    clock = (
-        map(gpu_us, calls.values()) if device == "cuda" else call_us(list(calls.values()), device)
-    )
-    return dict(zip(calls, clock, strict=True))
-
-
 def speed_up(times: dict[str, float]) -> float:
     return min(times[peer] for peer in RIVALS if peer in times) / times["cullkit"]
 
@@ -75,7 +68,7 @@ def time_sort(shape: tuple[int, ...], axis: int, device: str) -> dict[str, float
     calls: dict[str, Callable[[], object]] = {"cullkit": ours, "PyTorch": theirs}
     if device == "cpu":
         calls["NumPy argsort"] = partial(np.argsort, x.numpy(), axis, kind="stable")
-    times = timed(calls, device)
+    times = times_us(calls, device)
     if device == "cuda" and axis == len(shape) - 1:
         times |= sort_peers.times(x, expected.indices)
         times["cullkit, int32"] = gpu_us(partial(ours, index_dtype="int32"))
@@ -86,7 +79,7 @@ def time_sort(shape: tuple[int, ...], axis: int, device: str) -> dict[str, float
 def time_topk(x: torch.Tensor, k: int, device: str) -> dict[str, float]:
     ours = partial(cullkit.topk, x, k)
     check(ours(), tuple(part[:, :k] for part in x.sort(descending=True, stable=True)))
-    return timed({"cullkit": ours, "PyTorch": partial(torch.topk, x, k)}, device)
+    return times_us({"cullkit": ours, "PyTorch": partial(torch.topk, x, k)}, device)
 
 
 def mean_row(label: str, ratios: list[float]) -> Row:

@@ -64,3 +64,11 @@ def gpu_us(call: Callable[[], object], capturable: bool = True) -> float:
         torch.cuda.synchronize()
         times.append(start.elapsed_time(end))
     return float(statistics.median(times)) * 1e3
+
+
+def times_us(calls: dict[str, Callable[[], object]], device: str) -> dict[str, float]:
+    """GPU time on a GPU, and a call's time on the CPU."""
+    clock = (
+        map(gpu_us, calls.values()) if device == "cuda" else call_us(list(calls.values()), device)
+    )
+    return dict(zip(calls, clock, strict=True))

@@ -53,6 +53,41 @@ TEST(structs_keep_their_layout) {
   assert_offset(cull_sort_tensors, values, 24);
   assert_offset(cull_sort_tensors, indices, 32);
   assert_int_equal(sizeof(cull_sort_tensors), 40);
+
+  assert_offset(cull_pool_options, kernel, 8);
+  assert_offset(cull_pool_options, stride, 32);
+  assert_offset(cull_pool_options, dilation, 56);
+  assert_offset(cull_pool_options, pad_begin, 80);
+  assert_offset(cull_pool_options, pad_end, 104);
+  assert_offset(cull_pool_options, output_size, 128);
+  assert_offset(cull_pool_options, divisor, 152);
+  assert_offset(cull_pool_options, spatial_axes, 160);
+  assert_offset(cull_pool_options, reduction, 164);
+  assert_offset(cull_pool_options, adaptive, 168);
+  assert_offset(cull_pool_options, auto_pad, 172);
+  assert_offset(cull_pool_options, ceil_mode, 176);
+  assert_offset(cull_pool_options, count_include_pad, 180);
+  assert_offset(cull_pool_options, index_scope, 184);
+  assert_offset(cull_pool_options, column_major_indices, 188);
+  assert_int_equal(sizeof(cull_pool_options), 192);
+
+  assert_offset(cull_pool_tensors, input, 8);
+  assert_offset(cull_pool_tensors, output, 16);
+  assert_offset(cull_pool_tensors, indices, 24);
+  assert_int_equal(sizeof(cull_pool_tensors), 32);
+
+  assert_offset(cull_pool_backward_tensors, grad_output, 8);
+  assert_offset(cull_pool_backward_tensors, indices, 16);
+  assert_offset(cull_pool_backward_tensors, grad_input, 24);
+  assert_int_equal(sizeof(cull_pool_backward_tensors), 32);
+
+  assert_offset(cull_unpool_options, output_size, 8);
+  assert_int_equal(sizeof(cull_unpool_options), 32);
+
+  assert_offset(cull_unpool_tensors, input, 8);
+  assert_offset(cull_unpool_tensors, indices, 16);
+  assert_offset(cull_unpool_tensors, output, 24);
+  assert_int_equal(sizeof(cull_unpool_tensors), 32);
 }
 
 TEST(bad_contexts_are_refused) {

@@ -29,6 +29,8 @@ def parse_header() -> Any:
 
 def ctype(node: Any) -> str:
     """Pointers other than text are plain addresses, which ctypes passes fastest."""
+    if isinstance(node, c_ast.ArrayDecl):
+        return f"{ctype(node.type)} * {node.dim.value}"
     if not isinstance(node, c_ast.PtrDecl):
         return SCALARS[node.type.names[0]]
     is_text = getattr(node.type.type, "names", None) == ["char"]

@@ -190,8 +190,7 @@ cull_status cull_nms_workspace_size(const cull_nms* nms, const cull_nms_tensors*
 cull_status cull_nms_run(const cull_nms* nms, const cull_nms_tensors* tensors, void* workspace,
                          size_t workspace_bytes, void* stream);
 
-/* ---- Sort, argsort and top-k ------------------------------------------------------------------
- */
+/* ---- Sort, argsort and top-k ----------------------------------------------------------------- */
 /* Sorts every row: the elements along one axis. The sort is stable in both directions. -0 equals
  * +0, all NaNs are equal and above +inf, and values keep their bits. Top-k is the first k of that
  * sort: set descending for the largest. Every device gives the same result on every run. */
@@ -236,6 +235,151 @@ cull_status cull_sort_workspace_size(const cull_sort* sort, const cull_sort_tens
 
 cull_status cull_sort_run(const cull_sort* sort, const cull_sort_tensors* tensors, void* workspace,
                           size_t workspace_bytes, void* stream);
+
+/* ---- Pooling --------------------------------------------------------------------------------- */
+/* Max or average pooling of [N, C, 1 to 3 spatial axes], by PyTorch's rules with ONNX's extras.
+ * Channels-last is that shape with other strides.
+ *
+ * The first maximum in row-major order wins. A NaN wins over any number, and the last NaN gives the
+ * index. Without indices, the sign of a zero maximum and a NaN's payload are unspecified; otherwise
+ * every device gives the same bits. Sums are in float64 for float64 and otherwise in float32, in an
+ * order that the device, shapes and layout fix: every run gives the same bits. */
+
+typedef struct cull_pool cull_pool;
+
+enum { CULL_POOL_MAX = 0, CULL_POOL_AVERAGE = 1 };
+
+enum {
+  CULL_PAD_EXPLICIT = 0,   /* pad_begin and pad_end. With the others, ceil_mode does nothing. */
+  CULL_PAD_SAME_UPPER = 1, /* the least that gives ceil(size / stride) windows; more at the end */
+  CULL_PAD_SAME_LOWER = 2, /* the same, with more at the beginning */
+  CULL_PAD_VALID = 3       /* none */
+};
+
+enum {
+  CULL_INDEX_IN_PLANE = 0, /* a position among the spatial axes of its own (n, c) */
+  CULL_INDEX_IN_TENSOR = 1 /* that, plus (n * C + c) times the size of a plane */
+};
+
+/* Each array has an entry for each spatial axis, the outermost first, of at most 2^31 - 1. Later
+ * entries are ignored. So are the options that do not apply: output_size unless adaptive, all that
+ * shape a window if adaptive, and those of the other reduction. */
+typedef struct cull_pool_options {
+  size_t struct_size;
+  int64_t kernel[3];            /* default 1 */
+  int64_t stride[3];            /* default 0, which means the kernel's size */
+  int64_t dilation[3];          /* default 1 */
+  int64_t pad_begin[3];         /* default 0. Padding is never a maximum, and adds 0 to a sum. */
+  int64_t pad_end[3];           /* default 0 */
+  int64_t output_size[3];       /* if adaptive; default 1, which is global pooling */
+  int64_t divisor;              /* of every average; default 0, which means the window's size */
+  int32_t spatial_axes;         /* 1 to 3; default 2 */
+  int32_t reduction;            /* default CULL_POOL_MAX */
+  int32_t adaptive;             /* 1: window i is from floor(i * size / output_size) up to
+                                   ceil((i + 1) * size / output_size); default 0 */
+  int32_t auto_pad;             /* default CULL_PAD_EXPLICIT */
+  int32_t ceil_mode;            /* 1: a last window may overhang, unless it would start past the
+                                   input; default 0 */
+  int32_t count_include_pad;    /* 1 (default): a window's size counts padding, but no overhang */
+  int32_t index_scope;          /* default CULL_INDEX_IN_PLANE */
+  int32_t column_major_indices; /* 1: in a position the first spatial axis is fastest; default 0 */
+} cull_pool_options;
+
+/* An axis that gives no window, or a window without input, is refused. Limit: 2^40 elements in a
+ * tensor. */
+typedef struct cull_pool_tensors {
+  size_t struct_size;
+  const DLTensor* input;   /* float16, bfloat16, float32, float64; for max also int8 or uint8 */
+  const DLTensor* output;  /* out, of the input's dtype */
+  const DLTensor* indices; /* optional out for max, of the output's shape: where each maximum is.
+                              int64, or int32 if every index fits */
+} cull_pool_tensors;
+
+/* These six behave as their cull_nms_ namesakes do. */
+cull_status cull_pool_options_init(cull_pool_options* options, size_t struct_size);
+
+cull_status cull_pool_create(const cull_context* context, const cull_pool_options* options,
+                             cull_pool** pool);
+
+void cull_pool_destroy(cull_pool* pool);
+
+/* Writes spatial_axes + 2 entries of shape. */
+cull_status cull_pool_output_shape(const cull_pool* pool, const cull_pool_tensors* tensors,
+                                   int32_t* ndim, int64_t* shape);
+
+/* Also suffices for any input that is no larger on any axis. At most 1 MB; 0 for windows of under
+ * 4096 elements, and on the CPU. */
+cull_status cull_pool_workspace_size(const cull_pool* pool, const cull_pool_tensors* tensors,
+                                     size_t* bytes);
+
+cull_status cull_pool_run(const cull_pool* pool, const cull_pool_tensors* tensors, void* workspace,
+                          size_t workspace_bytes, void* stream);
+
+/* For the backward pass of pooling or unpooling. The gradients are floats of one dtype. */
+typedef struct cull_pool_backward_tensors {
+  size_t struct_size;
+  const DLTensor* grad_output; /* of the forward output's shape */
+  const DLTensor* indices;     /* those of the forward run; for all but averages */
+  const DLTensor* grad_input;  /* out, of the forward input's shape; every element is written */
+} cull_pool_backward_tensors;
+
+/* Reads the shape of grad_input. 0 in this version. */
+cull_status cull_pool_backward_workspace_size(const cull_pool* pool,
+                                              const cull_pool_backward_tensors* tensors,
+                                              size_t* bytes);
+
+/* Adds each gradient at its index, or shares it over its window, without atomics. The gradient of
+ * an index outside its own window may be lost or misplaced, but only within grad_input. */
+cull_status cull_pool_backward_run(const cull_pool* pool, const cull_pool_backward_tensors* tensors,
+                                   void* workspace, size_t workspace_bytes, void* stream);
+
+/* ---- Max unpooling --------------------------------------------------------------------------- */
+/* Puts each value at its index, a row-major position in its own (n, c) plane of the output, and 0
+ * everywhere else. Among repeated indices the last in row-major order wins. One outside the plane
+ * is skipped. */
+
+typedef struct cull_unpool cull_unpool;
+
+typedef struct cull_unpool_options {
+  size_t struct_size;
+  int64_t output_size[3]; /* for each spatial axis of the input; default 0, which is refused */
+} cull_unpool_options;
+
+/* Limits: 2^40 elements in a tensor, and 2^32 - 1 in a plane of the input. */
+typedef struct cull_unpool_tensors {
+  size_t struct_size;
+  const DLTensor* input;   /* [N, C, 1 to 3 spatial axes], of a dtype that max pooling takes */
+  const DLTensor* indices; /* int32 or int64, of the input's shape */
+  const DLTensor* output;  /* out [N, C, output_size], of the input's dtype */
+} cull_unpool_tensors;
+
+/* These eight behave as their cull_pool_ namesakes do. */
+cull_status cull_unpool_options_init(cull_unpool_options* options, size_t struct_size);
+
+cull_status cull_unpool_create(const cull_context* context, const cull_unpool_options* options,
+                               cull_unpool** unpool);
+
+void cull_unpool_destroy(cull_unpool* unpool);
+
+cull_status cull_unpool_output_shape(const cull_unpool* unpool, const cull_unpool_tensors* tensors,
+                                     int32_t* ndim, int64_t* shape);
+
+/* At most 1 MB + 4 bytes an element of the output; 0 on the CPU. */
+cull_status cull_unpool_workspace_size(const cull_unpool* unpool,
+                                       const cull_unpool_tensors* tensors, size_t* bytes);
+
+cull_status cull_unpool_run(const cull_unpool* unpool, const cull_unpool_tensors* tensors,
+                            void* workspace, size_t workspace_bytes, void* stream);
+
+cull_status cull_unpool_backward_workspace_size(const cull_unpool* unpool,
+                                                const cull_pool_backward_tensors* tensors,
+                                                size_t* bytes);
+
+/* Gives each input the gradient at its index, as PyTorch does even if another won that place, or 0
+ * if it was skipped. */
+cull_status cull_unpool_backward_run(const cull_unpool* unpool,
+                                     const cull_pool_backward_tensors* tensors, void* workspace,
+                                     size_t workspace_bytes, void* stream);
 
 #ifdef __cplusplus
 }

@@ -3,6 +3,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <type_traits>
 
 #include "core/portable.h"
 
@@ -28,5 +29,32 @@ class Divisor {
   uint32_t shift_;
   uint32_t factor_;
 };
+
+// The same interface for any size, by plain division.
+class WideDivisor {
+ public:
+  WideDivisor() = default;
+  explicit WideDivisor(int64_t value) : value_(value) {}
+
+  [[nodiscard]] CULL_SHARED int64_t value() const { return value_; }
+
+  [[nodiscard]] CULL_SHARED int64_t divide(int64_t dividend) const {
+    return value_ == 1 ? dividend : dividend / value_;
+  }
+
+ private:
+  int64_t value_;
+};
+
+template <class Int>
+using DivisorOf = std::conditional_t<sizeof(Int) == 4, Divisor, WideDivisor>;
+
+// Divides `number`, and gives the remainder.
+template <class Int>
+CULL_SHARED Int take_digit(Int& number, const DivisorOf<Int>& base) {
+  const Int whole = number;
+  number = static_cast<Int>(base.divide(whole));
+  return whole - number * static_cast<Int>(base.value());
+}
 
 }  // namespace cull

@@ -7,7 +7,7 @@
 #ifdef __CUDACC__
 #define CULL_SHARED __host__ __device__ __forceinline__
 #else
-#define CULL_SHARED [[gnu::always_inline]] inline
+#define CULL_SHARED inline __attribute__((always_inline))
 #endif
 
 #ifdef __CUDA_ARCH__
@@ -23,7 +23,7 @@ template <class To, class From>
 CULL_SHARED To bit_cast(From from) {
   static_assert(sizeof(To) == sizeof(From));
   To to;
-  memcpy(&to, &from, sizeof to);
+  memcpy(static_cast<void*>(&to), &from, sizeof to);
   return to;
 }
 

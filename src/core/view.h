@@ -4,11 +4,8 @@
 
 #include <cstdint>
 
+#include "core/half.h"
 #include "core/portable.h"
-
-#ifdef __CUDACC__
-#include <cuda_fp16.h>
-#endif
 
 namespace cull {
 
@@ -37,16 +34,15 @@ inline int size_of(Dtype dtype) {
   return kBytes[static_cast<int>(dtype)];
 }
 
-CULL_SHARED float widen_half(uint16_t half) {
-#ifdef __CUDA_ARCH__
-  return __half2float(__ushort_as_half(half));
-#else
-  const uint32_t magnitude = half & 0x7fffU;
-  uint32_t bits = (magnitude << 13) + (112U << 23);  // moves the exponent's bias from 15 to 127
-  if (magnitude >= 0x7c00U) bits |= 0x7f800000U;
-  if (magnitude < 0x0400U) bits = bit_cast<uint32_t>(static_cast<float>(magnitude) * 0x1p-24F);
-  return bit_cast<float>(bits | (uint32_t{half} & 0x8000U) << 16);
-#endif
+// Calls body with an unsigned integer as wide as an element.
+template <class Body>
+void with_bits_of(Dtype dtype, const Body& body) {
+  switch (size_of(dtype)) {
+    case 1: return body(uint8_t{});
+    case 2: return body(uint16_t{});
+    case 4: return body(uint32_t{});
+    default: return body(uint64_t{});
+  }
 }
 
 struct View {
@@ -74,7 +70,7 @@ struct View {
     if (dtype == Dtype::kFloat32) return at<float>(i, j, k);
     if (dtype == Dtype::kFloat64) return static_cast<Real>(at<double>(i, j, k));
     const uint16_t bits = at<uint16_t>(i, j, k);
-    return dtype == Dtype::kFloat16 ? widen_half(bits) : bit_cast<float>(uint32_t{bits} << 16);
+    return dtype == Dtype::kFloat16 ? widen_half(bits) : widen_bfloat(bits);
   }
 
   // For integer and bool tensors. A uint64 keeps its bits.

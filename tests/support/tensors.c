@@ -48,6 +48,31 @@ uint64_t bits_of(DLDataType dtype, double value) {
   return dtype.bits == 64 ? wide.bits : single.bits >> (32 - dtype.bits);
 }
 
+static double half_value(uint64_t bits) {
+  const int exponent = (int)(bits >> 10 & 31);
+  const double fraction = (double)(bits & 1023);
+  const double magnitude = exponent == 31  ? (fraction == 0 ? INFINITY : NAN)
+                           : exponent == 0 ? ldexp(fraction, -24)
+                                           : ldexp(1024 + fraction, exponent - 25);
+  return bits >> 15 ? -magnitude : magnitude;
+}
+
+double value_of(DLDataType dtype, uint64_t bits) {
+  const int spare = 64 - dtype.bits;
+  if (dtype.code == kDLInt) return (double)((int64_t)(bits << spare) >> spare);
+  if (dtype.code != kDLFloat && dtype.code != kDLBfloat) return (double)bits;
+  if (dtype.code == kDLFloat && dtype.bits == 16) return half_value(bits);
+  const union {
+    uint64_t bits;
+    double real;
+  } wide = {bits};
+  const union {
+    uint32_t bits;
+    float real;
+  } single = {(uint32_t)(bits << spare >> 32)};
+  return dtype.bits == 64 ? wide.real : single.real;
+}
+
 static size_t offset_of(const Tensor* tensor, int64_t element) {
   int64_t offset = element;
   if (tensor->dl.strides != NULL) {
@@ -76,6 +101,14 @@ Tensor* tensor_new(DLDataType dtype, int ndim, const int64_t* shape, Layout layo
     tensor->dl.strides = tensor->strides;
     tensor->dl.byte_offset = tensor->bytes - dtype.bits / 8;
   }
+  if (layout == CHANNELS_LAST) {
+    int64_t step = shape[1];
+    for (int axis = ndim - 1; axis > 1; step *= shape[axis--]) tensor->strides[axis] = step;
+    tensor->strides[0] = step;
+    tensor->strides[1] = 1;
+    tensor->dl.strides = tensor->strides;
+  }
+  if (layout == SHIFTED) tensor->bytes += tensor->dl.byte_offset = dtype.bits / 8;
   if (layout == PINNED) tensor->dl.device = (DLDevice){kDLCUDAHost, 0};
   assert_ok(cull_buffer_create(context, layout == PINNED ? CULL_MEMORY_PINNED : CULL_MEMORY_DEVICE,
                                tensor->bytes, &tensor->dl.data));

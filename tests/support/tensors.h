@@ -8,9 +8,11 @@ extern const DLDataType FLOAT16, BFLOAT16, FLOAT32, FLOAT64, INT8, INT16, INT32,
     UINT16, UINT32, UINT64, BOOL8;
 
 typedef enum {
-  DENSE,     /* NULL strides */
-  SCATTERED, /* column-major and backwards, with gaps and a byte_offset */
-  PINNED     /* dense, in pinned host memory */
+  DENSE,         /* NULL strides */
+  SCATTERED,     /* column-major and backwards, with gaps and a byte_offset */
+  PINNED,        /* dense, in pinned host memory */
+  CHANNELS_LAST, /* dense, with axis 1 the fastest */
+  SHIFTED        /* row-major, one element past an aligned address */
 } Layout;
 
 enum { MAX_AXES = 5 };
@@ -35,6 +37,7 @@ void tensor_write(Tensor* tensor, const double* values);
 /* Each element's own bits, zero-extended. */
 void tensor_write_bits(Tensor* tensor, const uint64_t* bits);
 uint64_t bits_of(DLDataType dtype, double value);
+double value_of(DLDataType dtype, uint64_t bits);
 
 /* These also check that the gaps are untouched. The caller frees the result. */
 uint64_t* tensor_read_bits(const Tensor* tensor);

@@ -1,8 +1,26 @@
 """Exact, fast post-processing for object detectors, on NumPy arrays and PyTorch tensors."""
 
+from . import onnx
 from ._errors import ArgumentError, ArgumentTypeError, DeviceError, Error, OutOfMemoryError
 from ._library import VERSION as __version__
 from ._nms import nms, nms_padded
+from ._pool import (
+    adaptive_avg_pool,
+    adaptive_max_pool,
+    avg_pool,
+    global_avg_pool,
+    global_max_pool,
+    max_pool,
+    max_unpool,
+    pool_output_shape,
+)
+from ._pool_backward import (
+    adaptive_avg_pool_backward,
+    adaptive_max_pool_backward,
+    avg_pool_backward,
+    max_pool_backward,
+    max_unpool_backward,
+)
 from ._sort import argsort, sort, topk
 
 __all__ = [
@@ -12,9 +30,23 @@ __all__ = [
     "Error",
     "OutOfMemoryError",
     "__version__",
+    "adaptive_avg_pool",
+    "adaptive_avg_pool_backward",
+    "adaptive_max_pool",
+    "adaptive_max_pool_backward",
     "argsort",
+    "avg_pool",
+    "avg_pool_backward",
+    "global_avg_pool",
+    "global_max_pool",
+    "max_pool",
+    "max_pool_backward",
+    "max_unpool",
+    "max_unpool_backward",
     "nms",
     "nms_padded",
+    "onnx",
+    "pool_output_shape",
     "sort",
     "topk",
 ]

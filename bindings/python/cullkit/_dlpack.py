@@ -3,7 +3,7 @@
 import ctypes
 
 CPU, CUDA, CUDA_HOST = 1, 2, 3
-INT = 0
+INT, FLOAT = 0, 2
 
 
 class Tensor(ctypes.Structure):

@@ -32,6 +32,9 @@ class Framework(Protocol):
     def dtype_of(self, array: Array) -> Any:
         """The dtype for a result that holds the array's values."""
 
+    def strides(self, array: Array) -> tuple[int, ...]:
+        """In any unit."""
+
     def shorten(self, vector: Array, length: int) -> Array:
         """For an array from `vector`, which it may change."""
 
@@ -61,6 +64,9 @@ class NumPy:
 
     def dtype_of(self, array: Array) -> Any:
         return array.dtype.newbyteorder("=")
+
+    def strides(self, array: Array) -> tuple[int, ...]:
+        return tuple(array.strides)
 
     def shorten(self, vector: Array, length: int) -> Array:
         return vector[:length]
@@ -102,6 +108,9 @@ class PyTorch:
     def dtype_of(self, array: Array) -> Any:
         return array.dtype
 
+    def strides(self, array: Array) -> tuple[int, ...]:
+        return tuple(array.stride())
+
     def shorten(self, vector: Array, length: int) -> Array:
         return vector.resize_(length)  # half the cost of a slice
 
@@ -126,6 +135,11 @@ def framework_of(array: Array, name: str) -> Framework:
                 f"{name}: expected a NumPy array or a PyTorch tensor, got {kind.__name__}"
             )
     return _BY_TYPE[kind]
+
+
+def shape_of(array: Array, name: str) -> tuple[int, ...]:
+    framework_of(array, name)  # refuses what is no array
+    return tuple(array.shape)
 
 
 def borrow(array: Array, name: str, capsules: list[object]) -> int:

@@ -22,6 +22,14 @@ CULL_BOX_XYXY = 0
 CULL_BOX_XYWH = 1
 CULL_BOX_CXCYWH = 2
 CULL_METRIC_IOU = 0
+CULL_POOL_MAX = 0
+CULL_POOL_AVERAGE = 1
+CULL_PAD_EXPLICIT = 0
+CULL_PAD_SAME_UPPER = 1
+CULL_PAD_SAME_LOWER = 2
+CULL_PAD_VALID = 3
+CULL_INDEX_IN_PLANE = 0
+CULL_INDEX_IN_TENSOR = 1
 
 
 class cull_context_options(ctypes.Structure):
@@ -76,6 +84,61 @@ class cull_sort_tensors(ctypes.Structure):
         ("valid_lengths", ctypes.c_void_p),
         ("values", ctypes.c_void_p),
         ("indices", ctypes.c_void_p),
+    )
+
+
+class cull_pool_options(ctypes.Structure):
+    _fields_ = (
+        ("struct_size", ctypes.c_size_t),
+        ("kernel", ctypes.c_int64 * 3),
+        ("stride", ctypes.c_int64 * 3),
+        ("dilation", ctypes.c_int64 * 3),
+        ("pad_begin", ctypes.c_int64 * 3),
+        ("pad_end", ctypes.c_int64 * 3),
+        ("output_size", ctypes.c_int64 * 3),
+        ("divisor", ctypes.c_int64),
+        ("spatial_axes", ctypes.c_int32),
+        ("reduction", ctypes.c_int32),
+        ("adaptive", ctypes.c_int32),
+        ("auto_pad", ctypes.c_int32),
+        ("ceil_mode", ctypes.c_int32),
+        ("count_include_pad", ctypes.c_int32),
+        ("index_scope", ctypes.c_int32),
+        ("column_major_indices", ctypes.c_int32),
+    )
+
+
+class cull_pool_tensors(ctypes.Structure):
+    _fields_ = (
+        ("struct_size", ctypes.c_size_t),
+        ("input", ctypes.c_void_p),
+        ("output", ctypes.c_void_p),
+        ("indices", ctypes.c_void_p),
+    )
+
+
+class cull_pool_backward_tensors(ctypes.Structure):
+    _fields_ = (
+        ("struct_size", ctypes.c_size_t),
+        ("grad_output", ctypes.c_void_p),
+        ("indices", ctypes.c_void_p),
+        ("grad_input", ctypes.c_void_p),
+    )
+
+
+class cull_unpool_options(ctypes.Structure):
+    _fields_ = (
+        ("struct_size", ctypes.c_size_t),
+        ("output_size", ctypes.c_int64 * 3),
+    )
+
+
+class cull_unpool_tensors(ctypes.Structure):
+    _fields_ = (
+        ("struct_size", ctypes.c_size_t),
+        ("input", ctypes.c_void_p),
+        ("indices", ctypes.c_void_p),
+        ("output", ctypes.c_void_p),
     )
 
 
@@ -212,6 +275,106 @@ def declare(library: ctypes.CDLL) -> None:
     library.cull_sort_run.restype = ctypes.c_int32
     library.cull_sort_run.argtypes = [
         ctypes.c_void_p,  # sort
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # workspace
+        ctypes.c_size_t,  # workspace_bytes
+        ctypes.c_void_p,  # stream
+    ]
+    library.cull_pool_options_init.restype = ctypes.c_int32
+    library.cull_pool_options_init.argtypes = [
+        ctypes.c_void_p,  # options
+        ctypes.c_size_t,  # struct_size
+    ]
+    library.cull_pool_create.restype = ctypes.c_int32
+    library.cull_pool_create.argtypes = [
+        ctypes.c_void_p,  # context
+        ctypes.c_void_p,  # options
+        ctypes.c_void_p,  # pool
+    ]
+    library.cull_pool_destroy.restype = None
+    library.cull_pool_destroy.argtypes = [
+        ctypes.c_void_p,  # pool
+    ]
+    library.cull_pool_output_shape.restype = ctypes.c_int32
+    library.cull_pool_output_shape.argtypes = [
+        ctypes.c_void_p,  # pool
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # ndim
+        ctypes.c_void_p,  # shape
+    ]
+    library.cull_pool_workspace_size.restype = ctypes.c_int32
+    library.cull_pool_workspace_size.argtypes = [
+        ctypes.c_void_p,  # pool
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # bytes
+    ]
+    library.cull_pool_run.restype = ctypes.c_int32
+    library.cull_pool_run.argtypes = [
+        ctypes.c_void_p,  # pool
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # workspace
+        ctypes.c_size_t,  # workspace_bytes
+        ctypes.c_void_p,  # stream
+    ]
+    library.cull_pool_backward_workspace_size.restype = ctypes.c_int32
+    library.cull_pool_backward_workspace_size.argtypes = [
+        ctypes.c_void_p,  # pool
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # bytes
+    ]
+    library.cull_pool_backward_run.restype = ctypes.c_int32
+    library.cull_pool_backward_run.argtypes = [
+        ctypes.c_void_p,  # pool
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # workspace
+        ctypes.c_size_t,  # workspace_bytes
+        ctypes.c_void_p,  # stream
+    ]
+    library.cull_unpool_options_init.restype = ctypes.c_int32
+    library.cull_unpool_options_init.argtypes = [
+        ctypes.c_void_p,  # options
+        ctypes.c_size_t,  # struct_size
+    ]
+    library.cull_unpool_create.restype = ctypes.c_int32
+    library.cull_unpool_create.argtypes = [
+        ctypes.c_void_p,  # context
+        ctypes.c_void_p,  # options
+        ctypes.c_void_p,  # unpool
+    ]
+    library.cull_unpool_destroy.restype = None
+    library.cull_unpool_destroy.argtypes = [
+        ctypes.c_void_p,  # unpool
+    ]
+    library.cull_unpool_output_shape.restype = ctypes.c_int32
+    library.cull_unpool_output_shape.argtypes = [
+        ctypes.c_void_p,  # unpool
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # ndim
+        ctypes.c_void_p,  # shape
+    ]
+    library.cull_unpool_workspace_size.restype = ctypes.c_int32
+    library.cull_unpool_workspace_size.argtypes = [
+        ctypes.c_void_p,  # unpool
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # bytes
+    ]
+    library.cull_unpool_run.restype = ctypes.c_int32
+    library.cull_unpool_run.argtypes = [
+        ctypes.c_void_p,  # unpool
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # workspace
+        ctypes.c_size_t,  # workspace_bytes
+        ctypes.c_void_p,  # stream
+    ]
+    library.cull_unpool_backward_workspace_size.restype = ctypes.c_int32
+    library.cull_unpool_backward_workspace_size.argtypes = [
+        ctypes.c_void_p,  # unpool
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # bytes
+    ]
+    library.cull_unpool_backward_run.restype = ctypes.c_int32
+    library.cull_unpool_backward_run.argtypes = [
+        ctypes.c_void_p,  # unpool
         ctypes.c_void_p,  # tensors
         ctypes.c_void_p,  # workspace
         ctypes.c_size_t,  # workspace_bytes

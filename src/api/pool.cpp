@@ -1,0 +1,246 @@
+#include "pool/pool.h"
+
+#include "api/barrier.h"
+#include "api/context.h"
+#include "api/options.h"
+#include "api/pool_tensors.h"
+#include "api/sized_struct.h"
+
+using namespace cull;
+
+struct cull_pool {
+  std::shared_ptr<const Device> device;
+  cull_pool_options options;
+};
+
+namespace {
+
+constexpr cull_pool_options kDefaults{
+    .struct_size = sizeof(cull_pool_options),
+    .kernel = {1, 1, 1},
+    .stride = {0, 0, 0},
+    .dilation = {1, 1, 1},
+    .pad_begin = {0, 0, 0},
+    .pad_end = {0, 0, 0},
+    .output_size = {1, 1, 1},
+    .divisor = 0,
+    .spatial_axes = 2,
+    .reduction = CULL_POOL_MAX,
+    .adaptive = 0,
+    .auto_pad = CULL_PAD_EXPLICIT,
+    .ceil_mode = 0,
+    .count_include_pad = 1,
+    .index_scope = CULL_INDEX_IN_PLANE,
+    .column_major_indices = 0,
+};
+
+cull_pool_options checked(const cull_pool_options& options) {
+  if (options.spatial_axes < 1 || options.spatial_axes > pool::kSpatialAxes) {
+    fail(CULL_INVALID_ARGUMENT, "spatial_axes: expected 1, 2 or 3, got ", options.spatial_axes);
+  }
+  check_choice(options.reduction, CULL_POOL_AVERAGE, "reduction", "a CULL_POOL_ constant");
+  check_choice(options.adaptive, 1, "adaptive", "0 or 1");
+  check_choice(options.auto_pad, CULL_PAD_VALID, "auto_pad", "a CULL_PAD_ constant");
+  check_choice(options.ceil_mode, 1, "ceil_mode", "0 or 1");
+  check_choice(options.count_include_pad, 1, "count_include_pad", "0 or 1");
+  check_choice(options.index_scope, CULL_INDEX_IN_TENSOR, "index_scope", "a CULL_INDEX_ constant");
+  check_choice(options.column_major_indices, 1, "column_major_indices", "0 or 1");
+
+  const auto check_each = [&](const int64_t* values, const char* name, int64_t least) {
+    for (int axis = 0; axis < options.spatial_axes; ++axis) {
+      if (values[axis] >= least && values[axis] <= INT32_MAX) continue;
+      fail(values[axis] < least ? CULL_INVALID_ARGUMENT : CULL_UNSUPPORTED, name, ": expected ",
+           least, " to 2^31 - 1 on spatial axis ", axis, ", got ", values[axis]);
+    }
+  };
+  if (options.adaptive != 0) {
+    check_each(options.output_size, "output_size", 1);
+    return options;
+  }
+  check_each(options.kernel, "kernel", 1);
+  check_each(options.stride, "stride", 0);
+  check_each(options.dilation, "dilation", 1);
+  check_each(options.pad_begin, "pad_begin", 0);
+  check_each(options.pad_end, "pad_end", 0);
+  for (int axis = 0; axis < options.spatial_axes; ++axis) {
+    if (options.auto_pad != CULL_PAD_EXPLICIT &&
+        (options.pad_begin[axis] != 0 || options.pad_end[axis] != 0)) {
+      fail(CULL_INVALID_ARGUMENT, "auto_pad: expected no explicit padding with it, got some on ",
+           "spatial axis ", axis);
+    }
+  }
+  return options;
+}
+
+// What the forward input's shape, or its gradient's, settles.
+class Geometry {
+ public:
+  Geometry(const cull_pool_options& options, const Tensor& full)
+      : rank_(pool::kLeadingAxes + options.spatial_axes) {
+    full.expect_present();
+    const Shape shape = full.shape();
+    if (shape.size() != rank_) {
+      fail(CULL_INVALID_ARGUMENT, full.name(), ": expected N, C and ", options.spatial_axes,
+           " spatial axes, got shape ", to_string(shape));
+    }
+    pool::check_element_limit(full.name(), shape);
+    problem.batch = shape[0];
+    problem.channels = shape[1];
+    for (int axis = 0; axis < options.spatial_axes; ++axis) {
+      problem.axes[axis + pool::kSpatialAxes - options.spatial_axes] =
+          pool::make_axis(options, axis, shape[pool::kLeadingAxes + axis]);
+    }
+    pool::check_element_limit("output", pooled().shape());
+    problem.average = options.reduction == CULL_POOL_AVERAGE;
+    problem.divisor = static_cast<double>(options.divisor);
+    if (problem.average) return;
+    problem.numbering.column_major = options.column_major_indices != 0;
+    if (options.index_scope == CULL_INDEX_IN_TENSOR) {
+      problem.numbering.channel_step = problem.full_plane();
+      problem.numbering.batch_step = problem.channels * problem.full_plane();
+    }
+  }
+
+  [[nodiscard]] pool::PlanesShape pooled() const { return {problem, rank_, pool::Side::kPooled}; }
+
+  void check_pooled(const Tensor& full, const Tensor& values, const Tensor& indices) const {
+    values.expect_present();
+    values.expect_dtype_of(full);
+    values.expect_shape(pooled().shape());
+    if (!indices) return;
+    if (problem.average) {
+      fail(CULL_INVALID_ARGUMENT, "indices: expected NULL for an average, got a tensor");
+    }
+    indices.expect_shape(values.shape());
+    const int64_t last =
+        problem.first_index(problem.batch - 1, problem.channels - 1) + problem.full_plane() - 1;
+    if (indices.dtype() == Dtype::kInt32 && last > INT32_MAX) {
+      fail(CULL_UNSUPPORTED, "indices: expected int64 for indices up to ", last, ", got int32");
+    }
+  }
+
+  pool::Problem problem;
+
+ private:
+  size_t rank_;
+};
+
+class ForwardCall {
+ public:
+  ForwardCall(const cull_pool* handle, const cull_pool_tensors* tensors)
+      : pool_(required(handle, "pool")),
+        given_(read_struct(&required(tensors, "tensors"), {}, "tensors")),
+        input_("input", given_.input,
+               pool_.options.reduction == CULL_POOL_MAX ? pool::kMaxDtypes : kFloats),
+        geometry_(pool_.options, input_) {}
+
+  [[nodiscard]] pool::PlanesShape output_shape() const { return geometry_.pooled(); }
+
+  [[nodiscard]] size_t workspace_size() const {
+    if constexpr (kWithCuda) {
+      if (pool_.device->is_cuda() && !input_.empty()) {
+        return pool::forward_cuda_workspace_size(geometry_.problem);
+      }
+    }
+    return 0;
+  }
+
+  void run(Workspace workspace, void* stream) {
+    const Tensor output("output", given_.output, kNumbers);
+    const Tensor indices("indices", given_.indices, kIndices);
+    geometry_.check_pooled(input_, output, indices);
+    check_memory(pool_.device->id(), {&input_}, {&output, &indices}, workspace);
+    if (input_.empty()) return;
+    pool::bind(geometry_.problem, input_, output, indices);
+    if constexpr (kWithCuda) {
+      if (pool_.device->is_cuda()) {
+        return pool::forward_cuda(*pool_.device, geometry_.problem, workspace, stream);
+      }
+    }
+    pool::forward_cpu(*pool_.device, geometry_.problem);
+  }
+
+ private:
+  const cull_pool& pool_;
+  cull_pool_tensors given_;
+  Tensor input_;
+  Geometry geometry_;
+};
+
+class BackwardCall {
+ public:
+  BackwardCall(const cull_pool* handle, const cull_pool_backward_tensors* tensors)
+      : pool_(required(handle, "pool")),
+        given_(read_struct(&required(tensors, "tensors"), {}, "tensors")),
+        grad_output_("grad_output", given_.grad_output, kFloats),
+        indices_("indices", given_.indices, kIndices),
+        grad_input_("grad_input", given_.grad_input, kFloats),
+        geometry_(pool_.options, grad_input_) {
+    if (!geometry_.problem.average) indices_.expect_present();
+    geometry_.check_pooled(grad_input_, grad_output_, indices_);
+  }
+
+  void run(Workspace workspace, void* stream) {
+    check_memory(pool_.device->id(), {&grad_output_, &indices_}, {&grad_input_}, workspace);
+    if (grad_input_.empty()) return;
+    pool::bind(geometry_.problem, grad_input_, grad_output_, indices_);
+    if constexpr (kWithCuda) {
+      if (pool_.device->is_cuda()) {
+        return pool::backward_cuda(*pool_.device, geometry_.problem, stream);
+      }
+    }
+    pool::backward_cpu(*pool_.device, geometry_.problem);
+  }
+
+ private:
+  const cull_pool& pool_;
+  cull_pool_backward_tensors given_;
+  Tensor grad_output_, indices_, grad_input_;
+  Geometry geometry_;
+};
+
+}  // namespace
+
+cull_status cull_pool_options_init(cull_pool_options* options, size_t struct_size) {
+  return guarded([&] { write_defaults(options, struct_size, kDefaults); });
+}
+
+cull_status cull_pool_create(const cull_context* context, const cull_pool_options* options,
+                             cull_pool** pool) {
+  return guarded([&] {
+    required(pool, "pool") = nullptr;
+    *pool = new cull_pool{required(context, "context").device,
+                          checked(read_struct(options, kDefaults, "options"))};
+  });
+}
+
+void cull_pool_destroy(cull_pool* pool) { delete pool; }
+
+cull_status cull_pool_output_shape(const cull_pool* pool, const cull_pool_tensors* tensors,
+                                   int32_t* ndim, int64_t* shape) {
+  return guarded([&] { ForwardCall(pool, tensors).output_shape().write(ndim, shape); });
+}
+
+cull_status cull_pool_workspace_size(const cull_pool* pool, const cull_pool_tensors* tensors,
+                                     size_t* bytes) {
+  return guarded([&] { required(bytes, "bytes") = ForwardCall(pool, tensors).workspace_size(); });
+}
+
+cull_status cull_pool_run(const cull_pool* pool, const cull_pool_tensors* tensors, void* workspace,
+                          size_t workspace_bytes, void* stream) {
+  return guarded([&] { ForwardCall(pool, tensors).run({workspace, workspace_bytes}, stream); });
+}
+
+cull_status cull_pool_backward_workspace_size(const cull_pool* pool,
+                                              const cull_pool_backward_tensors* tensors,
+                                              size_t* bytes) {
+  return guarded([&] {
+    const BackwardCall checked_call(pool, tensors);
+    required(bytes, "bytes") = 0;
+  });
+}
+
+cull_status cull_pool_backward_run(const cull_pool* pool, const cull_pool_backward_tensors* tensors,
+                                   void* workspace, size_t workspace_bytes, void* stream) {
+  return guarded([&] { BackwardCall(pool, tensors).run({workspace, workspace_bytes}, stream); });
+}

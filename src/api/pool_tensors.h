@@ -1,0 +1,72 @@
+// What pooling and unpooling check and bind alike: tensors of [N, C, spatial axes].
+#pragma once
+
+#include <algorithm>
+#include <array>
+
+#include "core/error.h"
+#include "core/tensor.h"
+#include "pool/pool.h"
+
+namespace cull::pool {
+
+inline constexpr size_t kLeadingAxes = 2;
+
+inline constexpr DtypeSet kMaxDtypes{kFloats.members | dtype_bits(Dtype::kInt8, Dtype::kUint8),
+                                     "float16, bfloat16, float32, float64, int8 or uint8"};
+
+inline void check_element_limit(const char* name, Shape shape) {
+  int64_t room = kMaxElements;
+  for (const int64_t size : shape) room /= std::max<int64_t>(size, 1);
+  if (room == 0) {
+    fail(CULL_UNSUPPORTED, name, ": expected at most 2^40 elements, got shape ", to_string(shape));
+  }
+}
+
+enum class Side : uint8_t { kFull, kPooled };
+
+// The shape of a problem's tensors on one side.
+class PlanesShape {
+ public:
+  PlanesShape(const Problem& problem, size_t rank, Side side)
+      : sizes_{problem.batch, problem.channels}, rank_(rank) {
+    for (size_t axis = kLeadingAxes; axis < rank; ++axis) {
+      const Axis<int64_t>& along = problem.axes[axis + kSpatialAxes - rank];
+      sizes_.at(axis) = side == Side::kFull ? along.input() : along.output();
+    }
+  }
+
+  [[nodiscard]] Shape shape() const { return {sizes_.data(), rank_}; }
+
+  void write(int32_t* ndim, int64_t* shape) const {
+    int32_t& rank = required(ndim, "ndim");
+    std::ranges::copy(this->shape(), &required(shape, "shape"));
+    rank = static_cast<int32_t>(rank_);
+  }
+
+ private:
+  std::array<int64_t, kLeadingAxes + kSpatialAxes> sizes_;
+  size_t rank_;
+};
+
+// For tensors that passed every check, and are not empty.
+inline void bind(Problem& problem, const Tensor& full, const Tensor& pooled,
+                 const Tensor& indices) {
+  const auto operand_of = [](const Tensor& tensor) {
+    if (!tensor) return Operand{};
+    Operand operand{tensor.origin().data, tensor.byte_stride(0), tensor.byte_stride(1)};
+    const size_t rank = tensor.shape().size();
+    for (size_t axis = kLeadingAxes; axis < rank; ++axis) {
+      operand.stride[axis + kSpatialAxes - rank] = tensor.byte_stride(axis);
+    }
+    return operand;
+  };
+  problem.full = operand_of(full);
+  problem.pooled = operand_of(pooled);
+  problem.indices = operand_of(indices);
+  problem.dtype = full.dtype();
+  problem.int64_indices = indices.dtype() == Dtype::kInt64;
+  arrange(problem);
+}
+
+}  // namespace cull::pool

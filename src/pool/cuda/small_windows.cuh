@@ -1,0 +1,145 @@
+// Square windows of a size and stride that are known when compiling, in registers alone. A thread
+// takes a column of several windows, which share rows, and in 3D walks through the slices, so that
+// each is read once. All the loads for a slice are in flight together, whatever the alignment.
+#pragma once
+
+#include "pool/cuda/results.cuh"
+#include "pool/cuda/slabs.cuh"
+
+namespace cull::pool {
+
+template <int kSizeOfWindow, int kStrideOfWindow, int kWindowsOfThread, int kResidentBlocks = 4>
+struct Column {
+  static constexpr int kSize = kSizeOfWindow;
+  static constexpr int kStride = kStrideOfWindow;
+  static constexpr int kWindows = kWindowsOfThread;
+  static constexpr int kBlocks = kResidentBlocks;
+  static constexpr int kRows = (kWindows - 1) * kStride + kSize;
+};
+
+template <class Reduction, class Access, class Shape>
+__device__ __forceinline__ void reduce_slice(const Slab& slab, const Access& lanes,
+                                             const Place<int>& at, int unclamped_slice,
+                                             Reduction (&windows)[Shape::kWindows]) {
+  using T = typename Reduction::Element;
+  using Taps = Pack<T, Access::kCount>;
+  const Axis<int>&height = slab.axes[kHeight], &width = slab.axes[kWidth];
+  const int slice = clamp_to_axis(unclamped_slice, slab.axes[kDepth].input());
+  const int top = at.row * Shape::kStride - height.pad_begin;
+  const int left = at.column * Shape::kStride - width.pad_begin;
+  char* const origin = address_of_slice(slab.full, at, slice);
+
+  Taps taps[Shape::kRows][Shape::kSize];
+#pragma unroll
+  for (int y = 0; y < Shape::kRows; ++y) {
+#pragma unroll
+    for (int x = 0; x < Shape::kSize; ++x) {
+      char* const column =
+          advance(origin, clamp_to_axis(left + x, width.input()), slab.full.stride[kWidth]);
+      taps[y][x] = lanes.template load<T>(
+          slab.full,
+          advance(column, clamp_to_axis(top + y, height.input()), slab.full.stride[kHeight]));
+    }
+  }
+
+  const int64_t (&step)[kSpatialAxes] = slab.numbering.step;
+#pragma unroll
+  for (int y = 0; y < Shape::kRows; ++y) {
+    const int row_index = slice * static_cast<int>(step[kDepth]) +
+                          clamp_to_axis(top + y, height.input()) * static_cast<int>(step[kHeight]);
+    Reduction row;
+#pragma unroll
+    for (int x = 0; x < Shape::kSize; ++x) {
+      const bool counts = Reduction::kRepeatable ||
+                          ((slice == unclamped_slice) & is_below(top + y, height.input()) &
+                           is_below(left + x, width.input()));
+      const int index =
+          row_index + clamp_to_axis(left + x, width.input()) * static_cast<int>(step[kWidth]);
+      const Reduction tap = counts ? Reduction::of(taps[y][x], index) : Reduction::before(index);
+      if (x == 0) {
+        row = tap;
+      } else {
+        row.append(tap);
+      }
+    }
+#pragma unroll
+    for (int i = 0; i < Shape::kWindows; ++i) {
+      const int row_in_window = y - i * Shape::kStride;
+      if (row_in_window == 0) windows[i] = row;
+      if (row_in_window > 0 && row_in_window < Shape::kSize) windows[i].append(row);
+    }
+  }
+}
+
+// A kDeep window has from 2 to Shape::kSize slices, and otherwise one.
+template <class Reduction, class Access, class Shape, bool kDeep>
+__global__ void __launch_bounds__(kBlockSize, Shape::kBlocks)
+    pool_small_windows(const __grid_constant__ Slab slab, const __grid_constant__ Grid<int> grid,
+                       int slices_per_thread) {
+  if (thread_number() >= grid.size()) return;
+  const Axis<int>& depth = slab.axes[kDepth];
+  const auto counted = [](const Axis<int>& axis, int window) {
+    return axis.undilated_window(window).counted;
+  };
+  Place<int> at = grid.place(thread_number());
+  at.row *= Shape::kWindows;
+  const Access lanes(at.channel, slab.channels);
+
+  if constexpr (!kDeep) {
+    Reduction windows[Shape::kWindows];
+    reduce_slice<Reduction, Access, Shape>(slab, lanes, at, at.slice * depth.stride(), windows);
+    write_numbered(slab, lanes, at, windows, counted);
+  } else {
+    at.slice *= slices_per_thread;
+    const int end = lesser(at.slice + slices_per_thread, depth.output());
+    int slice = at.slice * depth.stride() - depth.pad_begin;
+    int due = slice + depth.kernel - 1;
+    Reduction earlier[Shape::kSize - 1][Shape::kWindows] = {};  // the latest first
+#pragma unroll 1
+    for (; at.slice < end; ++slice) {
+      Reduction latest[Shape::kWindows];
+      reduce_slice<Reduction, Access, Shape>(slab, lanes, at, slice, latest);
+      if (slice == due) {
+        Reduction windows[Shape::kWindows];
+#pragma unroll
+        for (int i = 0; i < Shape::kWindows; ++i) {
+          windows[i] = latest[i];
+#pragma unroll
+          for (int age = 0; age < Shape::kSize - 1; ++age) {
+            if (age > 0 && age + 1 >= depth.kernel) break;
+            Reduction joined = earlier[age][i];
+            joined.append(windows[i]);
+            windows[i] = joined;
+          }
+        }
+        write_numbered(slab, lanes, at, windows, counted);
+        ++at.slice;
+        due += depth.stride();
+      }
+#pragma unroll
+      for (int i = 0; i < Shape::kWindows; ++i) {
+#pragma unroll
+        for (int age = Shape::kSize - 2; age > 0; --age) earlier[age][i] = earlier[age - 1][i];
+        earlier[0][i] = latest[i];
+      }
+    }
+  }
+}
+
+inline bool has_small_windows(const Slab& slab, int size, int stride) {
+  const Axis<int>& depth = slab.axes[kDepth];
+  return slab.axes[kHeight].slides(size, stride) && slab.axes[kWidth].slides(size, stride) &&
+         !depth.adaptive && depth.dilation() == 1 && depth.kernel <= size &&
+         (depth.kernel == 1 || depth.stride() <= depth.kernel);
+}
+
+template <class Reduction, class Access, class Shape, bool kDeep>
+void launch_small_windows(const Slab& slab, int slices_per_thread, cudaStream_t stream) {
+  const Grid<int> grid(
+      slab, Access::kCount, ceil_div(slab.axes[kDepth].output(), slices_per_thread),
+      ceil_div(slab.axes[kHeight].output(), Shape::kWindows), slab.axes[kWidth].output());
+  launch(pool_small_windows<Reduction, Access, Shape, kDeep>, ceil_div(grid.size(), kBlockSize),
+         kBlockSize, 0, stream, slab, grid, slices_per_thread);
+}
+
+}  // namespace cull::pool

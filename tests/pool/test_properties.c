@@ -1,0 +1,159 @@
+/* Seeded random geometries against the oracle, forward and backward. */
+#include "pool/oracle.h"
+
+static int64_t between(Random* random, int least, int most) {
+  return least + below(random, most - least + 1);
+}
+
+/* Everything but the geometry. */
+static void vary(PoolJob* job, Random* random) {
+  const DLDataType floats[] = {FLOAT32, FLOAT32, FLOAT16, BFLOAT16, FLOAT64};
+  const DLDataType bytes[] = {INT8, UINT8};
+  const Layout layouts[] = {DENSE, DENSE, CHANNELS_LAST, CHANNELS_LAST, SCATTERED, SHIFTED};
+  cull_pool_options* o = &job->options;
+  o->reduction = below(random, 3) == 0 ? CULL_POOL_AVERAGE : CULL_POOL_MAX;
+  const int integers = o->reduction == CULL_POOL_MAX && below(random, 5) == 0;
+  job->dtype = integers ? PICK(random, bytes) : PICK(random, floats);
+  job->with_indices = below(random, 3) > 0;
+  job->index_type = below(random, 2) ? INT64 : INT32;
+  job->input_layout = PICK(random, layouts);
+  job->output_layout = below(random, 5) ? job->input_layout : PICK(random, layouts);
+  o->ceil_mode = below(random, 2);
+  o->count_include_pad = below(random, 2);
+  o->divisor = below(random, 6) ? 0 : between(random, -3, 7);
+  o->index_scope = below(random, 4) == 0;
+  o->column_major_indices = below(random, 4) == 0;
+  fill_values(job, below(random, 3) == 0, random);
+}
+
+/* Also checks that exactly the geometries that the oracle refuses are refused. */
+static void check_and_free(PoolJob* job, Random* random) {
+  vary(job, random);
+  int64_t shape[MAX_AXES];
+  if (oracle_pooled_shape(job, shape)) {
+    assert_pools_like_the_oracle(job);
+  } else {
+    cull_pool* pool = NULL;
+    const DLTensor input = {.ndim = job->ndim, .dtype = job->dtype, .shape = job->shape};
+    const cull_pool_tensors tensors = {.struct_size = sizeof tensors, .input = &input};
+    int32_t ndim = 0;
+    assert_ok(cull_pool_create(context, &job->options, &pool));
+    assert_status(cull_pool_output_shape(pool, &tensors, &ndim, shape), CULL_INVALID_ARGUMENT,
+                  "spatial axis");
+    cull_pool_destroy(pool);
+  }
+  pool_job_free(job);
+}
+
+static PoolJob random_planes(Random* random, int axes, int longest) {
+  const int64_t channels[] = {1, 2, 3, 4, 8, 9, 16, 36};
+  int64_t shape[MAX_AXES] = {between(random, 1, 2), PICK(random, channels)};
+  for (int axis = 0; axis < axes; ++axis) shape[2 + axis] = between(random, 1, longest);
+  return pool_job_new(FLOAT32, axes + 2, shape, 1, 1, 0);
+}
+
+static const int LONGEST[] = {0, 300, 24, 9}; /* by the number of spatial axes */
+
+TEST(any_sliding_window) {
+  Random random = {1};
+  for (int round = 0; round < 900; ++round) {
+    const int axes = 1 + round % 3;
+    PoolJob job = random_planes(&random, axes, LONGEST[axes]);
+    cull_pool_options* o = &job.options;
+    o->auto_pad = below(&random, 4) ? CULL_PAD_EXPLICIT : 1 + below(&random, 3);
+    for (int axis = 0; axis < axes; ++axis) {
+      o->kernel[axis] = between(&random, 1, axes == 3 ? 4 : 8);
+      o->stride[axis] = below(&random, 2) ? 1 : between(&random, 0, 6);
+      o->dilation[axis] = below(&random, 4) ? 1 : between(&random, 2, 4);
+      if (o->auto_pad != CULL_PAD_EXPLICIT) continue;
+      o->pad_begin[axis] = below(&random, (int)o->kernel[axis] + (round % 7 == 0));
+      o->pad_end[axis] = below(&random, (int)o->kernel[axis] + (round % 7 == 1));
+    }
+    check_and_free(&job, &random);
+  }
+}
+
+TEST(common_small_windows) {
+  const int64_t windows[][2] = {{2, 2}, {3, 2}, {3, 1}};
+  Random random = {2};
+  for (int round = 0; round < 900; ++round) {
+    const int axes = 2 + round % 2;
+    const int64_t* window = PICK(&random, windows);
+    PoolJob job = random_planes(&random, axes, axes == 2 ? 36 : 11);
+    cull_pool_options* o = &job.options;
+    for (int axis = 0; axis < axes; ++axis) {
+      const int own_depth = axes == 3 && axis == 0 && below(&random, 2);
+      o->kernel[axis] = own_depth ? between(&random, 1, 4) : window[0];
+      o->stride[axis] = own_depth ? between(&random, 1, 3) : window[1];
+      o->pad_begin[axis] = below(&random, (int)o->kernel[axis]);
+      o->pad_end[axis] = below(&random, (int)o->kernel[axis]);
+    }
+    check_and_free(&job, &random);
+  }
+}
+
+TEST(adaptive_and_global) {
+  Random random = {3};
+  for (int round = 0; round < 600; ++round) {
+    const int axes = 1 + round % 3;
+    PoolJob job = random_planes(&random, axes, LONGEST[axes]);
+    job.options.adaptive = 1;
+    const int global = below(&random, 3) == 0;
+    for (int axis = 0; axis < axes && !global; ++axis) {
+      job.options.output_size[axis] = between(&random, 1, below(&random, 3) ? 4 : LONGEST[axes]);
+    }
+    check_and_free(&job, &random);
+  }
+}
+
+/* A stride of 0 marks adaptive pooling, to the size in `kernel`. */
+static const struct {
+  int ndim;
+  int64_t shape[MAX_AXES], kernel, stride, padding;
+} PATHS[] = {
+    {4, {2, 8, 21, 19}, 3, 2, 1},     {5, {1, 8, 9, 10, 11}, 2, 2, 0},
+    {5, {1, 4, 6, 9, 7}, 3, 1, 1},    {4, {1, 16, 20, 20}, 13, 1, 6},
+    {4, {1, 3, 9, 700}, 5, 3, 2},     {4, {1, 40, 6, 70}, 5, 1, 2},
+    {3, {1, 3, 9001}, 3, 2, 1},       {3, {1, 2, 2000}, 300, 7, 100},
+    {3, {1, 4, 1000}, 700, 0, 0},     {3, {1, 4, 300}, 701, 0, 0},
+    {4, {3, 100, 7, 7}, 1, 0, 0},     {4, {2, 20, 8, 8}, 1, 0, 0},
+    {4, {1, 9, 27, 27}, 1, 0, 0},     {4, {1, 16, 32, 32}, 1, 0, 0},
+    {4, {1, 4, 151, 149}, 1, 0, 0},   {5, {1, 1, 41, 40, 43}, 2, 0, 0},
+    {4, {1, 2, 3, 9000}, 2, 0, 0},    {4, {1, 260, 5, 40}, 3, 2, 1},
+    {4, {1, 8, 70, 131}, 64, 33, 10}, {5, {1, 5, 16, 30, 30}, 7, 0, 0},
+};
+
+static void check_paths(int rounds, Random* random) {
+  for (int i = 0; i < rounds * LENGTH(PATHS); ++i) {
+    const int at = i % LENGTH(PATHS);
+    PoolJob job = pool_job_new(FLOAT32, PATHS[at].ndim, PATHS[at].shape, PATHS[at].kernel,
+                               PATHS[at].stride, PATHS[at].padding);
+    job.options.adaptive = PATHS[at].stride == 0;
+    for (int axis = 0; axis < 3; ++axis) job.options.output_size[axis] = PATHS[at].kernel;
+    check_and_free(&job, random);
+  }
+}
+
+/* Small enough for compute-sanitizer. */
+TEST(each_path_once) { check_paths(5, &(Random){4}); }
+
+TEST(long_rows_and_large_windows) { check_paths(12, &(Random){5}); }
+
+/* Enough windows that a GPU thread walks through several slices. */
+TEST(a_large_volume) {
+  Random random = {6};
+  PoolJob job = pool_job_new(FLOAT32, 5, (const int64_t[]){1, 2500, 22, 2, 200}, 3, 2, 1);
+  fill_values(&job, 0, &random);
+  assert_pools_like_the_oracle(&job);
+  pool_job_free(&job);
+}
+
+int main(int argc, char** argv) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(any_sliding_window),          cmocka_unit_test(common_small_windows),
+      cmocka_unit_test(adaptive_and_global),         cmocka_unit_test(each_path_once),
+      cmocka_unit_test(long_rows_and_large_windows), cmocka_unit_test(a_large_volume),
+  };
+  open_device(argc, argv);
+  return cmocka_run_group_tests(tests, NULL, close_device);
+}
