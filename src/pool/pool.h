@@ -64,6 +64,12 @@ struct ProblemOf {
     return int64_t{axes[kDepth].output()} * axes[kHeight].output() * axes[kWidth].output();
   }
 
+  // Whether it is global pooling of one series of planes, each a dense run along the width.
+  [[nodiscard]] bool has_whole_planes() const {
+    return batch == 1 && pooled_plane() == 1 && axes[kWidth].is_whole() &&
+           full_plane() == axes[kWidth].input() && full.stride[kWidth] == size_of(dtype);
+  }
+
   [[nodiscard]] CULL_SHARED Int position(Int slice, Int row, Int column) const {
     return (slice * axes[kHeight].input() + row) * axes[kWidth].input() + column;
   }

@@ -64,7 +64,8 @@ class Forward {
   }
 
   static bool is_large_and_global(const Problem& problem) {
-    return problem.pooled_plane() == 1 && taps_of(problem) >= kLargeWindow;
+    return problem.pooled_plane() == 1 &&
+           (problem.channels_last || taps_of(problem) >= kLargeWindow);
   }
 
   static void run_slab(const Slab& slab, const Launch& on) {
@@ -74,52 +75,65 @@ class Forward {
         return;
       }
     }
-    const Axis<int>& height = slab.axes[kHeight];
-    const bool shares_rows = height.dilation() == 1 && height.kernel >= 2 * height.stride();
-    constexpr int kSharing = sizeof(T) == 8 ? 2 : 4;
-    constexpr int kAlone = sizeof(T) == 8 || kIndexed ? 4 : 8;
-    constexpr int kTogether = std::min(kPacked, 8);
-    if (can_pack(slab, kPacked)) {
-      (shares_rows ? separable<kPacked, true, kSharing> : separable<kPacked, true, 1>)(slab, on);
-    } else {
-      (shares_rows ? separable<kTogether, false, kSharing> : separable<kAlone, false, 1>)(slab, on);
-    }
+    if (can_pack(slab, kPacked)) return separable<kPacked, kPacked, true>(slab, on);
+    separable<std::min(kPacked, 8), sizeof(T) == 8 || kIndexed ? 4 : 8, false>(slab, on);
   }
 
-  template <int kLanes, bool kArePacked, int kRows>
+  // A thread with one row of windows has room for more lanes.
+  template <int kLanes, int kLanesOfOneRow, bool kArePacked>
   static void separable(const Slab& slab, const Launch& on) {
-    launch_separable<Reduce<T, kLanes, int>, Lanes<kLanes, kArePacked>, kRows>(slab, on.stream);
+    const auto run = [&]<int kCount, class Rows>(Rows) {
+      using Reduction = Reduce<T, kCount, int>;
+      constexpr int kBlocks = sizeof(Reduction) * Rows::kRows <= 32 ? 4 : kIndexed ? 2 : 3;
+      launch_separable<Reduction, Lanes<kCount, kArePacked>, Rows, kBlocks>(slab, on.stream);
+    };
+    constexpr int kTallWindow = 8;
+    const Axis<int>& height = slab.axes[kHeight];
+    using Sliding = SlidingRows<4, 2>;
+    if (Sliding::suits(height)) {
+      run.template operator()<kLanes>(Sliding{});
+    } else if (height.dilation() == 1 && height.output() > 1 && height.kernel < kTallWindow) {
+      run.template operator()<kLanes>(AnyRows<2, 4>{});
+    } else {
+      run.template operator()<kLanesOfOneRow>(AnyRows < 1,
+                                              kArePacked || kLanesOfOneRow <= 4 ? 4 : 2 > {});
+    }
   }
 
   template <int kSize, int kStride>
   static bool try_small_windows(const Slab& slab, const Launch& on) {
     if (!has_small_windows(slab, kSize, kStride)) return false;
     if (can_pack(slab, kPacked)) {
-      small_windows<kPacked, Column<kSize, kStride, 2>>(slab, on);
+      small_windows<kPacked, Column<kSize, kStride, 2, kIndexed ? 3 : 4>,
+                    Column<kSize, kStride, 2, 2>>(slab, on);
     } else {
-      small_windows<1, Column<kSize, kStride, kStride == 1 || sizeof(T) < 4 ? 8 : 4>>(slab, on);
+      constexpr int kWindows = kStride == 1 || sizeof(T) < 4 ? 8 : 4;
+      small_windows<
+          1, Column<kSize, kStride, kWindows, kWindows == 4 ? 4 : 3>,
+          Column<kSize, kStride, kWindows, kWindows == 4 || (kStride == 1 && !kIndexed) ? 3 : 2>>(
+          slab, on);
     }
     return true;
   }
 
-  template <int kLanes, class Shape>
+  template <int kLanes, class Flat, class Deep>
   static void small_windows(const Slab& slab, const Launch& on) {
     using Reduction = Reduce<T, kLanes, int>;
     using Access = Lanes<kLanes, true>;
     const Axis<int>& depth = slab.axes[kDepth];
     if (depth.kernel == 1) {
-      return launch_small_windows<Reduction, Access, Shape, false>(slab, 1, on.stream);
+      return launch_small_windows<Reduction, Access, Flat, false>(slab, 1, on.stream);
     }
     // A longer walk reads fewer slices twice, but leaves fewer threads.
     constexpr int64_t kLongestWalk = 8;
     const int64_t columns =
-        int64_t{slab.batch} * slab.channels / kLanes * slab.pooled_plane() / Shape::kWindows;
+        int64_t{slab.batch} * slab.channels / kLanes * slab.pooled_plane() / Deep::kWindows;
     const int64_t walk =
         depth.kernel == depth.stride()
             ? 1
             : std::clamp<int64_t>(columns / (2 * on.threads_to_fill_gpu), 1, kLongestWalk);
     const int64_t balanced = ceil_div(depth.output(), ceil_div(depth.output(), walk));
-    launch_small_windows<Reduction, Access, Shape, true>(slab, balanced, on.stream);
+    launch_small_windows<Reduction, Access, Deep, true>(slab, balanced, on.stream);
   }
 };
 

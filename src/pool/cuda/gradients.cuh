@@ -1,7 +1,5 @@
-// What one window gives back to the inputs in it, lane by lane. Backward kernels gather these, in
-// the row-major order of the windows. Each kind offers:
-//   load(...)              reads a window's; one that does not count gives nothing
-//   add_to(sums, index, inside)   adds its part for the input with that index
+// Reads and writes for the backward kernels. They gather: a thread adds up its own inputs'
+// gradients in a fixed order and writes each once, so there is no clearing and no atomic.
 #pragma once
 
 #include "pool/cuda/grid.cuh"
@@ -11,105 +9,105 @@ namespace cull::pool {
 template <class T, int kLanes>
 using Sums = Pack<RealOf<T>, kLanes>;
 
-template <class T, class Access, class Int>
-struct MaxGradient {
-  using Element = T;
-  // Where a plane has 32-bit positions, an index's low half tells them apart.
-  using Index = std::make_unsigned_t<Int>;
-  static constexpr int kLanes = Access::kCount;
+// Zeros unless it counts.
+template <class T, class Access>
+__device__ __forceinline__ Sums<T, Access::kCount> load_gradients(const Operand& pooled,
+                                                                  const Access& lanes,
+                                                                  char* address, bool counts) {
+  const auto loaded = lanes.template load<T>(pooled, address);
+  Sums<T, Access::kCount> gradients;
+#pragma unroll
+  for (int i = 0; i < Access::kCount; ++i) {
+    gradients.lane[i] = counts ? static_cast<RealOf<T>>(loaded.lane[i]) : 0;
+  }
+  return gradients;
+}
 
-  Sums<T, kLanes> gradient;
-  Pack<Index, kLanes> index;  // as it would be in the first lane's plane
+// Where a plane has 32-bit positions, the low half of an index tells them apart.
+template <class Int>
+using IndexBits = std::make_unsigned_t<Int>;
 
-  static __device__ __forceinline__ MaxGradient load(const ProblemOf<Int>& problem,
-                                                     const Access& lanes, char* gradient_at,
-                                                     char* index_at, bool counts,
-                                                     RealOf<T> /*weight*/) {
-    const auto loaded = lanes.template load<T>(problem.pooled, gradient_at);
-    MaxGradient made;
-    made.index = load_indices(problem, lanes, index_at);
+// Each as it would be in the first lane's plane.
+template <class Access, class Int>
+__device__ __forceinline__ auto load_indices(const ProblemOf<Int>& problem, const Access& lanes,
+                                             char* address) {
+  constexpr int kLanes = Access::kCount;
+  using Indices = Pack<IndexBits<Int>, kLanes>;
+  Indices indices;
+  if constexpr (sizeof(Int) == 8) {
+    static_assert(kLanes == 1);
+    indices.lane[0] = problem.read_index(address);
+  } else if constexpr (kLanes == 1 || !Access::kArePacked) {
+    indices = lanes.template load<IndexBits<Int>>(problem.indices, address);
+  } else {
+    // Both widths without a branch, which would keep loads from being in flight together.
+    const bool wide = problem.int64_indices;
+    const Indices halves[] = {load_aligned<Indices>(address),
+                              load_aligned<Indices>(address + (wide ? sizeof(Indices) : 0))};
 #pragma unroll
     for (int i = 0; i < kLanes; ++i) {
-      made.gradient.lane[i] = counts ? static_cast<RealOf<T>>(loaded.lane[i]) : 0;
-      made.index.lane[i] -= i * static_cast<Index>(problem.numbering.channel_step);
+      indices.lane[i] = wide ? halves[2 * i / kLanes].lane[2 * i % kLanes] : halves[0].lane[i];
     }
-    return made;
   }
-
-  __device__ __forceinline__ void add_to(Sums<T, kLanes>& sums, Index own, bool /*inside*/) const {
 #pragma unroll
-    for (int i = 0; i < kLanes; ++i) {
-      if (index.lane[i] == own) sums.lane[i] += gradient.lane[i];
-    }
+  for (int i = 0; i < kLanes; ++i) {
+    indices.lane[i] -= i * static_cast<IndexBits<Int>>(problem.numbering.channel_step);
   }
+  return indices;
+}
 
- private:
-  static __device__ __forceinline__ Pack<Index, kLanes> load_indices(const ProblemOf<Int>& problem,
-                                                                     const Access& lanes,
-                                                                     char* address) {
-    if constexpr (sizeof(Int) == 8) {
-      static_assert(kLanes == 1);
-      return {static_cast<Index>(problem.read_index(address))};
-    } else if constexpr (kLanes == 1 || !Access::kArePacked) {
-      return lanes.template load<Index>(problem.indices, address);
-    } else {
-      // Both widths without a branch, which would keep loads from being in flight together.
-      using Half = Pack<Index, kLanes>;
-      const bool wide = problem.int64_indices;
-      const Pack<Half, 2> halves{load_aligned<Half>(address),
-                                 load_aligned<Half>(address + (wide ? sizeof(Half) : 0))};
-      Half indices;
+template <class Int>
+__device__ __forceinline__ IndexBits<Int> step_of(const ProblemOf<Int>& problem, int axis) {
+  return static_cast<IndexBits<Int>>(problem.numbering.step[axis]);
+}
+
+template <class Int>
+__device__ __forceinline__ IndexBits<Int> index_of(const ProblemOf<Int>& problem,
+                                                   const Place<Int>& at) {
+  return static_cast<IndexBits<Int>>(problem.first_index(at.item, at.channel)) +
+         at.slice * step_of(problem, kDepth) + at.row * step_of(problem, kHeight) +
+         at.column * step_of(problem, kWidth);
+}
+
+template <class Real, class Index, int kLanes>
+__device__ __forceinline__ void add_where_indexed(Pack<Real, kLanes>& sums,
+                                                  const Pack<Real, kLanes>& gradients,
+                                                  const Pack<Index, kLanes>& indices, Index own) {
 #pragma unroll
-      for (int i = 0; i < kLanes; ++i) {
-        indices.lane[i] =
-            wide ? halves.lane[2 * i / kLanes].lane[2 * i % kLanes] : halves.lane[0].lane[i];
-      }
-      return indices;
-    }
+  for (int i = 0; i < kLanes; ++i) {
+    if (indices.lane[i] == own) sums.lane[i] += gradients.lane[i];
   }
-};
+}
 
-template <class T, class Access, class Int>
-struct AverageGradient {
-  using Element = T;
-  static constexpr int kLanes = Access::kCount;
-
-  Sums<T, kLanes> share;
-
-  static __device__ __forceinline__ AverageGradient load(const ProblemOf<Int>& problem,
-                                                         const Access& lanes, char* gradient_at,
-                                                         char* /*index_at*/, bool counts,
-                                                         RealOf<T> weight) {
-    const auto loaded = lanes.template load<T>(problem.pooled, gradient_at);
-    AverageGradient made;
+template <class Real, int kLanes>
+__device__ __forceinline__ void add_weighted(Pack<Real, kLanes>& sums,
+                                             const Pack<Real, kLanes>& gradients, Real weight,
+                                             bool counts = true) {
 #pragma unroll
-    for (int i = 0; i < kLanes; ++i) {
-      made.share.lane[i] = counts ? static_cast<RealOf<T>>(loaded.lane[i]) * weight : 0;
-    }
-    return made;
+  for (int i = 0; i < kLanes; ++i) {
+    const Real sum = fma(gradients.lane[i], weight, sums.lane[i]);
+    sums.lane[i] = counts ? sum : sums.lane[i];
   }
-
-  __device__ __forceinline__ void add_to(Sums<T, kLanes>& sums, uint64_t /*own*/,
-                                         bool inside) const {
-#pragma unroll
-    for (int i = 0; i < kLanes; ++i) {
-      if (inside) sums.lane[i] += share.lane[i];
-    }
-  }
-};
+}
 
 // Within a unit in the last place, and exact for powers of two.
-__device__ __forceinline__ float reciprocal(float value) { return __fdividef(1, value); }
+__device__ __forceinline__ float reciprocal(float value) {
+#ifdef __CUDA_ARCH__
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(value));
+  return value;
+#else
+  return 1 / value;
+#endif
+}
 
 __device__ __forceinline__ double reciprocal(double value) { return 1 / value; }
 
-template <class T, class Access, class Int>
-__device__ __forceinline__ void write_sums(const ProblemOf<Int>& problem, const Access& lanes,
-                                           char* address, const Sums<T, Access::kCount>& sums) {
-  Pack<T, Access::kCount> rounded;
+template <class T, int kLanes>
+__device__ __forceinline__ Pack<T, kLanes> rounded(const Sums<T, kLanes>& sums) {
+  Pack<T, kLanes> elements;
 #pragma unroll
-  for (int i = 0; i < Access::kCount; ++i) rounded.lane[i] = static_cast<T>(sums.lane[i]);
-  lanes.store(problem.full, address, rounded);
+  for (int i = 0; i < kLanes; ++i) elements.lane[i] = static_cast<T>(sums.lane[i]);
+  return elements;
 }
 
 }  // namespace cull::pool

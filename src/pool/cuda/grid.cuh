@@ -63,6 +63,13 @@ inline int64_t strided_blocks(int64_t blocks) { return std::min<int64_t>(blocks,
 
 __device__ __forceinline__ int thread_number() { return blockIdx.x * kBlockSize + threadIdx.x; }
 
+template <class Int, class Visit>
+__device__ __forceinline__ void for_each_place(const Grid<Int>& grid, const Visit& visit) {
+  for (int64_t number = thread_number(); number < grid.size(); number += gridDim.x * kBlockSize) {
+    visit(grid.place(static_cast<Int>(number)));
+  }
+}
+
 __device__ __forceinline__ int clamp_to_axis(int place, int size) {
   return lesser(greater(place, 0), size - 1);
 }

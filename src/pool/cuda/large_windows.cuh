@@ -48,7 +48,7 @@ __device__ __forceinline__ Reduction reduce_share(const Problem& problem, const 
                                                   const Place<int64_t>& at, const Teams& teams,
                                                   int member) {
   using T = typename Reduction::Element;
-  constexpr int kLoadsInFlight = 4;
+  constexpr int kLoadsInFlight = Access::kArePacked ? 8 : 4;
   const int64_t index[kSpatialAxes] = {at.slice, at.row, at.column};
   int64_t first[kSpatialAxes], end[kSpatialAxes], step[kSpatialAxes];
 #pragma unroll
@@ -74,20 +74,19 @@ __device__ __forceinline__ Reduction reduce_share(const Problem& problem, const 
       int64_t position = problem.position(slice, row, first[kWidth]);
       const int64_t row_end = problem.position(slice, row, end[kWidth]);
 #pragma unroll 1
-      while (position + (kLoadsInFlight - 1) * step[kWidth] < row_end) {
+      while (position < row_end) {
+        // Loads past the end repeat the last.
         Pack<T, Access::kCount> loaded[kLoadsInFlight];
 #pragma unroll
-        for (int j = 0; j < kLoadsInFlight; ++j, address += jump) {
+        for (int j = 0; j < kLoadsInFlight; ++j) {
           loaded[j] = lanes.template load<T>(problem.full, address);
+          if (position + (j + 1) * step[kWidth] < row_end) address += jump;
         }
 #pragma unroll
         for (int j = 0; j < kLoadsInFlight; ++j, position += step[kWidth]) {
-          reduced.append(Reduction::of(loaded[j], position));
+          const Reduction extended = joined(reduced, Reduction::of(loaded[j], position));
+          reduced = position < row_end ? extended : reduced;
         }
-      }
-#pragma unroll 1
-      for (; position < row_end; position += step[kWidth], address += jump) {
-        reduced.append(Reduction::of(lanes.template load<T>(problem.full, address), position));
       }
     }
   }
@@ -96,7 +95,7 @@ __device__ __forceinline__ Reduction reduce_share(const Problem& problem, const 
 
 // With several parts, it runs twice: to write them, and then with `merging` set.
 template <class Reduction, class Access>
-__global__ void __launch_bounds__(kBlockSize)
+__global__ void __launch_bounds__(kBlockSize, 3)
     pool_large_windows(const __grid_constant__ Problem problem,
                        const __grid_constant__ Grid<int64_t> grid,
                        const __grid_constant__ Teams teams, Reduction* parts, bool merging) {

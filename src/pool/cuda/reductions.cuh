@@ -185,6 +185,18 @@ struct Sum {
   }
 };
 
+template <class Reduction>
+__device__ __forceinline__ Reduction joined(Reduction earlier, const Reduction& later) {
+  earlier.append(later);
+  return earlier;
+}
+
+// For what was read from the nearest input, in case the place itself is padding.
+template <class Reduction>
+__device__ __forceinline__ Reduction unless_padding(bool is_input, const Reduction& read) {
+  return Reduction::kRepeatable || is_input ? read : Reduction::before(0);
+}
+
 // A reduction for each thread of a block, in shared memory. It is stored a word at a time, so that
 // neighbours use different banks.
 template <class Reduction>

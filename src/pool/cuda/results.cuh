@@ -6,14 +6,32 @@
 
 namespace cull::pool {
 
+// Of the averages of a column of windows. counted(axis, window) gives Window::counted.
+template <class Reduction, int kRows, class Int, class Counted>
+__device__ __forceinline__ auto divisors_of(const ProblemOf<Int>& problem, const Place<Int>& at,
+                                            const Counted& counted) {
+  using Real = RealOf<typename Reduction::Element>;
+  const Axis<Int>& height = problem.axes[kHeight];
+  Pack<Real, kRows> divisors;
+#pragma unroll
+  for (Real& divisor : divisors.lane) divisor = static_cast<Real>(problem.divisor);
+  if (problem.divisor != 0) return divisors;
+  const Real across = static_cast<Real>(counted(problem.axes[kDepth], at.slice)) *
+                      static_cast<Real>(counted(problem.axes[kWidth], at.column));
+#pragma unroll
+  for (int row = 0; row < kRows; ++row) {
+    divisors.lane[row] = across * counted(height, lesser<Int>(at.row + row, height.output() - 1));
+  }
+  return divisors;
+}
+
 // Writes a column of windows from `at` down, as far as there are rows. Their positions are already
-// numbered as the caller wants them in a plane. counted(axis, window) gives Window::counted.
-template <class Reduction, int kRows, class Access, class Int, class Counted>
+// numbered as the caller wants them in a plane.
+template <class Reduction, int kRows, class Access, class Int, class Real>
 __device__ __forceinline__ void write_numbered(const ProblemOf<Int>& problem, const Access& lanes,
                                                const Place<Int>& at,
                                                const Reduction (&windows)[kRows],
-                                               const Counted& counted) {
-  using Real = RealOf<typename Reduction::Element>;
+                                               const Pack<Real, kRows>& divisors) {
   const Axis<Int>& height = problem.axes[kHeight];
   const auto store = [&](const Operand& operand, const auto& make) {
     char* const first = address_of(operand, at);
@@ -25,18 +43,7 @@ __device__ __forceinline__ void write_numbered(const ProblemOf<Int>& problem, co
     }
   };
 
-  Real divisors[kRows];
-#pragma unroll
-  for (Real& divisor : divisors) divisor = static_cast<Real>(problem.divisor);
-  if (problem.divisor == 0) {
-    const Real across = static_cast<Real>(counted(problem.axes[kDepth], at.slice)) *
-                        static_cast<Real>(counted(problem.axes[kWidth], at.column));
-#pragma unroll
-    for (int row = 0; row < kRows; ++row) {
-      divisors[row] = across * counted(height, lesser<Int>(at.row + row, height.output() - 1));
-    }
-  }
-  store(problem.pooled, [&](int row) { return windows[row].values(divisors[row]); });
+  store(problem.pooled, [&](int row) { return windows[row].values(divisors.lane[row]); });
 
   if constexpr (Reduction::kIndexed) {
     const auto store_indices = [&]<class Index>(Index first) {
@@ -70,8 +77,10 @@ __device__ __forceinline__ void write_results(const ProblemOf<Int>& problem, con
       }
     }
   }
-  write_numbered(problem, lanes, at, windows,
-                 [](const Axis<Int>& axis, Int window) { return axis.window(window).counted; });
+  const auto counted = [](const Axis<Int>& axis, Int window) {
+    return axis.window(window).counted;
+  };
+  write_numbered(problem, lanes, at, windows, divisors_of<Reduction, kRows>(problem, at, counted));
 }
 
 template <class Reduction, class Access, class Int>

@@ -6,8 +6,8 @@
 #include <optional>
 
 #include "core/cuda/warp.cuh"
+#include "pool/cuda/columns.cuh"
 #include "pool/cuda/results.cuh"
-#include "pool/cuda/slabs.cuh"
 
 namespace cull::pool {
 
@@ -44,57 +44,36 @@ std::optional<Lines> plan_lines(const ProblemOf<Int>& problem, int lanes) {
                static_cast<int>(room / slots)};
 }
 
-// One input column of each of kRows windows. Several share their loads, and may not be dilated.
-template <class Reduction, class Access, int kRows>
+// Neighbouring windows take their slices in opposite orders, so that they read those that they
+// share at about the same time, and the second finds them in the cache.
+template <class Rows, class Reduction, class Access>
 __device__ __forceinline__ void reduce_column(const Slab& slab, const Access& lanes,
                                               const Place<int>& at, int column,
-                                              Reduction (&reduced)[kRows]) {
-  using T = typename Reduction::Element;
-  constexpr int kLoadsInFlight = Access::kArePacked || Access::kCount <= 4 ? 4 : 2;
-  const Axis<int>&depth = slab.axes[kDepth], &height = slab.axes[kHeight];
-  const Window<int> slices = depth.window(at.slice);
-  Window<int> rows[kRows];
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    rows[i] = height.window(lesser(at.row + i, height.output() - 1));
-    reduced[i] = Reduction::before(slab.position(slices.first, rows[i].first, column));
-  }
-  const int top = rows[0].first;
-  const int taps = rows[kRows - 1].first + rows[kRows - 1].taps - top;
-  const auto row_of = [&](int tap) { return top + lesser(tap, taps - 1) * height.dilation(); };
-
+                                              Exchange<Reduction> (&results)[Rows::kRows]) {
+  const Window<int> slices = slab.axes[kDepth].window(at.slice);
 #pragma unroll 1
-  for (int slice_tap = 0; slice_tap < slices.taps; ++slice_tap) {
-    const int slice = slices.first + slice_tap * depth.dilation();
-    char* const origin =
+  for (int done = 0; done < slices.taps; ++done) {
+    const int tap = at.slice % 2 == 0 ? done : slices.taps - 1 - done;
+    const int slice = slices.first + tap * slab.axes[kDepth].dilation();
+    char* const top =
         advance(address_of_slice(slab.full, at, slice), column, slab.full.stride[kWidth]);
-#pragma unroll 1
-    for (int first = 0; first < taps; first += kLoadsInFlight) {
-      Pack<T, Access::kCount> loaded[kLoadsInFlight];
+    Reduction reduced[Rows::kRows];
+    Rows::reduce(InputColumn<Reduction, Access>{slab, lanes, top, slab.position(slice, 0, column)},
+                 at.row, reduced);
+    if (done > 0) {
 #pragma unroll
-      for (int j = 0; j < kLoadsInFlight; ++j) {
-        loaded[j] = lanes.template load<T>(
-            slab.full, advance(origin, row_of(first + j), slab.full.stride[kHeight]));
-      }
-#pragma unroll
-      for (int j = 0; j < kLoadsInFlight; ++j) {
-        const Reduction tap =
-            Reduction::of(loaded[j], slab.position(slice, row_of(first + j), column));
-#pragma unroll
-        for (int i = 0; i < kRows; ++i) {
-          const bool counts = (kRows == 1 && Reduction::kRepeatable) ||
-                              is_below(top + first + j - rows[i].first, rows[i].taps);
-          if (counts) reduced[i].append(tap);
-        }
-      }
+      for (int i = 0; i < Rows::kRows; ++i) reduced[i].merge(results[i].get(threadIdx.x));
     }
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) results[i].put(threadIdx.x, reduced[i]);
   }
 }
 
-template <class Reduction, class Access, int kRows, int kBlocks>
+template <class Reduction, class Access, class Rows, int kBlocks>
 __global__ void __launch_bounds__(kBlockSize, kBlocks)
     pool_separably(const __grid_constant__ Slab slab, const __grid_constant__ Grid<int> grid,
                    const __grid_constant__ Lines lines) {
+  constexpr int kRows = Rows::kRows;
   __shared__ Exchange<Reduction> columns[kRows];
   const Axis<int>& width = slab.axes[kWidth];
   int line_in_block = threadIdx.x;
@@ -111,17 +90,14 @@ __global__ void __launch_bounds__(kBlockSize, kBlocks)
   const int left = width.adaptive ? width.window(at.column).first
                                   : greater(at.column * width.stride() - width.pad_begin, 0);
 
-  Reduction reduced[kRows];
-  if (busy && left + slot < width.input()) {
-    reduce_column(slab, lanes, at, left + slot, reduced);
-#pragma unroll
-    for (int i = 0; i < kRows; ++i) columns[i].put(threadIdx.x, reduced[i]);
-  }
+  if (busy && left + slot < width.input())
+    reduce_column<Rows>(slab, lanes, at, left + slot, columns);
   __syncthreads();
 
   at.column += slot;
   if (!busy || slot >= lines.windows || at.column >= width.output()) return;
   const Window<int> window = width.window(at.column);
+  Reduction reduced[kRows];
   int owner = threadIdx.x + (window.first - left - slot) * lines.groups.value();
 #pragma unroll
   for (int i = 0; i < kRows; ++i) reduced[i] = columns[i].get(owner);
@@ -135,15 +111,14 @@ __global__ void __launch_bounds__(kBlockSize, kBlocks)
 }
 
 // For a slab for which plan_lines has a plan.
-template <class Reduction, class Access, int kRows,
-          int kBlocks = sizeof(Reduction) * kRows <= 64 ? 4 : 2>
+template <class Reduction, class Access, class Rows, int kBlocks>
 void launch_separable(const Slab& slab, cudaStream_t stream) {
   const Lines lines = plan_lines(slab, Access::kCount).value();
   const Grid<int> grid(slab, lines.groups.value() * Access::kCount, slab.axes[kDepth].output(),
-                       ceil_div(slab.axes[kHeight].output(), kRows),
+                       ceil_div(slab.axes[kHeight].output(), Rows::kRows),
                        ceil_div(slab.axes[kWidth].output(), lines.windows));
   const int threads = lines.per_block * lines.slots.value() * lines.groups.value();
-  launch(pool_separably<Reduction, Access, kRows, kBlocks>, ceil_div(grid.size(), lines.per_block),
+  launch(pool_separably<Reduction, Access, Rows, kBlocks>, ceil_div(grid.size(), lines.per_block),
          ceil_div(threads, kWarpSize) * kWarpSize, 0, stream, slab, grid, lines);
 }
 

@@ -8,7 +8,7 @@
 
 namespace cull::pool {
 
-template <int kSizeOfWindow, int kStrideOfWindow, int kWindowsOfThread, int kResidentBlocks = 4>
+template <int kSizeOfWindow, int kStrideOfWindow, int kWindowsOfThread, int kResidentBlocks>
 struct Column {
   static constexpr int kSize = kSizeOfWindow;
   static constexpr int kStride = kStrideOfWindow;
@@ -50,18 +50,13 @@ __device__ __forceinline__ void reduce_slice(const Slab& slab, const Access& lan
     Reduction row;
 #pragma unroll
     for (int x = 0; x < Shape::kSize; ++x) {
-      const bool counts = Reduction::kRepeatable ||
-                          ((slice == unclamped_slice) & is_below(top + y, height.input()) &
-                           is_below(left + x, width.input()));
-      const int index =
-          row_index + clamp_to_axis(left + x, width.input()) * static_cast<int>(step[kWidth]);
-      const Reduction tap = counts ? Reduction::of(taps[y][x], index) : Reduction::before(index);
-      if (x == 0) {
-        row = tap;
-      } else {
-        row.append(tap);
-      }
+      const int column = clamp_to_axis(left + x, width.input());
+      const Reduction tap = unless_padding(
+          column == left + x,
+          Reduction::of(taps[y][x], row_index + column * static_cast<int>(step[kWidth])));
+      row = x == 0 ? tap : joined(row, tap);
     }
+    row = unless_padding((slice == unclamped_slice) & is_below(top + y, height.input()), row);
 #pragma unroll
     for (int i = 0; i < Shape::kWindows; ++i) {
       const int row_in_window = y - i * Shape::kStride;
@@ -78,17 +73,20 @@ __global__ void __launch_bounds__(kBlockSize, Shape::kBlocks)
                        int slices_per_thread) {
   if (thread_number() >= grid.size()) return;
   const Axis<int>& depth = slab.axes[kDepth];
-  const auto counted = [](const Axis<int>& axis, int window) {
-    return axis.undilated_window(window).counted;
+  const auto divisors_at = [&](const Place<int>& at) {
+    return divisors_of<Reduction, Shape::kWindows>(slab, at, [](const Axis<int>& axis, int window) {
+      return axis.undilated_window(window).counted;
+    });
   };
   Place<int> at = grid.place(thread_number());
   at.row *= Shape::kWindows;
   const Access lanes(at.channel, slab.channels);
 
   if constexpr (!kDeep) {
+    const auto divisors = divisors_at(at);  // first, so that its branch does not part the loads
     Reduction windows[Shape::kWindows];
     reduce_slice<Reduction, Access, Shape>(slab, lanes, at, at.slice * depth.stride(), windows);
-    write_numbered(slab, lanes, at, windows, counted);
+    write_numbered(slab, lanes, at, windows, divisors);
   } else {
     at.slice *= slices_per_thread;
     const int end = lesser(at.slice + slices_per_thread, depth.output());
@@ -107,12 +105,10 @@ __global__ void __launch_bounds__(kBlockSize, Shape::kBlocks)
 #pragma unroll
           for (int age = 0; age < Shape::kSize - 1; ++age) {
             if (age > 0 && age + 1 >= depth.kernel) break;
-            Reduction joined = earlier[age][i];
-            joined.append(windows[i]);
-            windows[i] = joined;
+            windows[i] = joined(earlier[age][i], windows[i]);
           }
         }
-        write_numbered(slab, lanes, at, windows, counted);
+        write_numbered(slab, lanes, at, windows, divisors_at(at));
         ++at.slice;
         due += depth.stride();
       }

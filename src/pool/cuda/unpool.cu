@@ -26,13 +26,6 @@ struct Claims {
   }
 };
 
-template <class Int, class Visit>
-__device__ __forceinline__ void for_each_place(const Grid<Int>& grid, const Visit& visit) {
-  for (int64_t number = thread_number(); number < grid.size(); number += gridDim.x * kBlockSize) {
-    visit(grid.place(static_cast<Int>(number)));
-  }
-}
-
 template <class Int>
 __global__ void __launch_bounds__(kBlockSize)
     claim_places(const __grid_constant__ ProblemOf<Int> problem,

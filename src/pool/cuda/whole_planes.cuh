@@ -120,11 +120,7 @@ enum class WholePlanes { kNo, kDirect, kStaged };
 inline WholePlanes how_to_read_planes(const Problem& problem) {
   const Operand& full = problem.full;
   const int64_t bytes = problem.full_plane() * size_of(problem.dtype);
-  if (problem.batch > 1 || !problem.axes[kWidth].is_whole() || problem.pooled_plane() > 1 ||
-      problem.full_plane() > problem.axes[kWidth].input() ||
-      full.stride[kWidth] != size_of(problem.dtype)) {
-    return WholePlanes::kNo;
-  }
+  if (!problem.has_whole_planes()) return WholePlanes::kNo;
   if ((reinterpret_cast<uintptr_t>(full.data) | full.channel_stride | bytes) % kVectorBytes == 0) {
     return WholePlanes::kDirect;
   }
