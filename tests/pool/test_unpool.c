@@ -121,6 +121,17 @@ TEST(each_path_once) {
   }
 }
 
+/* More than a GPU takes in one step. */
+TEST(many_planes) {
+  const Layout layouts[] = {CHANNELS_LAST, DENSE, CHANNELS_LAST};
+  for (int i = 0; i < 2; ++i) {
+    open_call(FLOAT16, INT32, 4, (const int64_t[]){5, 3, 90, 90}, (const int64_t[]){600, 600},
+              i == 0 ? layouts : ALL_DENSE);
+    check_random_contents(&(Random){2});
+    close_call();
+  }
+}
+
 static void assert_nothing_written(void) { assert_untouched(call.output); }
 
 #define assert_refused(field, value, status, words) \
@@ -153,6 +164,7 @@ int main(int argc, char** argv) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(the_last_repeated_index_wins),
       cmocka_unit_test(each_path_once),
+      cmocka_unit_test(many_planes),
       cmocka_unit_test(bad_tensors),
   };
   open_device(argc, argv);

@@ -1,5 +1,7 @@
 """What differs between array frameworks. Each is used only once the caller has imported it."""
 
+import ctypes
+import mmap
 import sys
 from collections.abc import Callable
 from typing import Any, Protocol
@@ -9,6 +11,9 @@ from ._dlpack import CAPSULE_NAME, capsule_pointer
 from ._errors import ArgumentTypeError
 
 Array = Any
+
+_HUGE_PAGE = 2 << 20
+_LIBC = ctypes.CDLL(None)
 
 
 class Framework(Protocol):
@@ -75,6 +80,13 @@ class NumPy:
         return None, 0
 
 
+def _prefer_huge_pages(address: int, size: int) -> None:
+    """As NumPy does by itself. Faulting in a result's small pages can take longer than the work."""
+    skipped = -address % _HUGE_PAGE
+    start, length = ctypes.c_void_p(address + skipped), (size - skipped) // _HUGE_PAGE * _HUGE_PAGE
+    _LIBC.madvise(start, ctypes.c_size_t(length), mmap.MADV_HUGEPAGE)
+
+
 class PyTorch:
     def __init__(self, torch: Any) -> None:
         self.int32, self.int64 = torch.int32, torch.int64
@@ -94,7 +106,10 @@ class PyTorch:
         return device, self.module._C._cuda_getCurrentRawStream(device)
 
     def empty(self, like: Array, shape: tuple[int, ...], dtype: Any) -> Array:
-        return self.module.empty(size=shape, dtype=dtype, device=like.device)
+        array = self.module.empty(size=shape, dtype=dtype, device=like.device)
+        if array.nbytes >= 2 * _HUGE_PAGE and array.is_cpu:
+            _prefer_huge_pages(array.data_ptr(), array.nbytes)
+        return array
 
     def vector(self, like: Array, device: int, length: int, dtype: Any) -> Array:
         # What torch.compile's own code allocates with. It skips the dispatcher, and so knows only

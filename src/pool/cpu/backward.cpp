@@ -113,8 +113,9 @@ class BundleSums {
 };
 
 void sum_gradients(const CpuDevice& cpu, const Problem& problem) {
-  constexpr int64_t kLanesInCacheLine = 16;
-  const Bundles bundles(problem, kLanesInCacheLine);
+  // Whole rows are read fastest, if their sums still fit in the cache.
+  constexpr int64_t kCachedSums = 1 << 20;
+  const Bundles bundles(problem, std::clamp<int64_t>(kCachedSums / problem.full_plane(), 16, 256));
   with_host_float(problem.dtype, [&]<class T>(T) {
     cpu.parallel_for(bundles.count(), useful_threads(problem), [&](int64_t first, int64_t end) {
       BundleSums<T> sums(problem);

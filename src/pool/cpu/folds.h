@@ -52,7 +52,7 @@ struct MaxFold {
   static constexpr bool kSums = false;
   static constexpr State kNone = Order<T>::kLowest;
 
-  static CULL_SHARED State of(T value, Position /*position*/) { return Order<T>::encode(value); }
+  static CULL_SHARED State of(T value) { return Order<T>::encode(value); }
   static CULL_SHARED State join(State a, State b) { return greater(a, b); }
 };
 
@@ -68,8 +68,7 @@ struct ArgMaxFold {
   static constexpr int kRankBits = 8 * sizeof(Position);
   static constexpr State kNone = State{Order<T>::kLowest} << kRankBits;
 
-  static CULL_SHARED State of(T value, Position position) {
-    const Key key = Order<T>::encode(value);
+  static CULL_SHARED State of(Key key, Position position) {
     return State{key} << kRankBits | flip(key, position);
   }
 
@@ -95,7 +94,7 @@ struct SumFold {
   static constexpr bool kSums = true;
   static constexpr State kNone = 0;
 
-  static CULL_SHARED State of(T value, Position /*position*/) { return widen(value); }
+  static CULL_SHARED State of(T value) { return widen(value); }
   static CULL_SHARED State join(State a, State b) { return a + b; }
 };
 

@@ -20,10 +20,10 @@ class Tiling {
  public:
   static constexpr int64_t kStates = 4096;
   static constexpr int64_t kMostLanes = 256;
+  static constexpr int64_t kLongestSkip = 4;
 
   explicit Tiling(const Problem& problem) : bundles(problem, kMostLanes) {
     constexpr int64_t kWidestSliding = 64;
-    constexpr int64_t kLongestSkip = 4;
     const Axis<int64_t>& width = problem.axes[kWidth];
     slides = !width.adaptive && width.output() > 1 && width.span() <= kWidestSliding &&
              width.stride() <= (bundles.lanes() < 8 ? kLongestSkip : 1);
@@ -36,8 +36,8 @@ class Tiling {
   }
 
   Bundles bundles;
-  // Whether a window is folded at every column, and those between strides are dropped: that
-  // vectorises across columns. Otherwise each window is folded alone, across its lanes.
+  // Whether all windows take each tap together, which vectorises across columns. Otherwise each
+  // window is folded alone, across its lanes.
   bool slides;
   int64_t windows, per_row, most_columns, tasks;
 };
@@ -51,6 +51,8 @@ class LinePooler {
         columns_(line_length()),
         results_(line_length()),
         column_of_(Fold::kIndexed ? line_length() : 0),
+        rows_of_keys_(column_of_.size()),
+        keys_(column_of_.size()),
         counted_(Fold::kSums ? tiling.windows * tiling.bundles.lanes() : 0) {}
 
   void run(int64_t task, int64_t end) {
@@ -76,6 +78,7 @@ class LinePooler {
  private:
   using T = typename Fold::Element;
   using State = typename Fold::State;
+  using Key = typename Order<T>::Key;
   using Position = typename Fold::Position;
 
   // Loops over our own buffers run in whole blocks, which have no slow remainder.
@@ -84,7 +87,8 @@ class LinePooler {
   [[nodiscard]] int64_t line_length() const {
     const Axis<int64_t>& width = problem_.axes[kWidth];
     const int64_t padded = width.input() + width.output() * width.stride() + width.span();
-    return std::min(tiling_.most_columns, padded) * tiling_.bundles.lanes() + kBlock;
+    return std::min(tiling_.most_columns, padded) * tiling_.bundles.lanes() +
+           Tiling::kLongestSkip * kBlock;
   }
 
   // Says whether the axis started over.
@@ -118,33 +122,71 @@ class LinePooler {
     std::ranges::fill(columns_, Fold::kNone);  // the padding
   }
 
-  HWY_INLINE void fold_down(Range<int64_t> columns, State* HWY_RESTRICT states) {
-    const int64_t count = (columns.end - columns.first) * bundle_.lanes;
-    const Position* const HWY_RESTRICT column_of = column_of_.data();
+  // Calls visit(a row's taps, the position of the first, whether it is the first row).
+  template <class Visit>
+  HWY_INLINE void for_each_row(Range<int64_t> columns, const Visit& visit) {
     for (int64_t z = 0; z < slices_.taps; ++z) {
       const int64_t slice = slices_.first + z * problem_.axes[kDepth].dilation();
       for (int64_t y = 0; y < rows_.taps; ++y) {
         const int64_t row = rows_.first + y * problem_.axes[kHeight].dilation();
-        char* const first =
-            problem_.full.at(bundle_.item, bundle_.channel, slice, row, columns.first);
-        const T* const HWY_RESTRICT taps =
-            Line(problem_.full, first, columns.end - columns.first, bundle_.lanes).read(spare_);
-        const auto origin = static_cast<Position>(problem_.position(slice, row, columns.first));
-        const auto tap = [&](int64_t i) HWY_ATTR {
-          return Fold::of(taps[i], Fold::kIndexed ? origin + column_of[i] : 0);
-        };
-        if (z + y == 0) {
-          for (int64_t i = 0; i < count; ++i) states[i] = tap(i);
-        } else {
-          for (int64_t i = 0; i < count; ++i) states[i] = Fold::join(states[i], tap(i));
-        }
+        const Line line(problem_.full,
+                        problem_.full.at(bundle_.item, bundle_.channel, slice, row, columns.first),
+                        columns.end - columns.first, bundle_.lanes);
+        visit(line.read(spare_), problem_.position(slice, row, columns.first), z + y == 0);
       }
+    }
+  }
+
+  // Rows come in order, so plain keys settle them, at twice as many to a vector as states.
+  static HWY_INLINE void challenge(Key* HWY_RESTRICT best, Position* HWY_RESTRICT rows,
+                                   const T* HWY_RESTRICT taps, Position row, int64_t count) {
+    for (int64_t i = 0; i < count; ++i) {
+      const Key key = Order<T>::encode(taps[i]);
+      const Key old = best[i];
+      const Position old_row = rows[i];
+      rows[i] = lesser<Key>(old, Order<T>::kNan - 1) < key ? row : old_row;
+      best[i] = greater(old, key);
+    }
+  }
+
+  HWY_INLINE void fold_down(Range<int64_t> columns, State* HWY_RESTRICT states) {
+    const int64_t count = (columns.end - columns.first) * bundle_.lanes;
+    if constexpr (Fold::kIndexed) {
+      Key* const best = keys_.data();
+      Position* const rows = rows_of_keys_.data();
+      std::fill_n(best, count, Order<T>::kLowest);
+      for_each_row(columns, [=](const T* taps, Position row, bool /*first*/)
+                                HWY_ATTR { challenge(best, rows, taps, row, count); });
+      const Position* const column_of = column_of_.data();
+      for (int64_t i = 0; i < count; ++i) states[i] = Fold::of(best[i], rows[i] + column_of[i]);
+    } else {
+      for_each_row(columns, [=](const T* HWY_RESTRICT taps, int64_t, bool first) HWY_ATTR {
+        if (first) {
+          for (int64_t i = 0; i < count; ++i) states[i] = Fold::of(taps[i]);
+        } else {
+          for (int64_t i = 0; i < count; ++i) states[i] = Fold::join(states[i], Fold::of(taps[i]));
+        }
+      });
     }
   }
 
   static HWY_INLINE void join_into(State* HWY_RESTRICT states, const State* HWY_RESTRICT others,
                                    int64_t count) {
     for (int64_t i = 0; i < count; ++i) states[i] = Fold::join(states[i], others[i]);
+  }
+
+  template <int kStep>
+  HWY_INLINE void fold_across(int64_t count) {
+    const Axis<int64_t>& width = problem_.axes[kWidth];
+    const int64_t rounded = ceil_div(count, kBlock) * kBlock;
+    const int64_t between_taps = width.dilation() * bundle_.lanes;
+    State* const HWY_RESTRICT results = results_.data();
+    const State* HWY_RESTRICT taps = columns_.data();
+    for (int64_t i = 0; i < rounded; ++i) results[i] = taps[i * kStep];
+    for (int64_t left = width.kernel - 1; left > 0; --left) {
+      taps += between_taps;
+      for (int64_t i = 0; i < rounded; ++i) results[i] = Fold::join(results[i], taps[i * kStep]);
+    }
   }
 
   void fold_sliding() {
@@ -156,11 +198,9 @@ class LinePooler {
     fold_down(reach_, &columns_[(reach_.first - left) * lanes]);
 
     State* const results = results_.data();
-    const int64_t count = ceil_div(((windows - 1) * stride + 1) * lanes, kBlock) * kBlock;
-    std::copy_n(columns_.data(), count, results);
-    for (int64_t tap = 1; tap < width.kernel; ++tap) {
-      join_into(results, &columns_[tap * width.dilation() * lanes], count);
-    }
+    if (lanes == 1 && stride == 2) return fold_across<2>(windows);
+    if (lanes == 1 && stride == 4) return fold_across<4>(windows);
+    fold_across<1>(((windows - 1) * stride + 1) * lanes);
     if (stride == 1) return;
     for (int64_t lane = 0; lane < lanes; ++lane) {
       for (int64_t i = 1; i < windows; ++i) {
@@ -174,10 +214,14 @@ class LinePooler {
     State result = Fold::kNone;
     int64_t i = 0;
     if constexpr (Fold::kSums) {
-      constexpr int64_t kPartials = 8;
-      State partials[kPartials] = {};
-      for (; i + kPartials <= count; i += kPartials) join_into(partials, taps + i, kPartials);
-      for (const State partial : partials) result += partial;
+      const hwy::HWY_NAMESPACE::ScalableTag<State> tag;
+      const auto lanes = static_cast<int64_t>(Lanes(tag));
+      auto even = Zero(tag), odd = Zero(tag);
+      for (; i + 2 * lanes <= count; i += 2 * lanes) {
+        even = Add(even, LoadU(tag, taps + i));
+        odd = Add(odd, LoadU(tag, taps + i + lanes));
+      }
+      result = GetLane(SumOfLanes(tag, Add(even, odd)));
     }
     for (; i < count; ++i) result = Fold::join(result, taps[i]);
     return result;
@@ -269,6 +313,8 @@ class LinePooler {
   const bool linear_ = has_linear_planes(problem_);
   std::vector<State> columns_, results_;
   std::vector<Position> column_of_;  // for each place in a line
+  std::vector<Position> rows_of_keys_;
+  std::vector<Key> keys_;
   std::vector<State> counted_;
   std::vector<T> spare_;
 

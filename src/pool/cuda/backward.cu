@@ -28,36 +28,32 @@ class Backward {
         return;
       }
     }
-    const bool has_rows = slab.axes[kHeight].input() > 1;
     if (can_pack(slab, Packed::kCount)) {
-      (has_rows ? gather<Packed, 8> : gather<Packed, 1>)(slab, stream);
+      launch_gather<kAverage, T, Packed, 8>(with_lone_axis_upright(slab), stream);
+    } else if (slab.axes[kHeight].input() > 1) {
+      launch_gather<kAverage, T, Lanes<4, false>, 4>(slab, stream);
     } else {
-      (has_rows ? gather<Lanes<4, false>, 4> : gather<Lanes<8, false>, 1>)(slab, stream);
+      launch_gather<kAverage, T, Lanes<8, false>, 1>(slab, stream);
     }
   }
 
-  template <class Access, int kRows>
-  static void gather(const Slab& slab, cudaStream_t stream) {
-    launch_gather<kAverage, T, Access, kRows>(slab, stream);
-  }
-
+  // The counts of blocks are the most that leave enough registers for a cell.
   template <int kSize, int kStride>
   static bool try_small_windows(const Slab& slab, cudaStream_t stream) {
     if (!has_small_windows_to_gather(slab, kSize, kStride)) return false;
+    constexpr bool kDense = kStride == 1;
     if (can_pack(slab, Packed::kCount)) {
-      small_windows<Packed, kSize, kStride, kStride == 1 ? 2 : 1, kStride == 1 ? 2 : 3, 2>(slab,
-                                                                                           stream);
+      small_windows<Packed, Cell<kSize, kStride, 2, 1, kDense ? 2 : 3>,
+                    Cell<kSize, kStride, kDense ? 2 : 1, kStride, 2>>(slab, stream);
     } else {
-      small_windows<Lanes<1, true>, kSize, kStride, 4, kStride == 1 ? 3 : 4, 2>(slab, stream);
+      small_windows<Lanes<1, true>, Cell<kSize, kStride, 4, 1, kDense ? 3 : 4>,
+                    Cell<kSize, kStride, 4, kStride, 3>>(slab, stream);
     }
     return true;
   }
 
-  template <class Access, int kSize, int kStride, int kStridesDown, int kFlatBlocks,
-            int kDeepBlocks>
+  template <class Access, class Flat, class Deep>
   static void small_windows(const Slab& slab, cudaStream_t stream) {
-    using Flat = Cell<kSize, kStride, kStridesDown, 1, kFlatBlocks>;
-    using Deep = Cell<kSize, kStride, kStridesDown, kStride, kDeepBlocks>;
     if (slab.axes[kDepth].slides(1, 1)) {
       launch_small_gather<kAverage, T, Access, Flat, false>(slab, stream);
     } else {

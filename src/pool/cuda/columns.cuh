@@ -84,19 +84,22 @@ struct SlidingRows {
     const auto padded_tap = [&](int row) { return tap(row, clamp_to_axis(row, height.input())); };
     const int top = first_window - height.pad_begin;
     const int end = top + height.kernel;  // of the shared rows
+    const int last = lesser(end, height.input()) - 1;
+    const auto shared_tap = [&](int row) { return tap(row, lesser(greater(row, 0), last)); };
     Reduction above[kRows], below[kRows - 1];
 #pragma unroll
     for (int i = 0; i < kRows; ++i) above[i] = padded_tap(top + i);
 #pragma unroll
     for (int i = 0; i < kRows - 1; ++i) below[i] = padded_tap(end + i);
 
+    // Sizes are mostly odd, so one more row is read with those.
     Reduction& shared = above[kRows - 1];
-    const int last = lesser(end, height.input()) - 1;
+    shared.append(shared_tap(top + kRows));
 #pragma unroll 1
-    for (int first = greater(top + kRows, 0); first <= last; first += kLoadsInFlight) {
+    for (int first = greater(top + kRows + 1, 0); first <= last; first += kLoadsInFlight) {
       Reduction taps[kLoadsInFlight];
 #pragma unroll
-      for (int j = 0; j < kLoadsInFlight; ++j) taps[j] = tap(first + j, lesser(first + j, last));
+      for (int j = 0; j < kLoadsInFlight; ++j) taps[j] = shared_tap(first + j);
 #pragma unroll
       for (const Reduction& next : taps) shared.append(next);
     }

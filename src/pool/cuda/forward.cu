@@ -10,11 +10,9 @@ size_t forward_cuda_workspace_size(const Problem& problem) {
 }
 
 void forward_cuda(const Device& device, const Problem& problem, Workspace workspace, void* stream) {
-  constexpr int64_t kThreadsPerMultiprocessor = 2048;
   const auto& gpu = static_cast<const CudaDevice&>(device);
   const DeviceScope scope(gpu);
-  Launch on{.threads_to_fill_gpu = gpu.multiprocessors() * kThreadsPerMultiprocessor,
-            .stream = static_cast<cudaStream_t>(stream)};
+  Launch on{.multiprocessors = gpu.multiprocessors(), .stream = static_cast<cudaStream_t>(stream)};
   const Scratch scratch(gpu, workspace, forward_cuda_workspace_size(problem), on.stream);
   if (may_split_windows(problem)) on.parts = Carver(scratch.data()).take<char>(kPartsBytes);
   (problem.average ? launch_average : problem.indices ? launch_argmax : launch_max)(problem, on);

@@ -58,6 +58,15 @@ class Grid {
   Int size_;
 };
 
+// For launch bounds. sm_75 holds no more than 1024 threads.
+constexpr int resident_blocks(int wanted) {
+#if __CUDA_ARCH__ == 750
+  return wanted < 4 ? wanted : 4;
+#else
+  return wanted;
+#endif
+}
+
 // For kernels that stride over their work, which need never be limited by the size of a launch.
 inline int64_t strided_blocks(int64_t blocks) { return std::min<int64_t>(blocks, 1 << 22); }
 

@@ -68,7 +68,7 @@ __device__ __forceinline__ void reduce_slice(const Slab& slab, const Access& lan
 
 // A kDeep window has from 2 to Shape::kSize slices, and otherwise one.
 template <class Reduction, class Access, class Shape, bool kDeep>
-__global__ void __launch_bounds__(kBlockSize, Shape::kBlocks)
+__global__ void __launch_bounds__(kBlockSize, resident_blocks(Shape::kBlocks))
     pool_small_windows(const __grid_constant__ Slab slab, const __grid_constant__ Grid<int> grid,
                        int slices_per_thread) {
   if (thread_number() >= grid.size()) return;
