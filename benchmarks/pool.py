@@ -79,6 +79,7 @@ BACKWARD = (
     "odd-111",
     "odd-window-5-3",
 )
+UNPOOL = {"unpool-112": RESNET, "unpool-360x480": (8, 64, 360, 480)}
 
 
 @functools.cache
@@ -158,11 +159,12 @@ def backward_rows(device: str, prefixes: tuple[str, ...]) -> Iterator[Row]:
         if f"pool-backward-{name}".startswith(prefixes):
             work = (MAIN | ODD)[name]
             yield compare(f"backward-{name}", *backward_calls(work, work.input(device)), device)[0]
-    if "pool-unpool".startswith(prefixes):
-        x = MAIN["max2d-resnet"].input(device)
-        read = F.max_pool2d(x, 2, return_indices=True)
+    for name, shape in UNPOOL.items():
+        if not f"pool-{name}".startswith(prefixes):
+            continue
+        read = F.max_pool2d(torch.randn(shape, device=device), 2, return_indices=True)
         calls: Calls = {
-            "cullkit": partial(cullkit.max_unpool, *read, x.shape),
-            "PyTorch": partial(F.max_unpool2d, *read, 2),
+            "cullkit": partial(cullkit.max_unpool, *read, shape),
+            "PyTorch": partial(F.max_unpool2d, *read, [2, 2]),
         }
-        yield compare("unpool", calls, list(read), device)[0]
+        yield compare(name, calls, list(read), device)[0]

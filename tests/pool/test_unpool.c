@@ -121,13 +121,16 @@ TEST(each_path_once) {
   }
 }
 
-/* More than a GPU takes in one step. */
-TEST(many_planes) {
-  const Layout layouts[] = {CHANNELS_LAST, DENSE, CHANNELS_LAST};
-  for (int i = 0; i < 2; ++i) {
-    open_call(FLOAT16, INT32, 4, (const int64_t[]){5, 3, 90, 90}, (const int64_t[]){600, 600},
-              i == 0 ? layouts : ALL_DENSE);
-    check_random_contents(&(Random){2});
+/* Around the sizes at which a GPU changes its method. */
+TEST(dense_planes_of_any_size) {
+  const int64_t lengths[] = {1, 5, 4096, 4097, 8192, 8193, 20000, 65536, 65537};
+  Random random = {2};
+  for (int i = 0; i < 2 * LENGTH(lengths); ++i) {
+    const int64_t length = lengths[i / 2];
+    open_call(i % 3 ? FLOAT32 : FLOAT16, i % 2 ? INT32 : INT64, 3,
+              (const int64_t[]){2, length < 9 ? 2000 : 3, i % 2 ? length / 4 + 1 : length + 7},
+              &length, ALL_DENSE);
+    check_random_contents(&random);
     close_call();
   }
 }
@@ -164,7 +167,7 @@ int main(int argc, char** argv) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(the_last_repeated_index_wins),
       cmocka_unit_test(each_path_once),
-      cmocka_unit_test(many_planes),
+      cmocka_unit_test(dense_planes_of_any_size),
       cmocka_unit_test(bad_tensors),
   };
   open_device(argc, argv);

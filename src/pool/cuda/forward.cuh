@@ -81,6 +81,13 @@ class Forward {
       }
     }
     if (can_pack(slab, kPacked)) return separable<true>(with_lone_axis_upright(slab), on);
+    // Along a lone axis, a thread reads a short window whole: its neighbours' reads are close by.
+    constexpr int kShortWindow = 8;
+    const Axis<int>& width = slab.axes[kWidth];
+    if (!slab.channels_last && has_lone_axis(slab) && width.kernel <= kShortWindow &&
+        width.stride() * sizeof(T) <= kVectorBytes) {
+      return separable<false, kWideLanes<T>, AnyRows<1, 4>>(with_lone_axis_upright(slab), on);
+    }
     separable<false>(slab, on);
   }
 
@@ -95,8 +102,8 @@ class Forward {
       separable<kArePacked, kArePacked || !kIndexed ? kLanes : 2, AnyRows<1, 8>>(slab, on);
     } else if (height.dilation() == 1 && height.output() > 1) {
       separable<kArePacked, kLanes, AnyRows<2, 4>>(slab, on);
-    } else if constexpr (kArePacked) {
-      separable<true, kLanes, AnyRows<1, 4>>(slab, on);
+    } else if (kArePacked || height.kernel > 1) {
+      separable<kArePacked, kLanes, AnyRows<1, 4>>(slab, on);
     } else {
       separable<false, kIndexed ? kLanes : 2 * kLanes, AnyRows<1, 1>>(slab, on);
     }

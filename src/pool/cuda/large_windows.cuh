@@ -48,7 +48,7 @@ __device__ __forceinline__ Reduction reduce_share(const Problem& problem, const 
                                                   const Place<int64_t>& at, const Teams& teams,
                                                   int member) {
   using T = typename Reduction::Element;
-  constexpr int kLoadsInFlight = Access::kArePacked ? 8 : 4;
+  constexpr int kLoadsInFlight = Access::kArePacked || !Reduction::kIndexed ? 8 : 4;
   const int64_t index[kSpatialAxes] = {at.slice, at.row, at.column};
   int64_t first[kSpatialAxes], end[kSpatialAxes], step[kSpatialAxes];
 #pragma unroll

@@ -55,9 +55,13 @@ inline Axis<int32_t> narrowed(const Axis<int64_t>& axis) {
           .counts_padding = axis.counts_padding};
 }
 
-// Threads take several rows but one column, so packed lanes do best with a lone axis as the height.
+inline bool has_lone_axis(const Slab& slab) {
+  return slab.axes[kHeight].input() == 1 && slab.axes[kHeight].is_whole();
+}
+
+// Threads take several rows but one column, so a lone axis may do better as the height.
 inline Slab with_lone_axis_upright(Slab slab) {
-  if (slab.axes[kHeight].input() > 1 || !slab.axes[kHeight].is_whole()) return slab;
+  if (!has_lone_axis(slab)) return slab;
   const auto turn = [](auto& per_axis) { std::swap(per_axis[kHeight], per_axis[kWidth]); };
   turn(slab.axes);
   turn(slab.numbering.step);
@@ -67,10 +71,10 @@ inline Slab with_lone_axis_upright(Slab slab) {
 
 // For a problem that fits_slabs.
 template <class Body>
-void for_each_slab(const Problem& problem, const Body& body, int64_t most_planes = kMaxSlab) {
+void for_each_slab(const Problem& problem, const Body& body) {
   const bool together =
       has_narrow(problem, [](const Operand& operand) { return operand.channel_stride; });
-  const int64_t planes = together ? std::min(kMaxSlab / plane_extent(problem), most_planes) : 1;
+  const int64_t planes = together ? kMaxSlab / plane_extent(problem) : 1;
   const int64_t items = std::max<int64_t>(planes / problem.channels, 1);
   const int64_t channels = planes >= problem.channels ? planes : std::bit_floor<uint64_t>(planes);
   for (int64_t item = 0; item < problem.batch; item += items) {

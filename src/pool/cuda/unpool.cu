@@ -1,15 +1,13 @@
 // Max unpooling on the GPU. So that the last of repeated indices wins, every input first claims its
 // place in a table with an atomic maximum. Each output then fetches the value that holds the claim.
-// Planes go a few at a time, so that the table stays in the cache.
 #include "pool/cuda/grid.cuh"
 #include "pool/cuda/slabs.cuh"
+#include "pool/cuda/unpool_tiles.cuh"
 
 namespace cull::pool {
 namespace {
 
 using Claim = uint32_t;  // one more than the claimant's position, or 0
-
-constexpr int64_t kCachedClaims = 1 << 22;
 
 // The claims of a problem's planes, laid out as its output is.
 struct Claims {
@@ -58,11 +56,6 @@ __global__ void __launch_bounds__(kBlockSize)
       const Int position = problem.position(at.slice, at.row + i, at.column);
       claimed[i] = i < rows ? claims.at(at.item, at.channel, position) : 0;
     }
-#pragma unroll
-    for (int i = 0; i < kRowsOfThread; ++i) {
-      const Int position = problem.position(at.slice, at.row + i, at.column);
-      if (i < rows) claims.at(at.item, at.channel, position) = 0;  // for the next planes
-    }
     Bits values[kRowsOfThread];
 #pragma unroll
     for (int i = 0; i < kRowsOfThread; ++i) {
@@ -95,10 +88,10 @@ __global__ void __launch_bounds__(kBlockSize)
 
 // Calls body with each part of the problem, and a value as wide as its elements.
 template <class Body>
-void for_each_part(const Problem& problem, int64_t most_planes, const Body& body) {
+void for_each_part(const Problem& problem, const Body& body) {
   with_bits_of(problem.dtype, [&](auto bits) {
     if (!fits_slabs(problem)) return body(problem, bits);
-    for_each_slab(problem, [&](const Slab& slab) { body(slab, bits); }, most_planes);
+    for_each_slab(problem, [&](const Slab& slab) { body(slab, bits); });
   });
 }
 
@@ -115,7 +108,8 @@ void launch_over(Kernel kernel, const ProblemOf<Int>& problem, const Grid<Int>& 
          static_cast<cudaStream_t>(stream), problem, grid, rest...);
 }
 
-int64_t count_claims(const Problem& problem) {
+template <class Int>
+int64_t count_claims(const ProblemOf<Int>& problem) {
   return problem.full_plane() * problem.batch * problem.channels;
 }
 
@@ -131,15 +125,18 @@ void unpool_cuda(const Device& device, const Problem& problem, Workspace workspa
   const DeviceScope scope(device);
   const Scratch scratch(static_cast<const CudaDevice&>(device), workspace,
                         unpool_cuda_workspace_size(problem), static_cast<cudaStream_t>(stream));
+  if (has_small_dense_planes(problem)) {
+    return with_bits_of(problem.dtype, [&]<class Bits>(Bits) {
+      for_each_slab(problem, [&](const Slab& slab) {
+        launch_unpool_tiles<Bits>(slab, static_cast<cudaStream_t>(stream));
+      });
+    });
+  }
   Claim* const table = Carver(scratch.data()).take<Claim>(count_claims(problem));
-  const int64_t most_planes =
-      std::max(kCachedClaims / problem.full_plane(), problem.channels_last ? problem.channels : 1);
-  const int64_t used = fits_slabs(problem)
-                           ? std::min(most_planes * problem.full_plane(), count_claims(problem))
-                           : count_claims(problem);
-  check_cuda(cudaMemsetAsync(table, 0, used * sizeof(Claim), static_cast<cudaStream_t>(stream)),
-             "clearing a workspace");
-  for_each_part(problem, most_planes, [&]<class Int, class Bits>(const ProblemOf<Int>& part, Bits) {
+  for_each_part(problem, [&]<class Int, class Bits>(const ProblemOf<Int>& part, Bits) {
+    check_cuda(cudaMemsetAsync(table, 0, count_claims(part) * sizeof(Claim),
+                               static_cast<cudaStream_t>(stream)),
+               "clearing a workspace");
     const Claims claims(table, part);
     launch_over(claim_places<Int>, part, pooled_grid(part), stream, claims);
     const Grid<Int> full(part, 1, part.axes[kDepth].input(),
@@ -151,7 +148,7 @@ void unpool_cuda(const Device& device, const Problem& problem, Workspace workspa
 
 void unpool_backward_cuda(const Device& device, const Problem& problem, void* stream) {
   const DeviceScope scope(device);
-  for_each_part(problem, kMaxSlab, [&]<class Int, class Bits>(const ProblemOf<Int>& part, Bits) {
+  for_each_part(problem, [&]<class Int, class Bits>(const ProblemOf<Int>& part, Bits) {
     launch_over(fetch_at_indices<Bits, Int>, part, pooled_grid(part), stream);
   });
 }
