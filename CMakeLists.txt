@@ -23,14 +23,21 @@ add_compile_options(
   "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20;--fmad=false;-Xfatbin=-compress-all;-Xcompiler=-Wall,-ffp-contract=off>")
 
 add_library(cullkit SHARED
+  src/api/class_nms.cpp
   src/api/context.cpp
+  src/api/detect.cpp
   src/api/nms.cpp
   src/api/pool.cpp
   src/api/sort.cpp
   src/api/status.cpp
+  src/api/tvm_filter.cpp
+  src/api/tvm_nms.cpp
   src/api/unpool.cpp
   src/core/cpu/device.cpp
   src/core/tensor.cpp
+  src/front/cpu/class_nms.cpp
+  src/front/cpu/detect.cpp
+  src/front/cpu/tvm.cpp
   src/nms/cpu/nms.cpp
   src/pool/arrange.cpp
   src/pool/axis.cpp
@@ -44,6 +51,10 @@ add_library(cullkit::cullkit ALIAS cullkit)
 if(CULLKIT_CUDA)
   target_sources(cullkit PRIVATE
     src/core/cuda/device.cu
+    src/front/cuda/class_nms.cu
+    src/front/cuda/detect.cu
+    src/front/cuda/tvm.cu
+    src/nms/cuda/lists.cu
     src/nms/cuda/nms.cu
     src/pool/cuda/argmax.cu
     src/pool/cuda/average.cu

@@ -43,6 +43,89 @@ TEST(structs_keep_their_layout) {
   assert_offset(cull_nms_tensors, counts, 56);
   assert_int_equal(sizeof(cull_nms_tensors), 64);
 
+  assert_offset(cull_detect_options, iou_threshold, 8);
+  assert_offset(cull_detect_options, score_threshold, 16);
+  assert_offset(cull_detect_options, max_candidates, 24);
+  assert_offset(cull_detect_options, max_detections, 32);
+  assert_offset(cull_detect_options, num_classes, 40);
+  assert_offset(cull_detect_options, background_class, 48);
+  assert_offset(cull_detect_options, layout, 56);
+  assert_offset(cull_detect_options, box_format, 60);
+  assert_offset(cull_detect_options, has_objectness, 64);
+  assert_offset(cull_detect_options, sigmoid, 68);
+  assert_offset(cull_detect_options, multi_label, 72);
+  assert_offset(cull_detect_options, class_agnostic, 76);
+  assert_offset(cull_detect_options, iou_inclusive, 80);
+  assert_offset(cull_detect_options, score_inclusive, 84);
+  assert_int_equal(sizeof(cull_detect_options), 88);
+
+  assert_offset(cull_detect_tensors, head, 8);
+  assert_offset(cull_detect_tensors, boxes, 16);
+  assert_offset(cull_detect_tensors, scores, 24);
+  assert_offset(cull_detect_tensors, class_filter, 32);
+  assert_offset(cull_detect_tensors, scale, 40);
+  assert_offset(cull_detect_tensors, offset, 48);
+  assert_offset(cull_detect_tensors, clip, 56);
+  assert_offset(cull_detect_tensors, out_boxes, 64);
+  assert_offset(cull_detect_tensors, out_scores, 72);
+  assert_offset(cull_detect_tensors, out_classes, 80);
+  assert_offset(cull_detect_tensors, out_indices, 88);
+  assert_offset(cull_detect_tensors, out_extras, 96);
+  assert_offset(cull_detect_tensors, counts, 104);
+  assert_int_equal(sizeof(cull_detect_tensors), 112);
+
+  assert_offset(cull_class_nms_options, iou_threshold, 8);
+  assert_offset(cull_class_nms_options, score_threshold, 16);
+  assert_offset(cull_class_nms_options, max_output_per_class, 24);
+  assert_offset(cull_class_nms_options, box_format, 32);
+  assert_offset(cull_class_nms_options, dialect, 36);
+  assert_int_equal(sizeof(cull_class_nms_options), 40);
+
+  assert_offset(cull_class_nms_tensors, boxes, 8);
+  assert_offset(cull_class_nms_tensors, scores, 16);
+  assert_offset(cull_class_nms_tensors, max_output_per_class, 24);
+  assert_offset(cull_class_nms_tensors, iou_threshold, 32);
+  assert_offset(cull_class_nms_tensors, score_threshold, 40);
+  assert_offset(cull_class_nms_tensors, selected, 48);
+  assert_offset(cull_class_nms_tensors, selected_scores, 56);
+  assert_offset(cull_class_nms_tensors, counts, 64);
+  assert_int_equal(sizeof(cull_class_nms_tensors), 72);
+
+  assert_offset(cull_tvm_filter_options, score_threshold, 8);
+  assert_offset(cull_tvm_filter_options, id_index, 16);
+  assert_offset(cull_tvm_filter_options, score_index, 20);
+  assert_int_equal(sizeof(cull_tvm_filter_options), 24);
+
+  assert_offset(cull_tvm_filter_tensors, data, 8);
+  assert_offset(cull_tvm_filter_tensors, score_threshold, 16);
+  assert_offset(cull_tvm_filter_tensors, out_data, 24);
+  assert_offset(cull_tvm_filter_tensors, out_indices, 32);
+  assert_offset(cull_tvm_filter_tensors, counts, 40);
+  assert_int_equal(sizeof(cull_tvm_filter_tensors), 48);
+
+  assert_offset(cull_tvm_nms_options, iou_threshold, 8);
+  assert_offset(cull_tvm_nms_options, max_output_size, 16);
+  assert_offset(cull_tvm_nms_options, top_k, 24);
+  assert_offset(cull_tvm_nms_options, coord_start, 32);
+  assert_offset(cull_tvm_nms_options, score_index, 40);
+  assert_offset(cull_tvm_nms_options, id_index, 44);
+  assert_offset(cull_tvm_nms_options, force_suppress, 48);
+  assert_offset(cull_tvm_nms_options, invalid_to_bottom, 52);
+  assert_int_equal(sizeof(cull_tvm_nms_options), 56);
+
+  assert_offset(cull_tvm_nms_tensors, data, 8);
+  assert_offset(cull_tvm_nms_tensors, valid_counts, 16);
+  assert_offset(cull_tvm_nms_tensors, indices, 24);
+  assert_offset(cull_tvm_nms_tensors, max_output_size, 32);
+  assert_offset(cull_tvm_nms_tensors, iou_threshold, 40);
+  assert_offset(cull_tvm_nms_tensors, out_indices, 48);
+  assert_offset(cull_tvm_nms_tensors, out_data, 56);
+  assert_offset(cull_tvm_nms_tensors, out_boxes, 64);
+  assert_offset(cull_tvm_nms_tensors, out_scores, 72);
+  assert_offset(cull_tvm_nms_tensors, out_classes, 80);
+  assert_offset(cull_tvm_nms_tensors, counts, 88);
+  assert_int_equal(sizeof(cull_tvm_nms_tensors), 96);
+
   assert_offset(cull_sort_options, k, 8);
   assert_offset(cull_sort_options, axis, 16);
   assert_offset(cull_sort_options, descending, 20);

@@ -53,8 +53,8 @@ const char* cull_last_error(void);
 /* For an option that is a cap or a count. */
 enum { CULL_NO_LIMIT = -1 };
 
-/* The DLPack type code of 8-bit booleans, which older DLPack headers lack. */
-enum { CULL_DL_BOOL = 6 };
+/* The DLPack codes of 8-bit types that older DLPack headers lack. */
+enum { CULL_DL_BOOL = 6, CULL_DL_FLOAT8_E4M3FN = 10, CULL_DL_FLOAT8_E5M2 = 12 };
 
 /* ---- Contexts -------------------------------------------------------------------------------- */
 
@@ -189,6 +189,248 @@ cull_status cull_nms_workspace_size(const cull_nms* nms, const cull_nms_tensors*
  * which is refused during capture. */
 cull_status cull_nms_run(const cull_nms* nms, const cull_nms_tensors* tensors, void* workspace,
                          size_t workspace_bytes, void* stream);
+
+/* ---- Detection ------------------------------------------------------------------------------- */
+/* A detector's raw output in, and each image's detections out: best first, ties by box and then by
+ * class. Overlaps and thresholds follow cull_nms.
+ *
+ * A score is objectness times class, after any sigmoid, in float64 for float64 classes and
+ * otherwise in float32. That value is compared, thresholded and sorted, and has the same bits on
+ * every device. The background class and NaN scores are removed before a box's best class is
+ * chosen, the lowest winning a tie. The class filter applies after that. */
+
+typedef struct cull_detect cull_detect;
+
+enum {
+  CULL_CHANNELS_FIRST = 0, /* a head is [B, channels, N], and scores are [B, C, N] */
+  CULL_CHANNELS_LAST = 1   /* a head is [B, N, channels], and scores are [B, N, C] */
+};
+
+typedef struct cull_detect_options {
+  size_t struct_size;
+  double iou_threshold;     /* in [0, 1]; default 0.45 */
+  double score_threshold;   /* default 0.25; -INFINITY for none */
+  int64_t max_candidates;   /* only this many best passing scores go in; default CULL_NO_LIMIT */
+  int64_t max_detections;   /* of an image; default 300, or CULL_NO_LIMIT */
+  int64_t num_classes;      /* default CULL_NO_LIMIT: every channel after the box and objectness */
+  int64_t background_class; /* never detected; default -1, for none */
+  int32_t layout;           /* default CULL_CHANNELS_FIRST */
+  int32_t box_format;       /* of the input; default CULL_BOX_CXCYWH */
+  int32_t has_objectness;   /* 1: a head has that channel after the box; default 0 */
+  int32_t sigmoid;          /* 1: classes and objectness are logits; default 0 */
+  int32_t multi_label;      /* 1: every class of a box is a candidate, not only its best */
+  int32_t class_agnostic;   /* 1: boxes of different classes drop each other too */
+  int32_t iou_inclusive;    /* as for cull_nms */
+  int32_t score_inclusive;
+} cull_detect_options;
+
+/* Give a head, or else boxes and scores. Of the outputs only counts is required. They share M,
+ * which may be any number and caps the result as max_detections does. Unused classes and indices
+ * are -1, and the rest 0. Limits: B, C and the candidates of an image (N, or N * C if multi_label)
+ * each at most 2^31 - 1, and 2^34 candidates in all. */
+typedef struct cull_detect_tensors {
+  size_t struct_size;
+  const DLTensor* head;         /* float channels: 4 of the box, any objectness, C, and E extras */
+  const DLTensor* boxes;        /* [B, N, 4] float, or [B, N, C, 4] with a box for each class */
+  const DLTensor* scores;       /* float */
+  const DLTensor* class_filter; /* optional [C] bool or integer: 0 leaves a class out */
+  /* These optional floats undo letterboxing: a corner becomes (corner - offset) / scale, and is
+   * then clamped from 0 to clip. Each is [B, 2], x and then y, or [B] for both. */
+  const DLTensor* scale;
+  const DLTensor* offset;
+  const DLTensor* clip;
+  const DLTensor* out_boxes;   /* out [B, M, 4] float: x1, y1, x2, y2, in order before scaling */
+  const DLTensor* out_scores;  /* out [B, M] float */
+  const DLTensor* out_classes; /* out [B, M] int32 or int64 */
+  const DLTensor* out_indices; /* out [B, M] int32 or int64: which of the N boxes */
+  const DLTensor* out_extras;  /* out [B, M, E] float: those boxes' extra channels */
+  const DLTensor* counts;      /* out [B] int32 */
+} cull_detect_tensors;
+
+/* These behave as their cull_nms_ namesakes do. */
+cull_status cull_detect_options_init(cull_detect_options* options, size_t struct_size);
+
+cull_status cull_detect_create(const cull_context* context, const cull_detect_options* options,
+                               cull_detect** detect);
+
+void cull_detect_destroy(cull_detect* detect);
+
+/* The smallest [B, M] that holds any result. */
+cull_status cull_detect_output_shape(const cull_detect* detect, const cull_detect_tensors* tensors,
+                                     int32_t* ndim, int64_t* shape);
+
+/* At most 160 bytes a box + 1 MB, or if multi_label 28 bytes a score + 1 MB; 0 on the CPU. */
+cull_status cull_detect_workspace_size(const cull_detect* detect,
+                                       const cull_detect_tensors* tensors, size_t* bytes);
+
+cull_status cull_detect_run(const cull_detect* detect, const cull_detect_tensors* tensors,
+                            void* workspace, size_t workspace_bytes, void* stream);
+
+/* ---- NMS of each class, as in ONNX and TVM --------------------------------------------------- */
+/* ONNX's NonMaxSuppression, or TVM's all_class_non_max_suppression: cull_nms of every class of
+ * every image, with a cap for each. Results are ordered by image, class and falling score. */
+
+typedef struct cull_class_nms cull_class_nms;
+
+enum {
+  /* An overlap equal to the threshold is kept. A cap of 0 or less selects nothing. */
+  CULL_DIALECT_ONNX = 0,
+  /* It is dropped. A cap of 0 or less is none. Any threshold is valid; 0 or less selects nothing.
+   */
+  CULL_DIALECT_TVM = 1
+};
+
+typedef struct cull_class_nms_options {
+  size_t struct_size;
+  double iou_threshold;         /* default 0; for ONNX in [0, 1] */
+  double score_threshold;       /* a score passes above it; -INFINITY (default) passes -inf too */
+  int64_t max_output_per_class; /* default 0 */
+  int32_t box_format;           /* default CULL_BOX_XYXY, which serves y1, x1, y2, x2 as well */
+  int32_t dialect;              /* default CULL_DIALECT_ONNX */
+} cull_class_nms_options;
+
+/* Floats may also be float8 e4m3fn or e5m2. With K the lesser of N and the cap, the output must
+ * have room for K rows a class; further rows, and their scores, are -1. Limits: B * C and N at most
+ * 2^31 - 1, B * C * N at most 2^34, and counts that fit their type. */
+typedef struct cull_class_nms_tensors {
+  size_t struct_size;
+  const DLTensor* boxes;  /* [B, N, 4] float */
+  const DLTensor* scores; /* [B, C, N] float */
+  /* Optional tensors of one element, which replace their options. They are read on the device at
+   * every run, and an invalid value selects nothing. With a cap here, K is N, unless the option is
+   * positive: that then stays as a bound. */
+  const DLTensor* max_output_per_class; /* integer */
+  const DLTensor* iou_threshold;        /* float */
+  const DLTensor* score_threshold;      /* float */
+  const DLTensor* selected; /* out int32 or int64: [B * C * K, 3] rows of (image, class, box),
+                               or [B, C * K, 2] rows of (class, box) for each image */
+  const DLTensor* selected_scores; /* optional out float, not float8: one for each row */
+  const DLTensor* counts; /* out int32 or int64: [1] or [], or [B] for rows of each image */
+} cull_class_nms_tensors;
+
+/* These behave as their cull_nms_ namesakes do. */
+cull_status cull_class_nms_options_init(cull_class_nms_options* options, size_t struct_size);
+
+cull_status cull_class_nms_create(const cull_context* context,
+                                  const cull_class_nms_options* options,
+                                  cull_class_nms** class_nms);
+
+void cull_class_nms_destroy(cull_class_nms* class_nms);
+
+/* Gives [B * C * K, 3]. */
+cull_status cull_class_nms_output_shape(const cull_class_nms* class_nms,
+                                        const cull_class_nms_tensors* tensors, int32_t* ndim,
+                                        int64_t* shape);
+
+/* At most 128 bytes a box + 12 bytes a score + 12 bytes a class + 1 MB; 0 on the CPU. */
+cull_status cull_class_nms_workspace_size(const cull_class_nms* class_nms,
+                                          const cull_class_nms_tensors* tensors, size_t* bytes);
+
+cull_status cull_class_nms_run(const cull_class_nms* class_nms,
+                               const cull_class_nms_tensors* tensors, void* workspace,
+                               size_t workspace_bytes, void* stream);
+
+/* ---- TVM's get_valid_counts ------------------------------------------------------------------ */
+/* Moves the rows that pass to the front of each image, in their order. */
+
+typedef struct cull_tvm_filter cull_tvm_filter;
+
+typedef struct cull_tvm_filter_options {
+  size_t struct_size;
+  double score_threshold; /* a row passes if its score is above this; default 0 */
+  int32_t id_index;       /* and, unless this is negative, that column is 0 or more; default 0 */
+  int32_t score_index;    /* default 1 */
+} cull_tvm_filter_options;
+
+/* Unused slots are -1. Limits: B, N and K at most 2^31 - 1, and B * N at most 2^34. */
+typedef struct cull_tvm_filter_tensors {
+  size_t struct_size;
+  const DLTensor* data; /* [B, N, K] float */
+  const DLTensor*
+      score_threshold;         /* optional one float that replaces the option, read at each run */
+  const DLTensor* out_data;    /* optional out [B, N, K], of data's dtype */
+  const DLTensor* out_indices; /* optional out [B, N] int32 or int64: where each row was */
+  const DLTensor* counts;      /* out [B] int32 */
+} cull_tvm_filter_tensors;
+
+/* These behave as their cull_nms_ namesakes do. */
+cull_status cull_tvm_filter_options_init(cull_tvm_filter_options* options, size_t struct_size);
+
+cull_status cull_tvm_filter_create(const cull_context* context,
+                                   const cull_tvm_filter_options* options,
+                                   cull_tvm_filter** filter);
+
+void cull_tvm_filter_destroy(cull_tvm_filter* filter);
+
+/* Gives [B, N, K]. */
+cull_status cull_tvm_filter_output_shape(const cull_tvm_filter* filter,
+                                         const cull_tvm_filter_tensors* tensors, int32_t* ndim,
+                                         int64_t* shape);
+
+/* At most 4 bytes a row + 4 bytes an image + 1 KB; 0 on the CPU. */
+cull_status cull_tvm_filter_workspace_size(const cull_tvm_filter* filter,
+                                           const cull_tvm_filter_tensors* tensors, size_t* bytes);
+
+cull_status cull_tvm_filter_run(const cull_tvm_filter* filter,
+                                const cull_tvm_filter_tensors* tensors, void* workspace,
+                                size_t workspace_bytes, void* stream);
+
+/* ---- TVM's non_max_suppression --------------------------------------------------------------- */
+/* cull_nms of packed rows, in which an overlap equal to the threshold drops, and so does a score of
+ * 0 or less. An IoU threshold of 0 or less passes all valid rows through in their order, uncapped.
+ */
+
+typedef struct cull_tvm_nms cull_tvm_nms;
+
+typedef struct cull_tvm_nms_options {
+  size_t struct_size;
+  double iou_threshold;      /* default 0.5 */
+  int64_t max_output_size;   /* of an image; 0 or less is no limit; default -1 */
+  int64_t top_k;             /* only this many best rows go in; 0 or less is no limit; default -1 */
+  int64_t coord_start;       /* the first of the box's four columns; default 2 */
+  int32_t score_index;       /* default 1 */
+  int32_t id_index;          /* negative if rows have no class; default 0 */
+  int32_t force_suppress;    /* 1: rows of different classes drop each other too; default 0 */
+  int32_t invalid_to_bottom; /* 0 (default): a kept row is at its rank by score, between rows of -1.
+                                1: kept rows come first. out_indices always has them first. */
+} cull_tvm_nms_options;
+
+/* Of the outputs only counts is required. Unused slots are -1. Limits: as for cull_tvm_filter. */
+typedef struct cull_tvm_nms_tensors {
+  size_t struct_size;
+  const DLTensor* data;         /* [B, N, K] float */
+  const DLTensor* valid_counts; /* optional [B] integer: only that prefix counts; clamped */
+  const DLTensor* indices;      /* optional [B, N] integer: what out_indices gives for each row */
+  /* Optional tensors of one element, which replace their options. They are read on the device at
+   * every run, and NaN selects nothing. */
+  const DLTensor* max_output_size; /* integer */
+  const DLTensor* iou_threshold;   /* float */
+  const DLTensor* out_indices;     /* out [B, N] int32 or int64 */
+  const DLTensor* out_data;        /* out [B, N, K]; this and the next three are of data's dtype */
+  const DLTensor* out_boxes;       /* out [B, N, 4]: those columns of out_data */
+  const DLTensor* out_scores;      /* out [B, N] */
+  const DLTensor* out_classes;     /* out [B, N]; 0 for a kept row if rows have no class */
+  const DLTensor* counts;          /* out [B] or [B, 1] int32 */
+} cull_tvm_nms_tensors;
+
+/* These behave as their cull_nms_ namesakes do. */
+cull_status cull_tvm_nms_options_init(cull_tvm_nms_options* options, size_t struct_size);
+
+cull_status cull_tvm_nms_create(const cull_context* context, const cull_tvm_nms_options* options,
+                                cull_tvm_nms** nms);
+
+void cull_tvm_nms_destroy(cull_tvm_nms* nms);
+
+/* Gives [B, N, K]. */
+cull_status cull_tvm_nms_output_shape(const cull_tvm_nms* nms, const cull_tvm_nms_tensors* tensors,
+                                      int32_t* ndim, int64_t* shape);
+
+/* At most 160 bytes a row + 1 MB; 0 on the CPU. */
+cull_status cull_tvm_nms_workspace_size(const cull_tvm_nms* nms,
+                                        const cull_tvm_nms_tensors* tensors, size_t* bytes);
+
+cull_status cull_tvm_nms_run(const cull_tvm_nms* nms, const cull_tvm_nms_tensors* tensors,
+                             void* workspace, size_t workspace_bytes, void* stream);
 
 /* ---- Sort, argsort and top-k ----------------------------------------------------------------- */
 /* Sorts every row: the elements along one axis. The sort is stable in both directions. -0 equals

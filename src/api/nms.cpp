@@ -1,7 +1,6 @@
 #include "nms/nms.h"
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
 
 #include "api/barrier.h"
@@ -32,24 +31,15 @@ constexpr cull_nms_options kDefaults{
 };
 
 cull_nms_options checked(const cull_nms_options& options) {
-  if (std::isnan(options.iou_threshold) || options.iou_threshold < 0 || options.iou_threshold > 1) {
-    fail(CULL_INVALID_ARGUMENT, "iou_threshold: expected a number in [0, 1], got ",
-         options.iou_threshold);
-  }
-  if (std::isnan(options.score_threshold)) {
-    fail(CULL_INVALID_ARGUMENT, "score_threshold: expected a number, got NaN");
-  }
+  check_iou_threshold(options.iou_threshold);
+  check_number(options.score_threshold, "score_threshold");
   check_cap(options.max_candidates, "max_candidates");
   check_cap(options.max_output, "max_output");
-  check_choice(options.box_format, CULL_BOX_CXCYWH, "box_format", "a CULL_BOX_ constant");
+  check_box_format(options.box_format);
   check_choice(options.metric, CULL_METRIC_IOU, "metric", "a CULL_METRIC_ constant");
-  check_choice(options.iou_inclusive, 1, "iou_inclusive", "0 or 1");
-  check_choice(options.score_inclusive, 1, "score_inclusive", "0 or 1");
+  check_flag(options.iou_inclusive, "iou_inclusive");
+  check_flag(options.score_inclusive, "score_inclusive");
   return options;
-}
-
-int32_t capped(int32_t count, int64_t cap) {
-  return cap == CULL_NO_LIMIT ? count : static_cast<int32_t>(std::min<int64_t>(count, cap));
 }
 
 // One call's tensors, checked in the order that the queries and the run need them.

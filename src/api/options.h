@@ -1,6 +1,8 @@
 // Checks of the kinds of option that several operators have.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
 
 #include "core/error.h"
@@ -17,6 +19,26 @@ inline void check_choice(int32_t value, int32_t last, const char* name, const ch
   if (value < 0 || value > last) {
     fail(CULL_INVALID_ARGUMENT, name, ": expected ", expected, ", got ", value);
   }
+}
+
+inline void check_flag(int32_t value, const char* name) { check_choice(value, 1, name, "0 or 1"); }
+
+inline void check_number(double value, const char* name) {
+  if (std::isnan(value)) fail(CULL_INVALID_ARGUMENT, name, ": expected a number, got NaN");
+}
+
+inline void check_iou_threshold(double value) {
+  if (std::isnan(value) || value < 0 || value > 1) {
+    fail(CULL_INVALID_ARGUMENT, "iou_threshold: expected a number in [0, 1], got ", value);
+  }
+}
+
+inline void check_box_format(int32_t format) {
+  check_choice(format, CULL_BOX_CXCYWH, "box_format", "a CULL_BOX_ constant");
+}
+
+inline int32_t capped(int32_t count, int64_t cap) {
+  return cap == CULL_NO_LIMIT ? count : static_cast<int32_t>(std::min<int64_t>(count, cap));
 }
 
 }  // namespace cull

@@ -39,12 +39,12 @@ cull_pool_options checked(const cull_pool_options& options) {
     fail(CULL_INVALID_ARGUMENT, "spatial_axes: expected 1, 2 or 3, got ", options.spatial_axes);
   }
   check_choice(options.reduction, CULL_POOL_AVERAGE, "reduction", "a CULL_POOL_ constant");
-  check_choice(options.adaptive, 1, "adaptive", "0 or 1");
+  check_flag(options.adaptive, "adaptive");
   check_choice(options.auto_pad, CULL_PAD_VALID, "auto_pad", "a CULL_PAD_ constant");
-  check_choice(options.ceil_mode, 1, "ceil_mode", "0 or 1");
-  check_choice(options.count_include_pad, 1, "count_include_pad", "0 or 1");
+  check_flag(options.ceil_mode, "ceil_mode");
+  check_flag(options.count_include_pad, "count_include_pad");
   check_choice(options.index_scope, CULL_INDEX_IN_TENSOR, "index_scope", "a CULL_INDEX_ constant");
-  check_choice(options.column_major_indices, 1, "column_major_indices", "0 or 1");
+  check_flag(options.column_major_indices, "column_major_indices");
 
   const auto check_each = [&](const int64_t* values, const char* name, int64_t least) {
     for (int axis = 0; axis < options.spatial_axes; ++axis) {

@@ -31,7 +31,7 @@ constexpr int64_t kLongestRowForFloat32 = (int64_t{1} << 24) + 1;
 
 cull_sort_options checked(const cull_sort_options& options) {
   check_cap(options.k, "k");
-  check_choice(options.descending, 1, "descending", "0 or 1");
+  check_flag(options.descending, "descending");
   return options;
 }
 

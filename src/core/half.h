@@ -1,5 +1,5 @@
-// Conversions between float32 and the bits of float16 and bfloat16. The host's have no branches, so
-// that loops over them vectorise.
+// Conversions between float32 and the bits of narrower floats. Those of 16 bits have no branches on
+// the host, so that loops over them vectorise.
 #pragma once
 
 #include <cstdint>
@@ -34,6 +34,14 @@ CULL_SHARED float widen_half(uint16_t half) {
 }
 
 CULL_SHARED float widen_bfloat(uint16_t bfloat) { return bit_cast<float>(uint32_t{bfloat} << 16); }
+
+// Its bits are a float16's with an exponent that is 8 too small, and it has no infinity.
+CULL_SHARED float widen_e4m3(uint8_t bits) {
+  if ((bits & 0x7fU) == 0x7fU) return widen_half(0x7e00);
+  return widen_half(static_cast<uint16_t>((bits & 0x80U) << 8 | (bits & 0x7fU) << 7)) * 256;
+}
+
+CULL_SHARED float widen_e5m2(uint8_t bits) { return widen_half(static_cast<uint16_t>(bits << 8)); }
 
 // Both round to the nearest, ties to even.
 CULL_SHARED uint16_t narrow_to_half(float value) {

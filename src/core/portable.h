@@ -1,6 +1,7 @@
 // What code shared by the host and the device needs.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <cstring>
 
@@ -45,6 +46,9 @@ CULL_SHARED T greater(T a, T b) {
   return a > b ? a : b;
 #endif
 }
+
+CULL_SHARED float next_after(float from, float to) { return ::nextafterf(from, to); }
+CULL_SHARED double next_after(double from, double to) { return ::nextafter(from, to); }
 
 CULL_SHARED int lowest_bit(uint64_t bits) {
 #ifdef __CUDA_ARCH__

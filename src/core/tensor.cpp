@@ -29,6 +29,10 @@ std::optional<Dtype> classify(DLDataType type) {
       return std::nullopt;
     case kDLBfloat: return type.bits == 16 ? std::optional(Dtype::kBfloat16) : std::nullopt;
     case CULL_DL_BOOL: return type.bits == 8 ? std::optional(Dtype::kBool) : std::nullopt;
+    case CULL_DL_FLOAT8_E4M3FN:
+      return type.bits == 8 ? std::optional(Dtype::kFloat8E4m3) : std::nullopt;
+    case CULL_DL_FLOAT8_E5M2:
+      return type.bits == 8 ? std::optional(Dtype::kFloat8E5m2) : std::nullopt;
     default: return std::nullopt;
   }
 }
@@ -102,6 +106,19 @@ void Tensor::expect_shape(Shape expected) const {
   if (tensor_ != nullptr && !std::ranges::equal(shape_, expected)) {
     fail(CULL_INVALID_ARGUMENT, name_, ": expected shape ", to_string(expected), ", got ",
          to_string(shape_));
+  }
+}
+
+void Tensor::expect_rank(size_t rank, const char* axes) const {
+  expect_present();
+  if (shape_.size() != rank) {
+    fail(CULL_INVALID_ARGUMENT, name_, ": expected shape ", axes, ", got ", to_string(shape_));
+  }
+}
+
+void Tensor::expect_one_element() const {
+  if (std::ranges::any_of(shape_, [](int64_t size) { return size != 1; })) {
+    fail(CULL_INVALID_ARGUMENT, name_, ": expected one element, got shape ", to_string(shape_));
   }
 }
 

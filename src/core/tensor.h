@@ -25,6 +25,9 @@ constexpr uint32_t dtype_bits(Dtypes... dtypes) {
 inline constexpr DtypeSet kFloats{
     dtype_bits(Dtype::kFloat16, Dtype::kBfloat16, Dtype::kFloat32, Dtype::kFloat64),
     "float16, bfloat16, float32 or float64"};
+inline constexpr DtypeSet kFloatsFrom8Bits{
+    kFloats.members | dtype_bits(Dtype::kFloat8E4m3, Dtype::kFloat8E5m2),
+    "float8 (e4m3fn or e5m2), float16, bfloat16, float32 or float64"};
 inline constexpr DtypeSet kIntegers{
     dtype_bits(Dtype::kInt8, Dtype::kInt16, Dtype::kInt32, Dtype::kInt64, Dtype::kUint8,
                Dtype::kUint16, Dtype::kUint32, Dtype::kUint64),
@@ -64,6 +67,11 @@ class Tensor {
   void expect_present() const;
   void expect_dtype_of(const Tensor& other) const;
   void expect_shape(Shape expected) const;
+  void expect_shape(std::initializer_list<int64_t> expected) const {
+    expect_shape(Shape(expected));
+  }
+  void expect_rank(size_t rank, const char* axes) const;
+  void expect_one_element() const;
 
   // Checks what a run reads too, and gives the addresses that the tensor spans.
   [[nodiscard]] Extent locate(DLDevice device) const;

@@ -10,6 +10,8 @@
 namespace cull {
 
 enum class Dtype : uint8_t {
+  kFloat8E4m3,
+  kFloat8E5m2,
   kFloat16,
   kBfloat16,
   kFloat32,
@@ -30,7 +32,7 @@ CULL_SHARED bool is_float(Dtype dtype) { return dtype <= Dtype::kFloat64; }
 inline bool is_signed(Dtype dtype) { return dtype <= Dtype::kInt64; }
 
 inline int size_of(Dtype dtype) {
-  constexpr int kBytes[] = {2, 2, 4, 8, 1, 2, 4, 8, 1, 2, 4, 8, 1};
+  constexpr int kBytes[] = {1, 1, 2, 2, 4, 8, 1, 2, 4, 8, 1, 2, 4, 8, 1};
   return kBytes[static_cast<int>(dtype)];
 }
 
@@ -69,8 +71,42 @@ struct View {
   [[nodiscard]] CULL_SHARED Real real(int64_t i, int64_t j = 0, int64_t k = 0) const {
     if (dtype == Dtype::kFloat32) return at<float>(i, j, k);
     if (dtype == Dtype::kFloat64) return static_cast<Real>(at<double>(i, j, k));
+    if (dtype < Dtype::kFloat16) {
+      const uint8_t bits = at<uint8_t>(i, j, k);
+      return dtype == Dtype::kFloat8E4m3 ? widen_e4m3(bits) : widen_e5m2(bits);
+    }
     const uint16_t bits = at<uint16_t>(i, j, k);
     return dtype == Dtype::kFloat16 ? widen_half(bits) : widen_bfloat(bits);
+  }
+
+  // For float tensors of 16 bits or more.
+  template <class Real>
+  CULL_SHARED void set_real(int64_t i, int64_t j, int64_t k, Real value) const {
+    if (dtype == Dtype::kFloat32) {
+      at<float>(i, j, k) = static_cast<float>(value);
+    } else if (dtype == Dtype::kFloat64) {
+      at<double>(i, j, k) = value;
+    } else {
+      const auto single = static_cast<float>(value);
+      at<uint16_t>(i, j, k) =
+          dtype == Dtype::kFloat16 ? narrow_to_half(single) : narrow_to_bfloat(single);
+    }
+  }
+
+  // For int32 and int64 tensors.
+  CULL_SHARED void set_integer(int64_t i, int64_t j, int64_t k, int64_t value) const {
+    if (dtype == Dtype::kInt64) {
+      at<int64_t>(i, j, k) = value;
+    } else {
+      at<int32_t>(i, j, k) = static_cast<int32_t>(value);
+    }
+  }
+
+  // The same tensor, from that place on along an axis.
+  [[nodiscard]] CULL_SHARED View from(int axis, int64_t place) const {
+    View rest = *this;
+    if (data != nullptr) rest.data += place * stride[axis];
+    return rest;
   }
 
   // For integer and bool tensors. A uint64 keeps its bits.

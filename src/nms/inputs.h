@@ -2,13 +2,20 @@
 #pragma once
 
 #include <cmath>
-#include <limits>
 
 #include "nms/nms.h"
 #include "nms/upright.h"
 #include "sort/key.h"
 
 namespace cull::nms {
+
+// NaN if none passes.
+template <class Real>
+CULL_SHARED Real least_passing_score(const cull_nms_options& options) {
+  const auto threshold = static_cast<Real>(options.score_threshold);
+  if (options.score_inclusive != 0 || options.score_threshold == -INFINITY) return threshold;
+  return threshold == INFINITY ? NAN : next_after(threshold, static_cast<Real>(INFINITY));
+}
 
 // The keys that candidates are sorted by: the best score comes first.
 template <class Real>
@@ -24,7 +31,7 @@ class ScoreKeys {
         valid_counts_(problem.valid_counts),
         valid_mask_(problem.valid_mask),
         boxes_per_image_(problem.boxes_per_image),
-        least_score_(least_passing_score(problem.options)) {}
+        least_score_(least_passing_score<Real>(problem.options)) {}
 
   [[nodiscard]] CULL_SHARED int32_t length(int64_t image) const {
     return valid_counts_ ? valid_counts_.count(image, boxes_per_image_) : boxes_per_image_;
@@ -49,13 +56,6 @@ class ScoreKeys {
   }
 
  private:
-  static Real least_passing_score(const cull_nms_options& options) {
-    constexpr Real kInfinity = std::numeric_limits<Real>::infinity();
-    const auto threshold = static_cast<Real>(options.score_threshold);
-    if (options.score_inclusive != 0 || options.score_threshold == -kInfinity) return threshold;
-    return threshold == kInfinity ? NAN : std::nextafter(threshold, kInfinity);
-  }
-
   View scores_, valid_counts_, valid_mask_;
   int32_t boxes_per_image_;
   Real least_score_;
@@ -69,21 +69,21 @@ CULL_SHARED int64_t class_id(const View& classes, int64_t image, int64_t index) 
   return id == id ? bit_cast<int64_t>(id + 0.0) : -1;
 }
 
+// Calls body(a box's number, a score) with values of the types that the dtypes ask for.
+template <class Body>
+void with_reals(Dtype boxes, Dtype scores, const Body& body) {
+  const auto with_box = [&](auto coordinate) {
+    scores == Dtype::kFloat64 ? body(coordinate, double{}) : body(coordinate, float{});
+  };
+  boxes == Dtype::kFloat64 ? with_box(double{}) : with_box(float{});
+}
+
 // Calls body(shape, keys) with the types that the problem's dtypes ask for.
 template <class Body>
 void with_rules(const Problem& problem, const Body& body) {
-  const auto with_shape = [&](const auto& shape) {
-    if (problem.scores.dtype == Dtype::kFloat64) {
-      body(shape, ScoreKeys<double>(problem));
-    } else {
-      body(shape, ScoreKeys<float>(problem));
-    }
-  };
-  if (problem.boxes.dtype == Dtype::kFloat64) {
-    with_shape(Upright<double>(problem.options));
-  } else {
-    with_shape(Upright<float>(problem.options));
-  }
+  with_reals(problem.boxes.dtype, problem.scores.dtype, [&]<class Real, class Score>(Real, Score) {
+    body(Upright<Real>(problem.options), ScoreKeys<Score>(problem));
+  });
 }
 
 }  // namespace cull::nms

@@ -25,6 +25,7 @@ struct Problem {
   int64_t slots = 0;           // the length of a row of indices
   View boxes, scores, classes, valid_counts, valid_mask;
   View indices, counts;
+  View ranks;  // optional int32, like indices: each kept box's place among the candidates
 };
 
 void run_cpu(const Device& device, const Problem& problem);

@@ -17,7 +17,7 @@ class Upright {
     Real x1, y1, x2, y2;  // in order, unless NaN
   };
 
-  explicit Upright(const cull_nms_options& options)
+  CULL_SHARED explicit Upright(const cull_nms_options& options)
       : threshold_(static_cast<Real>(options.iou_threshold)), format_(options.box_format) {
     // IoU > t needs the same of each axis alone. So the overlap along an axis exceeds t / (1 + t)
     // of the two sides' sum, and neither side is under t times the other. kMargin covers rounding.
@@ -27,8 +27,8 @@ class Upright {
       inset_ = threshold_ / (1 + threshold_) * (1 - kMargin);
       least_size_ratio_ = static_cast<float>(threshold_);
     }
-    if (options.iou_inclusive != 0) threshold_ = std::nextafter(threshold_, Real{-1});
-    above_threshold_ = std::nextafter(threshold_, Real{2});
+    if (options.iou_inclusive != 0) threshold_ = next_after(threshold_, Real{-1});
+    above_threshold_ = next_after(threshold_, Real{2});
   }
 
   [[nodiscard]] CULL_SHARED Box load(const View& boxes, int64_t image, int64_t index) const {

@@ -1,6 +1,7 @@
 """Exact, fast post-processing for object detectors, on NumPy arrays and PyTorch tensors."""
 
-from . import onnx
+from . import onnx, tvm
+from ._detect import Detections, detect
 from ._errors import ArgumentError, ArgumentTypeError, DeviceError, Error, OutOfMemoryError
 from ._library import VERSION as __version__
 from ._nms import nms, nms_padded
@@ -26,6 +27,7 @@ from ._sort import argsort, sort, topk
 __all__ = [
     "ArgumentError",
     "ArgumentTypeError",
+    "Detections",
     "DeviceError",
     "Error",
     "OutOfMemoryError",
@@ -37,6 +39,7 @@ __all__ = [
     "argsort",
     "avg_pool",
     "avg_pool_backward",
+    "detect",
     "global_avg_pool",
     "global_max_pool",
     "max_pool",
@@ -49,4 +52,5 @@ __all__ = [
     "pool_output_shape",
     "sort",
     "topk",
+    "tvm",
 ]

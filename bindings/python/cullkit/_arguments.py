@@ -1,10 +1,18 @@
 """Turns Python's scalar arguments into C's. The library checks their ranges."""
 
 import operator
+import sys
 from collections.abc import Mapping
 from typing import Any
 
+from . import _raw
 from ._errors import ArgumentError, ArgumentTypeError
+
+BOX_FORMATS = {
+    "xyxy": _raw.CULL_BOX_XYXY,
+    "xywh": _raw.CULL_BOX_XYWH,
+    "cxcywh": _raw.CULL_BOX_CXCYWH,
+}
 
 
 def number(value: Any, name: str) -> float:
@@ -12,6 +20,11 @@ def number(value: Any, name: str) -> float:
         return float(value.__float__())  # float() alone would parse a string
     except (AttributeError, RuntimeError, TypeError, ValueError, OverflowError):
         raise ArgumentTypeError(f"{name}: expected a number, got {value!r}") from None
+
+
+def score_bound(value: Any, name: str) -> float:
+    """A threshold that a score must exceed. To C, -inf would mean that there is none."""
+    return max(number(value, name), -sys.float_info.max)
 
 
 def integer(value: Any, name: str) -> int:

@@ -19,6 +19,7 @@ _LIBC = ctypes.CDLL(None)
 class Framework(Protocol):
     int32: Any
     int64: Any
+    boolean: Any
     module: Any  # where its dtypes are
     # Describes an array that `empty` made. Others may need `as_stored` first.
     capsule: Callable[[Array], object]
@@ -33,6 +34,16 @@ class Framework(Protocol):
 
     def vector(self, like: Array, device: int, length: int, dtype: Any) -> Array:
         """A quicker `empty`, given the device of `like`."""
+
+    def dense(
+        self, like: Array, device: int, shape: tuple[int, ...], strides: tuple[int, ...], dtype: Any
+    ) -> Array:
+        """Likewise for more axes, given their row-major strides."""
+
+    def device_of(self, array: Array) -> Any: ...
+
+    def from_values(self, device: Any, values: Any, dtype: Any) -> Array:
+        """Takes what `device_of` gives."""
 
     def dtype_of(self, array: Array) -> Any:
         """The dtype for a result that holds the array's values."""
@@ -50,6 +61,7 @@ class Framework(Protocol):
 class NumPy:
     def __init__(self, numpy: Any) -> None:
         self.int32, self.int64 = numpy.int32, numpy.int64
+        self.boolean = numpy.bool_
         self.module = numpy
         self.capsule: Callable[[Array], object] = numpy.ndarray.__dlpack__
 
@@ -66,6 +78,17 @@ class NumPy:
 
     def vector(self, like: Array, device: int, length: int, dtype: Any) -> Array:
         return self.module.empty(length, dtype)
+
+    def dense(
+        self, like: Array, device: int, shape: tuple[int, ...], strides: tuple[int, ...], dtype: Any
+    ) -> Array:
+        return self.module.empty(shape, dtype)
+
+    def device_of(self, array: Array) -> Any:
+        return None
+
+    def from_values(self, device: Any, values: Any, dtype: Any) -> Array:
+        return self.module.array(values, dtype)
 
     def dtype_of(self, array: Array) -> Any:
         return array.dtype.newbyteorder("=")
@@ -90,6 +113,7 @@ def _prefer_huge_pages(address: int, size: int) -> None:
 class PyTorch:
     def __init__(self, torch: Any) -> None:
         self.int32, self.int64 = torch.int32, torch.int64
+        self.boolean = torch.bool
         # Unlike __dlpack__, this takes tensors that require gradients, and touches no stream.
         self.capsule: Callable[[Array], object] = torch.utils.dlpack.to_dlpack
         self.module = torch
@@ -119,6 +143,21 @@ class PyTorch:
         if device == self.module._C._cuda_getDevice():
             return self._unchecked._empty_strided_cuda((length,), (1,), dtype)
         return self.empty(like, (length,), dtype)
+
+    def dense(
+        self, like: Array, device: int, shape: tuple[int, ...], strides: tuple[int, ...], dtype: Any
+    ) -> Array:
+        if device == CPU:
+            return self._unchecked._empty_strided_cpu(shape, strides, dtype)
+        if device == self.module._C._cuda_getDevice():
+            return self._unchecked._empty_strided_cuda(shape, strides, dtype)
+        return self.empty(like, shape, dtype)
+
+    def device_of(self, array: Array) -> Any:
+        return array.device
+
+    def from_values(self, device: Any, values: Any, dtype: Any) -> Array:
+        return self.module.tensor(values, dtype=dtype, device=device)
 
     def dtype_of(self, array: Array) -> Any:
         return array.dtype
@@ -150,6 +189,10 @@ def framework_of(array: Array, name: str) -> Framework:
                 f"{name}: expected a NumPy array or a PyTorch tensor, got {kind.__name__}"
             )
     return _BY_TYPE[kind]
+
+
+def is_array(value: Any) -> bool:
+    return hasattr(value, "__dlpack__")
 
 
 def shape_of(array: Array, name: str) -> tuple[int, ...]:

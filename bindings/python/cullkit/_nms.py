@@ -7,17 +7,12 @@ import sys
 from typing import Any
 
 from . import _raw
-from ._arguments import cap, choice, number
+from ._arguments import BOX_FORMATS, cap, choice, number
 from ._errors import ArgumentError
 from ._frameworks import Array, borrow, framework_of, index_type, lend
 from ._library import check, defaults, lib
 from ._operator import Operator
 
-_BOX_FORMATS = {
-    "xyxy": _raw.CULL_BOX_XYXY,
-    "xywh": _raw.CULL_BOX_XYWH,
-    "cxcywh": _raw.CULL_BOX_CXCYWH,
-}
 _METRICS = {"iou": _raw.CULL_METRIC_IOU}
 _TENSORS_SIZE = ctypes.sizeof(_raw.cull_nms_tensors)
 _NO_LIMIT = _raw.CULL_NO_LIMIT
@@ -73,7 +68,7 @@ def _operator(
         None if score_threshold is None else number(score_threshold, "score_threshold"),
         _NO_LIMIT if max_output is None else cap(max_output, "max_output"),
         _NO_LIMIT if max_candidates is None else cap(max_candidates, "max_candidates"),
-        choice(box_format, "box_format", _BOX_FORMATS),
+        choice(box_format, "box_format", BOX_FORMATS),
         choice(metric, "metric", _METRICS),
         bool(iou_inclusive),
         bool(score_inclusive),

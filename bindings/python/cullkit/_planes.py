@@ -9,47 +9,31 @@ from . import _dlpack, _raw
 from ._context import CPU
 from ._frameworks import Array, Framework, borrow, framework_of, index_type, lend
 from ._geometry import Windows
-from ._library import check, defaults, lib
-from ._operator import Operator
+from ._library import check, lib
+from ._operator import Operator, operator_with
 
 _POOL_SIZE = ctypes.sizeof(_raw.cull_pool_tensors)
 _UNPOOL_SIZE = ctypes.sizeof(_raw.cull_unpool_tensors)
 _BACKWARD_SIZE = ctypes.sizeof(_raw.cull_pool_backward_tensors)
-_Shape = ctypes.c_int64 * 5
 
 
 @functools.lru_cache(maxsize=256)
 def _pool(device: int, windows: Windows) -> Operator:
-    options = defaults(_raw.cull_pool_options)
-    for name, value in windows._asdict().items():
-        if isinstance(value, tuple):
-            getattr(options, name)[: len(value)] = value
-        else:
-            setattr(options, name, value)
-    return Operator("pool", device, options)
+    return operator_with("pool", device, **windows._asdict())
 
 
-@functools.lru_cache(maxsize=256)
 def _unpool(device: int, output_size: tuple[int, ...]) -> Operator:
-    options = defaults(_raw.cull_unpool_options)
-    options.output_size[: len(output_size)] = output_size
-    return Operator("unpool", device, options)
+    return operator_with("unpool", device, output_size=output_size)
 
 
 @functools.lru_cache(maxsize=1024)
 def pooled_shape(windows: Windows, shape: tuple[int, ...]) -> tuple[int, ...]:
-    given, found, ndim = _Shape(*shape), _Shape(), ctypes.c_int32()
+    given = (ctypes.c_int64 * len(shape))(*shape)
     described = _dlpack.Tensor(
         ndim=len(shape), code=_dlpack.FLOAT, bits=32, lanes=1, shape=ctypes.addressof(given)
     )
     tensors = _raw.cull_pool_tensors(_POOL_SIZE, ctypes.addressof(described))
-    operator = _pool(CPU, windows)
-    check(
-        lib.cull_pool_output_shape(
-            operator.handle, ctypes.byref(tensors), ctypes.byref(ndim), found
-        )
-    )
-    return tuple(found[: ndim.value])
+    return _pool(CPU, windows).output_shape(tensors)
 
 
 def _is_channels_last(framework: Framework, array: Array) -> bool:

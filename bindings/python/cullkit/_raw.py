@@ -16,12 +16,18 @@ CULL_CUDA_ERROR = 7
 CULL_INTERNAL_ERROR = 8
 CULL_NO_LIMIT = -1
 CULL_DL_BOOL = 6
+CULL_DL_FLOAT8_E4M3FN = 10
+CULL_DL_FLOAT8_E5M2 = 12
 CULL_MEMORY_DEVICE = 0
 CULL_MEMORY_PINNED = 1
 CULL_BOX_XYXY = 0
 CULL_BOX_XYWH = 1
 CULL_BOX_CXCYWH = 2
 CULL_METRIC_IOU = 0
+CULL_CHANNELS_FIRST = 0
+CULL_CHANNELS_LAST = 1
+CULL_DIALECT_ONNX = 0
+CULL_DIALECT_TVM = 1
 CULL_POOL_MAX = 0
 CULL_POOL_AVERAGE = 1
 CULL_PAD_EXPLICIT = 0
@@ -64,6 +70,121 @@ class cull_nms_tensors(ctypes.Structure):
         ("valid_counts", ctypes.c_void_p),
         ("valid_mask", ctypes.c_void_p),
         ("indices", ctypes.c_void_p),
+        ("counts", ctypes.c_void_p),
+    )
+
+
+class cull_detect_options(ctypes.Structure):
+    _fields_ = (
+        ("struct_size", ctypes.c_size_t),
+        ("iou_threshold", ctypes.c_double),
+        ("score_threshold", ctypes.c_double),
+        ("max_candidates", ctypes.c_int64),
+        ("max_detections", ctypes.c_int64),
+        ("num_classes", ctypes.c_int64),
+        ("background_class", ctypes.c_int64),
+        ("layout", ctypes.c_int32),
+        ("box_format", ctypes.c_int32),
+        ("has_objectness", ctypes.c_int32),
+        ("sigmoid", ctypes.c_int32),
+        ("multi_label", ctypes.c_int32),
+        ("class_agnostic", ctypes.c_int32),
+        ("iou_inclusive", ctypes.c_int32),
+        ("score_inclusive", ctypes.c_int32),
+    )
+
+
+class cull_detect_tensors(ctypes.Structure):
+    _fields_ = (
+        ("struct_size", ctypes.c_size_t),
+        ("head", ctypes.c_void_p),
+        ("boxes", ctypes.c_void_p),
+        ("scores", ctypes.c_void_p),
+        ("class_filter", ctypes.c_void_p),
+        ("scale", ctypes.c_void_p),
+        ("offset", ctypes.c_void_p),
+        ("clip", ctypes.c_void_p),
+        ("out_boxes", ctypes.c_void_p),
+        ("out_scores", ctypes.c_void_p),
+        ("out_classes", ctypes.c_void_p),
+        ("out_indices", ctypes.c_void_p),
+        ("out_extras", ctypes.c_void_p),
+        ("counts", ctypes.c_void_p),
+    )
+
+
+class cull_class_nms_options(ctypes.Structure):
+    _fields_ = (
+        ("struct_size", ctypes.c_size_t),
+        ("iou_threshold", ctypes.c_double),
+        ("score_threshold", ctypes.c_double),
+        ("max_output_per_class", ctypes.c_int64),
+        ("box_format", ctypes.c_int32),
+        ("dialect", ctypes.c_int32),
+    )
+
+
+class cull_class_nms_tensors(ctypes.Structure):
+    _fields_ = (
+        ("struct_size", ctypes.c_size_t),
+        ("boxes", ctypes.c_void_p),
+        ("scores", ctypes.c_void_p),
+        ("max_output_per_class", ctypes.c_void_p),
+        ("iou_threshold", ctypes.c_void_p),
+        ("score_threshold", ctypes.c_void_p),
+        ("selected", ctypes.c_void_p),
+        ("selected_scores", ctypes.c_void_p),
+        ("counts", ctypes.c_void_p),
+    )
+
+
+class cull_tvm_filter_options(ctypes.Structure):
+    _fields_ = (
+        ("struct_size", ctypes.c_size_t),
+        ("score_threshold", ctypes.c_double),
+        ("id_index", ctypes.c_int32),
+        ("score_index", ctypes.c_int32),
+    )
+
+
+class cull_tvm_filter_tensors(ctypes.Structure):
+    _fields_ = (
+        ("struct_size", ctypes.c_size_t),
+        ("data", ctypes.c_void_p),
+        ("score_threshold", ctypes.c_void_p),
+        ("out_data", ctypes.c_void_p),
+        ("out_indices", ctypes.c_void_p),
+        ("counts", ctypes.c_void_p),
+    )
+
+
+class cull_tvm_nms_options(ctypes.Structure):
+    _fields_ = (
+        ("struct_size", ctypes.c_size_t),
+        ("iou_threshold", ctypes.c_double),
+        ("max_output_size", ctypes.c_int64),
+        ("top_k", ctypes.c_int64),
+        ("coord_start", ctypes.c_int64),
+        ("score_index", ctypes.c_int32),
+        ("id_index", ctypes.c_int32),
+        ("force_suppress", ctypes.c_int32),
+        ("invalid_to_bottom", ctypes.c_int32),
+    )
+
+
+class cull_tvm_nms_tensors(ctypes.Structure):
+    _fields_ = (
+        ("struct_size", ctypes.c_size_t),
+        ("data", ctypes.c_void_p),
+        ("valid_counts", ctypes.c_void_p),
+        ("indices", ctypes.c_void_p),
+        ("max_output_size", ctypes.c_void_p),
+        ("iou_threshold", ctypes.c_void_p),
+        ("out_indices", ctypes.c_void_p),
+        ("out_data", ctypes.c_void_p),
+        ("out_boxes", ctypes.c_void_p),
+        ("out_scores", ctypes.c_void_p),
+        ("out_classes", ctypes.c_void_p),
         ("counts", ctypes.c_void_p),
     )
 
@@ -238,6 +359,150 @@ def declare(library: ctypes.CDLL) -> None:
     ]
     library.cull_nms_run.restype = ctypes.c_int32
     library.cull_nms_run.argtypes = [
+        ctypes.c_void_p,  # nms
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # workspace
+        ctypes.c_size_t,  # workspace_bytes
+        ctypes.c_void_p,  # stream
+    ]
+    library.cull_detect_options_init.restype = ctypes.c_int32
+    library.cull_detect_options_init.argtypes = [
+        ctypes.c_void_p,  # options
+        ctypes.c_size_t,  # struct_size
+    ]
+    library.cull_detect_create.restype = ctypes.c_int32
+    library.cull_detect_create.argtypes = [
+        ctypes.c_void_p,  # context
+        ctypes.c_void_p,  # options
+        ctypes.c_void_p,  # detect
+    ]
+    library.cull_detect_destroy.restype = None
+    library.cull_detect_destroy.argtypes = [
+        ctypes.c_void_p,  # detect
+    ]
+    library.cull_detect_output_shape.restype = ctypes.c_int32
+    library.cull_detect_output_shape.argtypes = [
+        ctypes.c_void_p,  # detect
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # ndim
+        ctypes.c_void_p,  # shape
+    ]
+    library.cull_detect_workspace_size.restype = ctypes.c_int32
+    library.cull_detect_workspace_size.argtypes = [
+        ctypes.c_void_p,  # detect
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # bytes
+    ]
+    library.cull_detect_run.restype = ctypes.c_int32
+    library.cull_detect_run.argtypes = [
+        ctypes.c_void_p,  # detect
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # workspace
+        ctypes.c_size_t,  # workspace_bytes
+        ctypes.c_void_p,  # stream
+    ]
+    library.cull_class_nms_options_init.restype = ctypes.c_int32
+    library.cull_class_nms_options_init.argtypes = [
+        ctypes.c_void_p,  # options
+        ctypes.c_size_t,  # struct_size
+    ]
+    library.cull_class_nms_create.restype = ctypes.c_int32
+    library.cull_class_nms_create.argtypes = [
+        ctypes.c_void_p,  # context
+        ctypes.c_void_p,  # options
+        ctypes.c_void_p,  # class_nms
+    ]
+    library.cull_class_nms_destroy.restype = None
+    library.cull_class_nms_destroy.argtypes = [
+        ctypes.c_void_p,  # class_nms
+    ]
+    library.cull_class_nms_output_shape.restype = ctypes.c_int32
+    library.cull_class_nms_output_shape.argtypes = [
+        ctypes.c_void_p,  # class_nms
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # ndim
+        ctypes.c_void_p,  # shape
+    ]
+    library.cull_class_nms_workspace_size.restype = ctypes.c_int32
+    library.cull_class_nms_workspace_size.argtypes = [
+        ctypes.c_void_p,  # class_nms
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # bytes
+    ]
+    library.cull_class_nms_run.restype = ctypes.c_int32
+    library.cull_class_nms_run.argtypes = [
+        ctypes.c_void_p,  # class_nms
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # workspace
+        ctypes.c_size_t,  # workspace_bytes
+        ctypes.c_void_p,  # stream
+    ]
+    library.cull_tvm_filter_options_init.restype = ctypes.c_int32
+    library.cull_tvm_filter_options_init.argtypes = [
+        ctypes.c_void_p,  # options
+        ctypes.c_size_t,  # struct_size
+    ]
+    library.cull_tvm_filter_create.restype = ctypes.c_int32
+    library.cull_tvm_filter_create.argtypes = [
+        ctypes.c_void_p,  # context
+        ctypes.c_void_p,  # options
+        ctypes.c_void_p,  # filter
+    ]
+    library.cull_tvm_filter_destroy.restype = None
+    library.cull_tvm_filter_destroy.argtypes = [
+        ctypes.c_void_p,  # filter
+    ]
+    library.cull_tvm_filter_output_shape.restype = ctypes.c_int32
+    library.cull_tvm_filter_output_shape.argtypes = [
+        ctypes.c_void_p,  # filter
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # ndim
+        ctypes.c_void_p,  # shape
+    ]
+    library.cull_tvm_filter_workspace_size.restype = ctypes.c_int32
+    library.cull_tvm_filter_workspace_size.argtypes = [
+        ctypes.c_void_p,  # filter
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # bytes
+    ]
+    library.cull_tvm_filter_run.restype = ctypes.c_int32
+    library.cull_tvm_filter_run.argtypes = [
+        ctypes.c_void_p,  # filter
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # workspace
+        ctypes.c_size_t,  # workspace_bytes
+        ctypes.c_void_p,  # stream
+    ]
+    library.cull_tvm_nms_options_init.restype = ctypes.c_int32
+    library.cull_tvm_nms_options_init.argtypes = [
+        ctypes.c_void_p,  # options
+        ctypes.c_size_t,  # struct_size
+    ]
+    library.cull_tvm_nms_create.restype = ctypes.c_int32
+    library.cull_tvm_nms_create.argtypes = [
+        ctypes.c_void_p,  # context
+        ctypes.c_void_p,  # options
+        ctypes.c_void_p,  # nms
+    ]
+    library.cull_tvm_nms_destroy.restype = None
+    library.cull_tvm_nms_destroy.argtypes = [
+        ctypes.c_void_p,  # nms
+    ]
+    library.cull_tvm_nms_output_shape.restype = ctypes.c_int32
+    library.cull_tvm_nms_output_shape.argtypes = [
+        ctypes.c_void_p,  # nms
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # ndim
+        ctypes.c_void_p,  # shape
+    ]
+    library.cull_tvm_nms_workspace_size.restype = ctypes.c_int32
+    library.cull_tvm_nms_workspace_size.argtypes = [
+        ctypes.c_void_p,  # nms
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # bytes
+    ]
+    library.cull_tvm_nms_run.restype = ctypes.c_int32
+    library.cull_tvm_nms_run.argtypes = [
         ctypes.c_void_p,  # nms
         ctypes.c_void_p,  # tensors
         ctypes.c_void_p,  # workspace

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from . import _planes, _raw
-from ._arguments import choice
+from ._arguments import choice, integer, number, score_bound
+from ._call import Call
 from ._errors import ArgumentError
-from ._frameworks import Array, shape_of
+from ._frameworks import Array, is_array, shape_of
 from ._geometry import Windows, sizes, spatial_axes
+from ._sort import topk
 
-__all__ = ["average_pool", "max_pool"]
+__all__ = ["average_pool", "max_pool", "non_max_suppression", "non_max_suppression_padded", "top_k"]
 
 _AUTO_PADS = {
     "NOTSET": _raw.CULL_PAD_EXPLICIT,
@@ -90,3 +92,83 @@ def average_pool(
         X, _raw.CULL_POOL_AVERAGE, kernel_shape, auto_pad, ceil_mode, dilations, pads, strides
     )._replace(count_include_pad=_flag(count_include_pad, "count_include_pad"))
     return _planes.pool(X, windows)
+
+
+def _whole_number(value: Any, name: str) -> int:
+    """Waits for an array on a GPU."""
+    return integer(value.item() if is_array(value) and value.shape in ((), (1,)) else value, name)
+
+
+def top_k(
+    X: Array, K: Any, *, axis: int = -1, largest: int = 1, sorted: int = 1
+) -> tuple[Array, Array]:
+    """TopK. Gives Values and Indices, which are always sorted. An array K is read on the host."""
+    _flag(sorted, "sorted")
+    return topk(X, _whole_number(K, "K"), axis, largest=_flag(largest, "largest"))
+
+
+def non_max_suppression_padded(
+    boxes: Array,
+    scores: Array,
+    max_output_boxes_per_class: Any = None,
+    iou_threshold: Any = None,
+    score_threshold: Any = None,
+    *,
+    center_point_box: int = 0,
+    most_per_class: int | None = None,
+) -> tuple[Array, Array]:
+    """NonMaxSuppression of boxes [B, N, 4] and scores [B, C, N]. Never waits for a GPU.
+
+    The cap and the thresholds may be arrays of one element. On the device of `boxes` they are read
+    at every run, and an invalid value selects nothing. So does a cap that is absent or not positive.
+
+    Args:
+        most_per_class: A bound on a cap that is read on the device, which shortens the result.
+
+    Returns:
+        int64 rows [B * C * min(cap, N), 3] of (batch, class, box), padded with -1, and their int32
+        count [1]. For a cap on the device, that is B * C * min(most_per_class, N).
+    """
+    call = Call("class_nms", boxes, "boxes")
+    call.give("boxes", boxes)
+    call.give("scores", scores)
+    if is_array(max_output_boxes_per_class) and most_per_class is not None:
+        bound = integer(most_per_class, "most_per_class")
+        if bound < 1:
+            raise ArgumentError(f"most_per_class: expected 1 or more, got {bound}")
+        call.options["max_output_per_class"] = bound
+    if max_output_boxes_per_class is not None:
+        name = "max_output_boxes_per_class"
+        call.give_scalar("max_output_per_class", max_output_boxes_per_class, name, integer)
+    if iou_threshold is not None:
+        call.give_scalar("iou_threshold", iou_threshold, "iou_threshold", number)
+    if score_threshold is not None:
+        call.give_scalar("score_threshold", score_threshold, "score_threshold", score_bound)
+    centred = _flag(center_point_box, "center_point_box")
+    call.options["box_format"] = _raw.CULL_BOX_CXCYWH if centred else _raw.CULL_BOX_XYXY
+    rows = call.make("selected", call.open(), call.framework.int64)
+    count = call.make("counts", (1,), call.framework.int32)
+    call.run()
+    return rows, count
+
+
+def non_max_suppression(
+    boxes: Array,
+    scores: Array,
+    max_output_boxes_per_class: Any = None,
+    iou_threshold: Any = None,
+    score_threshold: Any = None,
+    *,
+    center_point_box: int = 0,
+) -> Array:
+    """NonMaxSuppression. Waits, and gives `non_max_suppression_padded`'s rows without padding."""
+    cap = max_output_boxes_per_class
+    rows, count = non_max_suppression_padded(
+        boxes,
+        scores,
+        None if cap is None else _whole_number(cap, "max_output_boxes_per_class"),
+        iou_threshold,
+        score_threshold,
+        center_point_box=center_point_box,
+    )
+    return rows[: count.item()]

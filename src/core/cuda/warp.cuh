@@ -39,4 +39,36 @@ __device__ __forceinline__ int warp_sum(int value) {
 #endif
 }
 
+// The sum over this lane and those before it.
+template <class T>
+__device__ __forceinline__ T warp_running_sum(T value) {
+  for (int step = 1; step < kWarpSize; step *= 2) {
+    const T earlier = __shfl_up_sync(kAllLanes, value, step);
+    if (threadIdx.x % kWarpSize >= step) value += earlier;
+  }
+  return value;
+}
+
+template <class T>
+struct BlockSums {
+  T before;  // over the threads before this one
+  T total;
+};
+
+// Call from a whole block of whole warps, which it synchronises before and after.
+template <class T>
+__device__ __forceinline__ BlockSums<T> block_sums(T value) {
+  __shared__ T warp_totals[kWarpSize];
+  const int lane = threadIdx.x % kWarpSize;
+  const int warp = threadIdx.x / kWarpSize;
+  const T running = warp_running_sum(value);
+  if (lane == kWarpSize - 1) warp_totals[warp] = running;
+  __syncthreads();
+  const T own = lane < blockDim.x / kWarpSize ? warp_totals[lane] : 0;
+  const T warps = warp_running_sum(own);
+  __syncthreads();
+  return {__shfl_sync(kAllLanes, warps - own, warp) + running - value,
+          __shfl_sync(kAllLanes, warps, kWarpSize - 1)};
+}
+
 }  // namespace cull

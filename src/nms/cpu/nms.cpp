@@ -58,6 +58,7 @@ HWY_NOINLINE int32_t suppress(const Problem& problem, const Shape& shape, const 
       const int32_t index = order[visited].index;
       if (kept.offer(shape.load(problem.boxes, image, index),
                      class_id(problem.classes, image, index))) {
+        if (problem.ranks) problem.ranks.at<int32_t>(image, count) = static_cast<int32_t>(visited);
         problem.indices.set_index(image, count++, index);
       }
     }

@@ -99,7 +99,8 @@ void run_cuda(const Device& device, const Problem& problem, Workspace workspace,
   const auto& gpu = static_cast<const CudaDevice&>(device);
   const auto queue = static_cast<cudaStream_t>(stream);
   const DeviceScope scope(gpu);
-  const Output output{problem.indices, problem.counts, problem.slots, problem.max_kept};
+  const Output output{problem.indices, problem.counts, problem.slots, problem.max_kept,
+                      problem.ranks};
   with_rules(problem, [&](const auto& shape, const auto& keys) {
     if (fits_on_chip(problem)) {
       run_on_chip(shape, keys, problem, output, gpu, queue);

@@ -244,7 +244,7 @@ class TileWorker {
     const int32_t rank = kept_before + __popcll(kept & rows_before(row));
     const int32_t slot = has(kept, row) ? rank : candidates_ - 1 - (position - rank);
     if (slot < output.max_kept) {
-      output.indices.set_index(image, slot, has(kept, row) ? shared_.indices[row] : -1);
+      output.keep(image, slot, has(kept, row) ? shared_.indices[row] : -1, position);
     }
     if (!has(kept, row) || !has_readers()) return;
     image_.kept[rank] = position;

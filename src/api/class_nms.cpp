@@ -1,0 +1,154 @@
+#include "front/class_nms.h"
+
+#include <array>
+#include <limits>
+#include <utility>
+
+#include "api/front.h"
+
+using namespace cull;
+
+struct cull_class_nms {
+  std::shared_ptr<const Device> device;
+  cull_class_nms_options options;
+};
+
+namespace {
+
+constexpr cull_class_nms_options kDefaults{
+    .struct_size = sizeof(cull_class_nms_options),
+    .iou_threshold = 0,
+    .score_threshold = -std::numeric_limits<double>::infinity(),
+    .max_output_per_class = 0,
+    .box_format = CULL_BOX_XYXY,
+    .dialect = CULL_DIALECT_ONNX,
+};
+
+void check(const cull_class_nms_options& options) {
+  check_choice(options.dialect, CULL_DIALECT_TVM, "dialect", "a CULL_DIALECT_ constant");
+  check_number(options.iou_threshold, "iou_threshold");
+  if (options.dialect == CULL_DIALECT_ONNX) check_iou_threshold(options.iou_threshold);
+  check_number(options.score_threshold, "score_threshold");
+  check_box_format(options.box_format);
+}
+
+class Call {
+ public:
+  Call(const cull_class_nms* handle, const cull_class_nms_tensors* tensors)
+      : nms_(required(handle, "class_nms")),
+        given_(front::read_tensors(tensors)),
+        boxes_("boxes", given_.boxes, kFloatsFrom8Bits),
+        scores_("scores", given_.scores, kFloatsFrom8Bits),
+        cap_("max_output_per_class", given_.max_output_per_class, kIntegers),
+        iou_("iou_threshold", given_.iou_threshold, kFloatsFrom8Bits),
+        least_("score_threshold", given_.score_threshold, kFloatsFrom8Bits) {
+    boxes_.expect_present();
+    scores_.expect_rank(3, "[B, C, N]");
+    const Shape shape = scores_.shape();
+    boxes_.expect_shape({shape[0], shape[2], 4});
+    front::check_list_limits(scores_, shape[0], shape[1], shape[2]);
+    for (const Tensor* scalar : {&cap_, &iou_, &least_}) scalar->expect_one_element();
+
+    const cull_class_nms_options& options = nms_.options;
+    nms::Lists& lists = problem.lists;
+    lists.per_image = static_cast<int32_t>(shape[1]);
+    lists.follows_tvm = options.dialect == CULL_DIALECT_TVM;
+    lists.has_live_options = cap_ || iou_ || least_;
+    nms::Problem& engine = lists.problem;
+    engine.options.iou_threshold = options.iou_threshold;
+    engine.options.score_threshold = options.score_threshold;
+    engine.options.box_format = options.box_format;
+    engine.options.iou_inclusive = lists.follows_tvm ? 1 : 0;
+    engine.images = static_cast<int32_t>(shape[0]);
+    engine.boxes_per_image = engine.max_candidates = static_cast<int32_t>(shape[2]);
+    const int64_t without_cap = cap_ || lists.follows_tvm ? shape[2] : 0;
+    engine.max_kept =
+        capped(engine.boxes_per_image,
+               options.max_output_per_class > 0 ? options.max_output_per_class : without_cap);
+    engine.boxes.dtype = boxes_.dtype();
+    engine.scores.dtype = scores_.dtype();
+  }
+
+  [[nodiscard]] std::array<int64_t, 2> output_shape() const {
+    return {problem.lists.count() * problem.lists.problem.max_kept, 3};
+  }
+
+  bool bind(Workspace workspace) {
+    const Tensor selected("selected", given_.selected, kIndices);
+    const Tensor scores("selected_scores", given_.selected_scores, kFloats);
+    const Tensor counts("counts", given_.counts, kIndices);
+    check_outputs(selected, scores, counts);
+    check_memory(nms_.device->id(), {&boxes_, &scores_, &cap_, &iou_, &least_},
+                 {&selected, &scores, &counts}, workspace);
+
+    problem.selected = selected.view(problem.by_image ? 0 : 1);
+    problem.selected_scores = scores.view(problem.by_image ? 0 : 1);
+    problem.counts = problem.by_image ? counts.view(0) : counts.origin();
+    problem.lists.max_output = cap_.origin();
+    problem.lists.iou_threshold = iou_.origin();
+    problem.lists.score_threshold = least_.origin();
+    nms::Problem& engine = problem.lists.problem;
+    engine.boxes = boxes_.view(0);
+    engine.scores = scores_.view(0);
+    std::swap(engine.scores.stride[1], engine.scores.stride[2]);
+    return problem.groups() > 0;
+  }
+
+  front::ClassNms problem;
+
+ private:
+  void check_outputs(const Tensor& selected, const Tensor& scores, const Tensor& counts) {
+    selected.expect_present();
+    counts.expect_present();
+    const Shape shape = selected.shape();
+    problem.by_image = shape.size() == 3;
+    const int64_t needed = problem.lists_in_group() * problem.lists.problem.max_kept;
+    problem.rows = std::max(needed, shape.size() < 2 ? 0 : shape[shape.size() - 2]);
+    if (problem.by_image) {
+      selected.expect_shape({problem.groups(), problem.rows, 2});
+      counts.expect_shape({problem.groups()});
+    } else {
+      selected.expect_shape({problem.rows, 3});
+      counts.expect_one_element();
+    }
+    scores.expect_shape(shape.first(shape.size() - 1));
+    if (counts.dtype() == Dtype::kInt32 && needed > INT32_MAX) {
+      fail(CULL_UNSUPPORTED, "counts: expected int64 for up to ", needed, " rows, got int32");
+    }
+  }
+
+  const cull_class_nms& nms_;
+  cull_class_nms_tensors given_;
+  Tensor boxes_, scores_, cap_, iou_, least_;
+};
+
+}  // namespace
+
+cull_status cull_class_nms_options_init(cull_class_nms_options* options, size_t struct_size) {
+  return guarded([&] { write_defaults(options, struct_size, kDefaults); });
+}
+
+cull_status cull_class_nms_create(const cull_context* context,
+                                  const cull_class_nms_options* options,
+                                  cull_class_nms** class_nms) {
+  return front::create(context, options, kDefaults, check, class_nms, "class_nms");
+}
+
+void cull_class_nms_destroy(cull_class_nms* class_nms) { delete class_nms; }
+
+cull_status cull_class_nms_output_shape(const cull_class_nms* class_nms,
+                                        const cull_class_nms_tensors* tensors, int32_t* ndim,
+                                        int64_t* shape) {
+  return front::output_shape<Call>(class_nms, tensors, ndim, shape);
+}
+
+cull_status cull_class_nms_workspace_size(const cull_class_nms* class_nms,
+                                          const cull_class_nms_tensors* tensors, size_t* bytes) {
+  return front::workspace_size<Call>(class_nms, tensors, bytes);
+}
+
+cull_status cull_class_nms_run(const cull_class_nms* class_nms,
+                               const cull_class_nms_tensors* tensors, void* workspace,
+                               size_t workspace_bytes, void* stream) {
+  return front::run<Call>(class_nms, tensors, {workspace, workspace_bytes}, stream);
+}

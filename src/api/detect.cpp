@@ -1,0 +1,229 @@
+#include "front/detect.h"
+
+#include <array>
+#include <utility>
+
+#include "api/front.h"
+
+using namespace cull;
+
+struct cull_detect {
+  std::shared_ptr<const Device> device;
+  cull_detect_options options;
+};
+
+namespace {
+
+constexpr cull_detect_options kDefaults{
+    .struct_size = sizeof(cull_detect_options),
+    .iou_threshold = 0.45,
+    .score_threshold = 0.25,
+    .max_candidates = CULL_NO_LIMIT,
+    .max_detections = 300,
+    .num_classes = CULL_NO_LIMIT,
+    .background_class = -1,
+    .layout = CULL_CHANNELS_FIRST,
+    .box_format = CULL_BOX_CXCYWH,
+    .has_objectness = 0,
+    .sigmoid = 0,
+    .multi_label = 0,
+    .class_agnostic = 0,
+    .iou_inclusive = 0,
+    .score_inclusive = 0,
+};
+
+void check(const cull_detect_options& options) {
+  check_iou_threshold(options.iou_threshold);
+  check_number(options.score_threshold, "score_threshold");
+  check_cap(options.max_candidates, "max_candidates");
+  check_cap(options.max_detections, "max_detections");
+  if (options.num_classes < 1 && options.num_classes != CULL_NO_LIMIT) {
+    fail(CULL_INVALID_ARGUMENT, "num_classes: expected 1 or more, got ", options.num_classes);
+  }
+  if (options.background_class < -1) {
+    fail(CULL_INVALID_ARGUMENT, "background_class: expected a class or -1, got ",
+         options.background_class);
+  }
+  check_choice(options.layout, CULL_CHANNELS_LAST, "layout", "a CULL_CHANNELS_ constant");
+  check_box_format(options.box_format);
+  check_flag(options.has_objectness, "has_objectness");
+  check_flag(options.sigmoid, "sigmoid");
+  check_flag(options.multi_label, "multi_label");
+  check_flag(options.class_agnostic, "class_agnostic");
+  check_flag(options.iou_inclusive, "iou_inclusive");
+  check_flag(options.score_inclusive, "score_inclusive");
+}
+
+class Call {
+ public:
+  Call(const cull_detect* handle, const cull_detect_tensors* tensors)
+      : options_(required(handle, "detect").options),
+        device_(*handle->device),
+        given_(front::read_tensors(tensors)),
+        head_("head", given_.head, kFloats),
+        boxes_("boxes", given_.boxes, kFloats),
+        scores_("scores", given_.scores, kFloats),
+        filter_("class_filter", given_.class_filter, kMasks),
+        scale_("scale", given_.scale, kFloats),
+        offset_("offset", given_.offset, kFloats),
+        clip_("clip", given_.clip, kFloats) {
+    read_sizes();
+    nms::Problem& engine = problem.lists.problem;
+    const int64_t images = engine.images;
+    if (boxes_.shape().size() == 4) {
+      boxes_.expect_shape({images, problem.boxes, problem.classes, 4});
+    } else {
+      boxes_.expect_shape({images, problem.boxes, 4});
+    }
+    filter_.expect_shape({problem.classes});
+    for (const Tensor* pair : {&scale_, &offset_, &clip_}) {
+      pair->shape().size() == 1 ? pair->expect_shape({images}) : pair->expect_shape({images, 2});
+    }
+
+    problem.background = static_cast<int32_t>(options_.background_class);
+    problem.sigmoid = options_.sigmoid != 0;
+    problem.lists.has_words = problem.multi_label = options_.multi_label != 0;
+    problem.lists.labels = Divisor(problem.multi_label ? problem.classes : 1);
+    problem.lists.labels_compete = options_.class_agnostic != 0;
+    engine.options.iou_threshold = options_.iou_threshold;
+    engine.options.score_threshold = options_.score_threshold;
+    engine.options.box_format = options_.box_format;
+    engine.options.iou_inclusive = options_.iou_inclusive;
+    engine.options.score_inclusive = options_.score_inclusive;
+    engine.max_candidates = capped(engine.boxes_per_image, options_.max_candidates);
+    engine.max_kept = capped(engine.max_candidates, options_.max_detections);
+    engine.boxes.dtype = (head_ ? head_ : boxes_).dtype();
+    engine.scores.dtype = channels().dtype() == Dtype::kFloat64 ? Dtype::kFloat64 : Dtype::kFloat32;
+  }
+
+  [[nodiscard]] std::array<int64_t, 2> output_shape() const {
+    return {problem.lists.problem.images, problem.lists.problem.max_kept};
+  }
+
+  bool bind(Workspace workspace) {
+    const Tensor boxes("out_boxes", given_.out_boxes, kFloats);
+    const Tensor scores("out_scores", given_.out_scores, kFloats);
+    const Tensor classes("out_classes", given_.out_classes, kIndices);
+    const Tensor indices("out_indices", given_.out_indices, kIndices);
+    const Tensor extras("out_extras", given_.out_extras, kFloats);
+    const Tensor counts("counts", given_.counts, kCounts);
+    nms::Problem& engine = problem.lists.problem;
+    const int64_t images = engine.images;
+    for (const Tensor* output : {&extras, &indices, &classes, &scores, &boxes}) {
+      if (output->shape().size() < 2) continue;
+      problem.slots = output->shape()[1];
+      engine.max_kept = capped(engine.max_kept, problem.slots);
+    }
+    boxes.expect_shape({images, problem.slots, 4});
+    for (const Tensor* output : {&scores, &classes, &indices})
+      output->expect_shape({images, problem.slots});
+    extras.expect_shape({images, problem.slots, problem.extra_channels});
+    counts.expect_present();
+    counts.expect_shape({images});
+    check_memory(device_.id(), {&head_, &boxes_, &scores_, &filter_, &scale_, &offset_, &clip_},
+                 {&boxes, &scores, &classes, &indices, &extras, &counts}, workspace);
+
+    bind_inputs();
+    problem.out_boxes = boxes.view(0);
+    problem.out_scores = scores.view(0);
+    problem.out_classes = classes.view(0);
+    problem.out_indices = indices.view(0);
+    problem.out_extras = extras.view(0);
+    problem.counts = counts.view(0);
+    return images > 0;
+  }
+
+  front::Detect problem;
+
+ private:
+  [[nodiscard]] const Tensor& channels() const { return head_ ? head_ : scores_; }
+  [[nodiscard]] bool channels_first() const { return options_.layout == CULL_CHANNELS_FIRST; }
+  [[nodiscard]] int64_t first_class() const { return head_ ? 4 + options_.has_objectness : 0; }
+
+  void read_sizes() {
+    if (head_ ? boxes_ || scores_ : !boxes_ || !scores_) {
+      fail(CULL_INVALID_ARGUMENT, "head, boxes, scores: expected a head alone, or the other two");
+    }
+    if (!head_ && options_.has_objectness != 0) {
+      fail(CULL_INVALID_ARGUMENT, "has_objectness: expected a head with it, got boxes and scores");
+    }
+    const Tensor& tensor = channels();
+    const char* const axes = channels_first() ? "[B, channels, N]" : "[B, N, channels]";
+    tensor.expect_rank(3, axes);
+    const Shape shape = tensor.shape();
+    const int64_t boxes = shape[channels_first() ? 2 : 1];
+    const int64_t rest = shape[channels_first() ? 1 : 2] - first_class();
+    const int64_t classes =
+        options_.num_classes == CULL_NO_LIMIT ? std::max<int64_t>(rest, 1) : options_.num_classes;
+    if (rest < classes || (!head_ && rest != classes)) {
+      fail(CULL_INVALID_ARGUMENT, tensor.name(), ": expected shape ", axes, " with ", first_class(),
+           " channels before ", classes, " of classes, got ", to_string(shape));
+    }
+    if (options_.background_class >= classes) {
+      fail(CULL_INVALID_ARGUMENT, "background_class: expected one of ", classes, " classes, got ",
+           options_.background_class);
+    }
+    front::check_list_limits(tensor, 1, 1, std::max(boxes, classes));
+    const int64_t candidates = options_.multi_label != 0 ? boxes * classes : boxes;
+    front::check_list_limits(tensor, shape[0], 1, candidates);
+    problem.boxes = static_cast<int32_t>(boxes);
+    problem.classes = static_cast<int32_t>(classes);
+    problem.extra_channels = rest - classes;
+    problem.lists.problem.images = static_cast<int32_t>(shape[0]);
+    problem.lists.problem.boxes_per_image = static_cast<int32_t>(candidates);
+  }
+
+  void bind_inputs() {
+    View all = channels().view(0);
+    if (channels_first()) std::swap(all.stride[1], all.stride[2]);
+    problem.class_values = all.from(2, first_class());
+    problem.extras = problem.class_values.from(2, problem.classes);
+    if (options_.has_objectness != 0) problem.objectness = all.from(2, 4);
+    View& boxes = problem.lists.problem.boxes;
+    boxes = head_ ? all : boxes_.origin();
+    if (!head_ && boxes) {
+      const size_t last = boxes_.shape().size() - 1;
+      boxes = {boxes.data,
+               {boxes_.byte_stride(0), boxes_.byte_stride(1), boxes_.byte_stride(last)},
+               boxes.dtype};
+      if (last == 3) problem.lists.label_stride = boxes_.byte_stride(2);
+    }
+    problem.class_filter = filter_.view(0);
+    problem.scale = scale_.view(0);
+    problem.offset = offset_.view(0);
+    problem.clip = clip_.view(0);
+  }
+
+  const cull_detect_options& options_;
+  const Device& device_;
+  cull_detect_tensors given_;
+  Tensor head_, boxes_, scores_, filter_, scale_, offset_, clip_;
+};
+
+}  // namespace
+
+cull_status cull_detect_options_init(cull_detect_options* options, size_t struct_size) {
+  return guarded([&] { write_defaults(options, struct_size, kDefaults); });
+}
+
+cull_status cull_detect_create(const cull_context* context, const cull_detect_options* options,
+                               cull_detect** detect) {
+  return front::create(context, options, kDefaults, check, detect, "detect");
+}
+
+void cull_detect_destroy(cull_detect* detect) { delete detect; }
+
+cull_status cull_detect_output_shape(const cull_detect* detect, const cull_detect_tensors* tensors,
+                                     int32_t* ndim, int64_t* shape) {
+  return front::output_shape<Call>(detect, tensors, ndim, shape);
+}
+
+cull_status cull_detect_workspace_size(const cull_detect* detect,
+                                       const cull_detect_tensors* tensors, size_t* bytes) {
+  return front::workspace_size<Call>(detect, tensors, bytes);
+}
+
+cull_status cull_detect_run(const cull_detect* detect, const cull_detect_tensors* tensors,
+                            void* workspace, size_t workspace_bytes, void* stream) {
+  return front::run<Call>(detect, tensors, {workspace, workspace_bytes}, stream);
+}

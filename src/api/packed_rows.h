@@ -1,0 +1,37 @@
+// Checks TVM's [B, N, K] rows.
+#pragma once
+
+#include "api/front.h"
+#include "front/tvm.h"
+
+namespace cull::front {
+
+inline void check_column(const Tensor& data, const char* option, int64_t first, int64_t count = 1) {
+  if (first > data.shape()[2] - count) {
+    fail(CULL_INVALID_ARGUMENT, option, ": expected ", count, count == 1 ? " column" : " columns",
+         " of data, whose shape is ", to_string(data.shape()), ", got ", first);
+  }
+}
+
+inline void check_not_negative(int64_t value, const char* name) {
+  if (value < 0) fail(CULL_INVALID_ARGUMENT, name, ": expected 0 or more, got ", value);
+}
+
+inline PackedRows packed_rows(const Tensor& data, int32_t score_index, int32_t id_index) {
+  data.expect_rank(3, "[B, N, K]");
+  const Shape shape = data.shape();
+  check_list_limits(data, shape[0], 1, shape[1]);
+  if (shape[2] > INT32_MAX) {
+    fail(CULL_UNSUPPORTED, "data: expected under 2^31 columns, got shape ", to_string(shape));
+  }
+  check_column(data, "score_index", score_index);
+  check_column(data, "id_index", id_index);
+  return {.data = {},
+          .images = static_cast<int32_t>(shape[0]),
+          .rows = static_cast<int32_t>(shape[1]),
+          .columns = static_cast<int32_t>(shape[2]),
+          .score_index = score_index,
+          .id_index = id_index};
+}
+
+}  // namespace cull::front

@@ -1,0 +1,45 @@
+// exp and the sigmoid from correctly rounded operations alone, so that every device gives the same
+// bits. Compile without FMA contraction.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "core/portable.h"
+
+namespace cull {
+
+// Within 2 units in the last place.
+template <class Real>
+CULL_SHARED Real exponential(Real x) {
+  constexpr bool kSingle = sizeof(Real) == 4;
+  using Bits = std::conditional_t<kSingle, int32_t, int64_t>;
+  constexpr int kFraction = kSingle ? 23 : 52;
+  constexpr Bits kBias = kSingle ? 127 : 1023;
+  constexpr Real kReach = kSingle ? 110 : 760;  // past which the result is 0 or infinite anyway
+  constexpr int kTerms = kSingle ? 7 : 13;
+  // ln 2 in two parts. The first is short, so that its multiples are exact.
+  constexpr Real kLn2High = kSingle ? 0x1.62e4p-1 : 0x1.62e42feep-1;
+  constexpr Real kLn2Low = kSingle ? 0x1.7f7d1cf79abcap-20 : 0x1.a39ef35793c76p-33;
+  constexpr auto kRounder = static_cast<Real>(Bits{3} << (kFraction - 1));
+
+  const Real bounded = x < -kReach ? -kReach : x > kReach ? kReach : x;
+  const Real shifted = bounded * static_cast<Real>(1.4426950408889634) + kRounder;
+  const Real twos = shifted - kRounder;
+  const Real rest = (bounded - twos * kLn2High) - twos * kLn2Low;
+  Real series = 1;
+  for (int term = kTerms; term > 0; --term) series = 1 + series * (rest * (Real{1} / term));
+
+  // In two steps, since the power alone may be out of range. A NaN's power does not matter.
+  const Bits power = x == x ? bit_cast<Bits>(shifted) - bit_cast<Bits>(kRounder) : 0;
+  const Bits half = power / 2;
+  return series * bit_cast<Real>((half + kBias) << kFraction) *
+         bit_cast<Real>((power - half + kBias) << kFraction);
+}
+
+template <class Real>
+CULL_SHARED Real sigmoid(Real x) {
+  return 1 / (1 + exponential(-x));
+}
+
+}  // namespace cull

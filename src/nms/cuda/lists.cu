@@ -1,0 +1,66 @@
+// Chooses between a block for each list, and the whole GPU for a few that give it much to do.
+#include <algorithm>
+#include <bit>
+
+#include "nms/cuda/lists.cuh"
+#include "nms/cuda/rounds.cuh"
+
+namespace cull::nms {
+namespace {
+
+// Beyond either, one block is slow.
+constexpr int32_t kMostKeptInRounds = 1024;
+constexpr int32_t kLongestInRounds = 1 << 16;
+
+// The plain engine takes an image's lists one after another.
+constexpr int32_t kMostPlainLists = 4;
+
+// A first round should mostly reach the cap.
+constexpr int64_t kDealtPerKept = 4;
+
+bool may_go_plain(const Lists& lists) {
+  const Problem& problem = lists.problem;
+  return !lists.has_live_options && !lists.has_words && problem.max_kept > 0 &&
+         (problem.max_kept > kMostKeptInRounds || problem.boxes_per_image > kLongestInRounds);
+}
+
+}  // namespace
+
+ListsRun::ListsRun(const CudaDevice& device, Carver& carver, const Lists& lists) : device_(device) {
+  const Problem& problem = lists.problem;
+  kept.pitch = problem.max_kept;
+  kept.indices = carver.take<int32_t>(lists.count() * kept.pitch);
+  if (lists.wants_ranks) kept.ranks = carver.take<int32_t>(lists.count() * kept.pitch);
+  kept.counts = carver.take<int32_t>(lists.count());
+  if (problem.boxes_per_image > kShortlistFrom) {
+    const int64_t word_bytes = problem.scores.dtype == Dtype::kFloat64 ? 16 : 8;
+    shortlists_ = carver.take<char>(lists.count() * kShortlist * word_bytes);
+  }
+  if (may_go_plain(lists)) {
+    plain_.bytes = cuda_workspace_size(device, problem);
+    plain_.data = carver.take<char>(plain_.bytes);
+  }
+}
+
+void ListsRun::run(const Lists& lists, cudaStream_t stream) const {
+  const Problem& problem = lists.problem;
+  if (may_go_plain(lists) && lists.per_image <= kMostPlainLists && lists.label_stride == 0) {
+    for (int32_t list = 0; list < lists.per_image; ++list) {
+      run_cuda(device_, plain_problem(lists, lists.settings(), list, kept), plain_, stream);
+    }
+    return;
+  }
+  const uint64_t useful =
+      std::min<int64_t>(problem.boxes_per_image, kDealtPerKept * problem.max_kept);
+  const int threads =
+      lists.count() <= device_.multiprocessors() || problem.boxes_per_image > kShortlistFrom
+          ? kMaxThreads
+          : std::clamp<uint64_t>(std::bit_ceil(useful), kMinThreads, kMaxThreads);
+  with_reals(problem.boxes.dtype, problem.scores.dtype, [&]<class Real, class Score>(Real, Score) {
+    launch(suppress_in_rounds<Real, Score>, lists.count(), threads,
+           sort::BlockSort<ScoreWord<Score>>::shared_bytes(threads), stream, lists, kept,
+           shortlists_);
+  });
+}
+
+}  // namespace cull::nms
