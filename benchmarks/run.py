@@ -5,6 +5,8 @@ import os
 import re
 from pathlib import Path
 
+import detect
+import graph_operators
 import torch
 import torchvision
 from table import print_table
@@ -15,6 +17,8 @@ import sort
 
 SUITES = (
     nms.rows,
+    detect.rows,
+    graph_operators.rows,
     sort.sort_rows,
     sort.topk_rows,
     sort.sweep_rows,

@@ -51,3 +51,24 @@ def faces(image: int | slice) -> Scene:
 def batch(images: int, n: int, per_object: int, side: float) -> Scene:
     scenes = [clustered(n, per_object, side, seed=seed) for seed in range(images)]
     return Scene(np.stack([s.boxes for s in scenes]), np.stack([s.scores for s in scenes]))
+
+
+def class_scores(
+    images: int, n: int, classes: int, side: float = 640
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Corners [B, N, 4] and scores [B, C, N]: a low floor, and 15 boxes on each of 40 objects."""
+    rng = np.random.default_rng(0)
+    scores = (1 / (1 + np.exp(-rng.normal(-11, 2, (images, classes, n))))).astype("f")
+    scenes = [clustered(n, 15, side, classes=n, seed=seed) for seed in range(images)]
+    for own, (_, _, objects) in zip(scores, scenes, strict=True):
+        assert objects is not None
+        seen = np.flatnonzero(objects < 40)
+        own[objects[seen] % classes, seen] = rng.beta(2, 2, len(seen))
+    return np.stack([scene.boxes for scene in scenes]), scores
+
+
+def yolo_head(images: int) -> NDArray[Any]:
+    """[B, 4 + 80, 8400], with boxes as centre and size."""
+    corners, scores = class_scores(images, 8400, 80)
+    low, high = np.split(corners.transpose(0, 2, 1), 2, axis=1)
+    return np.ascontiguousarray(np.concatenate([(low + high) / 2, high - low, scores], axis=1))

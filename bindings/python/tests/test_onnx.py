@@ -8,7 +8,12 @@ import pytest
 from onnx.backend.test.case import node as node_cases
 from onnx.helper import get_attribute_value
 
-FUNCTIONS = {"MaxPool": cullkit.onnx.max_pool, "AveragePool": cullkit.onnx.average_pool}
+FUNCTIONS = {
+    "AveragePool": cullkit.onnx.average_pool,
+    "MaxPool": cullkit.onnx.max_pool,
+    "NonMaxSuppression": cullkit.onnx.non_max_suppression,
+    "TopK": cullkit.onnx.top_k,
+}
 
 
 def node_tests():
@@ -19,7 +24,8 @@ def node_tests():
 
 
 def test_the_node_tests_were_found():
-    assert len(node_tests()) >= 39
+    assert len(node_tests()) >= 55
+    assert {case.model.graph.node[0].op_type for case in node_tests()} == set(FUNCTIONS)
 
 
 @pytest.mark.parametrize("case", node_tests(), ids=lambda case: case.name)
@@ -27,7 +33,7 @@ def test_node(put, case):
     (node,) = case.model.graph.node
     attributes = {a.name: get_attribute_value(a) for a in node.attribute}
     ((inputs, expected),) = case.data_sets
-    if len(expected) == 2:
+    if node.op_type == "MaxPool" and len(expected) == 2:
         attributes["return_indices"] = True
     found = FUNCTIONS[node.op_type](*map(put, inputs), **attributes)
     for ours, theirs in zip(found if len(expected) == 2 else [found], expected, strict=True):
