@@ -1,52 +1,110 @@
-"""One run of an operator, for callers that need not count microseconds."""
+"""One run of an operator with many options and outputs.
+
+A GPU sits idle until Python is done, and a detector repeats one call for ever. So all that follows
+from the options and the inputs' shapes and dtypes is worked out once, as a plan.
+"""
 
 import ctypes
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Hashable
 from typing import Any
 
-from . import _raw
-from ._frameworks import Array, borrow, framework_of, is_array, lend
+from . import _dlpack
+from ._frameworks import Array, Framework, borrow, framework_of, is_array, lend
 from ._operator import operator_with
+
+# Each output's field, shape and dtype.
+Outputs = dict[str, tuple[tuple[int, ...], Any]]
+
+_MOST_PLANS = 1024
+_TENSOR_SIZE = ctypes.sizeof(_dlpack.Tensor)
+_PLANS: dict[Hashable, "Plan"] = {}
+
+# What Call.scalar gives for a value that the device will read.
+ON_DEVICE = object()
+
+
+class Plan:
+    def __init__(self, call: "Call", outputs: Outputs) -> None:
+        self.operator, self.workspace_size = call.operator, call.workspace_size
+        self.outputs = [
+            (field, shape, tuple(math.prod(shape[i + 1 :]) for i in range(len(shape))), dtype)
+            for field, (shape, dtype) in outputs.items()
+        ]
+        # Their DLTensors, but for the addresses. These are much cheaper to copy than to export.
+        self.tensors = (_dlpack.Tensor * len(outputs))()
+        self._shapes = [(ctypes.c_int64 * len(shape))(*shape) for shape, _ in outputs.values()]
+        capsules: list[object] = []
+        for i, (shape, dtype) in enumerate(outputs.values()):
+            sample = lend(call.framework, call.framework.empty(call.like, (0,), dtype), capsules)
+            self.tensors[i] = _dlpack.Tensor.from_address(sample)
+            tensor = self.tensors[i]
+            tensor.ndim, tensor.shape = len(shape), ctypes.addressof(self._shapes[i])
+            tensor.strides = None
 
 
 class Call:
-    """Give it the options and inputs, then open it, make the outputs, and run it."""
+    """Give it the inputs, and then run it."""
 
-    def __init__(self, name: str, like: Array, like_name: str) -> None:
-        self.framework = framework_of(like, like_name)
-        self.options: dict[str, Any] = {}
-        self._name, self._like = name, like
+    def __init__(self, kind: Any, field: str, like: Array, name: str) -> None:
+        """Takes the operator's struct of tensors, and the input that decides where it runs."""
+        self.framework: Framework = framework_of(like, name)
+        self.like = like
         self._device, self._stream = self.framework.place(like)
-        kind = getattr(_raw, f"cull_{name}_tensors")
-        self._tensors = kind(ctypes.sizeof(kind))
         self._capsules: list[object] = []
-        self._described: list[object] = []
+        self._tensors = kind(ctypes.sizeof(kind))
+        setattr(self._tensors, field, borrow(like, name, self._capsules))
+        self._inputs: tuple[object, ...] = (field, like.shape, like.dtype)
 
     def give(self, field: str, array: Array, name: str | None = None) -> None:
         setattr(self._tensors, field, borrow(array, name or field, self._capsules))
-        self._described += (field, array.shape, array.dtype)
+        self._inputs += (field, array.shape, array.dtype)
 
-    def give_scalar(
-        self, field: str, value: Any, name: str, read: Callable[[Any, str], Any]
-    ) -> None:
-        """An array on the call's device is read there. Anything else becomes the option."""
+    def scalar(self, field: str, value: Any, name: str | None = None) -> Any:
+        """Gives an array on the call's device as an input, and any other value back."""
         if not is_array(value):
-            self.options[field] = read(value, name)
-        elif framework_of(value, name).place(value)[0] == self._device:
-            self.give(field, value, name)
-        else:
-            self.options[field] = read(value.item() if value.shape in ((), (1,)) else value, name)
+            return value
+        if framework_of(value, name or field).place(value)[0] != self._device:
+            return value.item() if value.shape in ((), (1,)) else value
+        self.give(field, value, name)
+        return ON_DEVICE
 
-    def open(self) -> tuple[int, ...]:
+    def open(self, name: str, **options: Any) -> tuple[int, ...]:
         """Checks the inputs, and gives the operator's output shape."""
-        self._operator = operator_with(self._name, self._device, **self.options)
-        self._size = self._operator.workspace_size(self._tensors, tuple(self._described))
-        return self._operator.output_shape(self._tensors)
+        self.operator = operator_with(name, self._device, **options)
+        self.workspace_size = self.operator.workspace_size(self._tensors, self._inputs)
+        return self.operator.output_shape(self._tensors)
 
-    def make(self, field: str, shape: tuple[int, ...], dtype: Any) -> Array:
-        array = self.framework.empty(self._like, shape, dtype)
-        setattr(self._tensors, field, lend(self.framework, array, self._capsules))
-        return array
+    def run(self, describe: Callable[..., Outputs], *arguments: Any) -> list[Array]:
+        """Gives the outputs. For a new plan it calls describe(self, *arguments), which opens it."""
+        framework, like, device, tensors = self.framework, self.like, self._device, self._tensors
+        key = (describe, framework, device, self._inputs, *map(type, arguments), arguments)
+        try:
+            plan = _PLANS[key]
+        except (KeyError, TypeError):
+            plan = None
+        if plan is None:
+            plan = Plan(self, describe(self, *arguments))
+            # An array may hold another value next time.
+            if all(isinstance(value, Hashable) and not is_array(value) for value in arguments):
+                if len(_PLANS) >= _MOST_PLANS:
+                    _PLANS.clear()
+                _PLANS[key] = plan
 
-    def run(self) -> None:
-        self._operator.run(self._tensors, self._size, self.framework, self._like, self._stream)
+        described = type(plan.tensors).from_buffer_copy(plan.tensors)
+        first = ctypes.addressof(described)
+        results = []
+        for i, (field, shape, strides, dtype) in enumerate(plan.outputs):
+            array = framework.dense(like, device, shape, strides, dtype)
+            described[i].data = framework.address(array)
+            setattr(tensors, field, first + i * _TENSOR_SIZE)
+            results.append(array)
+        plan.operator.run(tensors, plan.workspace_size, framework, like, self._stream)
+        return results
+
+
+def unless_on_device(
+    field: str, value: Any, read: Callable[[Any, str], Any], name: str | None = None
+) -> dict[str, Any]:
+    """The option for what Call.scalar gave."""
+    return {} if value is ON_DEVICE else {field: read(value, name or field)}

@@ -1,22 +1,18 @@
 """A detector's whole post-processing."""
 
-import ctypes
 import dataclasses
 import functools
 import math
-import sys
 from collections.abc import Iterable
 from typing import Any
 
 from . import _raw
-from ._arguments import BOX_FORMATS, cap, choice, integer, number
+from ._arguments import BOX_FORMATS, cap, choice, integer, number, score_bound
+from ._call import Call, Outputs
 from ._errors import ArgumentError, ArgumentTypeError
-from ._frameworks import Array, Framework, borrow, framework_of, index_type, is_array, lend
-from ._operator import Operator, operator_with
+from ._frameworks import Array, Framework, index_type, is_array
 
 _LAYOUTS = {"channels_first": _raw.CULL_CHANNELS_FIRST, "channels_last": _raw.CULL_CHANNELS_LAST}
-_TENSORS_SIZE = ctypes.sizeof(_raw.cull_detect_tensors)
-_NO_LIMIT = _raw.CULL_NO_LIMIT
 _MOST_SLOTS = 2**31 - 1
 
 
@@ -38,16 +34,81 @@ class Detections:
     """[B, M, E]: the channels after the classes, if return_extras was set."""
 
 
-@functools.lru_cache(maxsize=128)
-def _operator(device: int, *values: Any) -> Operator:
-    """Takes the options in the order of their struct."""
-    names = [field[0] for field in _raw.cull_detect_options._fields_[1:]]
-    options = dict(zip(names, values, strict=True))
-    if options["score_threshold"] is None:
-        options["score_threshold"] = -math.inf
-    elif options["score_threshold"] == -math.inf and not options["score_inclusive"]:
-        options["score_threshold"] = -sys.float_info.max  # to C, -inf means no threshold
-    return operator_with("detect", device, **options)
+def _channels_after_box(head: Array, layout: Any, separate: bool, objectness: Any) -> int:
+    channels: int = head.shape[2 if layout == "channels_last" else 1]
+    return channels if separate else channels - 4 - bool(objectness)
+
+
+def _describe(
+    call: Call,
+    num_classes: Any,
+    score_threshold: Any,
+    iou_threshold: Any,
+    multi_label: Any,
+    class_agnostic: Any,
+    max_candidates: Any,
+    max_detections: Any,
+    layout: Any,
+    box_format: Any,
+    objectness: Any,
+    sigmoid: Any,
+    background_class: Any,
+    return_extras: Any,
+    iou_inclusive: Any,
+    score_inclusive: Any,
+    index_dtype: Any,
+    box_bytes: int | None,
+) -> Outputs:
+    """`box_bytes` is the size of a coordinate, if the boxes are separate."""
+    limits = {
+        name: _raw.CULL_NO_LIMIT if value is None else cap(value, name)
+        for name, value in (
+            ("num_classes", num_classes),
+            ("max_candidates", max_candidates),
+            ("max_detections", max_detections),
+        )
+    }
+    if limits["max_detections"] > _MOST_SLOTS:
+        raise ArgumentError(f"max_detections: expected under 2^31, or None, got {max_detections}")
+    read_score = number if score_inclusive else score_bound
+    images, slots = call.open(
+        "detect",
+        iou_threshold=number(iou_threshold, "iou_threshold"),
+        score_threshold=(
+            -math.inf if score_threshold is None else read_score(score_threshold, "score_threshold")
+        ),
+        background_class=(
+            -1 if background_class is None else integer(background_class, "background_class")
+        ),
+        layout=choice(layout, "layout", _LAYOUTS),
+        box_format=choice(box_format, "box_format", BOX_FORMATS),
+        has_objectness=bool(objectness),
+        sigmoid=bool(sigmoid),
+        multi_label=bool(multi_label),
+        class_agnostic=bool(class_agnostic),
+        iou_inclusive=bool(iou_inclusive),
+        score_inclusive=bool(score_inclusive),
+        **limits,
+    )
+    shape = images, max(slots, limits["max_detections"])
+    head, framework = call.like, call.framework
+    real, box_real = (
+        framework.module.float64 if size == 8 else framework.module.float32
+        for size in (head.itemsize, box_bytes or head.itemsize)
+    )
+    whole = index_type(framework, index_dtype)
+    outputs: Outputs = {
+        "out_boxes": ((*shape, 4), box_real),
+        "out_scores": (shape, real),
+        "out_classes": (shape, whole),
+        "out_indices": (shape, whole),
+        "counts": ((images,), framework.int32),
+    }
+    if return_extras:
+        channels = _channels_after_box(head, layout, box_bytes is not None, objectness)
+        extra = 0 if num_classes is None else channels - limits["num_classes"]
+        outputs["out_extras"] = (*shape, extra), real
+    return outputs
 
 
 @functools.cache  # for good: a captured graph may hold a mask's address
@@ -135,68 +196,22 @@ def detect(
     Returns:
         Padded arrays. Their floats are float64 for a float64 head, and otherwise float32.
     """
-    framework = framework_of(head, "head")
-    device, stream = framework.place(head)
-    most = _NO_LIMIT if max_detections is None else cap(max_detections, "max_detections")
-    considered = _NO_LIMIT if max_candidates is None else cap(max_candidates, "max_candidates")
-    if most > _MOST_SLOTS:
-        raise ArgumentError(f"max_detections: expected under 2^31, or None, got {max_detections}")
-    operator = _operator(
-        device,
-        number(iou_threshold, "iou_threshold"),
-        None if score_threshold is None else number(score_threshold, "score_threshold"),
-        considered,
-        most,
-        _NO_LIMIT if num_classes is None else cap(num_classes, "num_classes"),
-        -1 if background_class is None else integer(background_class, "background_class"),
-        choice(layout, "layout", _LAYOUTS),
-        choice(box_format, "box_format", BOX_FORMATS),
-        bool(objectness), bool(sigmoid), bool(multi_label), bool(class_agnostic),
-        bool(iou_inclusive), bool(score_inclusive),
-    )  # fmt: skip
-    capsules: list[object] = []
-    tensors = _raw.cull_detect_tensors(_TENSORS_SIZE)
-    shape, box_dtype = head.shape, head.dtype
-    if boxes is None:
-        tensors.head = borrow(head, "head", capsules)
-    else:
-        tensors.scores = borrow(head, "head", capsules)
-        tensors.boxes = borrow(boxes, "boxes", capsules)
-        box_dtype = boxes.dtype
-    key = (shape, head.dtype, box_dtype, boxes is None)
-    size = operator.workspace_size(tensors, key)
-
-    images, slots = shape[0], most if most >= 0 else operator.output_shape(tensors)[1]
-    after_box = shape[1 if layout == "channels_first" else 2]
-    after_box -= 4 + bool(objectness) if boxes is None else 0
-    if classes is not None:
-        mask = _class_filter(framework, head, classes, num_classes or after_box)
-        tensors.class_filter = borrow(mask, "classes", capsules)
+    separate = boxes is not None
+    call = Call(_raw.cull_detect_tensors, "scores" if separate else "head", head, "head")
+    if separate:
+        call.give("boxes", boxes)
+    if classes is not None and head.ndim == 3:
+        total = _channels_after_box(head, layout, separate, objectness)
+        total = total if num_classes is None else integer(num_classes, "num_classes")
+        call.give("class_filter", _class_filter(call.framework, head, classes, total), "classes")
     if scale is not None or offset is not None or clip is not None:
         for name, given in (("scale", scale), ("offset", offset), ("clip", clip)):
             if given is not None:
-                values = _per_image(framework, head, given, name)
-                setattr(tensors, name, borrow(values, name, capsules))
-
-    module, dense, per_slot = framework.module, framework.dense, (images, slots)
-    real = module.float64 if head.itemsize == 8 else module.float32
-    box_real = real if boxes is None else module.float64 if boxes.itemsize == 8 else module.float32
-    whole = index_type(framework, index_dtype)
-    found = Detections(
-        dense(head, device, (images, slots, 4), (4 * slots, 4, 1), box_real),
-        dense(head, device, per_slot, (slots, 1), real),
-        dense(head, device, per_slot, (slots, 1), whole),
-        dense(head, device, per_slot, (slots, 1), whole),
-        framework.vector(head, device, images, framework.int32),
-    )
-    tensors.out_boxes = lend(framework, found.boxes, capsules)
-    tensors.out_scores = lend(framework, found.scores, capsules)
-    tensors.out_classes = lend(framework, found.classes, capsules)
-    tensors.out_indices = lend(framework, found.indices, capsules)
-    tensors.counts = lend(framework, found.counts, capsules)
-    if return_extras:
-        extra = after_box - (num_classes or after_box)
-        found.extras = framework.empty(head, (images, slots, extra), real)
-        tensors.out_extras = lend(framework, found.extras, capsules)
-    operator.run(tensors, size, framework, head, stream)
-    return found
+                call.give(name, _per_image(call.framework, head, given, name))
+    outputs = call.run(
+        _describe, num_classes, score_threshold, iou_threshold, multi_label, class_agnostic,
+        max_candidates, max_detections, layout, box_format, objectness, sigmoid, background_class,
+        return_extras, iou_inclusive, score_inclusive, index_dtype,
+        None if boxes is None else boxes.itemsize,
+    )  # fmt: skip
+    return Detections(*outputs)

@@ -2,8 +2,9 @@
 
 import ctypes
 import mmap
+import operator
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, Protocol
 
 from ._context import CPU
@@ -16,13 +17,14 @@ _HUGE_PAGE = 2 << 20
 _LIBC = ctypes.CDLL(None)
 
 
-class Framework(Protocol):
+class Framework(Hashable, Protocol):
     int32: Any
     int64: Any
     boolean: Any
     module: Any  # where its dtypes are
     # Describes an array that `empty` made. Others may need `as_stored` first.
     capsule: Callable[[Array], object]
+    address: Callable[[Array], int]
 
     def as_stored(self, array: Array) -> Array:
         """The array, or a copy if a capsule cannot say how to read its memory."""
@@ -64,6 +66,7 @@ class NumPy:
         self.boolean = numpy.bool_
         self.module = numpy
         self.capsule: Callable[[Array], object] = numpy.ndarray.__dlpack__
+        self.address: Callable[[Array], int] = operator.attrgetter("ctypes.data")
 
     def as_stored(self, array: Array) -> Array:
         if array.flags.behaved and array.dtype.isnative:
@@ -116,6 +119,7 @@ class PyTorch:
         self.boolean = torch.bool
         # Unlike __dlpack__, this takes tensors that require gradients, and touches no stream.
         self.capsule: Callable[[Array], object] = torch.utils.dlpack.to_dlpack
+        self.address: Callable[[Array], int] = torch.Tensor.data_ptr
         self.module = torch
         self._unchecked = torch._C._dynamo.guards
 
@@ -147,9 +151,7 @@ class PyTorch:
     def dense(
         self, like: Array, device: int, shape: tuple[int, ...], strides: tuple[int, ...], dtype: Any
     ) -> Array:
-        if device == CPU:
-            return self._unchecked._empty_strided_cpu(shape, strides, dtype)
-        if device == self.module._C._cuda_getDevice():
+        if device != CPU and device == self.module._C._cuda_getDevice():
             return self._unchecked._empty_strided_cuda(shape, strides, dtype)
         return self.empty(like, shape, dtype)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from . import _planes, _raw
 from ._arguments import choice, integer, number, score_bound
-from ._call import Call
+from ._call import ON_DEVICE, Call, Outputs, unless_on_device
 from ._errors import ArgumentError
 from ._frameworks import Array, is_array, shape_of
 from ._geometry import Windows, sizes, spatial_axes
@@ -13,6 +13,7 @@ from ._sort import topk
 
 __all__ = ["average_pool", "max_pool", "non_max_suppression", "non_max_suppression_padded", "top_k"]
 
+_CAP = "max_output_boxes_per_class"
 _AUTO_PADS = {
     "NOTSET": _raw.CULL_PAD_EXPLICIT,
     "SAME_UPPER": _raw.CULL_PAD_SAME_UPPER,
@@ -107,6 +108,25 @@ def top_k(
     return topk(X, _whole_number(K, "K"), axis, largest=_flag(largest, "largest"))
 
 
+def _describe_nms(
+    call: Call, cap: Any, iou: Any, least: Any, center_point_box: Any, most_per_class: Any
+) -> Outputs:
+    centred = _flag(center_point_box, "center_point_box")
+    options = {"box_format": _raw.CULL_BOX_CXCYWH if centred else _raw.CULL_BOX_XYXY}
+    if cap is ON_DEVICE and most_per_class is not None:
+        options["max_output_per_class"] = integer(most_per_class, "most_per_class")
+        if most_per_class < 1:
+            raise ArgumentError(f"most_per_class: expected 1 or more, got {most_per_class}")
+    if cap is not None:
+        options |= unless_on_device("max_output_per_class", cap, integer, _CAP)
+    if iou is not None:
+        options |= unless_on_device("iou_threshold", iou, number)
+    if least is not None:
+        options |= unless_on_device("score_threshold", least, score_bound)
+    shape = call.open("class_nms", **options)
+    return {"selected": (shape, call.framework.int64), "counts": ((1,), call.framework.int32)}
+
+
 def non_max_suppression_padded(
     boxes: Array,
     scores: Array,
@@ -129,26 +149,16 @@ def non_max_suppression_padded(
         int64 rows [B * C * min(cap, N), 3] of (batch, class, box), padded with -1, and their int32
         count [1]. For a cap on the device, that is B * C * min(most_per_class, N).
     """
-    call = Call("class_nms", boxes, "boxes")
-    call.give("boxes", boxes)
+    call = Call(_raw.cull_class_nms_tensors, "boxes", boxes, "boxes")
     call.give("scores", scores)
-    if is_array(max_output_boxes_per_class) and most_per_class is not None:
-        bound = integer(most_per_class, "most_per_class")
-        if bound < 1:
-            raise ArgumentError(f"most_per_class: expected 1 or more, got {bound}")
-        call.options["max_output_per_class"] = bound
-    if max_output_boxes_per_class is not None:
-        name = "max_output_boxes_per_class"
-        call.give_scalar("max_output_per_class", max_output_boxes_per_class, name, integer)
-    if iou_threshold is not None:
-        call.give_scalar("iou_threshold", iou_threshold, "iou_threshold", number)
-    if score_threshold is not None:
-        call.give_scalar("score_threshold", score_threshold, "score_threshold", score_bound)
-    centred = _flag(center_point_box, "center_point_box")
-    call.options["box_format"] = _raw.CULL_BOX_CXCYWH if centred else _raw.CULL_BOX_XYXY
-    rows = call.make("selected", call.open(), call.framework.int64)
-    count = call.make("counts", (1,), call.framework.int32)
-    call.run()
+    rows, count = call.run(
+        _describe_nms,
+        call.scalar("max_output_per_class", max_output_boxes_per_class, _CAP),
+        call.scalar("iou_threshold", iou_threshold),
+        call.scalar("score_threshold", score_threshold),
+        center_point_box,
+        most_per_class,
+    )
     return rows, count
 
 
@@ -166,7 +176,7 @@ def non_max_suppression(
     rows, count = non_max_suppression_padded(
         boxes,
         scores,
-        None if cap is None else _whole_number(cap, "max_output_boxes_per_class"),
+        None if cap is None else _whole_number(cap, _CAP),
         iou_threshold,
         score_threshold,
         center_point_box=center_point_box,

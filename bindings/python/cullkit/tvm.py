@@ -8,10 +8,26 @@ from typing import Any
 
 from . import _raw
 from ._arguments import choice, integer, number, score_bound
-from ._call import Call
+from ._call import Call, Outputs, unless_on_device
 from ._frameworks import Array
 
 __all__ = ["all_class_non_max_suppression", "get_valid_counts", "non_max_suppression"]
+
+_CAP = "max_output_boxes_per_class"
+
+
+def _describe_filter(call: Call, least: Any, id_index: Any, score_index: Any) -> Outputs:
+    shape = call.open(
+        "tvm_filter",
+        id_index=integer(id_index, "id_index"),
+        score_index=integer(score_index, "score_index"),
+        **unless_on_device("score_threshold", least, number),
+    )
+    return {
+        "counts": (shape[:1], call.framework.int32),
+        "out_data": (shape, call.framework.dtype_of(call.like)),
+        "out_indices": (shape[:2], call.framework.int32),
+    }
 
 
 def get_valid_counts(
@@ -25,19 +41,50 @@ def get_valid_counts(
     Returns:
         int32 counts [B], the rows, and where each was as int32 [B, N]. The rest is -1.
     """
-    call = Call("tvm_filter", data, "data")
-    call.give("data", data)
-    call.give_scalar("score_threshold", score_threshold, "score_threshold", number)
-    call.options["id_index"] = integer(id_index, "id_index")
-    call.options["score_index"] = integer(score_index, "score_index")
-    shape, int32 = call.open(), call.framework.int32
-    results = (
-        call.make("counts", shape[:1], int32),
-        call.make("out_data", shape, call.framework.dtype_of(data)),
-        call.make("out_indices", shape[:2], int32),
+    call = Call(_raw.cull_tvm_filter_tensors, "data", data, "data")
+    least = call.scalar("score_threshold", score_threshold)
+    counts, rows, sources = call.run(_describe_filter, least, id_index, score_index)
+    return counts, rows, sources
+
+
+def _describe_nms(
+    call: Call,
+    cap: Any,
+    iou: Any,
+    force_suppress: Any,
+    top_k: Any,
+    coord_start: Any,
+    score_index: Any,
+    id_index: Any,
+    return_indices: Any,
+    invalid_to_bottom: Any,
+    separate: Any,
+) -> Outputs:
+    shape = call.open(
+        "tvm_nms",
+        top_k=integer(top_k, "top_k"),
+        coord_start=integer(coord_start, "coord_start"),
+        score_index=integer(score_index, "score_index"),
+        id_index=integer(id_index, "id_index"),
+        force_suppress=bool(force_suppress),
+        invalid_to_bottom=bool(invalid_to_bottom or (return_indices and not separate)),
+        **unless_on_device("max_output_size", cap, integer),
+        **unless_on_device("iou_threshold", iou, number),
     )
-    call.run()
-    return results
+    int32, real = call.framework.int32, call.framework.dtype_of(call.like)
+    outputs: Outputs
+    if separate:
+        column = shape[:2], real
+        outputs = {
+            "out_boxes": ((*shape[:2], 4), real),
+            "out_scores": column,
+            "out_classes": column,
+        }
+    else:
+        outputs = (
+            {"out_indices": (shape[:2], int32)} if return_indices else {"out_data": (shape, real)}
+        )
+    return outputs | {"counts": ((shape[0], 1), int32)}
 
 
 def non_max_suppression(
@@ -67,35 +114,38 @@ def non_max_suppression(
         the kept ones if invalid_to_bottom is set. With `separate`, in place of either: those rows'
         boxes [B, N, 4], scores [B, N] and ids [B, N], and the counts.
     """
-    call = Call("tvm_nms", data, "data")
-    call.give("data", data)
+    call = Call(_raw.cull_tvm_nms_tensors, "data", data, "data")
     if valid_count is not None:
         call.give("valid_counts", valid_count, "valid_count")
     if indices is not None:
         call.give("indices", indices)
-    call.give_scalar("max_output_size", max_output_size, "max_output_size", integer)
-    call.give_scalar("iou_threshold", iou_threshold, "iou_threshold", number)
-    call.options |= {
-        "top_k": integer(top_k, "top_k"),
-        "coord_start": integer(coord_start, "coord_start"),
-        "score_index": integer(score_index, "score_index"),
-        "id_index": integer(id_index, "id_index"),
-        "force_suppress": bool(force_suppress),
-        "invalid_to_bottom": bool(invalid_to_bottom or (return_indices and not separate)),
+    outputs = call.run(
+        _describe_nms, call.scalar("max_output_size", max_output_size),
+        call.scalar("iou_threshold", iou_threshold), force_suppress, top_k, coord_start,
+        score_index, id_index, return_indices, invalid_to_bottom, separate,
+    )  # fmt: skip
+    return tuple(outputs) if separate or return_indices else outputs[0]
+
+
+def _describe_all_class(
+    call: Call, cap: Any, iou: Any, least: Any, output_format: Any, shape: tuple[int, ...]
+) -> Outputs:
+    by_image = choice(output_format, "output_format", {"onnx": 0, "tensorflow": 1})
+    call.open(
+        "class_nms",
+        dialect=_raw.CULL_DIALECT_TVM,
+        **unless_on_device("max_output_per_class", cap, integer, _CAP),
+        **unless_on_device("iou_threshold", iou, number),
+        **unless_on_device("score_threshold", least, score_bound),
+    )
+    images, rows, int64 = shape[0], shape[1] * shape[2], call.framework.int64
+    if not by_image:
+        return {"selected": ((images * rows, 3), int64), "counts": ((1,), int64)}
+    return {
+        "selected": ((images, rows, 2), int64),
+        "selected_scores": ((images, rows), call.framework.module.float32),
+        "counts": ((images,), int64),
     }
-    shape, int32, real = call.open(), call.framework.int32, call.framework.dtype_of(data)
-    counts = call.make("counts", (shape[0], 1), int32)
-    results: Any
-    if separate:
-        boxes = call.make("out_boxes", (*shape[:2], 4), real)
-        scores, ids = (call.make(name, shape[:2], real) for name in ("out_scores", "out_classes"))
-        results = boxes, scores, ids, counts
-    elif return_indices:
-        results = call.make("out_indices", shape[:2], int32), counts
-    else:
-        results = call.make("out_data", shape, real)
-    call.run()
-    return results
 
 
 def all_class_non_max_suppression(
@@ -116,27 +166,14 @@ def all_class_non_max_suppression(
         "tensorflow", rows [B, C * N, 2] of (class, box), their float32 scores, and counts [B].
         Unused rows are -1.
     """
-    by_image = choice(output_format, "output_format", {"onnx": 0, "tensorflow": 1})
-    call = Call("class_nms", boxes, "boxes")
-    call.give("boxes", boxes)
+    call = Call(_raw.cull_class_nms_tensors, "boxes", boxes, "boxes")
     call.give("scores", scores)
-    cap_name = "max_output_boxes_per_class"
-    call.give_scalar("max_output_per_class", max_output_boxes_per_class, cap_name, integer)
-    call.give_scalar("iou_threshold", iou_threshold, "iou_threshold", number)
-    call.give_scalar("score_threshold", score_threshold, "score_threshold", score_bound)
-    call.options["dialect"] = _raw.CULL_DIALECT_TVM
-    call.open()
-    images, classes, length = scores.shape
-    int64 = call.framework.int64
-    results: tuple[Array, ...]
-    if by_image:
-        results = (
-            call.make("selected", (images, classes * length, 2), int64),
-            call.make("selected_scores", (images, classes * length), call.framework.module.float32),
-            call.make("counts", (images,), int64),
-        )
-    else:
-        rows = call.make("selected", (images * classes * length, 3), int64)
-        results = rows, call.make("counts", (1,), int64)
-    call.run()
-    return results
+    outputs = call.run(
+        _describe_all_class,
+        call.scalar("max_output_per_class", max_output_boxes_per_class, _CAP),
+        call.scalar("iou_threshold", iou_threshold),
+        call.scalar("score_threshold", score_threshold),
+        output_format,
+        scores.shape,
+    )
+    return tuple(outputs)

@@ -100,6 +100,16 @@ def test_results_do_not_share_memory_between_calls(put):
     assert listed(first) == before
 
 
+def test_arguments_are_read_at_every_call():
+    least = torch.tensor(0.8)
+    assert pairs(cullkit.detect(HEAD, num_classes=3, score_threshold=least)) == [(2, 1)]
+    least -= 0.5
+    assert pairs(cullkit.detect(HEAD, num_classes=3, score_threshold=least)) == [(2, 1), (0, 0)]
+    assert cullkit.detect(HEAD, max_detections=2).scores.shape == (1, 2)
+    with pytest.raises(cullkit.ArgumentTypeError, match="max_detections"):
+        cullkit.detect(HEAD, max_detections=2.0)
+
+
 @pytest.mark.parametrize("shape", [(0, 6, 9), (2, 6, 0)])
 def test_empty_heads(put, shape):
     found = cullkit.detect(put(np.zeros(shape, "f")))
