@@ -275,8 +275,8 @@ typedef struct cull_class_nms cull_class_nms;
 enum {
   /* An overlap equal to the threshold is kept. A cap of 0 or less selects nothing. */
   CULL_DIALECT_ONNX = 0,
-  /* It is dropped. A cap of 0 or less is none. Any threshold is valid; 0 or less selects nothing.
-   */
+  /* It is dropped. A cap of 0 or less is none. A threshold of 0 or less selects nothing, and one
+   * over 1 drops nothing. */
   CULL_DIALECT_TVM = 1
 };
 
@@ -345,12 +345,11 @@ typedef struct cull_tvm_filter_options {
 /* Unused slots are -1. Limits: B, N and K at most 2^31 - 1, and B * N at most 2^34. */
 typedef struct cull_tvm_filter_tensors {
   size_t struct_size;
-  const DLTensor* data; /* [B, N, K] float */
-  const DLTensor*
-      score_threshold;         /* optional one float that replaces the option, read at each run */
-  const DLTensor* out_data;    /* optional out [B, N, K], of data's dtype */
-  const DLTensor* out_indices; /* optional out [B, N] int32 or int64: where each row was */
-  const DLTensor* counts;      /* out [B] int32 */
+  const DLTensor* data;            /* [B, N, K] float */
+  const DLTensor* score_threshold; /* optional one float that replaces the option at each run */
+  const DLTensor* out_data;        /* optional out [B, N, K], of data's dtype */
+  const DLTensor* out_indices;     /* optional out [B, N] int32 or int64: where each row was */
+  const DLTensor* counts;          /* out [B] int32 */
 } cull_tvm_filter_tensors;
 
 /* These behave as their cull_nms_ namesakes do. */

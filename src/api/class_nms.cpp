@@ -42,9 +42,11 @@ class Call {
         cap_("max_output_per_class", given_.max_output_per_class, kIntegers),
         iou_("iou_threshold", given_.iou_threshold, kFloatsFrom8Bits),
         least_("score_threshold", given_.score_threshold, kFloatsFrom8Bits) {
-    boxes_.expect_present();
+    boxes_.expect_rank(3, "[B, N, 4]");
     scores_.expect_rank(3, "[B, C, N]");
     const Shape shape = scores_.shape();
+    if (boxes_.shape()[2] == 4)
+      scores_.expect_shape({boxes_.shape()[0], shape[1], boxes_.shape()[1]});
     boxes_.expect_shape({shape[0], shape[2], 4});
     front::check_list_limits(scores_, shape[0], shape[1], shape[2]);
     for (const Tensor* scalar : {&cap_, &iou_, &least_}) scalar->expect_one_element();

@@ -45,8 +45,10 @@ class ScoreKeys {
     return valid_mask_ && valid_mask_.integer(image, index) == 0;
   }
 
+  [[nodiscard]] CULL_SHARED bool passes(Real score) const { return score >= least_score_; }
+
   [[nodiscard]] CULL_SHARED Key key(Real score) const {
-    return score >= least_score_ ? sort::descending_key(score) : kLeftOut;
+    return passes(score) ? sort::descending_key(score) : kLeftOut;
   }
 
   // The image's scores if they are a plain array with no mask, or else null.

@@ -197,7 +197,7 @@ TEST(bad_input) {
                               .selected = &selected->dl,
                               .counts = scalar(INT32, 0)};
   assert_refused(scores->dl.ndim, 2, CULL_INVALID_ARGUMENT, "scores: expected shape [B, C, N]");
-  assert_refused(scores->shape[2], 8, CULL_INVALID_ARGUMENT, "boxes: expected shape [2, 8, 4]");
+  assert_refused(scores->shape[2], 8, CULL_INVALID_ARGUMENT, "scores: expected shape [2, 3, 9]");
   assert_refused(scores->shape[1], INT32_MAX, CULL_UNSUPPORTED, "under 2^31 lists");
   assert_refused(scores->dl.dtype, INT8, CULL_INVALID_DTYPE, "scores: expected float8");
   assert_refused(t.iou_threshold, t.boxes, CULL_INVALID_ARGUMENT, "expected one element");

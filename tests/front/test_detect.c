@@ -218,8 +218,8 @@ static void check_scene(Scene* s, Random* random) {
 }
 
 static void check_sizes(int rounds, uint64_t seed) {
-  const int sizes[][3] = {{0, 5, 2},    {2, 0, 3},    {1, 1, 1},    {3, 70, 5},
-                          {2, 300, 23}, {140, 30, 3}, {2, 2500, 2}, {1, 1100, 33}};
+  const int sizes[][3] = {{0, 5, 2},    {2, 0, 3},    {1, 1, 1},     {3, 70, 5},  {2, 300, 23},
+                          {140, 30, 3}, {2, 2500, 2}, {1, 1100, 33}, {1, 40, 150}};
   Random random = {seed};
   for (int i = 0; i < rounds * LENGTH(sizes); ++i) {
     const int* size = sizes[i % LENGTH(sizes)];

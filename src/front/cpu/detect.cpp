@@ -1,9 +1,10 @@
-// Detection on the CPU. Vector loops find each box's highest class value, only the few boxes that
-// may then pass are scored, and the candidates go to NMS as tidy arrays.
+// Detection on the CPU. Vector loops find each box's highest value in each group of classes, only
+// the few groups that may then pass are scored, and the candidates go to NMS as tidy arrays.
 #include "front/detect.h"
 
 #include <algorithm>
 #include <array>
+#include <memory>
 #include <vector>
 
 #include "core/cpu/simd.h"
@@ -23,7 +24,11 @@ template <class Real, class Score>
 class ImageDetector {
  public:
   explicit ImageDetector(const Detect& detect)
-      : detect_(detect), least_(nms::least_passing_score<Score>(detect.lists.problem.options)) {}
+      : detect_(detect),
+        least_(nms::least_passing_score<Score>(detect.lists.problem.options)),
+        group_size_(kRowsAtOnce * ceil_div(detect.classes, kRowsAtOnce * kMostGroups)),
+        groups_(ceil_div(detect.classes, group_size_)),
+        group_peaks_(std::make_unique_for_overwrite<Tile[]>(groups_)) {}
 
   void run(const Device& device, int64_t image) {
     found_.clear();
@@ -33,7 +38,7 @@ class ImageDetector {
       find_peaks(detect_.class_values.from(0, image).from(1, first), count);
       for (int64_t i = 0; i < count; ++i) {
         const auto objectness = detect_.objectness_of<Score>(image, first + i);
-        if (may_pass(objectness, peaks_[i])) score_box(image, first + i, objectness);
+        if (may_pass(objectness, peaks_[i])) score_box(image, first, i, objectness);
       }
     }
     write(image, suppress(device, image));
@@ -45,12 +50,18 @@ class ImageDetector {
 
   // Its values are still in the cache when some are read again.
   static constexpr int64_t kTile = 1024;
+  using Tile = std::array<Score, kTile>;
 
-  // Widens them if it has to.
-  const Score* dense(const View& values, int64_t step, int64_t count) {
+  static constexpr int kRowsAtOnce = 8;
+  static constexpr int64_t kMostGroups = 16;
+  static constexpr auto kLowest = static_cast<Score>(-INFINITY);
+
+  // Widens them into `spare` if it has to.
+  static const Score* dense(const View& values, int64_t step, int64_t count,
+                            std::vector<Score>& spare) {
     if (values.holds<Score>() && step == sizeof(Score)) return &values.at<Score>(0);
-    widened_.resize(count);
-    Score* const HWY_RESTRICT widened = widened_.data();
+    spare.resize(count);
+    Score* const HWY_RESTRICT widened = spare.data();
     const auto* const HWY_RESTRICT halves = reinterpret_cast<const uint16_t*>(values.data);
     if (values.dtype == Dtype::kFloat16 && step == sizeof(uint16_t)) {
       for (int64_t i = 0; i < count; ++i) widened[i] = widen_half(halves[i]);
@@ -61,31 +72,66 @@ class ImageDetector {
     return widened;
   }
 
-  // NaNs are passed over.
+  [[nodiscard]] bool boxes_are_closer() const {
+    const auto& stride = detect_.class_values.stride;
+    return stride[2] == 0 || std::abs(stride[1]) <= std::abs(stride[2]);
+  }
+
+  // NaNs and the background are passed over.
   void find_peaks(const View& values, int64_t count) {
-    constexpr auto kLowest = static_cast<Score>(-INFINITY);
-    const int64_t box_step = values.stride[1], class_step = values.stride[2];
-    Score* const HWY_RESTRICT peaks = peaks_.data();
-    std::fill_n(peaks, count, kLowest);
-    if (class_step == 0 || std::abs(box_step) <= std::abs(class_step)) {
-      for (int32_t label = 0; label < detect_.classes; ++label) {
-        if (label == detect_.background) continue;
-        const Score* const HWY_RESTRICT row = dense(values.from(2, label), box_step, count);
-        for (int64_t i = 0; i < count; ++i) peaks[i] = greater(row[i], peaks[i]);
+    if (!boxes_are_closer()) {
+      for (int64_t i = 0; i < count; ++i) {
+        const Score* const row =
+            dense(values.from(1, i), values.stride[2], detect_.classes, spare_[0]);
+        const int32_t after = detect_.background + 1;
+        peaks_[i] = greater(peak_of(row, after - 1), peak_of(row + after, detect_.classes - after));
       }
       return;
     }
-    for (int64_t i = 0; i < count; ++i) {
-      const Score* const row = dense(values.from(1, i), class_step, detect_.classes);
-      const int32_t after = detect_.background + 1;
-      peaks[i] = greater(peak_of(row, after - 1), peak_of(row + after, detect_.classes - after));
+    std::fill_n(peaks_.data(), count, kLowest);
+    for (int64_t group = 0; group < groups_; ++group) {
+      Tile& own = group_peaks_[group];
+      std::fill_n(own.data(), count, kLowest);
+      for (int64_t label = group * group_size_; label < end_of(group); label += kRowsAtOnce) {
+        raise_peaks(values, label, count, own.data());
+      }
+      for (int64_t i = 0; i < count; ++i) peaks_[i] = greater(own[i], peaks_[i]);
     }
+  }
+
+  void raise_peaks(const View& values, int64_t first_label, int64_t count,
+                   Score* HWY_RESTRICT peaks) {
+    std::array<const Score*, kRowsAtOnce> rows{};
+    for (int j = 0; j < kRowsAtOnce; ++j) {
+      const int64_t label = first_label + j;
+      rows[j] = label < detect_.classes && label != detect_.background
+                    ? dense(values.from(2, label), values.stride[1], count, spare_[j])
+                    : peaks_of_none();
+    }
+    for (int64_t i = 0; i < count; ++i) {
+      Score peak = peaks[i];
+      for (const Score* row : rows) peak = greater(row[i], peak);
+      peaks[i] = peak;
+    }
+  }
+
+  static const Score* peaks_of_none() {
+    static constexpr Tile kNone = [] {
+      Tile tile{};
+      tile.fill(kLowest);
+      return tile;
+    }();
+    return kNone.data();
+  }
+
+  [[nodiscard]] int64_t end_of(int64_t group) const {
+    return std::min<int64_t>((group + 1) * group_size_, detect_.classes);
   }
 
   static HWY_INLINE Score peak_of(const Score* values, int64_t count) {
     const hn::CappedTag<Score, 8> tag;
     const auto lanes = static_cast<int64_t>(hn::Lanes(tag));
-    auto peaks = hn::Set(tag, static_cast<Score>(-INFINITY));
+    auto peaks = hn::Set(tag, kLowest);
     int64_t i = 0;
     for (; i + lanes <= count; i += lanes) {
       const auto next = hn::LoadU(tag, values + i);
@@ -104,7 +150,8 @@ class ImageDetector {
     return objectness < 0 || !(objectness * bound < least_);
   }
 
-  void score_box(int64_t image, int64_t box, Score objectness) {
+  void score_box(int64_t image, int64_t first, int64_t in_tile, Score objectness) {
+    const int64_t box = first + in_tile;
     const auto add = [&](Score score, int32_t label) {
       if (!(score >= least_) || !detect_.wants(label)) return;
       found_.push_back({static_cast<int32_t>(box), label});
@@ -113,10 +160,13 @@ class ImageDetector {
     const View values = detect_.class_values.from(0, image).from(1, box);
     const Score least = least_;
     auto best = BestClass<Score>::none();
-    for (int32_t label = 0; label < detect_.classes; ++label) {
-      const Score score = objectness * detect_.activate(values.real<Score>(0, 0, label));
-      if (!(score >= least) || label == detect_.background) continue;
-      detect_.multi_label ? add(score, label) : best.offer(score, label);
+    for (int64_t group = 0; group < groups_; ++group) {
+      if (boxes_are_closer() && !may_pass(objectness, group_peaks_[group][in_tile])) continue;
+      for (auto label = static_cast<int32_t>(group * group_size_); label < end_of(group); ++label) {
+        const Score score = objectness * detect_.activate(values.real<Score>(0, 0, label));
+        if (!(score >= least) || label == detect_.background) continue;
+        detect_.multi_label ? add(score, label) : best.offer(score, label);
+      }
     }
     if (best.exists()) add(best.score, best.label);
   }
@@ -170,8 +220,11 @@ class ImageDetector {
 
   const Detect& detect_;
   const Score least_;
-  std::array<Score, kTile> peaks_{};
-  std::vector<Score> widened_, scores_;
+  const int64_t group_size_, groups_;
+  std::unique_ptr<Tile[]> group_peaks_;  // only if boxes are closer in memory than classes
+  Tile peaks_{};
+  std::array<std::vector<Score>, kRowsAtOnce> spare_;
+  std::vector<Score> scores_;
   std::vector<Candidate> found_;  // by box and then class
   std::vector<Box> boxes_;
   std::vector<int32_t> kept_;

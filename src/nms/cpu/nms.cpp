@@ -31,6 +31,18 @@ void fill_keys(const Keys& given, int64_t image, size_t first, size_t count,
   }
 }
 
+// Most of a detector's scores fail, and seeing that is as quick as reading them.
+template <class Keys, class Real>
+bool none_passes(const Keys& keys, const Real* scores, size_t count) {
+  constexpr size_t kLine = 64, kBytesAhead = 4096;
+  for (size_t byte = 0; byte < count * sizeof(Real); byte += kLine) {
+    __builtin_prefetch(reinterpret_cast<const char*>(scores) + kBytesAhead + byte);
+  }
+  typename Keys::Key passing = 0;
+  for (size_t i = 0; i < count; ++i) passing += keys.passes(scores[i]);
+  return passing == 0;
+}
+
 // Returns how many boxes were kept.
 template <class Shape, class Keys>
 HWY_NOINLINE int32_t suppress(const Problem& problem, const Shape& shape, const Keys& keys,
@@ -46,12 +58,16 @@ HWY_NOINLINE int32_t suppress(const Problem& problem, const Shape& shape, const 
   const auto fill = [&](size_t first, size_t count, Key* out) {
     fill_keys(keys, image, first, count, out);
   };
+  const auto skips = [&, scores = keys.plain_scores(image)](size_t first, size_t count) {
+    return scores != nullptr && none_passes(keys, scores + first, count);
+  };
   sort::HWY_NAMESPACE::FirstK<Key> sorter;
   KeptSet<Shape> kept(shape, most_kept, static_cast<bool>(problem.classes));
   int32_t count = 0;
   size_t visited = 0;
   for (size_t wanted = most_kept * kSortedPerKept; count < most_kept; wanted *= kGrowth) {
-    const auto order = sorter.run(fill, length, std::min(wanted, most_visited), Keys::kLeftOut - 1);
+    const auto order =
+        sorter.run(fill, length, std::min(wanted, most_visited), Keys::kLeftOut - 1, skips);
     for (; visited < order.size() && count < most_kept; ++visited) {
       const int32_t soon = order[std::min(visited + kPrefetchAhead, order.size() - 1)].index;
       __builtin_prefetch(&problem.boxes.at<char>(image, soon));

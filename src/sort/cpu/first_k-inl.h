@@ -29,6 +29,10 @@ namespace cull::sort::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 using simd::HWY_NAMESPACE::mask_bits;
 
+struct SkipsNone {
+  bool operator()(size_t /*first*/, size_t /*count*/) const { return false; }
+};
+
 // Keeps its memory from one row to the next.
 template <class Key>
 class FirstK {
@@ -37,8 +41,10 @@ class FirstK {
 
   // fill(first, count, keys) writes that many of the row's keys. Keys over last_key are left out,
   // so there may be fewer than k. k is at least 1. The result lasts until the next call.
-  template <class Fill>
-  Entries run(const Fill& fill, size_t length, size_t k, Key last_key = ~Key{0}) {
+  // skips(first, count) may say that all of those keys are left out, which spares making them.
+  template <class Fill, class Skips = SkipsNone>
+  Entries run(const Fill& fill, size_t length, size_t k, Key last_key = ~Key{0},
+              const Skips& skips = {}) {
     Entries sorted;
     if (length <= kCountingUpTo && length < kSelectShare * k + kLeastSlack) {
       fill(0, length, keys_.data());
@@ -46,8 +52,8 @@ class FirstK {
       while (!sorted.empty() && sorted.back().key > last_key)
         sorted = sorted.first(sorted.size() - 1);
     } else {
-      sorted = sort(length < kSelectShare * k ? take_all(fill, length, last_key)
-                                              : select(fill, length, k, last_key));
+      sorted = sort(length < kSelectShare * k ? take_all(fill, skips, length, last_key)
+                                              : select(fill, skips, length, k, last_key));
     }
     return sorted.first(std::min(k, sorted.size()));
   }
@@ -71,13 +77,14 @@ class FirstK {
     prefer_huge_pages(entries_.get(), 2 * count * sizeof(Entry<Key>));
   }
 
-  template <class Fill>
-  size_t take_all(const Fill& fill, size_t length, Key last_key) {
+  template <class Fill, class Skips>
+  size_t take_all(const Fill& fill, const Skips& skips, size_t length, Key last_key) {
     reserve(length);
     Entry<Key>* const entries = entries_.get();
     size_t count = 0;
     for (size_t first = 0; first < length; first += kChunk) {
       const size_t size = std::min(kChunk, length - first);
+      if (skips(first, size)) continue;
       fill(first, size, keys_.data());
       for (size_t i = 0; i < size; ++i) {
         const Key key = keys_[i];
@@ -89,13 +96,14 @@ class FirstK {
   }
 
   // Leaves at least the best k, in index order.
-  template <class Fill>
-  size_t select(const Fill& fill, size_t length, size_t k, Key last_key) {
+  template <class Fill, class Skips>
+  size_t select(const Fill& fill, const Skips& skips, size_t length, size_t k, Key last_key) {
     const size_t enough = k + std::max(k, kLeastSlack);
     reserve(enough + kScanned);
     size_t count = 0;
     for (size_t first = 0; first < length; first += kChunk) {
       const size_t size = std::min(kChunk, length - first);
+      if (skips(first, size)) continue;
       fill(first, size, keys_.data());
       if (first == 0) last_key = std::min(last_key, bound_from_stretches(size, k));
       for (size_t start = 0; start < size; start += kScanned) {
