@@ -17,30 +17,36 @@ from ._operator import operator_with
 Outputs = dict[str, tuple[tuple[int, ...], Any]]
 
 _MOST_PLANS = 1024
-_TENSOR_SIZE = ctypes.sizeof(_dlpack.Tensor)
 _PLANS: dict[Hashable, "Plan"] = {}
 
 # What Call.scalar gives for a value that the device will read.
 ON_DEVICE = object()
 
 
+class Frame:
+    """An operator's struct of tensors, whose outputs lack only their addresses."""
+
+    def __init__(self, call: "Call", outputs: Outputs) -> None:
+        self.tensors = call.kind(ctypes.sizeof(call.kind))
+        self.outputs: list[tuple[_dlpack.Tensor, tuple[int, ...], tuple[int, ...], Any]] = []
+        self._shapes: list[object] = []
+        capsules: list[object] = []
+        for field, (shape, dtype) in outputs.items():
+            sample = lend(call.framework, call.framework.empty(call.like, (0,), dtype), capsules)
+            tensor = _dlpack.Tensor.from_buffer_copy(_dlpack.Tensor.from_address(sample))
+            sizes = (ctypes.c_int64 * len(shape))(*shape)
+            self._shapes.append(sizes)
+            tensor.ndim, tensor.shape, tensor.strides = len(shape), ctypes.addressof(sizes), None
+            setattr(self.tensors, field, ctypes.addressof(tensor))
+            strides = tuple(math.prod(shape[i + 1 :]) for i in range(len(shape)))
+            self.outputs.append((tensor, shape, strides, dtype))
+
+
 class Plan:
     def __init__(self, call: "Call", outputs: Outputs) -> None:
         self.operator, self.workspace_size = call.operator, call.workspace_size
-        self.outputs = [
-            (field, shape, tuple(math.prod(shape[i + 1 :]) for i in range(len(shape))), dtype)
-            for field, (shape, dtype) in outputs.items()
-        ]
-        # Their DLTensors, but for the addresses. These are much cheaper to copy than to export.
-        self.tensors = (_dlpack.Tensor * len(outputs))()
-        self._shapes = [(ctypes.c_int64 * len(shape))(*shape) for shape, _ in outputs.values()]
-        capsules: list[object] = []
-        for i, (shape, dtype) in enumerate(outputs.values()):
-            sample = lend(call.framework, call.framework.empty(call.like, (0,), dtype), capsules)
-            self.tensors[i] = _dlpack.Tensor.from_address(sample)
-            tensor = self.tensors[i]
-            tensor.ndim, tensor.shape = len(shape), ctypes.addressof(self._shapes[i])
-            tensor.strides = None
+        self.outputs = outputs
+        self.idle_frames: list[Frame] = []  # each run takes its own, as threads share a plan
 
 
 class Call:
@@ -49,15 +55,14 @@ class Call:
     def __init__(self, kind: Any, field: str, like: Array, name: str) -> None:
         """Takes the operator's struct of tensors, and the input that decides where it runs."""
         self.framework: Framework = framework_of(like, name)
-        self.like = like
+        self.kind, self.like = kind, like
         self._device, self._stream = self.framework.place(like)
         self._capsules: list[object] = []
-        self._tensors = kind(ctypes.sizeof(kind))
-        setattr(self._tensors, field, borrow(like, name, self._capsules))
+        self._addresses = {field: borrow(like, name, self._capsules)}
         self._inputs: tuple[object, ...] = (field, like.shape, like.dtype)
 
     def give(self, field: str, array: Array, name: str | None = None) -> None:
-        setattr(self._tensors, field, borrow(array, name or field, self._capsules))
+        self._addresses[field] = borrow(array, name or field, self._capsules)
         self._inputs += (field, array.shape, array.dtype)
 
     def scalar(self, field: str, value: Any, name: str | None = None) -> Any:
@@ -71,13 +76,14 @@ class Call:
 
     def open(self, name: str, **options: Any) -> tuple[int, ...]:
         """Checks the inputs, and gives the operator's output shape."""
+        tensors = self.kind(ctypes.sizeof(self.kind), **self._addresses)
         self.operator = operator_with(name, self._device, **options)
-        self.workspace_size = self.operator.workspace_size(self._tensors, self._inputs)
-        return self.operator.output_shape(self._tensors)
+        self.workspace_size = self.operator.workspace_size(tensors, self._inputs)
+        return self.operator.output_shape(tensors)
 
     def run(self, describe: Callable[..., Outputs], *arguments: Any) -> list[Array]:
         """Gives the outputs. For a new plan it calls describe(self, *arguments), which opens it."""
-        framework, like, device, tensors = self.framework, self.like, self._device, self._tensors
+        framework, like, device = self.framework, self.like, self._device
         key = (describe, framework, device, self._inputs, *map(type, arguments), arguments)
         try:
             plan = _PLANS[key]
@@ -90,16 +96,21 @@ class Call:
                 if len(_PLANS) >= _MOST_PLANS:
                     _PLANS.clear()
                 _PLANS[key] = plan
+        try:
+            frame = plan.idle_frames.pop()
+        except IndexError:
+            frame = Frame(self, plan.outputs)
 
-        described = type(plan.tensors).from_buffer_copy(plan.tensors)
-        first = ctypes.addressof(described)
+        for field, input_address in self._addresses.items():
+            setattr(frame.tensors, field, input_address)
+        allocate, address = framework.allocator(like, device), framework.address
         results = []
-        for i, (field, shape, strides, dtype) in enumerate(plan.outputs):
-            array = framework.dense(like, device, shape, strides, dtype)
-            described[i].data = framework.address(array)
-            setattr(tensors, field, first + i * _TENSOR_SIZE)
+        for tensor, shape, strides, dtype in frame.outputs:
+            array = allocate(shape, strides, dtype)
+            tensor.data = address(array)
             results.append(array)
-        plan.operator.run(tensors, plan.workspace_size, framework, like, self._stream)
+        plan.operator.run(frame.tensors, plan.workspace_size, framework, like, self._stream)
+        plan.idle_frames.append(frame)
         return results
 
 

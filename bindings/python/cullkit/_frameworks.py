@@ -12,6 +12,8 @@ from ._dlpack import CAPSULE_NAME, capsule_pointer
 from ._errors import ArgumentTypeError
 
 Array = Any
+# Takes a shape, its row-major strides and a dtype.
+Allocator = Callable[[tuple[int, ...], tuple[int, ...], Any], Array]
 
 _HUGE_PAGE = 2 << 20
 _LIBC = ctypes.CDLL(None)
@@ -37,10 +39,8 @@ class Framework(Hashable, Protocol):
     def vector(self, like: Array, device: int, length: int, dtype: Any) -> Array:
         """A quicker `empty`, given the device of `like`."""
 
-    def dense(
-        self, like: Array, device: int, shape: tuple[int, ...], strides: tuple[int, ...], dtype: Any
-    ) -> Array:
-        """Likewise for more axes, given their row-major strides."""
+    def allocator(self, like: Array, device: int) -> Allocator:
+        """Likewise for several arrays of any rank, within one call."""
 
     def device_of(self, array: Array) -> Any: ...
 
@@ -82,10 +82,8 @@ class NumPy:
     def vector(self, like: Array, device: int, length: int, dtype: Any) -> Array:
         return self.module.empty(length, dtype)
 
-    def dense(
-        self, like: Array, device: int, shape: tuple[int, ...], strides: tuple[int, ...], dtype: Any
-    ) -> Array:
-        return self.module.empty(shape, dtype)
+    def allocator(self, like: Array, device: int) -> Allocator:
+        return lambda shape, _, dtype: self.module.empty(shape, dtype)
 
     def device_of(self, array: Array) -> Any:
         return None
@@ -148,12 +146,11 @@ class PyTorch:
             return self._unchecked._empty_strided_cuda((length,), (1,), dtype)
         return self.empty(like, (length,), dtype)
 
-    def dense(
-        self, like: Array, device: int, shape: tuple[int, ...], strides: tuple[int, ...], dtype: Any
-    ) -> Array:
+    def allocator(self, like: Array, device: int) -> Allocator:
         if device != CPU and device == self.module._C._cuda_getDevice():
-            return self._unchecked._empty_strided_cuda(shape, strides, dtype)
-        return self.empty(like, shape, dtype)
+            unchecked: Allocator = self._unchecked._empty_strided_cuda
+            return unchecked
+        return lambda shape, _, dtype: self.empty(like, shape, dtype)
 
     def device_of(self, array: Array) -> Any:
         return array.device

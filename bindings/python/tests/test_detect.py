@@ -1,5 +1,7 @@
 """detect from Python. The C tests compare every option with the oracle."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import cullkit
 import numpy as np
 import pytest
@@ -115,6 +117,14 @@ def test_empty_heads(put, shape):
     found = cullkit.detect(put(np.zeros(shape, "f")))
     assert found.boxes.shape == (shape[0], 300, 4) and found.counts.tolist() == [0] * shape[0]
     assert (found.indices == -1).all()
+
+
+def test_threads_and_later_calls_leave_a_result_alone(put):
+    heads = [put(image[None]) for image in random_head(4, 2000, 5)]
+    expected = [listed(cullkit.detect(head)) for head in heads]
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(cullkit.detect, heads * 10))
+    assert expected[0] != expected[1] and list(map(listed, found)) == expected * 10
 
 
 @pytest.mark.parametrize(("dtype", "reach"), [("f", 80), ("d", 700)])
