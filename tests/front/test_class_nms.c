@@ -112,13 +112,14 @@ static void check_random(const int* size, Random* random) {
   const Tensor* scores = held(s.score_type, selected->dl.ndim - 1, selected->shape, layout, NULL);
   const Tensor* counts =
       held(s.by_image ? INT64 : INT32, SHAPE(s.by_image ? s.images : 1), layout, NULL);
-  t.selected = &selected->dl, t.selected_scores = &scores->dl, t.counts = &counts->dl;
+  t.selected = &selected->dl, t.counts = &counts->dl;
+  if (s.rows % 2 == 0) t.selected_scores = &scores->dl;
   const double bound = 0x1p20 + s.images * (128.0 * s.boxes + 12.0 * s.classes * (s.boxes + 1));
   assert_ok(
       cull_class_nms_run(nms, &t, workspace_data(held_workspace(bytes, bound)), bytes, stream));
   assert_holds(counts, s.counts);
   assert_holds(selected, s.selected);
-  assert_holds(scores, s.selected_scores);
+  if (t.selected_scores) assert_holds(scores, s.selected_scores);
   cull_class_nms_destroy(nms);
   release_all();
 }

@@ -1,8 +1,26 @@
 #include "front/class_nms.h"
 
+#include <cstring>
+
 #include "front/cpu/lists.h"
 
 namespace cull::front {
+namespace {
+
+// Most rows are usually unused.
+void pad(const ClassNms& problem, int64_t group, int64_t row) {
+  const View& rows = problem.selected;
+  const int64_t bytes = size_of(rows.dtype);
+  const bool dense =
+      rows.stride[2] == bytes && rows.stride[1] == bytes * (problem.by_image ? 2 : 3);
+  if (dense && !problem.selected_scores && row < problem.rows) {
+    std::memset(&rows.at<char>(group, row), -1, (problem.rows - row) * rows.stride[1]);
+    return;
+  }
+  for (; row < problem.rows; ++row) problem.write(group, row, -1, -1, -1);
+}
+
+}  // namespace
 
 void run_cpu(const Device& device, const ClassNms& problem) {
   const KeptLists found(device, problem.lists);
@@ -17,7 +35,7 @@ void run_cpu(const Device& device, const ClassNms& problem) {
       }
     }
     problem.counts.set_integer(group, 0, 0, row);
-    for (; row < problem.rows; ++row) problem.write(group, row, -1, -1, -1);
+    pad(problem, group, row);
   }
 }
 
