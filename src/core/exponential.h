@@ -31,6 +31,7 @@ CULL_SHARED Real exponential(Real x) {
   for (int term = kTerms; term > 0; --term) series = 1 + series * (rest * (Real{1} / term));
 
   // In two steps, since the power alone may be out of range. A NaN's power does not matter.
+  // NOLINTNEXTLINE(misc-redundant-expression): false for NaN
   const Bits power = x == x ? bit_cast<Bits>(shifted) - bit_cast<Bits>(kRounder) : 0;
   const Bits half = power / 2;
   return series * bit_cast<Real>((half + kBias) << kFraction) *

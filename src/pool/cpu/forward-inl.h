@@ -277,7 +277,8 @@ class LinePooler {
   HWY_INLINE void restore_bits(const Line& values) const {
     const State* const results = results_.data();
     const auto is_lossy = [](State state) {
-      return (Fold::key_of(state) == 0) | (Fold::key_of(state) == Order<T>::kNan);
+      const auto key = Fold::key_of(state);
+      return (key == 0) | (key == Order<T>::kNan);
     };
     int any = 0;
     for (int64_t i = 0, count = values.size(); i < count; ++i) any |= is_lossy(results[i]);
