@@ -10,7 +10,7 @@ from . import _raw
 from ._arguments import BOX_FORMATS, cap, choice, integer, number, score_bound
 from ._call import Call, Outputs
 from ._errors import ArgumentError, ArgumentTypeError
-from ._frameworks import Array, Framework, index_type, is_array
+from ._frameworks import Array, Framework, framework_of, index_type, is_array
 
 _LAYOUTS = {"channels_first": _raw.CULL_CHANNELS_FIRST, "channels_last": _raw.CULL_CHANNELS_LAST}
 _MOST_SLOTS = 2**31 - 1
@@ -129,14 +129,20 @@ def _class_filter(framework: Framework, like: Array, given: Any, classes: int) -
 
 
 def _per_image(framework: Framework, like: Array, given: Any, name: str) -> Array:
-    if is_array(given):
-        return given
+    """What a flat sequence means must not depend on its length, as a batch may hold two images."""
+    each_image = name == "scale" and not isinstance(given, tuple)
     try:
-        values = framework.from_values(framework.device_of(like), given, framework.module.float64)
-        shape = (len(like), 2) if values.ndim else (len(like),)
-        return framework.module.broadcast_to(values, shape)
+        values = given
+        if not is_array(given):
+            device = framework.device_of(like)
+            values = framework.from_values(device, given, framework.module.float64)
+        shape = (len(like),) if each_image and values.ndim == 1 else (len(like), 2)
+        if values.shape == shape:
+            return values
+        return framework_of(values, name).module.broadcast_to(values, shape)
     except (RuntimeError, TypeError, ValueError):
-        expected = "a number, (x, y), one such pair an image, or an array"
+        flat = "one for each image, a tuple (x, y)" if name == "scale" else "(x, y)"
+        expected = f"a number, {flat}, or a pair for each image"
         raise ArgumentError(f"{name}: expected {expected}, got {given!r}") from None
 
 
@@ -186,8 +192,8 @@ def detect(
         background_class: Is removed before a box's best class is chosen.
         classes: Keeps only these ids, or those of a [C] bool mask, after that choice.
         scale: With offset and clip, undoes letterboxing: a corner becomes (corner - offset) /
-            scale, clamped from 0 to clip. Each is a [B, 2] array of x and y, or [B] for both;
-            or Python numbers, which are copied to the device at every call.
+            scale, clamped from 0 to clip. Each is a number, (x, y), or [B, 2]; but a flat list
+            or array of scales has one for each image. Python numbers are copied at every call.
         return_extras: Also gathers the kept boxes' extra channels.
         iou_inclusive: An overlap equal to the threshold drops too.
         score_inclusive: A score equal to the threshold passes too.

@@ -82,6 +82,20 @@ def test_letterboxing_is_undone(put):
         assert found.boxes[:, :2].tolist() == expected
 
 
+@pytest.mark.parametrize("images", [1, 2, 3])
+def test_flat_lists_and_arrays_mean_the_same_at_every_batch_size(put, images):
+    head = put(np.repeat(HEAD[:, :7], images, axis=0))
+    scales = [0.5, 0.25, 1.0][:images]
+    expected = [[92, 32, 95, 60], [95, 60, 95, 60], [46, 16, 50, 36]][:images]
+    for form in (list, put):
+        found = cullkit.detect(
+            head, scale=form(scales), offset=form([2.0, 4]), clip=form([95.0, 60])
+        )
+        assert found.boxes[:, 0].tolist() == expected
+    found = cullkit.detect(head, scale=(0.5, 2), offset=(2, 4))
+    assert found.boxes[:, 0].tolist() == [[92, 8, 100, 18]] * images
+
+
 def test_every_form_of_input_gives_the_same(put):
     head = random_head(3, 500, 7)
     last = head.transpose(0, 2, 1).copy()
