@@ -1,5 +1,6 @@
 """Turns Python's scalar arguments into C's. The library checks their ranges."""
 
+import math
 import operator
 import sys
 from collections.abc import Mapping
@@ -27,6 +28,12 @@ def score_bound(value: Any, name: str) -> float:
     return max(number(value, name), -sys.float_info.max)
 
 
+def optional_score_bound(value: Any, name: str, inclusive: bool) -> float:
+    if value is None:
+        return -math.inf
+    return number(value, name) if inclusive else score_bound(value, name)
+
+
 def integer(value: Any, name: str) -> int:
     try:
         return operator.index(value)
@@ -39,6 +46,14 @@ def cap(value: Any, name: str) -> int:
     if limit < 0:
         raise ArgumentError(f"{name}: expected 0 or more, or None for no limit, got {limit}")
     return min(limit, 2**63 - 1)
+
+
+def slot_count(value: Any, name: str) -> int:
+    """A cap that is also the length of a padded result."""
+    slots = cap(value, name)
+    if slots >= 2**31:
+        raise ArgumentError(f"{name}: expected under 2^31, or None, got {value}")
+    return slots
 
 
 def choice(value: Any, name: str, choices: Mapping[str, int]) -> int:

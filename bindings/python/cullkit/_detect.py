@@ -2,18 +2,16 @@
 
 import dataclasses
 import functools
-import math
 from collections.abc import Iterable
 from typing import Any
 
 from . import _raw
-from ._arguments import BOX_FORMATS, cap, choice, integer, number, score_bound
+from ._arguments import BOX_FORMATS, cap, choice, integer, number, optional_score_bound, slot_count
 from ._call import Call, Outputs
 from ._errors import ArgumentError, ArgumentTypeError
 from ._frameworks import Array, Framework, framework_of, index_type, is_array
 
 _LAYOUTS = {"channels_first": _raw.CULL_CHANNELS_FIRST, "channels_last": _raw.CULL_CHANNELS_LAST}
-_MOST_SLOTS = 2**31 - 1
 
 
 @dataclasses.dataclass(eq=False)
@@ -61,22 +59,17 @@ def _describe(
 ) -> Outputs:
     """`box_bytes` is the size of a coordinate, if the boxes are separate."""
     limits = {
-        name: _raw.CULL_NO_LIMIT if value is None else cap(value, name)
-        for name, value in (
-            ("num_classes", num_classes),
-            ("max_candidates", max_candidates),
-            ("max_detections", max_detections),
+        name: _raw.CULL_NO_LIMIT if value is None else read(value, name)
+        for name, value, read in (
+            ("num_classes", num_classes, cap),
+            ("max_candidates", max_candidates, cap),
+            ("max_detections", max_detections, slot_count),
         )
     }
-    if limits["max_detections"] > _MOST_SLOTS:
-        raise ArgumentError(f"max_detections: expected under 2^31, or None, got {max_detections}")
-    read_score = number if score_inclusive else score_bound
     images, slots = call.open(
         "detect",
         iou_threshold=number(iou_threshold, "iou_threshold"),
-        score_threshold=(
-            -math.inf if score_threshold is None else read_score(score_threshold, "score_threshold")
-        ),
+        score_threshold=optional_score_bound(score_threshold, "score_threshold", score_inclusive),
         background_class=(
             -1 if background_class is None else integer(background_class, "background_class")
         ),

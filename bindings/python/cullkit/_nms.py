@@ -2,12 +2,10 @@
 
 import ctypes
 import functools
-import math
-import sys
 from typing import Any
 
 from . import _raw
-from ._arguments import BOX_FORMATS, cap, choice, number
+from ._arguments import BOX_FORMATS, cap, choice, number, optional_score_bound, slot_count
 from ._errors import ArgumentError
 from ._frameworks import Array, borrow, framework_of, index_type, lend
 from ._library import check, defaults, lib
@@ -16,7 +14,6 @@ from ._operator import Operator
 _METRICS = {"iou": _raw.CULL_METRIC_IOU}
 _TENSORS_SIZE = ctypes.sizeof(_raw.cull_nms_tensors)
 _NO_LIMIT = _raw.CULL_NO_LIMIT
-_MOST_SLOTS = 2**31 - 1
 
 
 class _Nms(Operator):
@@ -34,10 +31,9 @@ class _Nms(Operator):
     ) -> None:
         options = defaults(_raw.cull_nms_options)
         options.iou_threshold = iou_threshold
-        if score_threshold == -math.inf and not score_inclusive:
-            options.score_threshold = -sys.float_info.max  # to C, -inf means no threshold
-        elif score_threshold is not None:
-            options.score_threshold = score_threshold
+        options.score_threshold = optional_score_bound(
+            score_threshold, "score_threshold", score_inclusive
+        )
         options.max_output = self.max_output = max_output
         options.max_candidates = self.max_candidates = max_candidates
         options.box_format = box_format
@@ -199,9 +195,7 @@ def nms_padded(
 
     *batch, slots, _ = boxes.shape
     if max_output is not None:
-        slots = operator.max_output
-        if slots > _MOST_SLOTS:
-            raise ArgumentError(f"max_output: expected under 2^31, or None, got {max_output}")
+        slots = slot_count(max_output, "max_output")
     elif max_candidates is not None:
         slots = min(slots, operator.max_candidates)
     indices = framework.empty(boxes, (*batch, slots), index_type(framework, index_dtype))

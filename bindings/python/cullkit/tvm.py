@@ -80,10 +80,10 @@ def _describe_nms(
             "out_scores": column,
             "out_classes": column,
         }
+    elif return_indices:
+        outputs = {"out_indices": (shape[:2], int32)}
     else:
-        outputs = (
-            {"out_indices": (shape[:2], int32)} if return_indices else {"out_data": (shape, real)}
-        )
+        outputs = {"out_data": (shape, real)}
     return outputs | {"counts": ((shape[0], 1), int32)}
 
 
