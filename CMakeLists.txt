@@ -27,7 +27,9 @@ add_library(cullkit SHARED
   src/api/context.cpp
   src/api/detect.cpp
   src/api/nms.cpp
+  src/api/overlap.cpp
   src/api/pool.cpp
+  src/api/soft_nms.cpp
   src/api/sort.cpp
   src/api/status.cpp
   src/api/tvm_filter.cpp
@@ -39,6 +41,8 @@ add_library(cullkit SHARED
   src/front/cpu/detect.cpp
   src/front/cpu/tvm.cpp
   src/nms/cpu/nms.cpp
+  src/nms/cpu/pairs.cpp
+  src/nms/cpu/soft.cpp
   src/pool/arrange.cpp
   src/pool/axis.cpp
   src/pool/cpu/backward.cpp
@@ -56,6 +60,8 @@ if(CULLKIT_CUDA)
     src/front/cuda/tvm.cu
     src/nms/cuda/lists.cu
     src/nms/cuda/nms.cu
+    src/nms/cuda/pairs.cu
+    src/nms/cuda/soft.cu
     src/pool/cuda/argmax.cu
     src/pool/cuda/average.cu
     src/pool/cuda/backward.cu

@@ -1,6 +1,10 @@
-"""Sequential greedy NMS in NumPy, which checks the benchmarks' results."""
+"""Sequential NMS in NumPy, which checks the benchmarks' results."""
 
+from typing import Any
+
+import cullkit
 import numpy as np
+from numpy.typing import NDArray
 from scenes import Scene
 
 
@@ -36,4 +40,46 @@ def greedy(
         inter = width * (np.minimum(y2[near], y2[i]) - np.maximum(y1[near], y1[i]))
         iou = inter / ((areas[near] + areas[i]) - inter)
         alive[near[(iou > threshold) & (classes[near] == classes[i])]] = False
+    return kept
+
+
+def greedy_by_overlaps(
+    boxes: NDArray[Any], upright: Scene, threshold: float, **measure: Any
+) -> list[int]:
+    """Checks the search and the order. It trusts cullkit's overlaps, which the tests check.
+
+    Each box lies within the circle around its upright twin.
+    """
+    by_x = np.argsort(upright.boxes[:, ::2].sum(1))
+    low, high = np.split(upright.boxes[by_x], 2, axis=1)
+    (x, y), radii = (low + high).T / 2, np.hypot(*(high - low).T) / 2 + 1
+    starts, ends = (np.asarray(np.searchsorted(x, x + 2 * side * radii.max())) for side in (-1, 1))
+    alive = np.full(len(boxes), True)
+    place = np.argsort(by_x)
+    kept = []
+    for index in np.argsort(-upright.scores, kind="stable").tolist():
+        if alive[index]:
+            kept.append(index)
+            i = place[index]
+            span = slice(starts[i], ends[i])
+            near = by_x[span][np.abs(y[span] - y[i]) < radii[span] + radii[i]]
+            overlaps = cullkit.box_overlap(boxes[index, None], boxes[near], **measure)[0]
+            alive[near[overlaps > threshold]] = False
+    return kept
+
+
+def soft(boxes: NDArray[Any], scores: NDArray[Any], decay: str, count: int) -> list[float]:
+    """The first scores that Soft-NMS keeps, with cullkit's default options."""
+    x1, y1, x2, y2 = boxes.T.copy()
+    areas, scores = (x2 - x1) * (y2 - y1), scores.copy()
+    kept = []
+    for _ in range(count):
+        i = scores.argmax()
+        kept.append(float(scores[i]))
+        scores[i] = 0
+        near = np.flatnonzero((x1 < x2[i]) & (x2 > x1[i]) & (y1 < y2[i]) & (y2 > y1[i]))
+        width = np.minimum(x2[near], x2[i]) - np.maximum(x1[near], x1[i])
+        inter = width * (np.minimum(y2[near], y2[i]) - np.maximum(y1[near], y1[i]))
+        iou = inter / ((areas[near] + areas[i]) - inter)
+        scores[near] *= np.exp(-iou * iou / 0.5) if decay == "gaussian" else 1 - iou * (iou > 0.3)
     return kept

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import detect
 import graph_operators
+import shapes
 import torch
 import torchvision
 from table import print_table
@@ -17,6 +18,7 @@ import sort
 
 SUITES = (
     nms.rows,
+    shapes.rows,
     detect.rows,
     graph_operators.rows,
     sort.sort_rows,

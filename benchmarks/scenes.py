@@ -32,6 +32,28 @@ def clustered(n: int, per_object: int, side: float, classes: int = 0, seed: int 
     return Scene(boxes, rng.random(n, dtype="f"), owner % classes if classes else None)
 
 
+def with_objects(n: int, per_object: int, side: float) -> Scene:
+    """`clustered`, with each box's object as its class."""
+    return clustered(n, per_object, side, classes=n)
+
+
+def rotated(scene: Scene) -> NDArray[Any]:
+    """Turns the boxes of each object by an angle of its own, give or take 0.1 radians."""
+    rng = np.random.default_rng(1)
+    low, high = np.split(scene.boxes, 2, axis=1)
+    angles = rng.uniform(0, np.pi, len(low))[scene.classes] + rng.normal(0, 0.1, len(low))
+    return np.column_stack([(low + high) / 2, high - low, angles]).astype("f")
+
+
+def solid(scene: Scene) -> NDArray[Any]:
+    """Makes boxes about as deep as they are wide, with each object's in a slab 500 deep."""
+    rng = np.random.default_rng(1)
+    low, high = np.split(scene.boxes, 2, axis=1)
+    depths = (high - low).mean(1) * np.exp(rng.normal(0, 0.12, len(low)))
+    centres = rng.uniform(0, 500, len(low))[scene.classes] + rng.normal(0, 0.08, len(low)) * depths
+    return np.column_stack([low, centres - depths / 2, high, centres + depths / 2]).astype("f")
+
+
 def chain(n: int) -> Scene:
     """At IoU 0.5 each box drops only the next, so every decision waits for the one before."""
     boxes = np.arange(n, dtype="f")[:, None] * np.array([2, 0, 2, 0], "f") + np.array(

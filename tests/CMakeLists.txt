@@ -1,6 +1,6 @@
 add_library(test_support STATIC
-  support/harness.c support/tensors.c front/support.c nms/job.c nms/oracle.c nms/scenes.c
-  pool/job.c pool/oracle.c sort/job.c sort/keys.c sort/oracle.c)
+  support/harness.c support/tensors.c front/support.c nms/job.c nms/oracle.c nms/overlaps.c
+  nms/scenes.c pool/job.c pool/oracle.c sort/job.c sort/keys.c sort/oracle.c)
 target_include_directories(test_support PUBLIC .)
 target_include_directories(test_support SYSTEM PUBLIC ${CMOCKA_INCLUDE_DIR})
 target_link_libraries(test_support PUBLIC cullkit ${CMOCKA_LIBRARY} m)
@@ -25,6 +25,8 @@ cullkit_test(nms_arguments nms/test_arguments.c cpu cuda)
 cullkit_test(nms_cases nms/test_cases.c ${simd_targets} cuda)
 cullkit_test(nms_properties nms/test_properties.c ${simd_targets} cuda)
 cullkit_test(nms_faces nms/test_faces.c cpu cuda)
+cullkit_test(nms_overlap nms/test_overlap.c cpu cuda)
+cullkit_test(nms_soft nms/test_soft.c ${simd_targets} cuda)
 cullkit_test(class_nms front/test_class_nms.c cpu cuda)
 cullkit_test(detect front/test_detect.c ${simd_targets} cuda)
 cullkit_test(tvm front/test_tvm.c cpu cuda)

@@ -41,7 +41,37 @@ TEST(structs_keep_their_layout) {
   assert_offset(cull_nms_tensors, valid_mask, 40);
   assert_offset(cull_nms_tensors, indices, 48);
   assert_offset(cull_nms_tensors, counts, 56);
-  assert_int_equal(sizeof(cull_nms_tensors), 64);
+  assert_offset(cull_nms_tensors, suppressors, 64);
+  assert_int_equal(sizeof(cull_nms_tensors), 72);
+
+  assert_offset(cull_soft_nms_options, iou_threshold, 8);
+  assert_offset(cull_soft_nms_options, sigma, 16);
+  assert_offset(cull_soft_nms_options, score_threshold, 24);
+  assert_offset(cull_soft_nms_options, max_output, 32);
+  assert_offset(cull_soft_nms_options, decay, 40);
+  assert_offset(cull_soft_nms_options, box_format, 44);
+  assert_offset(cull_soft_nms_options, metric, 48);
+  assert_offset(cull_soft_nms_options, score_inclusive, 52);
+  assert_int_equal(sizeof(cull_soft_nms_options), 56);
+
+  assert_offset(cull_soft_nms_tensors, boxes, 8);
+  assert_offset(cull_soft_nms_tensors, scores, 16);
+  assert_offset(cull_soft_nms_tensors, classes, 24);
+  assert_offset(cull_soft_nms_tensors, valid_counts, 32);
+  assert_offset(cull_soft_nms_tensors, valid_mask, 40);
+  assert_offset(cull_soft_nms_tensors, indices, 48);
+  assert_offset(cull_soft_nms_tensors, counts, 56);
+  assert_offset(cull_soft_nms_tensors, out_scores, 64);
+  assert_int_equal(sizeof(cull_soft_nms_tensors), 72);
+
+  assert_offset(cull_overlap_options, box_format, 8);
+  assert_offset(cull_overlap_options, metric, 12);
+  assert_int_equal(sizeof(cull_overlap_options), 16);
+
+  assert_offset(cull_overlap_tensors, boxes, 8);
+  assert_offset(cull_overlap_tensors, others, 16);
+  assert_offset(cull_overlap_tensors, overlaps, 24);
+  assert_int_equal(sizeof(cull_overlap_tensors), 32);
 
   assert_offset(cull_detect_options, iou_threshold, 8);
   assert_offset(cull_detect_options, score_threshold, 16);
@@ -57,7 +87,9 @@ TEST(structs_keep_their_layout) {
   assert_offset(cull_detect_options, class_agnostic, 76);
   assert_offset(cull_detect_options, iou_inclusive, 80);
   assert_offset(cull_detect_options, score_inclusive, 84);
-  assert_int_equal(sizeof(cull_detect_options), 88);
+  assert_offset(cull_detect_options, metric, 88);
+  assert_offset(cull_detect_options, angle_after_box, 92);
+  assert_int_equal(sizeof(cull_detect_options), 96);
 
   assert_offset(cull_detect_tensors, head, 8);
   assert_offset(cull_detect_tensors, boxes, 16);

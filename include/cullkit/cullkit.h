@@ -113,29 +113,45 @@ cull_status cull_buffer_destroy(const cull_context* context, void* buffer);
 cull_status cull_buffer_copy(const cull_context* context, void* target, const void* source,
                              size_t bytes, void* stream);
 
+/* ---- Boxes and their overlaps ---------------------------------------------------------------- */
+/* Overlaps are computed without fused multiply-add, in float64 for float64 boxes and otherwise in
+ * float32, and have the same bits on every device. Corners and sizes may be in either order or of
+ * either sign. A volume is (dx * dy) * dz. A pair with a non-finite coordinate, area or sum of
+ * areas has overlap 0. Rotated overlaps are within 1e-4 of the truth for sides in ratios up to
+ * 1:100, and may change that much between releases. */
+
+/* How a box is written, in K numbers. */
+enum {
+  CULL_BOX_XYXY = 0,    /* 4: two opposite corners */
+  CULL_BOX_XYWH = 1,    /* 4: a corner and the size; the other corner is x + w */
+  CULL_BOX_CXCYWH = 2,  /* 4: the centre and the size; the corners are c - w / 2 and c + w / 2 */
+  CULL_BOX_CXCYWHR = 3, /* 5: those, and an angle in radians that turns +x toward +y */
+  CULL_BOX_XYZXYZ = 4,  /* 6: two opposite corners in three dimensions */
+  CULL_BOX_LIDAR = 5 /* 7 or more: x, y, z, dx, dy, dz, yaw. It is seen from above, as the rotated
+                        box (x, y, dx, dy, yaw), and the rest is ignored. */
+};
+
+enum {
+  CULL_METRIC_IOU = 0, /* inter / ((area_a + area_b) - inter) */
+  CULL_METRIC_IOS = 1, /* inter / min(area_a, area_b) */
+  CULL_METRIC_DIOU = 2 /* IoU, less the squared distance of the centres over the squared diagonal of
+                          the box around both, unless that is NaN. Not for rotated boxes. */
+};
+
 /* ---- Non-maximum suppression ----------------------------------------------------------------- */
 /* Greedy NMS of each image in a batch. Boxes are visited by falling score, the lower index first
  * among equals, and one is dropped when a kept box of its class overlaps it by more than the
  * threshold. Every device gives the same indices on every run.
  *
- * IoU is inter / ((area_a + area_b) - inter) without fused multiply-add, in float64 for float64
- * boxes and otherwise in float32; the threshold is rounded to that type. The score threshold is
- * likewise rounded by the scores' type. A pair with no intersection, or with a non-finite
- * coordinate, area or union, never drops. A NaN score is never selected. */
+ * The threshold is rounded to the type that overlaps are computed in, and the score threshold
+ * likewise by the scores' type. A pair with no intersection, or with a non-finite coordinate, area
+ * or union, never drops. A NaN score is never selected. */
 
 typedef struct cull_nms cull_nms;
 
-enum {
-  CULL_BOX_XYXY = 0,  /* two opposite corners, in either order */
-  CULL_BOX_XYWH = 1,  /* a corner and the size */
-  CULL_BOX_CXCYWH = 2 /* the centre and the size */
-};
-
-enum { CULL_METRIC_IOU = 0 };
-
 typedef struct cull_nms_options {
   size_t struct_size;
-  double iou_threshold;    /* in [0, 1]; default 0.5 */
+  double iou_threshold;    /* of the metric, in [0, 1]; default 0.5 */
   double score_threshold;  /* a score passes above it; -INFINITY (default) passes -inf too */
   int64_t max_candidates;  /* only this many best passing boxes go in; default CULL_NO_LIMIT */
   int64_t max_output;      /* most boxes kept in an image; default CULL_NO_LIMIT */
@@ -150,7 +166,7 @@ typedef struct cull_nms_options {
  * tensor chooses its own. Limits: B and N at most 2^31 - 1, and B * N at most 2^34. */
 typedef struct cull_nms_tensors {
   size_t struct_size;
-  const DLTensor* boxes;        /* [B, N, 4] float */
+  const DLTensor* boxes;        /* [B, N, K] float */
   const DLTensor* scores;       /* [B, N] float */
   const DLTensor* classes;      /* optional [B, N] integer or float ids, compared by value */
   const DLTensor* valid_counts; /* optional [B] integer: only that prefix counts; clamped */
@@ -158,6 +174,8 @@ typedef struct cull_nms_tensors {
   const DLTensor* indices;      /* out [B, M] int32 or int64: the kept boxes, best first, then -1.
                                    Any M works, and caps the result as max_output does. */
   const DLTensor* counts;       /* out [B] int32: how many were kept */
+  const DLTensor* suppressors;  /* optional out [B, N] int32 or int64: the first kept box that drops
+                                    each candidate, its own index if it is kept, and otherwise -1 */
 } cull_nms_tensors;
 
 /* Writes the defaults. Pass sizeof *options. */
@@ -177,7 +195,7 @@ cull_status cull_nms_output_shape(const cull_nms* nms, const cull_nms_tensors* t
 
 /* The workspace that a run needs, which also suffices for any smaller B or N with the same dtypes.
  * At most 128 bytes a box + 1 MB; 0 on the CPU, which takes its scratch from the
- * heap. Reads no data and ignores the outputs. */
+ * heap. Reads no data, and of the outputs only whether suppressors is given. */
 cull_status cull_nms_workspace_size(const cull_nms* nms, const cull_nms_tensors* tensors,
                                     size_t* bytes);
 
@@ -189,6 +207,99 @@ cull_status cull_nms_workspace_size(const cull_nms* nms, const cull_nms_tensors*
  * which is refused during capture. */
 cull_status cull_nms_run(const cull_nms* nms, const cull_nms_tensors* tensors, void* workspace,
                          size_t workspace_bytes, void* stream);
+
+/* ---- Soft-NMS -------------------------------------------------------------------------------- */
+/* Keeps the box with the highest score, the lower index first among equals; multiplies the score of
+ * every other box of its class by a weight; and repeats while any score passes. A weight is
+ * computed like an overlap and then rounded to the type of the scores, float32 at least. Every
+ * device gives the same bits. */
+
+typedef struct cull_soft_nms cull_soft_nms;
+
+enum {
+  CULL_DECAY_GAUSSIAN = 0, /* exp(-(overlap * overlap) / sigma), for any overlap above 0 */
+  CULL_DECAY_LINEAR = 1    /* 1 - overlap, for one above iou_threshold */
+};
+
+typedef struct cull_soft_nms_options {
+  size_t struct_size;
+  double iou_threshold;    /* in [0, 1]; default 0.3 */
+  double sigma;            /* from 1e-30 to 1e30; default 0.5 */
+  double score_threshold;  /* the floor, 0 or more: a score passes above it; default 0.001 */
+  int64_t max_output;      /* most boxes kept in an image; default CULL_NO_LIMIT */
+  int32_t decay;           /* default CULL_DECAY_GAUSSIAN */
+  int32_t box_format;      /* default CULL_BOX_XYXY */
+  int32_t metric;          /* default CULL_METRIC_IOU */
+  int32_t score_inclusive; /* 1: a score equal to the floor passes; default 0 */
+} cull_soft_nms_options;
+
+/* All but the last are as in cull_nms_tensors. */
+typedef struct cull_soft_nms_tensors {
+  size_t struct_size;
+  const DLTensor* boxes;
+  const DLTensor* scores;
+  const DLTensor* classes;
+  const DLTensor* valid_counts;
+  const DLTensor* valid_mask;
+  const DLTensor* indices;
+  const DLTensor* counts;
+  const DLTensor* out_scores; /* optional out [B, M] float: the decayed scores, then 0 */
+} cull_soft_nms_tensors;
+
+/* These behave as their cull_nms_ namesakes do. The workspace is at most 64 bytes a box + 1 KB. */
+cull_status cull_soft_nms_options_init(cull_soft_nms_options* options, size_t struct_size);
+
+cull_status cull_soft_nms_create(const cull_context* context, const cull_soft_nms_options* options,
+                                 cull_soft_nms** soft_nms);
+
+void cull_soft_nms_destroy(cull_soft_nms* soft_nms);
+
+cull_status cull_soft_nms_output_shape(const cull_soft_nms* soft_nms,
+                                       const cull_soft_nms_tensors* tensors, int32_t* ndim,
+                                       int64_t* shape);
+
+cull_status cull_soft_nms_workspace_size(const cull_soft_nms* soft_nms,
+                                         const cull_soft_nms_tensors* tensors, size_t* bytes);
+
+cull_status cull_soft_nms_run(const cull_soft_nms* soft_nms, const cull_soft_nms_tensors* tensors,
+                              void* workspace, size_t workspace_bytes, void* stream);
+
+/* ---- Pairwise overlaps ----------------------------------------------------------------------- */
+
+typedef struct cull_overlap cull_overlap;
+
+typedef struct cull_overlap_options {
+  size_t struct_size;
+  int32_t box_format; /* default CULL_BOX_XYXY */
+  int32_t metric;     /* default CULL_METRIC_IOU */
+} cull_overlap_options;
+
+/* For one image, leave the B axis out of all three. They are computed in float64 if either input
+ * is. Limits: each input's are those of cull_nms, and there are at most 2^40 pairs. */
+typedef struct cull_overlap_tensors {
+  size_t struct_size;
+  const DLTensor* boxes;    /* [B, N, K] float */
+  const DLTensor* others;   /* [B, M, K] float */
+  const DLTensor* overlaps; /* out [B, N, M] float */
+} cull_overlap_tensors;
+
+/* These behave as their cull_nms_ namesakes do. The workspace is 0 in this version. */
+cull_status cull_overlap_options_init(cull_overlap_options* options, size_t struct_size);
+
+cull_status cull_overlap_create(const cull_context* context, const cull_overlap_options* options,
+                                cull_overlap** overlap);
+
+void cull_overlap_destroy(cull_overlap* overlap);
+
+cull_status cull_overlap_output_shape(const cull_overlap* overlap,
+                                      const cull_overlap_tensors* tensors, int32_t* ndim,
+                                      int64_t* shape);
+
+cull_status cull_overlap_workspace_size(const cull_overlap* overlap,
+                                        const cull_overlap_tensors* tensors, size_t* bytes);
+
+cull_status cull_overlap_run(const cull_overlap* overlap, const cull_overlap_tensors* tensors,
+                             void* workspace, size_t workspace_bytes, void* stream);
 
 /* ---- Detection ------------------------------------------------------------------------------- */
 /* A detector's raw output in, and each image's detections out: best first, ties by box and then by
@@ -215,13 +326,15 @@ typedef struct cull_detect_options {
   int64_t num_classes;      /* default CULL_NO_LIMIT: every channel after the box and objectness */
   int64_t background_class; /* never detected; default -1, for none */
   int32_t layout;           /* default CULL_CHANNELS_FIRST */
-  int32_t box_format;       /* of the input; default CULL_BOX_CXCYWH */
+  int32_t box_format;       /* of the input, with K of 4 or 5; default CULL_BOX_CXCYWH */
   int32_t has_objectness;   /* 1: a head has that channel after the box; default 0 */
   int32_t sigmoid;          /* 1: classes and objectness are logits; default 0 */
   int32_t multi_label;      /* 1: every class of a box is a candidate, not only its best */
   int32_t class_agnostic;   /* 1: boxes of different classes drop each other too */
   int32_t iou_inclusive;    /* as for cull_nms */
   int32_t score_inclusive;
+  int32_t metric;          /* default CULL_METRIC_IOU */
+  int32_t angle_after_box; /* 1: a rotated head has its angle fifth; 0 (default): last */
 } cull_detect_options;
 
 /* Give a head, or else boxes and scores. Of the outputs only counts is required. They share M,
@@ -230,16 +343,17 @@ typedef struct cull_detect_options {
  * each at most 2^31 - 1, and 2^34 candidates in all. */
 typedef struct cull_detect_tensors {
   size_t struct_size;
-  const DLTensor* head;         /* float channels: 4 of the box, any objectness, C, and E extras */
-  const DLTensor* boxes;        /* [B, N, 4] float, or [B, N, C, 4] with a box for each class */
+  const DLTensor* head;         /* float channels: the box, any objectness, C, and E extras */
+  const DLTensor* boxes;        /* [B, N, K] float, or [B, N, C, K] with a box for each class */
   const DLTensor* scores;       /* float */
   const DLTensor* class_filter; /* optional [C] bool or integer: 0 leaves a class out */
   /* These optional floats undo letterboxing: a corner becomes (corner - offset) / scale, and is
-   * then clamped from 0 to clip. Each is [B, 2], x and then y, or [B] for both. */
+   * then clamped from 0 to clip. Each is [B, 2], x and then y, or [B] for both. A rotated box has
+   * its centre moved and its sides divided, by a scale of [B], and takes no clip. */
   const DLTensor* scale;
   const DLTensor* offset;
   const DLTensor* clip;
-  const DLTensor* out_boxes;   /* out [B, M, 4] float: x1, y1, x2, y2, in order before scaling */
+  const DLTensor* out_boxes;   /* out [B, M, K] float: ordered corners, or cx, cy, w, h, angle */
   const DLTensor* out_scores;  /* out [B, M] float */
   const DLTensor* out_classes; /* out [B, M] int32 or int64 */
   const DLTensor* out_indices; /* out [B, M] int32 or int64: which of the N boxes */
@@ -285,8 +399,8 @@ typedef struct cull_class_nms_options {
   double iou_threshold;         /* default 0; for ONNX in [0, 1] */
   double score_threshold;       /* a score passes above it; -INFINITY (default) passes -inf too */
   int64_t max_output_per_class; /* default 0 */
-  int32_t box_format;           /* default CULL_BOX_XYXY, which serves y1, x1, y2, x2 as well */
-  int32_t dialect;              /* default CULL_DIALECT_ONNX */
+  int32_t box_format; /* with K of 4; default CULL_BOX_XYXY, which serves y1, x1, y2, x2 as well */
+  int32_t dialect;    /* default CULL_DIALECT_ONNX */
 } cull_class_nms_options;
 
 /* Floats may also be float8 e4m3fn or e5m2. With K the lesser of N and the cap, the output must

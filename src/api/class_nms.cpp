@@ -29,14 +29,18 @@ void check(const cull_class_nms_options& options) {
   check_number(options.iou_threshold, "iou_threshold");
   if (options.dialect == CULL_DIALECT_ONNX) check_iou_threshold(options.iou_threshold);
   check_number(options.score_threshold, "score_threshold");
-  check_box_format(options.box_format);
+  check_geometry(options.box_format, CULL_METRIC_IOU);
+  if (nms::columns_of(options.box_format) != 4) {
+    fail(CULL_UNSUPPORTED, "box_format: expected upright boxes in two dimensions, got ",
+         options.box_format);
+  }
 }
 
 class Call {
  public:
   Call(const cull_class_nms* handle, const cull_class_nms_tensors* tensors)
       : nms_(required(handle, "class_nms")),
-        given_(front::read_tensors(tensors)),
+        given_(entry::read_tensors(tensors)),
         boxes_("boxes", given_.boxes, kFloatsFrom8Bits),
         scores_("scores", given_.scores, kFloatsFrom8Bits),
         cap_("max_output_per_class", given_.max_output_per_class, kIntegers),
@@ -133,7 +137,7 @@ cull_status cull_class_nms_options_init(cull_class_nms_options* options, size_t 
 cull_status cull_class_nms_create(const cull_context* context,
                                   const cull_class_nms_options* options,
                                   cull_class_nms** class_nms) {
-  return front::create(context, options, kDefaults, check, class_nms, "class_nms");
+  return entry::create(context, options, kDefaults, check, class_nms, "class_nms");
 }
 
 void cull_class_nms_destroy(cull_class_nms* class_nms) { delete class_nms; }
@@ -141,16 +145,16 @@ void cull_class_nms_destroy(cull_class_nms* class_nms) { delete class_nms; }
 cull_status cull_class_nms_output_shape(const cull_class_nms* class_nms,
                                         const cull_class_nms_tensors* tensors, int32_t* ndim,
                                         int64_t* shape) {
-  return front::output_shape<Call>(class_nms, tensors, ndim, shape);
+  return entry::output_shape<Call>(class_nms, tensors, ndim, shape);
 }
 
 cull_status cull_class_nms_workspace_size(const cull_class_nms* class_nms,
                                           const cull_class_nms_tensors* tensors, size_t* bytes) {
-  return front::workspace_size<Call>(class_nms, tensors, bytes);
+  return entry::workspace_size<Call>(class_nms, tensors, bytes);
 }
 
 cull_status cull_class_nms_run(const cull_class_nms* class_nms,
                                const cull_class_nms_tensors* tensors, void* workspace,
                                size_t workspace_bytes, void* stream) {
-  return front::run<Call>(class_nms, tensors, {workspace, workspace_bytes}, stream);
+  return entry::run<Call>(class_nms, tensors, {workspace, workspace_bytes}, stream);
 }

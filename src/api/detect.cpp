@@ -30,6 +30,8 @@ constexpr cull_detect_options kDefaults{
     .class_agnostic = 0,
     .iou_inclusive = 0,
     .score_inclusive = 0,
+    .metric = CULL_METRIC_IOU,
+    .angle_after_box = 0,
 };
 
 void check(const cull_detect_options& options) {
@@ -45,7 +47,11 @@ void check(const cull_detect_options& options) {
          options.background_class);
   }
   check_choice(options.layout, CULL_CHANNELS_LAST, "layout", "a CULL_CHANNELS_ constant");
-  check_box_format(options.box_format);
+  check_geometry(options.box_format, options.metric);
+  if (nms::columns_of(options.box_format) > front::Detect::kMostColumns) {
+    fail(CULL_UNSUPPORTED, "box_format: expected boxes in two dimensions, got 3D or LiDAR ones");
+  }
+  check_flag(options.angle_after_box, "angle_after_box");
   check_flag(options.has_objectness, "has_objectness");
   check_flag(options.sigmoid, "sigmoid");
   check_flag(options.multi_label, "multi_label");
@@ -59,7 +65,7 @@ class Call {
   Call(const cull_detect* handle, const cull_detect_tensors* tensors)
       : options_(required(handle, "detect").options),
         device_(*handle->device),
-        given_(front::read_tensors(tensors)),
+        given_(entry::read_tensors(tensors)),
         head_("head", given_.head, kFloats),
         boxes_("boxes", given_.boxes, kFloats),
         scores_("scores", given_.scores, kFloats),
@@ -71,13 +77,20 @@ class Call {
     nms::Problem& engine = problem.lists.problem;
     const int64_t images = engine.images;
     if (boxes_.shape().size() == 4) {
-      boxes_.expect_shape({images, problem.boxes, problem.classes, 4});
+      boxes_.expect_shape({images, problem.boxes, problem.classes, columns()});
     } else {
-      boxes_.expect_shape({images, problem.boxes, 4});
+      boxes_.expect_shape({images, problem.boxes, columns()});
     }
     filter_.expect_shape({problem.classes});
     for (const Tensor* pair : {&scale_, &offset_, &clip_}) {
       pair->shape().size() == 1 ? pair->expect_shape({images}) : pair->expect_shape({images, 2});
+    }
+
+    if (rotated() && scale_.shape().size() == 2) {
+      fail(CULL_INVALID_ARGUMENT, "scale: expected one for each image of rotated boxes, got pairs");
+    }
+    if (rotated() && clip_) {
+      fail(CULL_INVALID_ARGUMENT, "clip: expected none for rotated boxes, got one");
     }
 
     problem.background = static_cast<int32_t>(options_.background_class);
@@ -88,6 +101,7 @@ class Call {
     engine.options.iou_threshold = options_.iou_threshold;
     engine.options.score_threshold = options_.score_threshold;
     engine.options.box_format = options_.box_format;
+    engine.options.metric = options_.metric;
     engine.options.iou_inclusive = options_.iou_inclusive;
     engine.options.score_inclusive = options_.score_inclusive;
     engine.max_candidates = capped(engine.boxes_per_image, options_.max_candidates);
@@ -114,7 +128,7 @@ class Call {
       problem.slots = output->shape()[1];
       engine.max_kept = capped(engine.max_kept, problem.slots);
     }
-    boxes.expect_shape({images, problem.slots, 4});
+    boxes.expect_shape({images, problem.slots, columns()});
     for (const Tensor* output : {&scores, &classes, &indices})
       output->expect_shape({images, problem.slots});
     extras.expect_shape({images, problem.slots, problem.extra_channels});
@@ -138,7 +152,14 @@ class Call {
  private:
   [[nodiscard]] const Tensor& channels() const { return head_ ? head_ : scores_; }
   [[nodiscard]] bool channels_first() const { return options_.layout == CULL_CHANNELS_FIRST; }
-  [[nodiscard]] int64_t first_class() const { return head_ ? 4 + options_.has_objectness : 0; }
+  [[nodiscard]] int columns() const { return nms::columns_of(options_.box_format); }
+  [[nodiscard]] bool rotated() const { return nms::is_rotated(options_.box_format); }
+  [[nodiscard]] int angles_at_end() const {
+    return head_ && rotated() && options_.angle_after_box == 0 ? 1 : 0;
+  }
+  [[nodiscard]] int64_t first_class() const {
+    return head_ ? columns() - angles_at_end() + options_.has_objectness : 0;
+  }
 
   void read_sizes() {
     if (head_ ? boxes_ || scores_ : !boxes_ || !scores_) {
@@ -152,12 +173,15 @@ class Call {
     tensor.expect_rank(3, axes);
     const Shape shape = tensor.shape();
     const int64_t boxes = shape[channels_first() ? 2 : 1];
-    const int64_t rest = shape[channels_first() ? 1 : 2] - first_class();
+    const int64_t all_channels = shape[channels_first() ? 1 : 2];
+    const int64_t rest = all_channels - first_class() - angles_at_end();
+    if (angles_at_end() != 0) problem.lists.problem.angle_column = all_channels - 1;
     const int64_t classes =
         options_.num_classes == CULL_NO_LIMIT ? std::max<int64_t>(rest, 1) : options_.num_classes;
     if (rest < classes || (!head_ && rest != classes)) {
       fail(CULL_INVALID_ARGUMENT, tensor.name(), ": expected shape ", axes, " with ", first_class(),
-           " channels before ", classes, " of classes, got ", to_string(shape));
+           " channels before ", classes, " of classes", angles_at_end() != 0 ? " and an angle" : "",
+           ", got ", to_string(shape));
     }
     if (options_.background_class >= classes) {
       fail(CULL_INVALID_ARGUMENT, "background_class: expected one of ", classes, " classes, got ",
@@ -178,7 +202,7 @@ class Call {
     if (channels_first()) std::swap(all.stride[1], all.stride[2]);
     problem.class_values = all.from(2, first_class());
     problem.extras = problem.class_values.from(2, problem.classes);
-    if (options_.has_objectness != 0) problem.objectness = all.from(2, 4);
+    if (options_.has_objectness != 0) problem.objectness = all.from(2, first_class() - 1);
     View& boxes = problem.lists.problem.boxes;
     boxes = head_ ? all : boxes_.origin();
     if (!head_ && boxes) {
@@ -208,22 +232,22 @@ cull_status cull_detect_options_init(cull_detect_options* options, size_t struct
 
 cull_status cull_detect_create(const cull_context* context, const cull_detect_options* options,
                                cull_detect** detect) {
-  return front::create(context, options, kDefaults, check, detect, "detect");
+  return entry::create(context, options, kDefaults, check, detect, "detect");
 }
 
 void cull_detect_destroy(cull_detect* detect) { delete detect; }
 
 cull_status cull_detect_output_shape(const cull_detect* detect, const cull_detect_tensors* tensors,
                                      int32_t* ndim, int64_t* shape) {
-  return front::output_shape<Call>(detect, tensors, ndim, shape);
+  return entry::output_shape<Call>(detect, tensors, ndim, shape);
 }
 
 cull_status cull_detect_workspace_size(const cull_detect* detect,
                                        const cull_detect_tensors* tensors, size_t* bytes) {
-  return front::workspace_size<Call>(detect, tensors, bytes);
+  return entry::workspace_size<Call>(detect, tensors, bytes);
 }
 
 cull_status cull_detect_run(const cull_detect* detect, const cull_detect_tensors* tensors,
                             void* workspace, size_t workspace_bytes, void* stream) {
-  return front::run<Call>(detect, tensors, {workspace, workspace_bytes}, stream);
+  return entry::run<Call>(detect, tensors, {workspace, workspace_bytes}, stream);
 }

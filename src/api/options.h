@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "core/error.h"
+#include "nms/shapes/geometry.h"
 
 namespace cull {
 
@@ -33,8 +34,12 @@ inline void check_iou_threshold(double value) {
   }
 }
 
-inline void check_box_format(int32_t format) {
-  check_choice(format, CULL_BOX_CXCYWH, "box_format", "a CULL_BOX_ constant");
+inline void check_geometry(int32_t format, int32_t metric) {
+  check_choice(format, CULL_BOX_LIDAR, "box_format", "a CULL_BOX_ constant");
+  check_choice(metric, CULL_METRIC_DIOU, "metric", "a CULL_METRIC_ constant");
+  if (metric == CULL_METRIC_DIOU && nms::is_rotated(format)) {
+    fail(CULL_UNSUPPORTED, "metric: expected IoU or IoS for rotated boxes, got DIoU");
+  }
 }
 
 inline int32_t capped(int32_t count, int64_t cap) {

@@ -27,7 +27,7 @@ class Call {
  public:
   Call(const cull_tvm_filter* handle, const cull_tvm_filter_tensors* tensors)
       : filter_(required(handle, "filter")),
-        given_(front::read_tensors(tensors)),
+        given_(entry::read_tensors(tensors)),
         data_("data", given_.data, kFloats),
         threshold_("score_threshold", given_.score_threshold, kFloats) {
     const cull_tvm_filter_options& options = filter_.options;
@@ -77,7 +77,7 @@ cull_status cull_tvm_filter_options_init(cull_tvm_filter_options* options, size_
 cull_status cull_tvm_filter_create(const cull_context* context,
                                    const cull_tvm_filter_options* options,
                                    cull_tvm_filter** filter) {
-  return front::create(context, options, kDefaults, check, filter, "filter");
+  return entry::create(context, options, kDefaults, check, filter, "filter");
 }
 
 void cull_tvm_filter_destroy(cull_tvm_filter* filter) { delete filter; }
@@ -85,16 +85,16 @@ void cull_tvm_filter_destroy(cull_tvm_filter* filter) { delete filter; }
 cull_status cull_tvm_filter_output_shape(const cull_tvm_filter* filter,
                                          const cull_tvm_filter_tensors* tensors, int32_t* ndim,
                                          int64_t* shape) {
-  return front::output_shape<Call>(filter, tensors, ndim, shape);
+  return entry::output_shape<Call>(filter, tensors, ndim, shape);
 }
 
 cull_status cull_tvm_filter_workspace_size(const cull_tvm_filter* filter,
                                            const cull_tvm_filter_tensors* tensors, size_t* bytes) {
-  return front::workspace_size<Call>(filter, tensors, bytes);
+  return entry::workspace_size<Call>(filter, tensors, bytes);
 }
 
 cull_status cull_tvm_filter_run(const cull_tvm_filter* filter,
                                 const cull_tvm_filter_tensors* tensors, void* workspace,
                                 size_t workspace_bytes, void* stream) {
-  return front::run<Call>(filter, tensors, {workspace, workspace_bytes}, stream);
+  return entry::run<Call>(filter, tensors, {workspace, workspace_bytes}, stream);
 }

@@ -37,7 +37,7 @@ class Call {
  public:
   Call(const cull_tvm_nms* handle, const cull_tvm_nms_tensors* tensors)
       : nms_(required(handle, "nms")),
-        given_(front::read_tensors(tensors)),
+        given_(entry::read_tensors(tensors)),
         data_("data", given_.data, kFloats),
         valid_counts_("valid_counts", given_.valid_counts, kIntegers),
         indices_("indices", given_.indices, kIntegers),
@@ -125,22 +125,22 @@ cull_status cull_tvm_nms_options_init(cull_tvm_nms_options* options, size_t stru
 
 cull_status cull_tvm_nms_create(const cull_context* context, const cull_tvm_nms_options* options,
                                 cull_tvm_nms** nms) {
-  return front::create(context, options, kDefaults, check, nms, "nms");
+  return entry::create(context, options, kDefaults, check, nms, "nms");
 }
 
 void cull_tvm_nms_destroy(cull_tvm_nms* nms) { delete nms; }
 
 cull_status cull_tvm_nms_output_shape(const cull_tvm_nms* nms, const cull_tvm_nms_tensors* tensors,
                                       int32_t* ndim, int64_t* shape) {
-  return front::output_shape<Call>(nms, tensors, ndim, shape);
+  return entry::output_shape<Call>(nms, tensors, ndim, shape);
 }
 
 cull_status cull_tvm_nms_workspace_size(const cull_tvm_nms* nms,
                                         const cull_tvm_nms_tensors* tensors, size_t* bytes) {
-  return front::workspace_size<Call>(nms, tensors, bytes);
+  return entry::workspace_size<Call>(nms, tensors, bytes);
 }
 
 cull_status cull_tvm_nms_run(const cull_tvm_nms* nms, const cull_tvm_nms_tensors* tensors,
                              void* workspace, size_t workspace_bytes, void* stream) {
-  return front::run<Call>(nms, tensors, {workspace, workspace_bytes}, stream);
+  return entry::run<Call>(nms, tensors, {workspace, workspace_bytes}, stream);
 }

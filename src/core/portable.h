@@ -7,8 +7,10 @@
 
 #ifdef __CUDACC__
 #define CULL_SHARED __host__ __device__ __forceinline__
+#define CULL_SHARED_CALL __host__ __device__ __noinline__  // for long, rare work
 #else
 #define CULL_SHARED inline __attribute__((always_inline))
+#define CULL_SHARED_CALL __attribute__((noinline))
 #endif
 
 #ifdef __CUDA_ARCH__
@@ -46,6 +48,9 @@ CULL_SHARED T greater(T a, T b) {
   return a > b ? a : b;
 #endif
 }
+
+CULL_SHARED float magnitude(float value) { return ::fabsf(value); }
+CULL_SHARED double magnitude(double value) { return ::fabs(value); }
 
 CULL_SHARED float next_after(float from, float to) { return ::nextafterf(from, to); }
 CULL_SHARED double next_after(double from, double to) { return ::nextafter(from, to); }

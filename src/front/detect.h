@@ -7,6 +7,8 @@
 namespace cull::front {
 
 struct Detect {
+  static constexpr int kMostColumns = 5;
+
   // All but its scores and classes, which the back end makes from those below.
   nms::Lists lists;
   int32_t boxes = 0;
@@ -37,24 +39,35 @@ struct Detect {
     return !class_filter || class_filter.integer(label) != 0;
   }
 
+  [[nodiscard]] CULL_SHARED bool is_rotated() const {
+    return lists.problem.options.box_format == CULL_BOX_CXCYWHR;
+  }
+
+  // A box's numbers as they came, with any angle fifth.
+  template <class Real>
+  CULL_SHARED void read_box(int64_t image, const nms::Lists::Candidate& candidate,
+                            Real* box) const {
+    const View all = lists.boxes_of(candidate);
+    for (int i = 0; i < 4; ++i) box[i] = all.real<Real>(image, candidate.box, i);
+    if (is_rotated()) box[4] = all.real<Real>(image, candidate.box, lists.problem.angle_column);
+  }
+
   // `found` is null for an unused slot.
   template <class Real, class Score>
   CULL_SHARED void write(int64_t image, int64_t slot, const nms::Lists::Candidate* found) const {
     if (out_classes) out_classes.set_integer(image, slot, 0, found ? found->label : -1);
     if (out_indices) out_indices.set_integer(image, slot, 0, found ? found->box : -1);
     Score score = 0;
-    Real corners[4] = {};
+    Real box[kMostColumns] = {};
     if (found != nullptr) {
       score = objectness_of<Score>(image, found->box) *
               activate(class_values.real<Score>(image, found->box, found->label));
-      const auto box = lists.box_of(nms::Upright<Real>(lists.problem.options), image, *found);
-      corners[0] = unletterbox(image, 0, box.x1), corners[1] = unletterbox(image, 1, box.y1);
-      corners[2] = unletterbox(image, 0, box.x2), corners[3] = unletterbox(image, 1, box.y2);
+      read_output_box(image, *found, box);
     }
     if (out_scores) out_scores.set_real(image, slot, 0, score);
-    for (int i = 0; i < 4; ++i) {
-      if (out_boxes) out_boxes.set_real(image, slot, i, corners[i]);
-    }
+    if (!out_boxes) return;
+    for (int i = 0; i < 4; ++i) out_boxes.set_real(image, slot, i, box[i]);
+    if (is_rotated()) out_boxes.set_real(image, slot, 4, box[4]);
   }
 
   template <class Score>
@@ -65,6 +78,23 @@ struct Detect {
   }
 
  private:
+  template <class Real>
+  CULL_SHARED void read_output_box(int64_t image, const nms::Lists::Candidate& found,
+                                   Real (&box)[kMostColumns]) const {
+    if (is_rotated()) {
+      read_box(image, found, box);
+      for (int axis = 0; axis < 2; ++axis) {
+        box[axis] = unletterbox(image, axis, box[axis]);
+        if (scale) box[2 + axis] /= scale.real<Real>(image);
+      }
+      return;
+    }
+    const auto corners = nms::Upright<Real>::load(lists.problem.options.box_format,
+                                                  lists.boxes_of(found), image, found.box);
+    box[0] = unletterbox(image, 0, corners.x1), box[1] = unletterbox(image, 1, corners.y1);
+    box[2] = unletterbox(image, 0, corners.x2), box[3] = unletterbox(image, 1, corners.y2);
+  }
+
   template <class Real>
   [[nodiscard]] CULL_SHARED Real unletterbox(int64_t image, int axis, Real corner) const {
     if (offset) corner -= offset.real<Real>(image, axis);

@@ -22,6 +22,11 @@ struct alignas(16) Core {
     return x1 <= other.x2 && other.x1 <= x2 && y1 <= other.y2 && other.y1 <= y2;
   }
 
+  // For loops that should be vectorised.
+  [[nodiscard]] CULL_SHARED bool touches_unbranched(Core other) const {
+    return (x1 <= other.x2) & (other.x1 <= x2) & (y1 <= other.y2) & (other.y1 <= y2);
+  }
+
   [[nodiscard]] CULL_SHARED bool is_nowhere() const { return x1 != x1; }
   [[nodiscard]] CULL_SHARED bool is_everywhere() const { return x2 == INFINITY; }
 };

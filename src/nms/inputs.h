@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "nms/nms.h"
-#include "nms/upright.h"
+#include "nms/shapes/shapes.h"
 #include "sort/key.h"
 
 namespace cull::nms {
@@ -74,17 +74,15 @@ CULL_SHARED int64_t class_id(const View& classes, int64_t image, int64_t index) 
 // Calls body(a box's number, a score) with values of the types that the dtypes ask for.
 template <class Body>
 void with_reals(Dtype boxes, Dtype scores, const Body& body) {
-  const auto with_box = [&](auto coordinate) {
-    scores == Dtype::kFloat64 ? body(coordinate, double{}) : body(coordinate, float{});
-  };
-  boxes == Dtype::kFloat64 ? with_box(double{}) : with_box(float{});
+  with_real(boxes, [&](auto real) { with_real(scores, [&](auto score) { body(real, score); }); });
 }
 
-// Calls body(shape, keys) with the types that the problem's dtypes ask for.
+// Calls body(shape, keys) with the types that the problem asks for.
 template <class Body>
 void with_rules(const Problem& problem, const Body& body) {
-  with_reals(problem.boxes.dtype, problem.scores.dtype, [&]<class Real, class Score>(Real, Score) {
-    body(Upright<Real>(problem.options), ScoreKeys<Score>(problem));
+  with_shape(problem.geometry(), problem.boxes.dtype, [&](const auto& shape) {
+    with_real(problem.scores.dtype,
+              [&]<class Score>(Score) { body(shape, ScoreKeys<Score>(problem)); });
   });
 }
 

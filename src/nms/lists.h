@@ -72,12 +72,11 @@ struct Lists {
     return {index, problem.classes ? class_id(problem.classes, image, index) : label};
   }
 
-  template <class Shape>
-  [[nodiscard]] CULL_SHARED auto box_of(const Shape& shape, int64_t image,
-                                        const Candidate& candidate) const {
+  // Those among which the candidate's own box is.
+  [[nodiscard]] CULL_SHARED View boxes_of(const Candidate& candidate) const {
     View boxes = problem.boxes;
     if (label_stride != 0) boxes.data += candidate.label * label_stride;
-    return shape.load(boxes, image, candidate.box);
+    return boxes;
   }
 };
 

@@ -9,6 +9,7 @@
 #include "core/device.h"
 #include "core/view.h"
 #include "core/workspace.h"
+#include "nms/shapes/geometry.h"
 
 namespace cull::nms {
 
@@ -26,6 +27,16 @@ struct Problem {
   View boxes, scores, classes, valid_counts, valid_mask;
   View indices, counts;
   View ranks;  // optional int32, like indices: each kept box's place among the candidates
+  View suppressors;
+  bool wants_suppressors = false;  // known to a query too
+  int64_t angle_column = Geometry{}.angle_column;
+
+  [[nodiscard]] CULL_SHARED Geometry geometry() const { return geometry(options); }
+
+  [[nodiscard]] CULL_SHARED Geometry geometry(const cull_nms_options& of_run) const {
+    return {of_run.box_format, of_run.metric, of_run.iou_threshold, of_run.iou_inclusive != 0,
+            angle_column};
+  }
 };
 
 void run_cpu(const Device& device, const Problem& problem);

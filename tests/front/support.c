@@ -40,8 +40,9 @@ double* random_boxes(const cull_nms_options* options, DLDataType dtype, int imag
   job.options = *options;
   job.box_type = dtype;
   fill_scene(&job, PICK(random, kinds), random);
-  double* values = held_doubles(4 * (int64_t)images * boxes);
-  for (int64_t i = 0; i < 4 * (int64_t)images * boxes; ++i) {
+  const int64_t count = (int64_t)images * boxes * columns_of(options->box_format);
+  double* values = held_doubles(count);
+  for (int64_t i = 0; i < count; ++i) {
     values[i] = representable(dtype, job.boxes[i]);
   }
   job_free(&job);

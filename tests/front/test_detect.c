@@ -17,11 +17,19 @@ typedef struct {
   double *out_boxes, *out_scores, *out_classes, *out_indices, *out_extras, *counts;
 } Scene;
 
-static int first_class(const Scene* s) {
-  return s->boxes_of_class ? 0 : 4 + s->options.has_objectness;
+static int columns(const Scene* s) { return columns_of(s->options.box_format); }
+
+static int angles_at_end(const Scene* s) {
+  return !s->boxes_of_class && columns(s) == 5 && !s->options.angle_after_box;
 }
 
-static int channel_count(const Scene* s) { return first_class(s) + s->classes + s->extras; }
+static int first_class(const Scene* s) {
+  return s->boxes_of_class ? 0 : columns(s) - angles_at_end(s) + s->options.has_objectness;
+}
+
+static int channel_count(const Scene* s) {
+  return first_class(s) + s->classes + s->extras + angles_at_end(s);
+}
 
 static double* channel(const Scene* s, int64_t image, int64_t box, int64_t number) {
   return s->options.layout == CULL_CHANNELS_FIRST
@@ -31,12 +39,10 @@ static double* channel(const Scene* s, int64_t image, int64_t box, int64_t numbe
 
 static const double* box_of(const Scene* s, int64_t image, int64_t box, int64_t label) {
   const int64_t at = image * s->boxes + box;
-  return &s->corners[4 * (s->boxes_of_class > 1 ? at * s->classes + label : at)];
+  return &s->corners[columns(s) * (s->boxes_of_class > 1 ? at * s->classes + label : at)];
 }
 
-static double rounded(const Scene* s, double value) {
-  return s->dtype.bits == 64 ? value : (float)value;
-}
+static double rounded(const Scene* s, double value) { return rounded_to(s->dtype, value); }
 
 /* Logits are 0 or infinite here, so that their sigmoids are exact. */
 static double activated(const Scene* s, double value) {
@@ -46,7 +52,7 @@ static double activated(const Scene* s, double value) {
 static double score_of(const Scene* s, int image, int box, int label) {
   if (label == s->options.background_class) return NAN;
   const double objectness =
-      s->options.has_objectness ? activated(s, *channel(s, image, box, 4)) : 1;
+      s->options.has_objectness ? activated(s, *channel(s, image, box, first_class(s) - 1)) : 1;
   return rounded(s, objectness * activated(s, *channel(s, image, box, first_class(s) + label)));
 }
 
@@ -60,6 +66,14 @@ static int best_class(const Scene* s, int image, int box) {
 }
 
 static void expect_box(const Scene* s, int64_t image, const double* given, double* out) {
+  if (columns(s) == 5) {
+    memcpy(out, given, 5 * sizeof *out);
+    for (int i = 0; s->scale != NULL && i < 4; ++i) {
+      const double moved = i < 2 ? rounded(s, given[i] - s->offset[2 * image + i]) : given[i];
+      out[i] = rounded(s, moved / s->scale[image]);
+    }
+    return;
+  }
   for (int axis = 0; axis < 2; ++axis) {
     const int centred = s->options.box_format == CULL_BOX_CXCYWH;
     const double half = rounded(s, given[2 + axis] / 2);
@@ -89,7 +103,7 @@ static void expect_image(const Scene* s, int image) {
     const int label = s->options.multi_label ? (int)(i % labels) : best_class(s, image, box);
     job.scores[i] = s->filter && s->filter[label] == 0 ? NAN : score_of(s, image, box, label);
     job.classes[i] = s->options.class_agnostic ? 0 : label;
-    memcpy(&job.boxes[4 * i], box_of(s, image, box, label), 4 * sizeof(double));
+    memcpy(&job.boxes[columns(s) * i], box_of(s, image, box, label), columns(s) * sizeof(double));
   }
   int64_t* kept = oracle_nms(&job);
   for (int slot = 0; slot < s->slots && kept[slot] >= 0; ++slot, ++s->counts[image]) {
@@ -97,7 +111,7 @@ static void expect_image(const Scene* s, int image) {
     const int box = (int)(kept[slot] / labels);
     const int label =
         s->options.multi_label ? (int)(kept[slot] % labels) : best_class(s, image, box);
-    expect_box(s, image, box_of(s, image, box, label), &s->out_boxes[4 * at]);
+    expect_box(s, image, box_of(s, image, box, label), &s->out_boxes[columns(s) * at]);
     s->out_scores[at] = job.scores[kept[slot]];
     s->out_classes[at] = label;
     s->out_indices[at] = box;
@@ -112,6 +126,7 @@ static void expect_image(const Scene* s, int image) {
 static Scene random_options(int images, int boxes, int classes, Random* random) {
   const DLDataType dtypes[] = {FLOAT32, FLOAT32, FLOAT16, BFLOAT16, FLOAT64};
   const double score_thresholds[] = {-INFINITY, 0.25, 0.25, 0.9}, overlaps[] = {0.3, 0.5, 0.7};
+  const int32_t formats[] = {CULL_BOX_CXCYWH, CULL_BOX_CXCYWH, CULL_BOX_XYXY, CULL_BOX_CXCYWHR};
   const int64_t caps[] = {CULL_NO_LIMIT, 300, 300, 20, 0};
   Scene s = {.dtype = PICK(random, dtypes), .images = images, .boxes = boxes, .classes = classes};
   cull_detect_options* o = &s.options;
@@ -121,7 +136,10 @@ static Scene random_options(int images, int boxes, int classes, Random* random) 
   s.nms.score_threshold = o->score_threshold = PICK(random, score_thresholds);
   s.nms.max_candidates = o->max_candidates = below(random, 4) ? CULL_NO_LIMIT : below(random, 3000);
   s.nms.max_output = o->max_detections = PICK(random, caps);
-  s.nms.box_format = o->box_format = below(random, 3) ? CULL_BOX_CXCYWH : CULL_BOX_XYXY;
+  s.nms.box_format = o->box_format = PICK(random, formats);
+  s.nms.metric = o->metric =
+      below(random, 3) ? CULL_METRIC_IOU : 1 + below(random, columns(&s) == 4 ? 2 : 1);
+  o->angle_after_box = below(random, 2);
   s.nms.iou_inclusive = o->iou_inclusive = below(random, 2);
   s.nms.score_inclusive = o->score_inclusive = below(random, 2);
   s.boxes_of_class = below(random, 3) ? 0 : below(random, 2) ? 1 : classes;
@@ -148,8 +166,11 @@ static void fill_inputs(Scene* s, Random* random) {
     const double plain = below(random, 50) ? pow(uniform(random, 0, 1), power) : PICK(random, odd);
     s->channels[i] = s->options.sigmoid ? PICK(random, logits) : representable(s->dtype, plain);
   }
-  for (int64_t i = 0; !s->boxes_of_class && i < 4 * (int64_t)s->images * s->boxes; ++i) {
-    *channel(s, i / 4 / s->boxes, i / 4 % s->boxes, i % 4) = s->corners[i];
+  for (int64_t box = 0; !s->boxes_of_class && box < (int64_t)s->images * s->boxes; ++box) {
+    for (int i = 0; i < columns(s); ++i) {
+      const int number = i == 4 && angles_at_end(s) ? channel_count(s) - 1 : i;
+      *channel(s, box / s->boxes, box % s->boxes, number) = s->corners[box * columns(s) + i];
+    }
   }
   if (below(random, 3) == 0) s->filter = held_doubles(s->classes);
   for (int i = 0; s->filter && i < s->classes; ++i) s->filter[i] = below(random, 3);
@@ -167,7 +188,7 @@ static void check_scene(Scene* s, Random* random) {
   const int64_t images = s->images, slots = s->slots;
   double** expected[] = {&s->out_boxes,   &s->out_scores, &s->out_classes,
                          &s->out_indices, &s->out_extras, &s->counts};
-  for (int i = 0; i < LENGTH(expected); ++i) *expected[i] = held_doubles(images * (4 * slots + 1));
+  for (int i = 0; i < LENGTH(expected); ++i) *expected[i] = held_doubles(images * (5 * slots + 1));
   fill(s->out_classes, images * slots, -1);
   fill(s->out_indices, images * slots, -1);
   for (int image = 0; image < images; ++image) expect_image(s, image);
@@ -182,16 +203,17 @@ static void check_scene(Scene* s, Random* random) {
   cull_detect_tensors t = {.struct_size = sizeof t};
   *(s->boxes_of_class ? &t.scores : &t.head) = &channels->dl;
   if (s->boxes_of_class == 1)
-    t.boxes = &held(s->dtype, SHAPE(images, s->boxes, 4), layout, s->corners)->dl;
+    t.boxes = &held(s->dtype, SHAPE(images, s->boxes, columns(s)), layout, s->corners)->dl;
   if (s->boxes_of_class > 1)
-    t.boxes = &held(s->dtype, SHAPE(images, s->boxes, s->classes, 4), layout, s->corners)->dl;
+    t.boxes =
+        &held(s->dtype, SHAPE(images, s->boxes, s->classes, columns(s)), layout, s->corners)->dl;
   if (s->filter) t.class_filter = &held(INT32, SHAPE(s->classes), layout, s->filter)->dl;
   if (s->scale) {
     t.scale = &held(FLOAT16, SHAPE(images), layout, s->scale)->dl;
     t.offset = &held(FLOAT32, SHAPE(images, 2), layout, s->offset)->dl;
-    t.clip = &held(FLOAT64, SHAPE(images, 2), layout, s->clip)->dl;
+    if (columns(s) == 4) t.clip = &held(FLOAT64, SHAPE(images, 2), layout, s->clip)->dl;
   }
-  const Tensor* boxes = held(real, SHAPE(images, slots, 4), layout, NULL);
+  const Tensor* boxes = held(real, SHAPE(images, slots, columns(s)), layout, NULL);
   const Tensor* scores = held(real, SHAPE(images, slots), layout, NULL);
   const Tensor* classes = held(INT32, SHAPE(images, slots), layout, NULL);
   const Tensor* indices = held(INT64, SHAPE(images, slots), layout, NULL);
@@ -267,6 +289,10 @@ TEST(bad_input) {
   assert_option_refused(background_class, -2);
   assert_option_refused(layout, 2);
   assert_option_refused(multi_label, 2);
+
+  assert_refused_with(options.box_format, CULL_BOX_LIDAR,
+                      cull_detect_create(context, &options, &detect), CULL_UNSUPPORTED,
+                      "two dimensions", assert_nothing_written);
 
   options.background_class = 2;
   assert_ok(cull_detect_create(context, &options, &detect));

@@ -9,7 +9,7 @@ Job job_new(int images, int boxes_per_image) {
   Job job = {.images = images,
              .boxes_per_image = boxes_per_image,
              .slots = boxes_per_image,
-             .boxes = allocate(4 * total, sizeof(double)),
+             .boxes = allocate(MOST_COLUMNS * total, sizeof(double)),
              .scores = allocate(total, sizeof(double)),
              .box_type = FLOAT32,
              .score_type = FLOAT32,
@@ -40,7 +40,7 @@ void job_set_box(Job* job, int64_t index, double x1, double y1, double x2, doubl
 
 static Tensor* make(const Job* job, DLDataType dtype, int ndim, int64_t length,
                     const double* values, const DLTensor** argument) {
-  const int64_t shape[] = {job->images, length, 4};
+  const int64_t shape[] = {job->images, length, columns_of(job->options.box_format)};
   Tensor* tensor =
       tensor_new(dtype, ndim - job->unbatched, shape + job->unbatched, job->layout, values);
   *argument = &tensor->dl;
@@ -52,7 +52,7 @@ Call call_new(Job* job) {
   for (int64_t i = 0; i < job->images * n; ++i) {
     job->scores[i] = representable(job->score_type, job->scores[i]);
   }
-  for (int64_t i = 0; i < job->images * n * 4; ++i) {
+  for (int64_t i = 0; i < job->images * n * columns_of(job->options.box_format); ++i) {
     job->boxes[i] = representable(job->box_type, job->boxes[i]);
   }
   Call call = {.tensors = {.struct_size = sizeof call.tensors}};
@@ -69,17 +69,21 @@ Call call_new(Job* job) {
   }
   call.indices = make(job, job->index_type, 2, job->slots, NULL, &args->indices);
   call.counts = make(job, INT32, 1, 0, NULL, &args->counts);
+  if (job->with_suppressors)
+    call.suppressors = make(job, job->index_type, 2, n, NULL, &args->suppressors);
   if (!job->pooled) {
     size_t bytes = 0;
     assert_ok(cull_nms_workspace_size(call.nms, args, &bytes));
+    assert_true((double)bytes <= 0x1p20 + 128.0 * job->images * (double)n);
     call.workspace = workspace_new(bytes);
   }
   return call;
 }
 
 void call_free(Call* call) {
-  Tensor* tensors[] = {call->boxes,      call->scores,  call->classes, call->valid_counts,
-                       call->valid_mask, call->indices, call->counts,  call->workspace};
+  Tensor* tensors[] = {call->boxes,        call->scores,     call->classes,
+                       call->valid_counts, call->valid_mask, call->indices,
+                       call->counts,       call->workspace,  call->suppressors};
   for (int i = 0; i < LENGTH(tensors); ++i) tensor_free(tensors[i]);
   cull_nms_destroy(call->nms);
 }
@@ -107,6 +111,11 @@ void assert_outputs(const Call* call, const Job* job, const int64_t* expected) {
   }
   free(indices);
   free(counts);
+  if (call->suppressors == NULL) return;
+  int64_t* suppressors = tensor_read(call->suppressors);
+  assert_memory_equal(suppressors, expected + job->images * job->slots,
+                      (size_t)call->suppressors->elements * sizeof *suppressors);
+  free(suppressors);
 }
 
 void assert_job_gives(Job* job, const int64_t* expected) {
@@ -116,6 +125,7 @@ void assert_job_gives(Job* job, const int64_t* expected) {
   for (int run = 0; run < 2; ++run) {
     tensor_write(call.indices, NULL);
     tensor_write(call.counts, NULL);
+    if (call.suppressors) tensor_write(call.suppressors, NULL);
     assert_ok(call_run(&call));
     assert_outputs(&call, job, expected == NULL ? from_oracle : expected);
   }

@@ -2,7 +2,7 @@
 #ifndef TESTS_NMS_JOB_H
 #define TESTS_NMS_JOB_H
 
-#include "support/tensors.h"
+#include "nms/overlaps.h"
 
 typedef struct {
   int images;
@@ -20,7 +20,8 @@ typedef struct {
   DLDataType box_type, score_type, class_type, count_type, mask_type, index_type;
   Layout layout;
   int unbatched; /* leaves out the B axis */
-  int pooled;    /* passes no workspace; otherwise it is dirty and misaligned */
+  int with_suppressors;
+  int pooled; /* passes no workspace; otherwise it is dirty and misaligned */
 } Job;
 
 /* Zero boxes, falling scores, float32 and int64, default options, room for every box. */
@@ -31,7 +32,8 @@ void job_set_box(Job* job, int64_t index, double x1, double y1, double x2, doubl
 /* A job's arguments on the device. */
 typedef struct {
   cull_nms* nms;
-  Tensor *boxes, *scores, *classes, *valid_counts, *valid_mask, *indices, *counts, *workspace;
+  Tensor *boxes, *scores, *classes, *valid_counts, *valid_mask, *indices, *counts, *suppressors,
+      *workspace;
   cull_nms_tensors tensors;
 } Call;
 
@@ -40,7 +42,7 @@ Call call_new(Job* job);
 void call_free(Call* call);
 cull_status call_run(const Call* call);
 
-/* Checks the outputs. `expected` is [images, slots], padded with -1. */
+/* Checks the outputs. `expected` is [images, slots], padded with -1, and then any suppressors. */
 void assert_outputs(const Call* call, const Job* job, const int64_t* expected);
 
 /* Runs the job and checks it against `expected`, or the oracle. */

@@ -4,65 +4,39 @@
 #include <stdlib.h>
 
 typedef struct {
-  double low[2], high[2];
+  Box box;
   double score;
   double class_id;
   int index;
-  int finite;
 } Candidate;
 
-/* One float32 operation equals the float64 one, rounded. */
-static double rounded(DLDataType dtype, double value) {
-  return dtype.bits == 64 ? value : (float)value;
+static Measure measure_of(const Job* job) {
+  return (Measure){job->options.box_format, job->options.metric, job->box_type};
 }
 
 static Candidate read_candidate(const Job* job, int64_t at, int index) {
-  Candidate box = {.score = job->scores[at], .index = index, .finite = 1};
-  box.class_id = job->classes ? job->classes[at] : 0;
-  for (int axis = 0; axis < 2; ++axis) {
-    const double a = job->boxes[4 * at + axis];
-    const double b = job->boxes[4 * at + 2 + axis];
-    double from = a;
-    double to = b;
-    if (job->options.box_format == CULL_BOX_XYWH) to = rounded(job->box_type, a + b);
-    if (job->options.box_format == CULL_BOX_CXCYWH) {
-      from = rounded(job->box_type, a - rounded(job->box_type, b / 2));
-      to = rounded(job->box_type, a + rounded(job->box_type, b / 2));
-    }
-    box.finite &= isfinite(from) && isfinite(to);
-    box.low[axis] = fmin(from, to);
-    box.high[axis] = fmax(from, to);
-  }
-  return box;
-}
-
-static double area(DLDataType dtype, const double* low, const double* high) {
-  return rounded(dtype, rounded(dtype, high[0] - low[0]) * rounded(dtype, high[1] - low[1]));
+  const Measure measure = measure_of(job);
+  return (Candidate){read_box(&measure, &job->boxes[columns_of(measure.format) * at]),
+                     job->scores[at], job->classes ? job->classes[at] : 0, index};
 }
 
 static int drops(const Job* job, const Candidate* a, const Candidate* b) {
-  double low[2];
-  double high[2];
-  for (int axis = 0; axis < 2; ++axis) {
-    low[axis] = a->low[axis] > b->low[axis] ? a->low[axis] : b->low[axis];
-    high[axis] = a->high[axis] < b->high[axis] ? a->high[axis] : b->high[axis];
-    if (high[axis] <= low[axis]) return 0;
+  if (apart(&a->box, &b->box)) return 0;
+  if (a->class_id != b->class_id && !(isnan(a->class_id) && isnan(b->class_id))) return 0;
+  const Measure measure = measure_of(job);
+  const double threshold = rounded_to(job->box_type, job->options.iou_threshold);
+  Overlap overlap = overlap_of(&measure, &a->box, &b->box);
+  if (is_rotated(measure.format) && (!is_promised(&measure, &a->box, &b->box) ||
+                                     fabs(overlap.value - threshold) <= ROTATED_TOLERANCE)) {
+    overlap = rounded_overlap_of(&measure, &a->box, &b->box);
   }
-  const int same_class = a->class_id == b->class_id || (isnan(a->class_id) && isnan(b->class_id));
-  if (!same_class || !a->finite || !b->finite) return 0;
-  const DLDataType type = job->box_type;
-  const double inter = area(type, low, high);
-  const double sum = rounded(type, area(type, a->low, a->high) + area(type, b->low, b->high));
-  const double either = rounded(type, sum - inter);
-  if (inter == 0 || !isfinite(either)) return 0;
-  const double iou = rounded(type, inter / either);
-  const double threshold = rounded(type, job->options.iou_threshold);
-  return job->options.iou_inclusive ? iou >= threshold : iou > threshold;
+  return overlap.intersect &&
+         (job->options.iou_inclusive ? overlap.value >= threshold : overlap.value > threshold);
 }
 
 static int passes(const Job* job, double score) {
   if (job->options.score_threshold == -INFINITY) return !isnan(score);
-  const double threshold = rounded(job->score_type, job->options.score_threshold);
+  const double threshold = rounded_to(job->score_type, job->options.score_threshold);
   return job->options.score_inclusive ? score >= threshold : score > threshold;
 }
 
@@ -73,7 +47,7 @@ static int best_first(const void* left, const void* right) {
   return a->index - b->index;
 }
 
-static void solve_image(const Job* job, int image, int64_t* result) {
+static void solve_image(const Job* job, int image, int64_t* result, int64_t* suppressors) {
   Candidate* boxes = allocate((size_t)job->boxes_per_image, sizeof *boxes);
   int count = 0;
   for (int i = 0; i < job->boxes_per_image; ++i) {
@@ -84,12 +58,15 @@ static void solve_image(const Job* job, int image, int64_t* result) {
   }
   qsort(boxes, (size_t)count, sizeof *boxes, best_first);
 
+  for (int i = 0; i < job->boxes_per_image; ++i) suppressors[i] = -1;
   int kept = 0; /* the kept boxes move to the front */
   for (int i = 0; i < count && i != job->options.max_candidates; ++i) {
-    if (kept == job->slots || kept == job->options.max_output) break;
+    const int full = kept == job->slots || kept == job->options.max_output;
+    if (full && !job->with_suppressors) break;
     int rival = 0;
     while (rival < kept && !drops(job, &boxes[rival], &boxes[i])) ++rival;
-    if (rival == kept) boxes[kept++] = boxes[i];
+    if (rival == kept && !full) boxes[kept++] = boxes[i];
+    if (rival < kept) suppressors[boxes[i].index] = boxes[rival].index;
   }
   for (int64_t slot = 0; slot < job->slots; ++slot) {
     result[slot] = slot < kept ? boxes[slot].index : -1;
@@ -98,9 +75,12 @@ static void solve_image(const Job* job, int image, int64_t* result) {
 }
 
 int64_t* oracle_nms(const Job* job) {
-  int64_t* result = allocate((size_t)(job->images * job->slots), sizeof *result);
-  for (int image = 0; image < job->images; ++image) {
-    solve_image(job, image, result + image * job->slots);
+  int64_t* result =
+      allocate((size_t)(job->images * (job->slots + job->boxes_per_image)), sizeof *result);
+  int64_t* suppressors = result + job->images * job->slots;
+  for (int64_t image = 0; image < job->images; ++image) {
+    solve_image(job, (int)image, result + image * job->slots,
+                suppressors + image * job->boxes_per_image);
   }
   return result;
 }

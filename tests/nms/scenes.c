@@ -1,6 +1,7 @@
 #include "nms/scenes.h"
 
 #include <math.h>
+#include <string.h>
 
 typedef struct {
   double x, y, width, height;
@@ -89,20 +90,53 @@ static double make_score(SceneKind kind, int i, Random* random) {
   return uniform(random, -0.2, 1);
 }
 
+void pick_geometry(cull_nms_options* options, Random* random) {
+  options->box_format = below(random, CULL_BOX_LIDAR + 1);
+  options->metric = below(random, is_rotated(options->box_format) ? 2 : 3);
+}
+
+/* Neighbours get alike angles, so that they still overlap. */
+static double make_angle(SceneKind kind, Rect rect, Random* random) {
+  static const double oddities[] = {NAN, INFINITY, 1e7, -3e9, 1e30, 1e-40};
+  if (kind == LATTICE) return below(random, 4) * atan(1);
+  if (kind == CHAIN) return 0;
+  if (kind == BORDERLINE) return 1e-7 * below(random, 3);
+  if (kind == HOSTILE && below(random, 20) == 0) return PICK(random, oddities);
+  return (kind == THIN_CROSSING ? 0.7 : rect.x / 100) + uniform(random, -0.1, 0.1);
+}
+
+/* The third axis, as the first of a Rect. */
+static Rect make_depth(SceneKind kind, Rect rect, Random* random) {
+  static const double oddities[] = {NAN, INFINITY, 0, -5, 1e-13, 1e-44, 1e12, 1e37};
+  if (kind == LATTICE) return (Rect){.x = below(random, 2), .width = 1 + below(random, 3)};
+  if (kind == CHAIN || kind == BORDERLINE) return (Rect){.width = 3};
+  if (kind == HOSTILE && below(random, 5) == 0) return (Rect){.width = PICK(random, oddities)};
+  return jitter(random, (Rect){.x = below(random, 2) * rect.height, .width = rect.height});
+}
+
+static void set_box(Job* job, int64_t at, SceneKind kind, Rect r, Random* random) {
+  const int32_t format = job->options.box_format;
+  const double cx = r.x + r.width / 2;
+  const double cy = r.y + r.height / 2;
+  const double angle = is_rotated(format) ? make_angle(kind, r, random) : 0;
+  const Rect z = columns_of(format) > 5 ? make_depth(kind, r, random) : r;
+  const double rows[][MOST_COLUMNS] = {
+      [CULL_BOX_XYXY] = {r.x, r.y, r.x + r.width, r.y + r.height},
+      [CULL_BOX_XYWH] = {r.x, r.y, r.width, r.height},
+      [CULL_BOX_CXCYWH] = {cx, cy, r.width, r.height},
+      [CULL_BOX_CXCYWHR] = {cx, cy, r.width, r.height, angle},
+      [CULL_BOX_XYZXYZ] = {r.x, r.y, z.x, r.x + r.width, r.y + r.height, z.x + z.width},
+      [CULL_BOX_LIDAR] = {cx, cy, z.x, r.width, r.height, z.width, angle}};
+  memcpy(&job->boxes[at * columns_of(format)], rows[format], columns_of(format) * sizeof(double));
+}
+
 void fill_scene(Job* job, SceneKind kind, Random* random) {
   for (int image = 0; image < job->images; ++image) {
     if (job->valid_counts != NULL && job->valid_counts[image] == 0) continue;
     int64_t at = (int64_t)image * job->boxes_per_image;
     const uint64_t seed = (uint64_t)below(random, 1 << 30);
     for (int i = 0; i < job->boxes_per_image; ++i, ++at) {
-      const Rect r = make_rect(job, kind, i, seed, random);
-      if (job->options.box_format == CULL_BOX_XYXY) {
-        job_set_box(job, at, r.x, r.y, r.x + r.width, r.y + r.height);
-      } else if (job->options.box_format == CULL_BOX_XYWH) {
-        job_set_box(job, at, r.x, r.y, r.width, r.height);
-      } else {
-        job_set_box(job, at, r.x + r.width / 2, r.y + r.height / 2, r.width, r.height);
-      }
+      set_box(job, at, kind, make_rect(job, kind, i, seed, random), random);
       job->scores[at] = make_score(kind, i, random);
     }
   }

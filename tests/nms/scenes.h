@@ -19,6 +19,9 @@ typedef enum {
   SCENE_KINDS
 } SceneKind;
 
+/* Sets any box format and metric that go together. */
+void pick_geometry(cull_nms_options* options, Random* random);
+
 /* Fills the boxes and scores, for the job's box format and IoU threshold. */
 void fill_scene(Job* job, SceneKind kind, Random* random);
 

@@ -45,6 +45,8 @@ static void check_random_job(Random* random, int images, int n) {
   job.options.iou_inclusive = below(random, 2);
   job.options.score_inclusive = below(random, 2);
   job.options.box_format = below(random, 3);
+  if (below(random, 2)) pick_geometry(&job.options, random);
+  job.with_suppressors = below(random, 4) == 0;
   if (below(random, 3) == 0) job.options.score_threshold = below(random, 8) / 8.0;
   if (below(random, 4) == 0) job.options.max_candidates = below(random, n + 2);
   if (below(random, 4) == 0) job.options.max_output = below(random, n / 4 + 2);
@@ -59,7 +61,7 @@ static void check_random_job(Random* random, int images, int n) {
 
 TEST(small_jobs) {
   Random random = {1};
-  for (int i = 0; i < 400; ++i) {
+  for (int i = 0; i < 800; ++i) {
     const int images = below(&random, 5);
     check_random_job(&random, images, below(&random, i % 2 ? 400 : 70));
   }
@@ -86,19 +88,47 @@ TEST(batches) {
   }
 }
 
-/* Enough is kept for the search to move to the grid. The empty images make a GPU's teams small, so
- * that it moves there early too. */
+/* The empty images make a GPU's teams small, so that its search moves to the grid early. */
+static Job last_of_a_batch(int boxes) {
+  Job job = job_new(device.device_type == kDLCUDA ? 100 : 1, boxes);
+  job.valid_counts = allocate((size_t)job.images, sizeof(double));
+  job.valid_counts[job.images - 1] = boxes;
+  return job;
+}
+
+static void vary(Job* job, double threshold, Random* random) {
+  job->options.iou_threshold = threshold;
+  job->options.iou_inclusive = below(random, 2);
+  if (below(random, 4) == 0) job->box_type = FLOAT64;
+  if (below(random, 4) == 0) add_classes(job, random, 2);
+}
+
 TEST(every_scene_in_the_grid) {
   Random random = {4};
   for (int kind = 0; kind < SCENE_KINDS; ++kind) {
     for (int i = 0; i < LENGTH(THRESHOLDS); ++i) {
-      Job job = job_new(device.device_type == kDLCUDA ? 100 : 1, 3600);
-      job.valid_counts = allocate((size_t)job.images, sizeof(double));
-      job.valid_counts[job.images - 1] = job.boxes_per_image;
-      job.options.iou_threshold = THRESHOLDS[i];
-      job.options.iou_inclusive = below(&random, 2);
-      if (below(&random, 4) == 0) job.box_type = FLOAT64;
-      if (below(&random, 4) == 0) add_classes(&job, &random, 2);
+      Job job = last_of_a_batch(3600);
+      vary(&job, THRESHOLDS[i], &random);
+      check_scene(&job, (SceneKind)kind, &random);
+    }
+  }
+}
+
+TEST(every_shape_in_the_grid) {
+  const int32_t geometries[][2] = {
+      {CULL_BOX_XYXY, CULL_METRIC_IOU},    {CULL_BOX_XYXY, CULL_METRIC_IOS},
+      {CULL_BOX_XYXY, CULL_METRIC_DIOU},   {CULL_BOX_XYZXYZ, CULL_METRIC_IOU},
+      {CULL_BOX_CXCYWHR, CULL_METRIC_IOU}, {CULL_BOX_LIDAR, CULL_METRIC_IOS}};
+  Random random = {8};
+  for (int kind = 0; kind < SCENE_KINDS; ++kind) {
+    for (int i = 0; i < LENGTH(geometries); ++i) {
+      /* The oracle clips polygons for every pair of long rotated boxes. */
+      const int is_slow = is_rotated(geometries[i][0]) && kind == THIN_CROSSING;
+      Job job = last_of_a_batch(is_slow ? 1200 : 3600);
+      job.options.box_format = geometries[i][0];
+      job.options.metric = geometries[i][1];
+      job.with_suppressors = 1;
+      vary(&job, PICK(&random, THRESHOLDS), &random);
       check_scene(&job, (SceneKind)kind, &random);
     }
   }
@@ -119,6 +149,12 @@ TEST(each_path_once) {
     job.valid_counts[job.images - 1] = job.boxes_per_image;
     if (paths[i].kind == HOSTILE) add_classes(&job, &random, 2);
     check_scene(&job, paths[i].kind, &random);
+  }
+  for (int i = 0; i < 4; ++i) {
+    Job job = job_new(2, i % 2 ? 2500 : 150);
+    job.options.box_format = i < 2 ? CULL_BOX_CXCYWHR : CULL_BOX_XYZXYZ;
+    job.with_suppressors = i % 2;
+    check_scene(&job, CLUSTERS, &random);
   }
 }
 
@@ -151,6 +187,7 @@ int main(int argc, char** argv) {
       cmocka_unit_test(lengths_around_each_switch),
       cmocka_unit_test(batches),
       cmocka_unit_test(every_scene_in_the_grid),
+      cmocka_unit_test(every_shape_in_the_grid),
       cmocka_unit_test(each_path_once),
       cmocka_unit_test(large_scenes),
       cmocka_unit_test(large_scenes_with_caps),

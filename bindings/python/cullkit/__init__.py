@@ -5,6 +5,7 @@ from ._detect import Detections, detect
 from ._errors import ArgumentError, ArgumentTypeError, DeviceError, Error, OutOfMemoryError
 from ._library import VERSION as __version__
 from ._nms import nms, nms_padded
+from ._overlap import box_overlap
 from ._pool import (
     adaptive_avg_pool,
     adaptive_max_pool,
@@ -22,6 +23,7 @@ from ._pool_backward import (
     max_pool_backward,
     max_unpool_backward,
 )
+from ._soft_nms import soft_nms
 from ._sort import argsort, sort, topk
 
 __all__ = [
@@ -39,6 +41,7 @@ __all__ = [
     "argsort",
     "avg_pool",
     "avg_pool_backward",
+    "box_overlap",
     "detect",
     "global_avg_pool",
     "global_max_pool",
@@ -50,6 +53,7 @@ __all__ = [
     "nms_padded",
     "onnx",
     "pool_output_shape",
+    "soft_nms",
     "sort",
     "topk",
     "tvm",

@@ -13,7 +13,11 @@ BOX_FORMATS = {
     "xyxy": _raw.CULL_BOX_XYXY,
     "xywh": _raw.CULL_BOX_XYWH,
     "cxcywh": _raw.CULL_BOX_CXCYWH,
+    "cxcywhr": _raw.CULL_BOX_CXCYWHR,
+    "xyzxyz": _raw.CULL_BOX_XYZXYZ,
+    "lidar": _raw.CULL_BOX_LIDAR,
 }
+METRICS = {"iou": _raw.CULL_METRIC_IOU, "ios": _raw.CULL_METRIC_IOS, "diou": _raw.CULL_METRIC_DIOU}
 
 
 def number(value: Any, name: str) -> float:

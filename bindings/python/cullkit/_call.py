@@ -22,6 +22,8 @@ _PLANS: dict[Hashable, "Plan"] = {}
 # What Call.scalar gives for a value that the device will read.
 ON_DEVICE = object()
 
+_PLACEHOLDER = _dlpack.Tensor()
+
 
 class Frame:
     """An operator's struct of tensors, whose outputs lack only their addresses."""
@@ -59,6 +61,7 @@ class Call:
         self._device, self._stream = self.framework.place(like)
         self._capsules: list[object] = []
         self._addresses = {field: borrow(like, name, self._capsules)}
+        self._announced: dict[str, int] = {}
         self._inputs: tuple[object, ...] = (field, like.shape, like.dtype)
 
     def give(self, field: str, array: Array, name: str | None = None) -> None:
@@ -74,15 +77,26 @@ class Call:
         self.give(field, value, name)
         return ON_DEVICE
 
+    def announce(self, field: str) -> None:
+        """Before `open`, for an output whose presence the workspace depends on."""
+        self._announced[field] = ctypes.addressof(_PLACEHOLDER)
+
     def open(self, name: str, **options: Any) -> tuple[int, ...]:
         """Checks the inputs, and gives the operator's output shape."""
-        tensors = self.kind(ctypes.sizeof(self.kind), **self._addresses)
+        tensors = self.kind(ctypes.sizeof(self.kind), **self._addresses, **self._announced)
         self.operator = operator_with(name, self._device, **options)
-        self.workspace_size = self.operator.workspace_size(tensors, self._inputs)
+        self.workspace_size = self.operator.workspace_size(
+            tensors, (self._inputs, *self._announced)
+        )
         return self.operator.output_shape(tensors)
 
-    def run(self, describe: Callable[..., Outputs], *arguments: Any) -> list[Array]:
-        """Gives the outputs. For a new plan it calls describe(self, *arguments), which opens it."""
+    def run(
+        self, describe: Callable[..., Outputs], *arguments: Any, trims: bool = False
+    ) -> list[Array]:
+        """Gives the outputs. For a new plan it calls describe(self, *arguments), which opens it.
+
+        With `trims` it waits for the counts, which are no output, and cuts the first output to that.
+        """
         framework, like, device = self.framework, self.like, self._device
         key = (describe, framework, device, self._inputs, *map(type, arguments), arguments)
         try:
@@ -109,8 +123,18 @@ class Call:
             array = allocate(shape, strides, dtype)
             tensor.data = address(array)
             results.append(array)
-        plan.operator.run(frame.tensors, plan.workspace_size, framework, like, self._stream)
+        if trims:
+            count = plan.operator.context.take_count()
+            frame.tensors.counts = count.tensor
+        try:
+            plan.operator.run(frame.tensors, plan.workspace_size, framework, like, self._stream)
+        except BaseException:
+            if trims:
+                plan.operator.context.idle_counts.append(count)
+            raise
         plan.idle_frames.append(frame)
+        if trims:
+            results[0] = framework.shorten(results[0], count.collect(self._stream))
         return results
 
 

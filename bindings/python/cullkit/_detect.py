@@ -6,10 +6,19 @@ from collections.abc import Iterable
 from typing import Any
 
 from . import _raw
-from ._arguments import BOX_FORMATS, cap, choice, integer, number, optional_score_bound, slot_count
+from ._arguments import (
+    BOX_FORMATS,
+    METRICS,
+    cap,
+    choice,
+    integer,
+    number,
+    optional_score_bound,
+    slot_count,
+)
 from ._call import Call, Outputs
 from ._errors import ArgumentError, ArgumentTypeError
-from ._frameworks import Array, Framework, framework_of, index_type, is_array
+from ._frameworks import Array, Framework, framework_of, index_type, is_array, real_type
 
 _LAYOUTS = {"channels_first": _raw.CULL_CHANNELS_FIRST, "channels_last": _raw.CULL_CHANNELS_LAST}
 
@@ -19,7 +28,7 @@ class Detections:
     """Each image's detections, best first. Past its count, integers are -1 and floats are 0."""
 
     boxes: Array
-    """[B, M, 4] corners x1, y1, x2, y2."""
+    """[B, M, 4] corners x1, y1, x2, y2; or [B, M, 5] rotated boxes cx, cy, w, h, angle."""
     scores: Array
     """[B, M]."""
     classes: Array
@@ -32,9 +41,15 @@ class Detections:
     """[B, M, E]: the channels after the classes, if return_extras was set."""
 
 
-def _channels_after_box(head: Array, layout: Any, separate: bool, objectness: Any) -> int:
+def _classes_and_extras(
+    head: Array, layout: Any, separate: bool, objectness: Any, box_format: Any
+) -> int:
     channels: int = head.shape[2 if layout == "channels_last" else 1]
-    return channels if separate else channels - 4 - bool(objectness)
+    return channels if separate else channels - _columns(box_format) - bool(objectness)
+
+
+def _columns(box_format: Any) -> int:
+    return 5 if box_format == "cxcywhr" else 4
 
 
 def _describe(
@@ -48,6 +63,8 @@ def _describe(
     max_detections: Any,
     layout: Any,
     box_format: Any,
+    metric: Any,
+    angle_after_box: Any,
     objectness: Any,
     sigmoid: Any,
     background_class: Any,
@@ -75,6 +92,8 @@ def _describe(
         ),
         layout=choice(layout, "layout", _LAYOUTS),
         box_format=choice(box_format, "box_format", BOX_FORMATS),
+        metric=choice(metric, "metric", METRICS),
+        angle_after_box=bool(angle_after_box),
         has_objectness=bool(objectness),
         sigmoid=bool(sigmoid),
         multi_label=bool(multi_label),
@@ -86,19 +105,18 @@ def _describe(
     shape = images, max(slots, limits["max_detections"])
     head, framework = call.like, call.framework
     real, box_real = (
-        framework.module.float64 if size == 8 else framework.module.float32
-        for size in (head.itemsize, box_bytes or head.itemsize)
+        real_type(framework, size) for size in (head.itemsize, box_bytes or head.itemsize)
     )
     whole = index_type(framework, index_dtype)
     outputs: Outputs = {
-        "out_boxes": ((*shape, 4), box_real),
+        "out_boxes": ((*shape, _columns(box_format)), box_real),
         "out_scores": (shape, real),
         "out_classes": (shape, whole),
         "out_indices": (shape, whole),
         "counts": ((images,), framework.int32),
     }
     if return_extras:
-        channels = _channels_after_box(head, layout, box_bytes is not None, objectness)
+        channels = _classes_and_extras(head, layout, box_bytes is not None, objectness, box_format)
         extra = 0 if num_classes is None else channels - limits["num_classes"]
         outputs["out_extras"] = (*shape, extra), real
     return outputs
@@ -129,7 +147,8 @@ def _per_image(framework: Framework, like: Array, given: Any, name: str) -> Arra
         if not is_array(given):
             device = framework.device_of(like)
             values = framework.from_values(device, given, framework.module.float64)
-        shape = (len(like),) if each_image and values.ndim == 1 else (len(like), 2)
+        for_both = values.ndim == 0 or (each_image and values.ndim == 1)
+        shape = (len(like),) if for_both else (len(like), 2)
         if values.shape == shape:
             return values
         return framework_of(values, name).module.broadcast_to(values, shape)
@@ -152,6 +171,8 @@ def detect(
     boxes: Array | None = None,
     layout: str = "channels_first",
     box_format: str = "cxcywh",
+    metric: str = "iou",
+    angle_after_box: bool = False,
     objectness: bool = False,
     sigmoid: bool = False,
     background_class: int | None = None,
@@ -179,7 +200,9 @@ def detect(
         max_detections: Of an image. It is also M; with None, M is the number of candidates.
         boxes: [B, N, 4], or [B, N, C, 4] with a box for each class, if the head has none.
         layout: "channels_first", or "channels_last" for a head of [B, N, channels].
-        box_format: Of the input: "cxcywh", "xyxy" or "xywh".
+        box_format: Of the input: "cxcywh", "xyxy", "xywh", or "cxcywhr" for rotated boxes.
+        metric: As for `nms`.
+        angle_after_box: A rotated head has its angle fifth. By default it is the last channel.
         objectness: The head has that channel between the box and the classes.
         sigmoid: Classes and objectness are logits.
         background_class: Is removed before a box's best class is chosen.
@@ -187,6 +210,7 @@ def detect(
         scale: With offset and clip, undoes letterboxing: a corner becomes (corner - offset) /
             scale, clamped from 0 to clip. Each is a number, (x, y), or [B, 2]; but a flat list
             or array of scales has one for each image. Python numbers are copied at every call.
+            Rotated boxes take no pair of scales, and no clip.
         return_extras: Also gathers the kept boxes' extra channels.
         iou_inclusive: An overlap equal to the threshold drops too.
         score_inclusive: A score equal to the threshold passes too.
@@ -200,7 +224,7 @@ def detect(
     if separate:
         call.give("boxes", boxes)
     if classes is not None and head.ndim == 3:
-        total = _channels_after_box(head, layout, separate, objectness)
+        total = _classes_and_extras(head, layout, separate, objectness, box_format)
         total = total if num_classes is None else integer(num_classes, "num_classes")
         call.give("class_filter", _class_filter(call.framework, head, classes, total), "classes")
     if scale is not None or offset is not None or clip is not None:
@@ -209,8 +233,8 @@ def detect(
                 call.give(name, _per_image(call.framework, head, given, name))
     outputs = call.run(
         _describe, num_classes, score_threshold, iou_threshold, multi_label, class_agnostic,
-        max_candidates, max_detections, layout, box_format, objectness, sigmoid, background_class,
-        return_extras, iou_inclusive, score_inclusive, index_dtype,
+        max_candidates, max_detections, layout, box_format, metric, angle_after_box, objectness,
+        sigmoid, background_class, return_extras, iou_inclusive, score_inclusive, index_dtype,
         None if boxes is None else boxes.itemsize,
     )  # fmt: skip
     return Detections(*outputs)

@@ -219,6 +219,11 @@ def lend(framework: Framework, result: Array, capsules: list[object]) -> int:
     return address
 
 
+def real_type(framework: Framework, input_bytes: int) -> Any:
+    """What floats of that size are computed in."""
+    return framework.module.float64 if input_bytes == 8 else framework.module.float32
+
+
 def index_type(
     framework: Framework, wanted: Any, names: tuple[str, ...] = ("int64", "int32")
 ) -> Any:

@@ -23,7 +23,14 @@ CULL_MEMORY_PINNED = 1
 CULL_BOX_XYXY = 0
 CULL_BOX_XYWH = 1
 CULL_BOX_CXCYWH = 2
+CULL_BOX_CXCYWHR = 3
+CULL_BOX_XYZXYZ = 4
+CULL_BOX_LIDAR = 5
 CULL_METRIC_IOU = 0
+CULL_METRIC_IOS = 1
+CULL_METRIC_DIOU = 2
+CULL_DECAY_GAUSSIAN = 0
+CULL_DECAY_LINEAR = 1
 CULL_CHANNELS_FIRST = 0
 CULL_CHANNELS_LAST = 1
 CULL_DIALECT_ONNX = 0
@@ -71,6 +78,52 @@ class cull_nms_tensors(ctypes.Structure):
         ("valid_mask", ctypes.c_void_p),
         ("indices", ctypes.c_void_p),
         ("counts", ctypes.c_void_p),
+        ("suppressors", ctypes.c_void_p),
+    )
+
+
+class cull_soft_nms_options(ctypes.Structure):
+    _fields_ = (
+        ("struct_size", ctypes.c_size_t),
+        ("iou_threshold", ctypes.c_double),
+        ("sigma", ctypes.c_double),
+        ("score_threshold", ctypes.c_double),
+        ("max_output", ctypes.c_int64),
+        ("decay", ctypes.c_int32),
+        ("box_format", ctypes.c_int32),
+        ("metric", ctypes.c_int32),
+        ("score_inclusive", ctypes.c_int32),
+    )
+
+
+class cull_soft_nms_tensors(ctypes.Structure):
+    _fields_ = (
+        ("struct_size", ctypes.c_size_t),
+        ("boxes", ctypes.c_void_p),
+        ("scores", ctypes.c_void_p),
+        ("classes", ctypes.c_void_p),
+        ("valid_counts", ctypes.c_void_p),
+        ("valid_mask", ctypes.c_void_p),
+        ("indices", ctypes.c_void_p),
+        ("counts", ctypes.c_void_p),
+        ("out_scores", ctypes.c_void_p),
+    )
+
+
+class cull_overlap_options(ctypes.Structure):
+    _fields_ = (
+        ("struct_size", ctypes.c_size_t),
+        ("box_format", ctypes.c_int32),
+        ("metric", ctypes.c_int32),
+    )
+
+
+class cull_overlap_tensors(ctypes.Structure):
+    _fields_ = (
+        ("struct_size", ctypes.c_size_t),
+        ("boxes", ctypes.c_void_p),
+        ("others", ctypes.c_void_p),
+        ("overlaps", ctypes.c_void_p),
     )
 
 
@@ -91,6 +144,8 @@ class cull_detect_options(ctypes.Structure):
         ("class_agnostic", ctypes.c_int32),
         ("iou_inclusive", ctypes.c_int32),
         ("score_inclusive", ctypes.c_int32),
+        ("metric", ctypes.c_int32),
+        ("angle_after_box", ctypes.c_int32),
     )
 
 
@@ -360,6 +415,78 @@ def declare(library: ctypes.CDLL) -> None:
     library.cull_nms_run.restype = ctypes.c_int32
     library.cull_nms_run.argtypes = [
         ctypes.c_void_p,  # nms
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # workspace
+        ctypes.c_size_t,  # workspace_bytes
+        ctypes.c_void_p,  # stream
+    ]
+    library.cull_soft_nms_options_init.restype = ctypes.c_int32
+    library.cull_soft_nms_options_init.argtypes = [
+        ctypes.c_void_p,  # options
+        ctypes.c_size_t,  # struct_size
+    ]
+    library.cull_soft_nms_create.restype = ctypes.c_int32
+    library.cull_soft_nms_create.argtypes = [
+        ctypes.c_void_p,  # context
+        ctypes.c_void_p,  # options
+        ctypes.c_void_p,  # soft_nms
+    ]
+    library.cull_soft_nms_destroy.restype = None
+    library.cull_soft_nms_destroy.argtypes = [
+        ctypes.c_void_p,  # soft_nms
+    ]
+    library.cull_soft_nms_output_shape.restype = ctypes.c_int32
+    library.cull_soft_nms_output_shape.argtypes = [
+        ctypes.c_void_p,  # soft_nms
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # ndim
+        ctypes.c_void_p,  # shape
+    ]
+    library.cull_soft_nms_workspace_size.restype = ctypes.c_int32
+    library.cull_soft_nms_workspace_size.argtypes = [
+        ctypes.c_void_p,  # soft_nms
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # bytes
+    ]
+    library.cull_soft_nms_run.restype = ctypes.c_int32
+    library.cull_soft_nms_run.argtypes = [
+        ctypes.c_void_p,  # soft_nms
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # workspace
+        ctypes.c_size_t,  # workspace_bytes
+        ctypes.c_void_p,  # stream
+    ]
+    library.cull_overlap_options_init.restype = ctypes.c_int32
+    library.cull_overlap_options_init.argtypes = [
+        ctypes.c_void_p,  # options
+        ctypes.c_size_t,  # struct_size
+    ]
+    library.cull_overlap_create.restype = ctypes.c_int32
+    library.cull_overlap_create.argtypes = [
+        ctypes.c_void_p,  # context
+        ctypes.c_void_p,  # options
+        ctypes.c_void_p,  # overlap
+    ]
+    library.cull_overlap_destroy.restype = None
+    library.cull_overlap_destroy.argtypes = [
+        ctypes.c_void_p,  # overlap
+    ]
+    library.cull_overlap_output_shape.restype = ctypes.c_int32
+    library.cull_overlap_output_shape.argtypes = [
+        ctypes.c_void_p,  # overlap
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # ndim
+        ctypes.c_void_p,  # shape
+    ]
+    library.cull_overlap_workspace_size.restype = ctypes.c_int32
+    library.cull_overlap_workspace_size.argtypes = [
+        ctypes.c_void_p,  # overlap
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # bytes
+    ]
+    library.cull_overlap_run.restype = ctypes.c_int32
+    library.cull_overlap_run.argtypes = [
+        ctypes.c_void_p,  # overlap
         ctypes.c_void_p,  # tensors
         ctypes.c_void_p,  # workspace
         ctypes.c_size_t,  # workspace_bytes

@@ -30,7 +30,7 @@ class ImageDetector {
         groups_(ceil_div(detect.classes, group_size_)),
         group_peaks_(std::make_unique_for_overwrite<Tile[]>(groups_)) {}
 
-  void run(const Device& device, int64_t image) {
+  HWY_NOINLINE void run(const Device& device, int64_t image) {
     found_.clear();
     scores_.clear();
     for (int64_t first = 0; first < detect_.boxes; first += kTile) {
@@ -46,7 +46,6 @@ class ImageDetector {
 
  private:
   using Candidate = nms::Lists::Candidate;
-  using Box = typename nms::Upright<Real>::Box;
 
   // Its values are still in the cache when some are read again.
   static constexpr int64_t kTile = 1024;
@@ -78,7 +77,7 @@ class ImageDetector {
   }
 
   // NaNs and the background are passed over.
-  void find_peaks(const View& values, int64_t count) {
+  HWY_NOINLINE void find_peaks(const View& values, int64_t count) {
     if (!boxes_are_closer()) {
       for (int64_t i = 0; i < count; ++i) {
         const Score* const row =
@@ -150,7 +149,7 @@ class ImageDetector {
     return objectness < 0 || !(objectness * bound < least_);
   }
 
-  void score_box(int64_t image, int64_t first, int64_t in_tile, Score objectness) {
+  HWY_NOINLINE void score_box(int64_t image, int64_t first, int64_t in_tile, Score objectness) {
     const int64_t box = first + in_tile;
     const auto add = [&](Score score, int32_t label) {
       if (!(score >= least_) || !detect_.wants(label)) return;
@@ -172,13 +171,14 @@ class ImageDetector {
   }
 
   // Gives how many are kept.
-  int32_t suppress(const Device& device, int64_t image) {
+  HWY_NOINLINE int32_t suppress(const Device& device, int64_t image) {
     const nms::Lists& lists = detect_.lists;
-    const nms::Upright<Real> shape(lists.problem.options);
     const auto candidates = static_cast<int32_t>(found_.size());
     if (candidates == 0) return 0;
-    boxes_.resize(candidates);
-    for (int32_t i = 0; i < candidates; ++i) boxes_[i] = lists.box_of(shape, image, found_[i]);
+    const int64_t columns = nms::columns_of(lists.problem.options.box_format);
+    boxes_.resize(candidates * columns);
+    for (int32_t i = 0; i < candidates; ++i)
+      detect_.read_box(image, found_[i], &boxes_[i * columns]);
     const auto view_of = [](auto* data, int64_t step, Dtype dtype) {
       return View{reinterpret_cast<char*>(data), {0, step, sizeof *data}, dtype};
     };
@@ -189,11 +189,10 @@ class ImageDetector {
     nms::Problem problem;
     problem.options = lists.problem.options;
     problem.images = 1;
-    problem.options.box_format = CULL_BOX_XYXY;
     problem.boxes_per_image = candidates;
     problem.max_candidates = std::min(candidates, lists.problem.max_candidates);
     problem.slots = problem.max_kept = std::min(candidates, lists.problem.max_kept);
-    problem.boxes = view_of(&boxes_[0].x1, sizeof(Box), dtype_of(Real{}));
+    problem.boxes = view_of(boxes_.data(), columns * sizeof(Real), dtype_of(Real{}));
     problem.scores = view_of(scores_.data(), sizeof(Score), dtype_of(Score{}));
     if (!lists.labels_compete) {
       problem.classes = view_of(&found_[0].label, sizeof(Candidate), Dtype::kInt64);
@@ -226,7 +225,7 @@ class ImageDetector {
   std::array<std::vector<Score>, kRowsAtOnce> spare_;
   std::vector<Score> scores_;
   std::vector<Candidate> found_;  // by box and then class
-  std::vector<Box> boxes_;
+  std::vector<Real> boxes_;
   std::vector<int32_t> kept_;
 };
 

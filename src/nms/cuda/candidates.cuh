@@ -80,6 +80,16 @@ struct Candidates {
     return own;
   }
 
+  __device__ void reset_state() const { *state = {0, {0, 0}, kEndOfList}; }
+
+  // Call for every position to empty the grid.
+  __device__ void reset_grid_at(int64_t position) const {
+    next[position] = kNotYet;
+    for (int i = 0; i < kBucketsPerCandidate; ++i) {
+      buckets[position * kBucketsPerCandidate + i] = kEndOfList;
+    }
+  }
+
   // How many candidates an image has. Call from the whole block, which probes together.
   [[nodiscard]] __device__ int32_t count(int64_t image) const {
     const int32_t* const own = indices + image * capacity;

@@ -13,6 +13,8 @@ struct SearchArea {
 
   uint32_t slots[2][kMaxSlots + 1];
   uint16_t counts[2];
+
+  [[nodiscard]] __device__ bool too_wide() const { return max(counts[0], counts[1]) > kMaxSlots; }
 };
 
 template <class Shape>
@@ -68,22 +70,16 @@ class KeptGrid {
                                           int64_t class_id, int lanes, int steps) const {
     const Box box = own_box;
     const uint32_t class_hash = grid::hash_class(class_id);
-    const uint32_t columns = area.counts[0];
-    const uint32_t cells = columns * area.counts[1];
+    const uint32_t cells = area.counts[0] * area.counts[1];
     const uint32_t group = (kAllLanes >> (kWarpSize - lanes)) << (threadIdx.x % kWarpSize & -lanes);
-    const bool too_wide = max(area.counts[0], area.counts[1]) > SearchArea::kMaxSlots;
+    const bool too_wide = area.too_wide();
     Finding finding = wanted && too_wide ? Finding::kGaveUp : Finding::kClear;
 
-    uint32_t cell = threadIdx.x & (lanes - 1);  // the one past the last stands for `unbounded`
+    uint32_t cell = threadIdx.x & (lanes - 1);
     int32_t position = kEndOfList;
     for (bool active = wanted && !too_wide; __any_sync(kAllLanes, active); --steps) {
       if (active && position == kEndOfList && cell <= cells) {
-        int32_t* head = &image_.state->unbounded;
-        if (cell < cells) {
-          head = &image_.buckets[grid::bucket(area.slots[0][cell % columns],
-                                              area.slots[1][cell / columns], class_hash, buckets_)];
-        }
-        position = live(*head).load(cuda::memory_order_relaxed);
+        position = live(head_of(area, cell, class_hash)).load(cuda::memory_order_relaxed);
         cell += lanes;
       }
       if (active && position != kEndOfList) {
@@ -100,9 +96,38 @@ class KeptGrid {
     return finding;
   }
 
+  // In one thread, once all are filed: calls visit(position) for each that may drop this box. Gives
+  // false, perhaps part of the way through, rather than take more than `steps` loads.
+  template <class Visit>
+  [[nodiscard]] __device__ bool for_each_near(const Box& box, int64_t class_id, int steps,
+                                              const Visit& visit) const {
+    SearchArea area;
+    for (int axis = 0; axis < 2; ++axis) plan_search(box, axis, area);
+    const int cells = area.counts[0] * area.counts[1];
+    steps -= cells;
+    if (area.too_wide() || steps < 0) return false;
+    for (int cell = 0; cell <= cells; ++cell) {
+      int32_t position = head_of(area, cell, grid::hash_class(class_id));
+      for (; position != kEndOfList; position = image_.next[position]) {
+        if (--steps < 0) return false;
+        visit(position);
+      }
+    }
+    return true;
+  }
+
  private:
   // Small cells: lanes look up cells side by side, but each walks a list one load at a time.
   using Axis = grid::Axis<1>;
+
+  // The cell past the last stands for the cores that are everywhere.
+  [[nodiscard]] __device__ __forceinline__ int32_t& head_of(const SearchArea& area, uint32_t cell,
+                                                            uint32_t class_hash) const {
+    const uint32_t columns = area.counts[0];
+    if (cell == columns * area.counts[1]) return image_.state->unbounded;
+    return image_.buckets[grid::bucket(area.slots[0][cell % columns], area.slots[1][cell / columns],
+                                       class_hash, buckets_)];
+  }
 
   [[nodiscard]] __device__ auto levels(int axis) const { return live(image_.state->levels[axis]); }
 

@@ -56,8 +56,8 @@ void ListsRun::run(const Lists& lists, cudaStream_t stream) const {
       lists.count() <= device_.multiprocessors() || problem.boxes_per_image > kShortlistFrom
           ? kMaxThreads
           : std::clamp<uint64_t>(std::bit_ceil(useful), kMinThreads, kMaxThreads);
-  with_reals(problem.boxes.dtype, problem.scores.dtype, [&]<class Real, class Score>(Real, Score) {
-    launch(suppress_in_rounds<Real, Score>, lists.count(), threads,
+  with_rules(problem, [&]<class Shape, class Score>(const Shape&, const ScoreKeys<Score>&) {
+    launch(suppress_in_rounds<Shape, Score>, lists.count(), threads,
            sort::BlockSort<ScoreWord<Score>>::shared_bytes(threads), stream, lists, kept,
            shortlists_);
   });

@@ -12,14 +12,19 @@ struct Taken {
   Word bound;  // all that were under it are taken; sort::kPadding if that is all of them
 };
 
+// Gives every lane the warp's least, which it finds 32 bits at a time.
 template <class Word>
-__device__ __forceinline__ Word from_lane(Word word, int flipped) {
-  const Word low = __shfl_xor_sync(kAllLanes, static_cast<uint64_t>(word), flipped);
-  if constexpr (sizeof(Word) == sizeof(uint64_t)) {
-    return low;
-  } else {
-    return Word{__shfl_xor_sync(kAllLanes, static_cast<uint64_t>(word >> 64), flipped)} << 64 | low;
+__device__ __forceinline__ Word least_in_warp(Word word) {
+  Word least = 0;
+  bool in_running = true;
+#pragma unroll
+  for (int shift = 8 * sizeof(Word) - 32; shift >= 0; shift -= 32) {
+    const auto part = static_cast<uint32_t>(word >> shift);
+    const uint32_t least_part = warp_min(in_running ? part : ~0U);
+    in_running &= part == least_part;
+    least = least << 32 | least_part;
   }
+  return least;
 }
 
 template <class Word>
@@ -34,18 +39,12 @@ __device__ __forceinline__ int width_of(Word word) {
 template <class Word>
 __device__ __forceinline__ Word least_in_block(Word word) {
   __shared__ Word of_warp[kWarpSize];
-  const auto least_in_warp = [&] {
-    for (int step = 1; step < kWarpSize; step *= 2) {
-      const Word other = from_lane(word, step);
-      word = other < word ? other : word;
-    }
-  };
   const int lane = threadIdx.x % kWarpSize;
-  least_in_warp();
+  word = least_in_warp(word);
   if (lane == 0) of_warp[threadIdx.x / kWarpSize] = word;
   __syncthreads();
   if (lane < blockDim.x / kWarpSize) word = of_warp[lane];
-  least_in_warp();
+  word = least_in_warp(word);
   __syncthreads();
   return word;
 }

@@ -6,6 +6,7 @@
 #include "nms/cuda/on_chip.cuh"
 #include "nms/cuda/pipeline.cuh"
 #include "nms/cuda/sorting.cuh"
+#include "nms/cuda/suppressors.cuh"
 #include "sort/cuda/first_k.cuh"
 
 namespace cull::nms {
@@ -47,14 +48,18 @@ struct Memory {
          Carver memory = {})
       : carver(memory),
         candidates(carver, problem),
+        kept_counts(carver.take<int32_t>(problem.wants_suppressors ? problem.images : 0)),
         sorter(device, carver, problem.images, problem.boxes_per_image, problem.max_candidates) {}
 
   Carver carver;
   Candidates<typename Shape::Box> candidates;
+  int32_t* kept_counts;
   sort::FirstK<typename Keys::Key> sorter;
 };
 
-bool fits_on_chip(const Problem& problem) { return problem.boxes_per_image <= kMaxThreads; }
+bool fits_on_chip(const Problem& problem) {
+  return problem.boxes_per_image <= (problem.wants_suppressors ? 0 : kMaxThreads);
+}
 
 template <class Shape, class Keys>
 void run_on_chip(const Shape& shape, const Keys& keys, const Problem& problem, const Output& output,
@@ -68,19 +73,37 @@ void run_on_chip(const Shape& shape, const Keys& keys, const Problem& problem, c
 }
 
 template <class Shape, class Keys>
-void run_pipeline(const Shape& shape, const Keys& keys, const Problem& problem,
-                  const Output& output, const CudaDevice& device, Workspace workspace,
-                  cudaStream_t stream) {
+void run_pipeline(const Shape& shape, const Keys& keys, const Problem& problem, Output output,
+                  const CudaDevice& device, Workspace workspace, cudaStream_t stream) {
   const Scratch scratch(device, workspace, Memory(shape, keys, problem, device).carver.bytes(),
                         stream);
   const Memory memory(shape, keys, problem, device, Carver(scratch.data()));
   const Plan plan = make_plan(device, problem);
-  const CandidateSink<Shape, Keys> sink{shape, problem.boxes, problem.classes, memory.candidates,
-                                        plan.schedule.uses_grid};
-  memory.sorter.run(ScoreSource<Keys>{keys}, sink, {problem.images}, stream);
+  const auto& all = memory.candidates;
+  const CandidateSink<Shape> sink{
+      {}, shape, problem.boxes, problem.classes, all, plan.schedule.uses_grid};
+  if constexpr (std::is_same_v<Shape, Upright<float>>) {
+    memory.sorter.run(ScoreSource<Keys>{keys}, sink, {problem.images}, stream);
+  } else if (const int64_t total = int64_t{problem.images} * all.capacity; total > 0) {
+    constexpr int kThreads = 128;
+    memory.sorter.run(ScoreSource<Keys>{keys}, IndexSink{{}, all.indices, all.capacity},
+                      {problem.images}, stream);
+    launch(place_candidates<Shape>, ceil_div(total, kThreads), kThreads, 0, stream, sink, total);
+  }
+  if (problem.wants_suppressors) {
+    constexpr int64_t kBytes = sizeof(int32_t);
+    output.counts = {reinterpret_cast<char*>(memory.kept_counts), {kBytes}, Dtype::kInt32};
+    output.ranks = {
+        reinterpret_cast<char*>(all.kept), {all.capacity * kBytes, kBytes}, Dtype::kInt32};
+  }
   launch(suppress_in_pipeline<Shape>, int64_t{problem.images} * plan.schedule.team, plan.threads,
-         step_storage_bytes(plan.threads, plan.schedule), stream, shape, memory.candidates,
-         plan.schedule, output);
+         step_storage_bytes(plan.threads, plan.schedule), stream, shape, all, plan.schedule,
+         output);
+  if (problem.wants_suppressors) {
+    write_suppressors<Shape>({shape, all, memory.kept_counts, problem.counts, problem.suppressors,
+                              problem.boxes_per_image},
+                             problem.images, stream);
+  }
 }
 
 }  // namespace

@@ -89,11 +89,10 @@ class Dealer {
   Taken<Word> shortlisted_{};
 };
 
-template <class Real, class Score>
+template <class Shape, class Score>
 __global__ void __launch_bounds__(kMaxThreads)
     suppress_in_rounds(const __grid_constant__ Lists lists, const __grid_constant__ Kept kept,
                        void* shortlists) {
-  using Shape = Upright<Real>;
   using Word = ScoreWord<Score>;
   extern __shared__ uint4 round_storage[];
   __shared__ BlockStorage<Shape> storage;
@@ -101,10 +100,10 @@ __global__ void __launch_bounds__(kMaxThreads)
   const int64_t image = blockIdx.x / lists.per_image;
   const int64_t first_slot = int64_t{blockIdx.x} * kept.pitch;
   const Settings settings = lists.settings();
-  const Shape shape(settings.options);
+  const Shape shape(lists.problem.geometry(settings.options));
   const auto load = [&](int32_t index, typename Shape::Box& box) {
     const Lists::Candidate candidate = lists.candidate(image, index);
-    box = lists.box_of(shape, image, candidate);
+    box = shape.load(lists.boxes_of(candidate), image, candidate.box);
     return lists.labels_compete ? 0 : candidate.label;
   };
 

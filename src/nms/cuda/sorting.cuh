@@ -35,39 +35,65 @@ struct ScoreSource {
   }
 };
 
+// -1 for a box that is left out.
+template <class Word>
+__device__ __forceinline__ int32_t candidate_of(Word word) {
+  const auto key = sort::key_of(word);
+  if (key == sort::kLastRoomyKey<std::decay_t<decltype(key)>>) return -1;
+  return static_cast<int32_t>(sort::index_of(word));
+}
+
+struct RowsByImage {
+  __device__ uint32_t row(uint32_t image) const { return image; }
+  __device__ uint32_t later(uint32_t image, uint32_t n) const { return image + n; }
+};
+
 // Decodes each box into its position. It also resets all that the pipeline reads, which spares a
 // launch and lets the workspace be dirty.
-template <class Shape, class Keys>
-struct CandidateSink {
+template <class Shape>
+struct CandidateSink : RowsByImage {
   Shape shape;
   View boxes;
   View classes;
   Candidates<typename Shape::Box> all;
   bool uses_grid;
 
-  __device__ uint32_t row(uint32_t image) const { return image; }
-  __device__ uint32_t later(uint32_t image, uint32_t n) const { return image + n; }
+  template <class Word>
+  __device__ void store(uint32_t image, uint32_t position, Word word) const {
+    place(image, position, candidate_of(word));
+  }
 
-  __device__ void store(uint32_t image, uint32_t position, sort::WordOf<Keys> word) const {
+  __device__ void place(uint32_t image, uint32_t position, int32_t index) const {
     const auto own = all.of_image(image);
-    const bool is_candidate = sort::key_of(word) != Keys::kLeftOut;
-    const int32_t index = sort::index_of(word);
-    if (position == 0) *own.state = {0, {0, 0}, kEndOfList};
-    own.indices[position] = is_candidate ? index : -1;
-    if (!is_candidate) return;
+    if (position == 0) own.reset_state();
+    own.indices[position] = index;
+    if (index < 0) return;
 
     const auto box = shape.load(boxes, image, index);
     if (classes) own.classes[position] = class_id(classes, image, index);
     own.boxes[position] = box;
     if (position % kWarpSize == 0) own.verdicts[position / kWarpSize] = {};
     if (position % kTileRows == 0) own.kept_through[position / kTileRows] = kNotYet;
-    if (uses_grid) {
-      own.next[position] = kNotYet;
-      for (int i = 0; i < kBucketsPerCandidate; ++i) {
-        own.buckets[int64_t{position} * kBucketsPerCandidate + i] = kEndOfList;
-      }
-    }
+    if (uses_grid) own.reset_grid_at(position);
   }
 };
+
+// A sort is much code for each sink. So the rarer shapes share this one, and take one more launch.
+struct IndexSink : RowsByImage {
+  int32_t* indices;
+  int64_t capacity;
+
+  template <class Word>
+  __device__ void store(uint32_t image, uint32_t position, Word word) const {
+    indices[image * capacity + position] = candidate_of(word);
+  }
+};
+
+template <class Shape>
+__global__ void place_candidates(const __grid_constant__ CandidateSink<Shape> sink, int64_t total) {
+  const int64_t item = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (item >= total) return;
+  sink.place(item / sink.all.capacity, item % sink.all.capacity, sink.all.indices[item]);
+}
 
 }  // namespace cull::nms

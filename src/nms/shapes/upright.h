@@ -1,37 +1,33 @@
-// Upright boxes under IoU: the overlap rule of both back ends. Compile without FMA contraction.
+// Upright boxes under IoU. It is the common case, so it only decides, mostly without dividing.
 #pragma once
-
-#include <cullkit/cullkit.h>
 
 #include <cmath>
 
 #include "core/view.h"
 #include "nms/core.h"
+#include "nms/shapes/geometry.h"
 
 namespace cull::nms {
 
-template <class Real>
+template <class Number>
 class Upright {
  public:
+  using Real = Number;
+
   struct alignas(16) Box {
     Real x1, y1, x2, y2;  // in order, unless NaN
   };
 
-  CULL_SHARED explicit Upright(const cull_nms_options& options)
-      : threshold_(static_cast<Real>(options.iou_threshold)), format_(options.box_format) {
-    // IoU > t needs the same of each axis alone. So the overlap along an axis exceeds t / (1 + t)
-    // of the two sides' sum, and neither side is under t times the other. kMargin covers rounding.
-    // For a t below it an intersection that matters could be subnormal, and no bound is claimed.
-    constexpr Real kMargin = 0x1p-10;
-    if (threshold_ >= kMargin) {
-      inset_ = threshold_ / (1 + threshold_) * (1 - kMargin);
-      least_size_ratio_ = static_cast<float>(threshold_);
-    }
-    if (options.iou_inclusive != 0) threshold_ = next_after(threshold_, Real{-1});
-    above_threshold_ = next_after(threshold_, Real{2});
-  }
+  CULL_SHARED explicit Upright(const Geometry& geometry)
+      : threshold_(geometry),
+        above_threshold_(next_after(threshold_.strict, Real{2})),
+        format_(geometry.format) {}
 
   [[nodiscard]] CULL_SHARED Box load(const View& boxes, int64_t image, int64_t index) const {
+    return load(format_, boxes, image, index);
+  }
+
+  CULL_SHARED static Box load(int32_t format, const View& boxes, int64_t image, int64_t index) {
     Real a, b, c, d;
     if (boxes.holds<Real>() && boxes.stride[2] == sizeof(Real)) {
       const Real* const row = &boxes.at<Real>(image, index);
@@ -44,8 +40,8 @@ class Upright {
       a = boxes.real<Real>(image, index, 0), b = boxes.real<Real>(image, index, 1);
       c = boxes.real<Real>(image, index, 2), d = boxes.real<Real>(image, index, 3);
     }
-    if (format_ == CULL_BOX_XYXY) return ordered(a, b, c, d);
-    if (format_ == CULL_BOX_XYWH) return ordered(a, b, a + c, b + d);
+    if (format == CULL_BOX_XYXY) return ordered(a, b, c, d);
+    if (format == CULL_BOX_XYWH) return ordered(a, b, a + c, b + d);
     return ordered(a - c / 2, b - d / 2, a + c / 2, b + d / 2);
   }
 
@@ -57,9 +53,9 @@ class Upright {
     const Real either = (area(kept) + area(other)) - inter;
     // Rounding is monotonic, so the two products settle all but the closest calls exactly.
     const bool possible =
-        (width > 0) & (inter > 0) & (either < INFINITY) & (inter >= threshold_ * either);
+        (width > 0) & (inter > 0) & (either < INFINITY) & (inter >= threshold() * either);
     if (!possible) return false;
-    return inter > above_threshold_ * either || inter / either > threshold_;
+    return inter > above_threshold_ * either || inter / either > threshold();
   }
 
   // Rounding is monotonic, so cores that touch in exact arithmetic still do.
@@ -67,18 +63,17 @@ class Upright {
     const Real width = box.x2 - box.x1;
     const Real height = box.y2 - box.y1;
     if (width >= kShortestSide && height >= kShortestSide && width + height <= kLongestSide) {
-      return {static_cast<float>(box.x1 + inset_ * width),
-              static_cast<float>(box.y1 + inset_ * height),
-              static_cast<float>(box.x2 - inset_ * width),
-              static_cast<float>(box.y2 - inset_ * height)};
+      return {static_cast<float>(box.x1 + threshold_.inset * width),
+              static_cast<float>(box.y1 + threshold_.inset * height),
+              static_cast<float>(box.x2 - threshold_.inset * width),
+              static_cast<float>(box.y2 - threshold_.inset * height)};
     }
     return area(box) > 0 && area(box) < INFINITY ? Core::everywhere() : Core::nowhere();
   }
 
-  // When one box drops another, neither core's side is under this share of the other's. May be 0.
-  [[nodiscard]] CULL_SHARED float least_size_ratio() const { return least_size_ratio_; }
+  [[nodiscard]] CULL_SHARED float least_size_ratio() const { return threshold_.least_size_ratio; }
+  [[nodiscard]] CULL_SHARED Real threshold() const { return threshold_.strict; }
 
- private:
   CULL_SHARED static Real area(const Box& box) { return (box.x2 - box.x1) * (box.y2 - box.y1); }
 
   // Not min and max, which could lose a NaN.
@@ -86,10 +81,9 @@ class Upright {
     return {x2 < x1 ? x2 : x1, y2 < y1 ? y2 : y1, x2 < x1 ? x1 : x2, y2 < y1 ? y1 : y2};
   }
 
-  Real threshold_;  // strict
+ private:
+  Threshold<Real> threshold_;
   Real above_threshold_;
-  Real inset_ = 0;  // the share of a side that a core leaves out at each end
-  float least_size_ratio_ = 0;
   int32_t format_;
 };
 

@@ -1,12 +1,12 @@
-// The kept boxes of one image, and the search among them. Compiled once for each SIMD target.
+// A set of boxes, and the search for those near another. Compiled once for each SIMD target.
 //
 // Classes are hashed into lists of cores, which are scanned with vector compares. A list that
 // grows long is also filed in the grid (see nms/grid.h), whose buckets are scanned the same way.
-#if defined(CULL_NMS_CPU_KEPT_SET_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef CULL_NMS_CPU_KEPT_SET_INL_H
-#undef CULL_NMS_CPU_KEPT_SET_INL_H
+#if defined(CULL_NMS_CPU_BOX_SET_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef CULL_NMS_CPU_BOX_SET_INL_H
+#undef CULL_NMS_CPU_BOX_SET_INL_H
 #else
-#define CULL_NMS_CPU_KEPT_SET_INL_H
+#define CULL_NMS_CPU_BOX_SET_INL_H
 #endif
 
 #include <hwy/highway.h>
@@ -73,7 +73,7 @@ class alignas(std::min(64, 4 * kWidth)) CoreBlock {
 
 class CoreGrid {
  public:
-  enum class Finding : uint8_t { kClear, kDropped, kGaveUp };
+  enum class Finding : uint8_t { kClear, kFound, kGaveUp };
 
   CoreGrid(int32_t most_cores, float least_size_ratio)
       : most_cores_(most_cores), least_size_ratio_(least_size_ratio) {}
@@ -127,7 +127,7 @@ class CoreGrid {
     }
     for (size_t i = 0; i < count; ++i) {
       for (int32_t block = chains_[i]; block != kEnd; block = blocks_[block].next()) {
-        if (blocks_[block].any(core, test)) return Finding::kDropped;
+        if (blocks_[block].any(core, test)) return Finding::kFound;
       }
     }
     return Finding::kClear;
@@ -151,74 +151,104 @@ class CoreGrid {
   std::array<int32_t, kMaxSlots * kMaxSlots + 1> chains_;
 };
 
+// Each box has a number of the caller's choice.
 template <class Shape>
-class KeptSet {
+class BoxSet {
  public:
   using Box = typename Shape::Box;
 
-  KeptSet(const Shape& shape, int32_t most_kept, bool has_classes)
+  BoxSet(const Shape& shape, int32_t most_boxes, bool has_classes)
       : shape_(shape),
-        lists_(has_classes ? std::clamp(most_kept / kKeptPerList, 1, kMostLists) : 1),
-        grid_(most_kept, shape.least_size_ratio()) {
-    kept_.reserve(std::min(most_kept, kFirstReserve));
+        lists_(has_classes ? std::clamp(most_boxes / kBoxesPerList, 1, kMostLists) : 1),
+        grid_(most_boxes, shape.least_size_ratio()) {
+    members_.reserve(std::min(most_boxes, kFirstReserve));
   }
 
-  // Keeps the box unless a kept one drops it.
-  HWY_INLINE bool offer(const Box& box, int64_t class_id) {
+  void add(const Box& box, int64_t class_id, int32_t number) {
+    const Core core = shape_.core(box);
+    if (!core.is_nowhere()) insert({box, class_id, number}, core);
+  }
+
+  // Adds the box unless a member drops it.
+  HWY_INLINE bool offer(const Box& box, int64_t class_id, int32_t number) {
     const Core core = shape_.core(box);
     if (core.is_nowhere()) return true;
-    const uint32_t class_hash = grid::hash_class(class_id);
-    List& list = lists_[uint64_t{class_hash} * lists_.size() >> 32];
-    const auto drops = [&](int32_t id) {
-      return kept_[id].class_id == class_id && shape_.drops(kept_[id].box, box);
-    };
-    auto finding = CoreGrid::Finding::kGaveUp;
-    if (list.size() > kScanBlocksUpTo) finding = grid_.search(core, class_hash, list.size(), drops);
-    if (finding == CoreGrid::Finding::kDropped) return false;
-    if (finding == CoreGrid::Finding::kGaveUp) {
-      for (const ListBlock& block : list) {
-        if (block.any(core, drops)) return false;
-      }
+    if (any(core, class_id, [&](const Member& kept) { return shape_.drops(kept.box, box); })) {
+      return false;
     }
-    keep({box, class_id}, core, list);
+    insert({box, class_id, number}, core);
     return true;
   }
 
+  // Calls visit(its box, its number), perhaps more than once, for each member of the class that may
+  // drop this box.
+  template <class Visit>
+  void for_each_near(const Box& box, int64_t class_id, const Visit& visit) {
+    const Core core = shape_.core(box);
+    if (core.is_nowhere()) return;
+    any(core, class_id, [&](const Member& member) {
+      visit(member.box, member.number);
+      return false;
+    });
+  }
+
  private:
-  struct Kept {
+  struct Member {
     Box box;
     int64_t class_id;
+    int32_t number;
   };
   using ListBlock = CoreBlock<32>;
   using List = std::vector<ListBlock>;
 
   // A scan of this many blocks takes as long as a search of the grid.
   static constexpr size_t kScanBlocksUpTo = 32;
-  static constexpr int32_t kKeptPerList = 128;
+  static constexpr int32_t kBoxesPerList = 128;
   static constexpr int32_t kMostLists = 128;
   static constexpr int32_t kFirstReserve = 256;
 
-  HWY_NOINLINE void keep(const Kept& kept, const Core& core, List& list) {
+  List& list_of(uint32_t class_hash) { return lists_[uint64_t{class_hash} * lists_.size() >> 32]; }
+
+  template <class Test>
+  HWY_INLINE bool any(const Core& core, int64_t class_id, const Test& test) {
+    const uint32_t class_hash = grid::hash_class(class_id);
+    const List& list = list_of(class_hash);
+    const auto passes = [&](int32_t id) {
+      return members_[id].class_id == class_id && test(members_[id]);
+    };
+    if (list.size() > kScanBlocksUpTo) {
+      const auto finding = grid_.search(core, class_hash, list.size(), passes);
+      if (finding != CoreGrid::Finding::kGaveUp) return finding == CoreGrid::Finding::kFound;
+    }
+    for (const ListBlock& block : list) {
+      if (block.any(core, passes)) return true;
+    }
+    return false;
+  }
+
+  HWY_NOINLINE void insert(const Member& member, const Core& core) {
+    const uint32_t class_hash = grid::hash_class(member.class_id);
+    List& list = list_of(class_hash);
     if (list.empty() || list.back().full()) {
       if (list.size() == kScanBlocksUpTo) file_in_grid(list);
       list.emplace_back();
     }
-    const auto id = static_cast<int32_t>(kept_.size());
-    kept_.push_back(kept);
+    const auto id = static_cast<int32_t>(members_.size());
+    members_.push_back(member);
     list.back().push(core, id);
-    if (list.size() > kScanBlocksUpTo) grid_.insert(core, grid::hash_class(kept.class_id), id);
+    if (list.size() > kScanBlocksUpTo) grid_.insert(core, class_hash, id);
   }
 
   void file_in_grid(const List& list) {
     for (const ListBlock& block : list) {
       for (const int32_t id : block.ids()) {
-        grid_.insert(shape_.core(kept_[id].box), grid::hash_class(kept_[id].class_id), id);
+        grid_.insert(shape_.core(members_[id].box), grid::hash_class(members_[id].class_id), id);
       }
     }
   }
 
   const Shape shape_;
-  std::vector<Kept> kept_;
+  std::vector<Member> members_;
   std::vector<List> lists_;
   CoreGrid grid_;
 };

@@ -1,0 +1,50 @@
+// An argument of [B, N, K] or [N, K] boxes.
+#pragma once
+
+#include <vector>
+
+#include "core/error.h"
+#include "core/tensor.h"
+#include "nms/nms.h"
+
+namespace cull {
+
+class Boxes : public Tensor {
+ public:
+  Boxes(const char* name, const DLTensor* tensor, int32_t format) : Tensor(name, tensor, kFloats) {
+    expect_present();
+    const Shape given = shape();
+    const int columns = nms::columns_of(format);
+    const bool takes_more = format == CULL_BOX_LIDAR;
+    if ((given.size() != 2 && given.size() != 3) ||
+        (takes_more ? given.back() < columns : given.back() != columns)) {
+      const char* const end = takes_more ? " or more]" : "]";
+      fail(CULL_INVALID_ARGUMENT, name, ": expected shape [N, ", columns, end, " or [B, N, ",
+           columns, end, ", got ", to_string(given));
+    }
+    if (given[0] > INT32_MAX || given[given.size() - 2] > INT32_MAX ||
+        int64_t{images()} * per_image() > nms::kMaxBoxesInCall) {
+      fail(CULL_UNSUPPORTED, name, ": expected B and N under 2^31 and B * N at most 2^34, got ",
+           to_string(given));
+    }
+  }
+
+  // [B] or [].
+  [[nodiscard]] Shape batch() const { return shape().first(shape().size() - 2); }
+
+  [[nodiscard]] std::vector<int64_t> batch_and(std::initializer_list<int64_t> sizes) const {
+    std::vector<int64_t> whole(sizes);
+    whole.insert(whole.begin(), batch().begin(), batch().end());
+    return whole;
+  }
+
+  [[nodiscard]] int32_t images() const {
+    return batch().empty() ? 1 : static_cast<int32_t>(shape()[0]);
+  }
+  [[nodiscard]] int32_t per_image() const { return static_cast<int32_t>(shape()[batch().size()]); }
+
+  // For the views of this and its fellow tensors, whose axis 0 is the image.
+  [[nodiscard]] int first_axis() const { return batch().empty() ? 1 : 0; }
+};
+
+}  // namespace cull

@@ -1,0 +1,69 @@
+// What operators' entry points do alike. A Call is made from a handle and tensors, checks the
+// inputs, and has a problem, output_shape(), and bind(workspace), which checks the rest.
+#pragma once
+
+#include <algorithm>
+
+#include "api/barrier.h"
+#include "api/context.h"
+#include "api/options.h"
+#include "api/sized_struct.h"
+#include "core/tensor.h"
+
+namespace cull::entry {
+
+template <class Tensors>
+Tensors read_tensors(const Tensors* tensors) {
+  return read_struct(&required(tensors, "tensors"), {}, "tensors");
+}
+
+template <class Handle, class Options, class Check>
+cull_status create(const cull_context* context, const Options* given, const Options& defaults,
+                   const Check& check, Handle** handle, const char* name) {
+  return guarded([&] {
+    required(handle, name) = nullptr;
+    const auto& device = required(context, "context").device;
+    const Options options = read_struct(given, defaults, "options");
+    check(options);
+    *handle = new Handle{device, options};
+  });
+}
+
+template <class Call, class Handle, class Tensors>
+cull_status output_shape(const Handle* handle, const Tensors* tensors, int32_t* ndim,
+                         int64_t* shape) {
+  return guarded([&] {
+    const auto sizes = Call(handle, tensors).output_shape();
+    int32_t& rank = required(ndim, "ndim");
+    std::ranges::copy(sizes, &required(shape, "shape"));
+    rank = static_cast<int32_t>(sizes.size());
+  });
+}
+
+template <class Call, class Handle, class Tensors>
+cull_status workspace_size(const Handle* handle, const Tensors* tensors, size_t* bytes) {
+  return guarded([&] {
+    const Call call(handle, tensors);
+    size_t needed = 0;
+    if constexpr (kWithCuda) {
+      if (handle->device->is_cuda()) needed = cuda_workspace_size(*handle->device, call.problem);
+    }
+    required(bytes, "bytes") = needed;
+  });
+}
+
+// bind says whether there is anything to write.
+template <class Call, class Handle, class Tensors>
+cull_status run(const Handle* handle, const Tensors* tensors, Workspace workspace, void* stream) {
+  return guarded([&] {
+    Call call(handle, tensors);
+    if (!call.bind(workspace)) return;
+    if constexpr (kWithCuda) {
+      if (handle->device->is_cuda())
+        return run_cuda(*handle->device, call.problem, workspace, stream);
+    }
+    run_cpu(*handle->device, call.problem);
+  });
+}
+
+}  // namespace cull::entry

@@ -1,0 +1,236 @@
+/* Soft-NMS: known values, seeded scenes against a naive replay, and bad input. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "front/support.h"
+
+typedef struct {
+  cull_soft_nms_options options;
+  DLDataType box_type, score_type;
+  int images, boxes, slots;
+  Layout layout;
+  double *rows, *scores, *classes, *valid_counts, *valid_mask;
+  /* Results. */
+  double *indices, *decayed, *counts;
+} Scene;
+
+static Scene scene_of(int images, int boxes) {
+  Scene s = {
+      .box_type = FLOAT32, .score_type = FLOAT32, .images = images, .boxes = boxes, .slots = boxes};
+  assert_ok(cull_soft_nms_options_init(&s.options, sizeof s.options));
+  return s;
+}
+
+static const DLTensor* per_box(const Scene* s, DLDataType dtype, const double* values) {
+  return values ? &held(dtype, SHAPE(s->images, s->boxes), s->layout, values)->dl : NULL;
+}
+
+static double* read_back(const Tensor* tensor) {
+  uint64_t* bits = tensor_read_bits(tensor);
+  double* values = held_doubles(tensor->elements);
+  for (int64_t i = 0; i < tensor->elements; ++i) values[i] = value_of(tensor->dl.dtype, bits[i]);
+  free(bits);
+  return values;
+}
+
+static void run(Scene* s) {
+  const int columns = columns_of(s->options.box_format);
+  const Tensor* indices = held(INT32, SHAPE(s->images, s->slots), s->layout, NULL);
+  const Tensor* decayed = held(FLOAT64, SHAPE(s->images, s->slots), s->layout, NULL);
+  const Tensor* counts = held(INT32, SHAPE(s->images), s->layout, NULL);
+  cull_soft_nms_tensors t = {
+      .struct_size = sizeof t,
+      .boxes = &held(s->box_type, SHAPE(s->images, s->boxes, columns), s->layout, s->rows)->dl,
+      .scores = per_box(s, s->score_type, s->scores),
+      .classes = per_box(s, INT16, s->classes),
+      .valid_mask = per_box(s, BOOL8, s->valid_mask),
+      .indices = &indices->dl,
+      .counts = &counts->dl,
+      .out_scores = &decayed->dl};
+  if (s->valid_counts)
+    t.valid_counts = &held(INT64, SHAPE(s->images), s->layout, s->valid_counts)->dl;
+  cull_soft_nms* soft = NULL;
+  size_t bytes = 0;
+  assert_ok(cull_soft_nms_create(context, &s->options, &soft));
+  assert_ok(cull_soft_nms_workspace_size(soft, &t, &bytes));
+  const Tensor* workspace = held_workspace(bytes, 1024 + 64.0 * s->images * s->boxes);
+  assert_ok(cull_soft_nms_run(soft, &t, workspace_data(workspace), bytes, stream));
+  s->indices = read_back(indices), s->decayed = read_back(decayed), s->counts = read_back(counts);
+  cull_soft_nms_destroy(soft);
+}
+
+/* The second box overlaps the first by a half, and falls behind the third. */
+TEST(known_values) {
+  Scene s = scene_of(1, 3);
+  s.rows = (double[]){0, 0, 8, 8, 0, 0, 8, 4, 20, 0, 28, 8};
+  s.scores = (double[]){1, 0.75, 0.5};
+  run(&s);
+  assert_true(s.indices[0] == 0 && s.indices[1] == 2 && s.indices[2] == 1);
+  assert_true(s.decayed[1] == 0.5 && fabs(s.decayed[2] - 0.75 * exp(-0.5)) < 1e-7);
+  s.options.decay = CULL_DECAY_LINEAR;
+  run(&s);
+  assert_true(s.indices[2] == 1 && s.decayed[2] == 0.375);
+  s.options.score_threshold = 0.375;
+  run(&s);
+  assert_true(s.counts[0] == 2 && s.indices[2] == -1 && s.decayed[2] == 0);
+  s.options.iou_threshold = 0.5;
+  run(&s);
+  assert_true(s.indices[1] == 1 && s.decayed[1] == 0.75);
+  release_all();
+}
+
+static double weight_of(const Scene* s, const Measure* measure, const Box* a, const Box* b) {
+  if (apart(a, b)) return 1;
+  const DLDataType type = s->box_type;
+  const double overlap =
+      (is_rotated(measure->format) ? rounded_overlap_of : overlap_of)(measure, a, b).value;
+  if (s->options.decay == CULL_DECAY_LINEAR) {
+    return overlap > rounded_to(type, s->options.iou_threshold) ? rounded_to(type, 1 - overlap) : 1;
+  }
+  const double power = rounded_to(type, overlap * overlap) / rounded_to(type, s->options.sigma);
+  return overlap > 0 ? rounded_to(type, exp(-rounded_to(type, power))) : 1;
+}
+
+static int passes(const Scene* s, double score) {
+  const double least = rounded_to(s->score_type, s->options.score_threshold);
+  return s->options.score_inclusive ? score >= least : score > least;
+}
+
+/* Follows the library's choices, since exp may round otherwise here. Linear decay must be exact. */
+static void replay(const Scene* s, int64_t image, Box* boxes, double* scores) {
+  const Measure measure = {s->options.box_format, s->options.metric, s->box_type};
+  const int exact = s->options.decay == CULL_DECAY_LINEAR;
+  const double slack = exact ? 1 : 1 + 1e-4;
+  const double tiny = exact ? 0 : 1e-37;
+  const int64_t first = image * s->boxes;
+  for (int i = 0; i < s->boxes; ++i) {
+    boxes[i] = read_box(&measure, &s->rows[(first + i) * columns_of(measure.format)]);
+    const int valid = (!s->valid_counts || i < s->valid_counts[image]) &&
+                      (!s->valid_mask || s->valid_mask[first + i] != 0);
+    scores[i] = valid && passes(s, s->scores[first + i]) ? s->scores[first + i] : NAN;
+  }
+  for (int slot = 0; slot < s->slots; ++slot) {
+    const int kept = (int)s->indices[image * s->slots + slot];
+    const double decayed = s->decayed[image * s->slots + slot];
+    int best = -1;
+    for (int i = 0; slot <= s->counts[image] && i < s->boxes; ++i) {
+      if (best < 0 ? !isnan(scores[i]) : scores[i] > scores[best]) best = i;
+    }
+    if (slot >= s->counts[image]) {
+      assert_true(kept == -1 && decayed == 0);
+      assert_true(slot == s->options.max_output || best < 0 ||
+                  !passes(s, scores[best] / slack - tiny));
+      continue;
+    }
+    assert_true(kept >= 0 && kept < s->boxes && slot != s->options.max_output &&
+                passes(s, decayed));
+    assert_true(exact ? kept == best : scores[kept] * slack + tiny >= scores[best]);
+    assert_true(decayed <= scores[kept] * slack + tiny && scores[kept] <= decayed * slack + tiny);
+    scores[kept] = NAN;
+    for (int i = 0; i < s->boxes; ++i) {
+      if (isnan(scores[i]) || (s->classes && s->classes[first + i] != s->classes[first + kept]))
+        continue;
+      const double weight = weight_of(s, &measure, &boxes[kept], &boxes[i]);
+      scores[i] = rounded_to(s->score_type, scores[i] * rounded_to(s->score_type, weight));
+    }
+  }
+}
+
+static double* maybe_whole_numbers(Random* random, int64_t count, int bound) {
+  if (below(random, 3) != 0) return NULL;
+  double* values = held_doubles(count);
+  for (int64_t i = 0; i < count; ++i) values[i] = below(random, bound);
+  return values;
+}
+
+static void check_random_scene(int images, int boxes, Random* random) {
+  const DLDataType dtypes[] = {FLOAT32, FLOAT32, FLOAT64, FLOAT16};
+  const double floors[] = {0, 0.001, 0.25}, odd[] = {NAN, INFINITY, -0.5, 0, 0.25};
+  const int64_t total = (int64_t)images * boxes;
+  Scene s = scene_of(images, boxes);
+  cull_nms_options geometry = {.iou_threshold = below(random, 4) / 4.0};
+  pick_geometry(&geometry, random);
+  s.options.box_format = geometry.box_format, s.options.metric = geometry.metric;
+  s.options.iou_threshold = geometry.iou_threshold;
+  s.options.decay = below(random, 2);
+  s.options.sigma = uniform(random, 0.05, 1);
+  s.options.score_threshold = PICK(random, floors);
+  s.options.score_inclusive = below(random, 2);
+  if (below(random, 3) == 0 || boxes > 4000) s.options.max_output = below(random, 400);
+  if (below(random, 4) == 0) s.slots = below(random, boxes + 9);
+  s.box_type = PICK(random, dtypes), s.score_type = PICK(random, dtypes);
+  s.layout = below(random, 4) ? DENSE : SCATTERED;
+  s.rows = random_boxes(&geometry, s.box_type, images, boxes, random);
+  s.scores = held_doubles(total);
+  const int levels = below(random, 3) ? 1 << 24 : 8;
+  for (int64_t i = 0; i < total; ++i) {
+    const double score =
+        below(random, 50) ? below(random, levels) / (double)levels : PICK(random, odd);
+    s.scores[i] = representable(s.score_type, score);
+  }
+  s.classes = maybe_whole_numbers(random, total, 3);
+  s.valid_mask = maybe_whole_numbers(random, total, 2);
+  s.valid_counts = maybe_whole_numbers(random, images, boxes + 5);
+  run(&s);
+  Box* decoded = allocate((size_t)boxes, sizeof(Box));
+  double* scores = held_doubles(boxes);
+  for (int image = 0; image < images; ++image) replay(&s, image, decoded, scores);
+  free(decoded);
+  release_all();
+}
+
+static void check_sizes(int rounds, uint64_t seed) {
+  const int sizes[][2] = {{0, 5},    {2, 0},    {1, 1},    {3, 64},  {2, 300},
+                          {140, 40}, {1, 1025}, {1, 1700}, {1, 6000}};
+  Random random = {seed};
+  for (int i = 0; i < rounds * LENGTH(sizes); ++i) {
+    check_random_scene(sizes[i % LENGTH(sizes)][0], sizes[i % LENGTH(sizes)][1], &random);
+  }
+}
+
+TEST(each_path_once) { check_sizes(1, 1); }
+
+TEST(random_scenes) { check_sizes(20, 2); }
+
+static Tensor* counts;
+
+static void assert_nothing_written(void) { assert_untouched(counts); }
+
+#define assert_option_refused(field, value)                                                 \
+  assert_refused_with(options.field, value, cull_soft_nms_create(context, &options, &soft), \
+                      CULL_INVALID_ARGUMENT, #field, assert_nothing_written)
+
+TEST(bad_input) {
+  cull_soft_nms* soft = NULL;
+  cull_soft_nms_options options = scene_of(0, 0).options;
+  counts = held(INT32, SHAPE(1), DENSE, NULL);
+  assert_option_refused(sigma, 0);
+  assert_option_refused(sigma, NAN);
+  assert_option_refused(score_threshold, -0.1);
+  assert_option_refused(iou_threshold, 2);
+  assert_option_refused(decay, 2);
+  assert_option_refused(metric, 3);
+  assert_ok(cull_soft_nms_create(context, &options, &soft));
+  const cull_soft_nms_tensors t = {.struct_size = sizeof t,
+                                   .boxes = &held(FLOAT32, SHAPE(9, 4), DENSE, NULL)->dl,
+                                   .scores = &held(FLOAT32, SHAPE(9), DENSE, NULL)->dl,
+                                   .indices = &held(INT64, SHAPE(5), DENSE, NULL)->dl,
+                                   .counts = &counts->dl,
+                                   .out_scores = &held(FLOAT32, SHAPE(4), DENSE, NULL)->dl};
+  assert_status(cull_soft_nms_run(soft, &t, NULL, 0, stream), CULL_INVALID_ARGUMENT,
+                "out_scores: expected shape [5]");
+  assert_nothing_written();
+  cull_soft_nms_destroy(soft);
+  release_all();
+}
+
+int main(int argc, char** argv) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(known_values),
+      cmocka_unit_test(each_path_once),
+      cmocka_unit_test(random_scenes),
+      cmocka_unit_test(bad_input),
+  };
+  open_device(argc, argv);
+  return cmocka_run_group_tests(tests, NULL, close_device);
+}
