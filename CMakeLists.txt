@@ -26,6 +26,7 @@ add_library(cullkit SHARED
   src/api/class_nms.cpp
   src/api/context.cpp
   src/api/detect.cpp
+  src/api/managed_tensor.cpp
   src/api/nms.cpp
   src/api/overlap.cpp
   src/api/pool.cpp

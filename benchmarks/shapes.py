@@ -49,11 +49,13 @@ def compare(ours: Call, unwaited: Call, peer: str, theirs: Call | None, device: 
 
 
 def measure_greedy(form: str, size: str, device: str) -> Row:
-    upright, scores, _ = scene = scenes.with_objects(*SIZES[size])
+    scene = scenes.with_objects(*SIZES[size])
+    upright = scene.boxes
+    scores: Any = scene.scores  # OpenCV's stubs want a list, which it would read more slowly
     make = {"rotated": scenes.rotated, "3d": scenes.solid}.get(form)
     boxes = make(scene) if make else upright
     tensors = [torch.as_tensor(array, device=device) for array in (boxes, scores, upright)]
-    ours = partial(cullkit.nms, *tensors[:2], IOU, **FORMS[form])
+    ours = partial(cullkit.nms, tensors[0], tensors[1], IOU, **FORMS[form])
     kept = ours()[0] if form == "suppressors" else ours()
     measure = {} if form == "suppressors" else FORMS[form]
     if kept.tolist() != greedy_by_overlaps(boxes, scene, IOU, **measure):
@@ -66,11 +68,12 @@ def measure_greedy(form: str, size: str, device: str) -> Row:
         if form == "rotated" and len(boxes) <= OPENCV_MOST_BOXES:
             rects = [((x, y), (w, h), np.degrees(r)) for x, y, w, h, r in boxes.tolist()]
             theirs = partial(cv2.dnn.NMSBoxesRotated, rects, scores, 0, IOU)
-    unwaited = partial(cullkit.nms_padded, *tensors[:2], IOU, **FORMS[form])
+    unwaited = partial(cullkit.nms_padded, tensors[0], tensors[1], IOU, **FORMS[form])
     return {"kept": str(len(kept))} | compare(ours, unwaited, peer, theirs, device)
 
 
 def measure_soft(size: str, decay: str, most: int | None, device: str) -> Row:
+    scores: Any
     boxes, scores, _ = scenes.clustered(*SIZES[size])
     boxes = boxes.round()  # OpenCV takes integers
     tensors = (torch.as_tensor(array, device=device) for array in (boxes, scores))

@@ -258,6 +258,34 @@ TEST(bad_buffers_are_refused) {
   assert_ok(cull_buffer_destroy(context, NULL));
 }
 
+TEST(a_managed_tensor_outlives_its_context) {
+  const cull_context_options options = {sizeof options, (int32_t)device.device_type, 0, 0};
+  cull_context* own = NULL;
+  int64_t shape[] = {2, 3, 4};
+  DLTensor like = {.ndim = 3, .dtype = {kDLInt, 16, 1}, .shape = shape};
+  DLManagedTensor* tensor = NULL;
+  assert_ok(cull_context_create(&options, &own));
+  assert_ok(cull_tensor_create(own, &like, &tensor));
+  cull_context_destroy(own);
+  const DLTensor* made = &tensor->dl_tensor;
+  assert_int_equal(made->device.device_type, device.device_type);
+  assert_memory_equal(made->shape, shape, sizeof shape);
+  assert_memory_equal(made->strides, ((int64_t[]){12, 4, 1}), sizeof shape);
+  const int16_t sent[24] = {[23] = 7};
+  int16_t received[24] = {0};
+  assert_ok(cull_buffer_copy(context, made->data, sent, sizeof sent, stream));
+  assert_ok(cull_buffer_copy(context, received, made->data, sizeof sent, stream));
+  assert_ok(cull_stream_wait(context, stream));
+  assert_int_equal(received[23], 7);
+  tensor->deleter(tensor);
+
+  shape[0] = INT64_MAX / 2;
+  assert_status(cull_tensor_create(context, &like, &tensor), CULL_UNSUPPORTED, "2^63 bytes");
+  assert_null(tensor);
+  like.dtype.lanes = 2;
+  assert_status(cull_tensor_create(context, &like, &tensor), CULL_INVALID_DTYPE, "like");
+}
+
 int main(int argc, char** argv) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(version_matches_the_header),
@@ -268,6 +296,7 @@ int main(int argc, char** argv) {
       cmocka_unit_test(error_text_outlasts_a_success),
       cmocka_unit_test(buffers_carry_bytes_there_and_back),
       cmocka_unit_test(bad_buffers_are_refused),
+      cmocka_unit_test(a_managed_tensor_outlives_its_context),
   };
   open_device(argc, argv);
   return cmocka_run_group_tests(tests, NULL, close_device);

@@ -18,7 +18,7 @@ SCALARS = {
     "void": "None",
 }
 # Stands in for the header's includes; the parser only needs to know that these are types.
-PRELUDE = "typedef int int32_t, int64_t, size_t, DLTensor;"
+PRELUDE = "typedef int int32_t, int64_t, size_t, DLTensor, DLManagedTensor;"
 
 
 def parse_header() -> Any:

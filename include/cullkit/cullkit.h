@@ -113,6 +113,13 @@ cull_status cull_buffer_destroy(const cull_context* context, void* buffer);
 cull_status cull_buffer_copy(const cull_context* context, void* target, const void* source,
                              size_t bytes, void* stream);
 
+/* Allocates an uninitialised row-major tensor on the context's device, for a framework to take
+ * over. Only the dtype and shape of `like` are read. Call the tensor's deleter once, from any
+ * thread and even after the context is destroyed; it waits for the device. Writes NULL on failure.
+ */
+cull_status cull_tensor_create(const cull_context* context, const DLTensor* like,
+                               DLManagedTensor** tensor);
+
 /* ---- Boxes and their overlaps ---------------------------------------------------------------- */
 /* Overlaps are computed without fused multiply-add, in float64 for float64 boxes and otherwise in
  * float32, and have the same bits on every device. Corners and sizes may be in either order or of

@@ -384,6 +384,12 @@ def declare(library: ctypes.CDLL) -> None:
         ctypes.c_size_t,  # bytes
         ctypes.c_void_p,  # stream
     ]
+    library.cull_tensor_create.restype = ctypes.c_int32
+    library.cull_tensor_create.argtypes = [
+        ctypes.c_void_p,  # context
+        ctypes.c_void_p,  # like
+        ctypes.c_void_p,  # tensor
+    ]
     library.cull_nms_options_init.restype = ctypes.c_int32
     library.cull_nms_options_init.argtypes = [
         ctypes.c_void_p,  # options
