@@ -1,0 +1,182 @@
+package cullkit
+
+import (
+	"errors"
+	"maps"
+	"reflect"
+	"strings"
+	"testing"
+	"unsafe"
+
+	"cullkit/internal/layout"
+	"cullkit/internal/raw"
+)
+
+// plain spells a C name and its Go name alike.
+func plain(name string) string { return strings.ToLower(strings.ReplaceAll(name, "_", "")) }
+
+func TestDescriptorsHaveCLayouts(t *testing.T) {
+	for _, value := range []any{raw.DLDevice{}, raw.DLDataType{}, raw.DLTensor{}} {
+		ours := reflect.TypeOf(value)
+		theirs := layout.Structs[ours.Name()]
+		if ours.Size() != theirs.Size() || ours.NumField() != theirs.NumField() {
+			t.Fatalf("%v differs from C in size or fields", ours)
+		}
+		for i := range ours.NumField() {
+			a, b := ours.Field(i), theirs.Field(i)
+			if plain(a.Name) != plain(b.Name) || a.Offset != b.Offset || a.Type.Size() != b.Type.Size() {
+				t.Errorf("%v: got %+v, C has %+v", ours, a, b)
+			}
+		}
+	}
+}
+
+func TestTensorsHaveCFieldsInOrder(t *testing.T) {
+	cStructs := map[string]reflect.Type{}
+	for name, fields := range layout.Structs {
+		cStructs[plain(name)] = fields
+	}
+	for _, value := range []any{
+		NMSTensors{}, SoftNMSTensors{}, OverlapTensors{}, DetectTensors{}, ClassNMSTensors{},
+		TVMFilterTensors{}, TVMNMSTensors{}, SortTensors{}, PoolTensors{}, PoolBackwardTensors{},
+		UnpoolTensors{},
+	} {
+		ours := reflect.TypeOf(value)
+		theirs := cStructs["cull"+plain(ours.Name())]
+		if ours.NumField() != theirs.NumField()-1 || ours.NumField() > raw.MaxTensors {
+			t.Fatalf("%v has %d fields, and C a size and %d", ours, ours.NumField(), theirs.NumField()-1)
+		}
+		for i := range ours.NumField() {
+			a, b := ours.Field(i), theirs.Field(i+1)
+			offset := unsafe.Offsetof(raw.Tensors{}.Fields) + a.Offset
+			if plain(a.Name) != plain(b.Name) || offset != b.Offset || a.Type != reflect.TypeFor[*Tensor]() {
+				t.Errorf("%v: got %+v, C has %+v", ours, a, b)
+			}
+		}
+	}
+}
+
+func TestConstantsHaveCValues(t *testing.T) {
+	for i, pair := range [][2]int{
+		{raw.DLCPU, layout.DLCPU}, {raw.DLCUDA, layout.DLCUDA}, {raw.DLCUDAHost, layout.DLCUDAHost},
+		{raw.DLInt, layout.DLInt}, {raw.DLUInt, layout.DLUInt},
+		{raw.DLFloat, layout.DLFloat}, {raw.DLBfloat, layout.DLBfloat},
+		{NoLimit, raw.CULL_NO_LIMIT},
+		{int(ErrInvalidArgument), raw.CULL_INVALID_ARGUMENT},
+		{int(ErrInvalidDType), raw.CULL_INVALID_DTYPE},
+		{int(ErrUnsupported), raw.CULL_UNSUPPORTED},
+		{int(ErrWorkspaceTooSmall), raw.CULL_WORKSPACE_TOO_SMALL},
+		{int(ErrOutOfMemory), raw.CULL_OUT_OF_MEMORY}, {int(ErrNoDevice), raw.CULL_NO_DEVICE},
+		{int(ErrCUDA), raw.CULL_CUDA_ERROR}, {int(ErrInternal), raw.CULL_INTERNAL_ERROR},
+		{int(MemoryDevice), raw.CULL_MEMORY_DEVICE}, {int(MemoryPinned), raw.CULL_MEMORY_PINNED},
+		{int(BoxXYXY), raw.CULL_BOX_XYXY}, {int(BoxXYWH), raw.CULL_BOX_XYWH},
+		{int(BoxCXCYWH), raw.CULL_BOX_CXCYWH}, {int(BoxCXCYWHR), raw.CULL_BOX_CXCYWHR},
+		{int(BoxXYZXYZ), raw.CULL_BOX_XYZXYZ}, {int(BoxLidar), raw.CULL_BOX_LIDAR},
+		{int(MetricIoU), raw.CULL_METRIC_IOU}, {int(MetricIoS), raw.CULL_METRIC_IOS},
+		{int(MetricDIoU), raw.CULL_METRIC_DIOU},
+		{int(DecayGaussian), raw.CULL_DECAY_GAUSSIAN}, {int(DecayLinear), raw.CULL_DECAY_LINEAR},
+		{int(ChannelsFirst), raw.CULL_CHANNELS_FIRST}, {int(ChannelsLast), raw.CULL_CHANNELS_LAST},
+		{int(DialectONNX), raw.CULL_DIALECT_ONNX}, {int(DialectTVM), raw.CULL_DIALECT_TVM},
+		{int(PoolMax), raw.CULL_POOL_MAX}, {int(PoolAverage), raw.CULL_POOL_AVERAGE},
+		{int(PadExplicit), raw.CULL_PAD_EXPLICIT}, {int(PadSameUpper), raw.CULL_PAD_SAME_UPPER},
+		{int(PadSameLower), raw.CULL_PAD_SAME_LOWER}, {int(PadValid), raw.CULL_PAD_VALID},
+		{int(IndexInPlane), raw.CULL_INDEX_IN_PLANE}, {int(IndexInTensor), raw.CULL_INDEX_IN_TENSOR},
+	} {
+		if pair[0] != pair[1] {
+			t.Errorf("pair %d: got %d, C has %d", i, pair[0], pair[1])
+		}
+	}
+}
+
+func TestVersion(t *testing.T) {
+	if major, minor, _ := Version(); major != raw.CULL_VERSION_MAJOR || minor != raw.CULL_VERSION_MINOR {
+		t.Errorf("loaded %d.%d, which is not the header's version", major, minor)
+	}
+	if err := checkVersion(1, 7, 2); err != nil {
+		t.Error(err)
+	}
+	for _, major := range []int{0, 2} {
+		err := checkVersion(major, 9, 0)
+		if !errors.Is(err, ErrUnsupported) || !strings.Contains(err.Error(), "install 1.0 or a later 1.x") {
+			t.Errorf("version %d.9: got %v", major, err)
+		}
+	}
+}
+
+// written gives the C options, by plain name, after write has changed the defaults.
+func written[C cOptions](t *testing.T, f operatorFunctions[C], write func(C)) map[string]any {
+	values := map[string]any{}
+	err := f.options.with(func(options C) int32 {
+		write(options)
+		object := reflect.ValueOf(options)
+		for i := range object.NumMethod() {
+			if name, ok := strings.CutPrefix(object.Type().Method(i).Name, "Get"); ok {
+				values[plain(name)] = reflect.Indirect(object.Method(i).Call(nil)[0]).Interface()
+			}
+		}
+		return 0
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	delete(values, "structsize")
+	delete(values, "spatialaxes") // Go has it as the length of a slice
+	return values
+}
+
+// assign sets a Go option to a number, and gives what C should then hold.
+func assign(field reflect.Value, number int, cDefault any) any {
+	if field.Kind() == reflect.Pointer {
+		field.Set(reflect.New(field.Type().Elem()))
+		field = field.Elem()
+	}
+	switch field.Kind() {
+	case reflect.Slice:
+		field.Set(reflect.ValueOf([]int{number, 8, 9}))
+		return [3]int64{int64(number), 8, 9}
+	case reflect.Bool:
+		field.SetBool(number != 0)
+		return flag(number != 0)
+	}
+	field.Set(reflect.ValueOf(number).Convert(field.Type()))
+	return reflect.ValueOf(number).Convert(reflect.TypeOf(cDefault)).Interface()
+}
+
+func checkOptions[O any, C cOptions](t *testing.T, f operatorFunctions[C], write func(O, C)) {
+	fields := reflect.TypeFor[O]()
+	defaults := written(t, f, func(C) {})
+	if _, tvm := defaults["topk"]; tvm {
+		// TVM's caps of 0 and -1 are alike.
+		defaults["topk"], defaults["maxoutputsize"] = int64(0), int64(0)
+	}
+	if fields.NumField() != len(defaults) {
+		t.Errorf("%v has %d fields, and C %d", fields, fields.NumField(), len(defaults))
+	}
+	check := func(options O, want map[string]any) {
+		if got := written(t, f, func(c C) { write(options, c) }); !maps.Equal(got, want) {
+			t.Errorf("%#v: got %v, want %v", options, got, want)
+		}
+	}
+	check(*new(O), defaults)
+	for i := range fields.NumField() {
+		for _, number := range []int{0, 7} {
+			var options O
+			want, name := maps.Clone(defaults), plain(fields.Field(i).Name)
+			want[name] = assign(reflect.ValueOf(&options).Elem().Field(i), number, defaults[name])
+			check(options, want)
+		}
+	}
+}
+
+func TestEveryOptionHasItsDefaultAndReachesC(t *testing.T) {
+	checkOptions(t, nmsFunctions, NMSOptions.write)
+	checkOptions(t, softNMSFunctions, SoftNMSOptions.write)
+	checkOptions(t, overlapFunctions, OverlapOptions.write)
+	checkOptions(t, detectFunctions, DetectOptions.write)
+	checkOptions(t, classNMSFunctions, ClassNMSOptions.write)
+	checkOptions(t, tvmFilterFunctions, TVMFilterOptions.write)
+	checkOptions(t, tvmNMSFunctions, TVMNMSOptions.write)
+	checkOptions(t, sortFunctions, SortOptions.write)
+	checkOptions(t, poolFunctions, PoolOptions.write)
+	checkOptions(t, unpoolFunctions, UnpoolOptions.write)
+}

@@ -1,0 +1,118 @@
+package cullkit_test
+
+import (
+	"errors"
+	"fmt"
+	"log"
+
+	"cullkit"
+)
+
+// yoloHead is a [1, 84, 8400] head with two objects, the first of which is seen twice.
+func yoloHead() []float32 {
+	head := make([]float32, 84*8400)
+	for anchor, object := range []struct {
+		box   [4]float32
+		class int
+		score float32
+	}{
+		{[4]float32{100, 100, 40, 80}, 0, 0.9},
+		{[4]float32{102, 101, 40, 80}, 0, 0.8},
+		{[4]float32{300, 200, 60, 40}, 16, 0.7},
+	} {
+		for channel, value := range object.box {
+			head[channel*8400+anchor] = value
+		}
+		head[(4+object.class)*8400+anchor] = object.score
+	}
+	return head
+}
+
+func printDetections(detect *cullkit.Detect, head []float32) error {
+	boxes, scores := make([]float32, 300*4), make([]float32, 300)
+	classes, count := make([]int32, 300), make([]int32, 1)
+	err := detect.Run(cullkit.DetectTensors{
+		Head:       cullkit.FromSlice(head, 1, 84, 8400),
+		OutBoxes:   cullkit.FromSlice(boxes, 1, 300, 4),
+		OutScores:  cullkit.FromSlice(scores, 1, 300),
+		OutClasses: cullkit.FromSlice(classes, 1, 300),
+		Counts:     cullkit.FromSlice(count, 1),
+	})
+	for i := range count[0] {
+		fmt.Println(classes[i], scores[i], boxes[4*i:4*i+4])
+	}
+	return err
+}
+
+// A YOLO head becomes detections.
+func Example() {
+	head := yoloHead()
+
+	cpu, err := cullkit.NewContext(cullkit.ContextOptions{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer cpu.Close()
+	detect, err := cullkit.NewDetect(cpu, cullkit.DetectOptions{ScoreThreshold: cullkit.Ptr(0.5)})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer detect.Close()
+
+	if err := printDetections(detect, head); err != nil {
+		log.Fatal(err)
+	}
+	// Output:
+	// 0 0.9 [80 60 120 140]
+	// 16 0.7 [270 180 330 220]
+}
+
+func detectBoxes(device *cullkit.Context, detect *cullkit.Detect, head []float32) ([]float32, error) {
+	stream, err := device.NewStream()
+	if err != nil {
+		return nil, err
+	}
+	defer stream.Close()
+	buffer, err := device.NewBuffer(cullkit.MemoryDevice, 4*(len(head)+300*4+1))
+	if err != nil {
+		return nil, err
+	}
+	defer buffer.Close()
+
+	floats, ints := buffer.Tensor(cullkit.Float32), buffer.Tensor(cullkit.Int32)
+	tensors := cullkit.DetectTensors{
+		Head:     floats.View(0, []int{1, 84, 8400}, nil),
+		OutBoxes: floats.View(len(head), []int{1, 300, 4}, nil),
+		Counts:   ints.View(len(head)+300*4, []int{1}, nil),
+	}
+	boxes, count := make([]float32, 300*4), make([]int32, 1)
+	if err := errors.Join(
+		stream.Copy(tensors.Head, cullkit.FromSlice(head, 1, 84, 8400)),
+		detect.Enqueue(stream, tensors, nil),
+		stream.Copy(cullkit.FromSlice(boxes, 1, 300, 4), tensors.OutBoxes),
+		stream.Copy(cullkit.FromSlice(count, 1), tensors.Counts),
+	); err != nil {
+		return nil, err
+	}
+	return boxes[:4*count[0]], nil
+}
+
+// The same code serves a GPU and the CPU.
+func Example_gpu() {
+	device, err := cullkit.NewContext(cullkit.ContextOptions{DeviceType: cullkit.CUDA})
+	if errors.Is(err, cullkit.ErrNoDevice) {
+		device, err = cullkit.NewContext(cullkit.ContextOptions{})
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer device.Close()
+	detect, err := cullkit.NewDetect(device, cullkit.DetectOptions{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer detect.Close()
+
+	fmt.Println(detectBoxes(device, detect, yoloHead()))
+	// Output: [80 60 120 140 270 180 330 220] <nil>
+}

@@ -1,0 +1,3 @@
+module cullkit
+
+go 1.22

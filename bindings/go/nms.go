@@ -1,0 +1,69 @@
+package cullkit
+
+import "cullkit/internal/raw"
+
+// NMS is greedy non-maximum suppression of each image. Boxes are visited by falling score, the lower
+// index first among equals, and one is dropped when a kept box of its class overlaps it by more than
+// the threshold.
+type NMS struct {
+	Operator[NMSTensors]
+}
+
+// NMSOptions configure [NMS].
+type NMSOptions struct {
+	IoUThreshold   *float64 // of the metric, in [0, 1]; default 0.5
+	ScoreThreshold *float64 // a score passes above it; default none
+	MaxCandidates  *int     // only this many best passing boxes go in; default NoLimit
+	MaxOutput      *int     // most boxes kept in an image; default NoLimit
+	BoxFormat      BoxFormat
+	Metric         Metric
+	IoUInclusive   bool // an overlap equal to the threshold drops
+	ScoreInclusive bool // a score equal to the threshold passes
+}
+
+// NMSTensors are the arguments of [NMS]. For one image, leave out the B axis. Any M works,
+// and caps the result. OutputShape gives the shape of Indices.
+type NMSTensors struct {
+	Boxes       *Tensor // [B, N, K] float
+	Scores      *Tensor // [B, N] float
+	Classes     *Tensor // optional [B, N] integer or float ids
+	ValidCounts *Tensor // optional [B] integer: only that prefix counts
+	ValidMask   *Tensor // optional [B, N] bool or integer: 0 leaves a box out
+	Indices     *Tensor // out [B, M] int32 or int64: the kept boxes, best first, then -1
+	Counts      *Tensor // out [B] int32: how many were kept
+
+	// Optional out [B, N] int32 or int64: the first kept box that drops each candidate, its own
+	// index if it is kept, and otherwise -1.
+	Suppressors *Tensor
+}
+
+// NewNMS makes an NMS operator.
+func NewNMS(context *Context, options NMSOptions) (*NMS, error) {
+	o := new(NMS)
+	if err := open(&o.Operator, context, nmsFunctions, options.write); err != nil {
+		return nil, err
+	}
+	return o, nil
+}
+
+func (o NMSOptions) write(c raw.Cull_nms_options) {
+	setFloat(c.SetIou_threshold, o.IoUThreshold)
+	setFloat(c.SetScore_threshold, o.ScoreThreshold)
+	setInt64(c.SetMax_candidates, o.MaxCandidates)
+	setInt64(c.SetMax_output, o.MaxOutput)
+	c.SetBox_format(int32(o.BoxFormat))
+	c.SetMetric(int32(o.Metric))
+	c.SetIou_inclusive(flag(o.IoUInclusive))
+	c.SetScore_inclusive(flag(o.ScoreInclusive))
+}
+
+var nmsFunctions = operatorFunctions[raw.Cull_nms_options]{
+	options: optionFunctions[raw.Cull_nms_options]{
+		raw.NewCull_nms_options, raw.Cull_nms_options_init, raw.DeleteCull_nms_options,
+	},
+	create:  raw.Cull_nms_create,
+	destroy: raw.Cull_nms_destroy,
+	forward: runFunctions{
+		raw.Cull_nms_output_shape, raw.Cull_nms_workspace_size, raw.Cull_nms_run,
+	},
+}
