@@ -7,6 +7,7 @@ from pathlib import Path
 
 import detect
 import graph_operators
+import overhead
 import shapes
 import torch
 import torchvision
@@ -26,6 +27,7 @@ SUITES = (
     sort.sweep_rows,
     pool.forward_rows,
     pool.backward_rows,
+    overhead.rows,
 )
 
 

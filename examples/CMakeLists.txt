@@ -6,5 +6,12 @@ if(PROJECT_IS_TOP_LEVEL)
   find_package(cullkit 1 REQUIRED)
 endif()
 
-add_executable(draw_nms draw_nms.c)
-target_link_libraries(draw_nms PRIVATE cullkit::cullkit)
+foreach(example detect draw_nms)
+  add_executable(${example} ${example}.c)
+  target_link_libraries(${example} PRIVATE cullkit::cullkit)
+endforeach()
+
+add_executable(load_at_run_time load_at_run_time.c)
+target_include_directories(load_at_run_time SYSTEM PRIVATE
+  $<TARGET_PROPERTY:cullkit::cullkit,INTERFACE_INCLUDE_DIRECTORIES>)
+target_link_libraries(load_at_run_time PRIVATE ${CMAKE_DL_LIBS})

@@ -38,6 +38,9 @@ cullkit_test(pool_properties pool/test_properties.c ${simd_targets} cuda)
 cullkit_test(sort_arguments sort/test_arguments.c cpu cuda)
 cullkit_test(sort_cases sort/test_cases.c ${simd_targets} cuda)
 cullkit_test(sort_properties sort/test_properties.c ${simd_targets} cuda)
+cullkit_test(vectors vectors/test_vectors.c cpu cuda)
+set_tests_properties(vectors.cpu vectors.cuda PROPERTIES
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/vectors)
 
 if(CULLKIT_CUDA)
   foreach(operator nms pool sort)

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs a build, moves the prefix, and builds the example against it with CMake and pkg-config.
+# Installs a build, moves the prefix, and builds the examples against it with CMake and pkg-config.
 # Usage: check.sh CMAKE BUILD_DIR
 set -euo pipefail
 cmake=$1
@@ -13,11 +13,24 @@ library=$(find "$work/moved" -name libcullkit.so.1)
 
 "$cmake" -S "$examples" -B "$work/build" -DCMAKE_PREFIX_PATH="$work/moved"
 "$cmake" --build "$work/build"
-"$work/build/draw_nms" "$work/nms.svg" | grep 'Kept 12 of 300'
 
-read -ra flags < <(PKG_CONFIG_PATH=${library%/*}/pkgconfig pkg-config --cflags --libs cullkit)
-cc -std=c99 -pedantic -Wall -Werror "$examples/draw_nms.c" "${flags[@]}" -o "$work/draw_nms"
-LD_LIBRARY_PATH=${library%/*} "$work/draw_nms" "$work/nms.svg" | grep 'Kept 12 of 300'
+export PKG_CONFIG_PATH=${library%/*}/pkgconfig
+read -ra cflags < <(pkg-config --cflags cullkit)
+read -ra libs < <(pkg-config --libs cullkit)
+compile() { cc -std=c99 -pedantic -Wall -Werror "${cflags[@]}" "$examples/$1.c" "${@:2}" -o "$work/$1"; }
+compile draw_nms "${libs[@]}"
+compile detect "${libs[@]}"
+compile load_at_run_time -ldl
+
+export LD_LIBRARY_PATH=${library%/*}${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+for folder in "$work/build" "$work"; do
+  "$folder/draw_nms" "$work/nms.svg" | grep 'Kept 12 of 300'
+  "$folder/detect" | tail -n +2 | diff - <(printf '%s\n' \
+    'class 3, score 0.90, from (80, 70) to (120, 130)' \
+    'class 17, score 0.60, from (380, 270) to (420, 330)')
+  "$folder/load_at_run_time" | grep 'Kept 2 boxes: 0 and 2'
+  ! readelf -d "$folder/load_at_run_time" | grep libcullkit || exit 1
+done
 
 echo "Exports other than cull_ functions, and dependencies other than the C and C++ runtimes:"
 ! { nm -D --defined-only "$library" | grep -v -e ' cull_' -e ' CULLKIT_'

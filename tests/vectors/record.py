@@ -1,5 +1,6 @@
 """Writes vectors.txt from the CPU back end, which the C tests compare with oracles."""
 
+from functools import partial
 from pathlib import Path
 
 import cullkit
@@ -11,8 +12,62 @@ HEADING = """\
 # it is one tensor: "in" or "out", its C field, its dtype, its shape, and its values in row-major order.
 """
 
+WINDOWS = "kernel 3 3, stride 2 2, pad_begin 1 1, pad_end 1 1"
+
+
+def alone(function, *arguments, **options):
+    return lambda *inputs, **more: [function(*inputs, *arguments, **options, **more)]
+
+
+def nms(boxes, scores, classes, **more):
+    return cullkit.nms_padded(boxes, scores, 0.25, classes=classes, max_output=12, **more)
+
+
+def detect(head, **more):
+    found = cullkit.detect(head, score_threshold=0.75, max_detections=16, **more)
+    return found.boxes, found.scores, found.classes, found.indices, found.counts
+
+
+# Each takes a case's inputs in order, and gives its outputs.
+CALLS = {
+    "nms": nms,
+    "nms_rotated": partial(
+        cullkit.nms_padded,
+        iou_threshold=0.5,
+        box_format="cxcywhr",
+        metric="ios",
+        score_threshold=0.125,
+        return_suppressors=True,
+    ),
+    "soft_nms": partial(cullkit.soft_nms, sigma=0.25, max_output=10),
+    "overlap": alone(cullkit.box_overlap, metric="diou"),
+    "detect": detect,
+    "class_nms": partial(
+        cullkit.onnx.non_max_suppression_padded,
+        max_output_boxes_per_class=3,
+        iou_threshold=0.25,
+        score_threshold=0.875,
+    ),
+    "tvm_filter": partial(cullkit.tvm.get_valid_counts, score_threshold=0.5),
+    "tvm_nms": partial(
+        cullkit.tvm.non_max_suppression,
+        valid_count=None,
+        indices=None,
+        iou_threshold=0.25,
+        top_k=20,
+    ),
+    "sort": partial(cullkit.sort, axis=0),
+    "topk": partial(cullkit.topk, k=5),
+    "max_pool": partial(cullkit.max_pool, kernel=3, stride=2, padding=1, return_indices=True),
+    "max_pool_backward": alone(cullkit.max_pool_backward, (5, 6), 3, 2, 1),
+    "avg_pool": alone(cullkit.avg_pool, 2, ceil_mode=True),
+    "unpool": alone(cullkit.max_unpool, (5, 6)),
+    "unpool_backward": alone(cullkit.max_unpool_backward),
+}
+
 
 def cases():
+    """Each one's title, inputs, and output fields."""
     rng = np.random.default_rng(0)
 
     def eighths(low, high, shape):
@@ -26,104 +81,61 @@ def cases():
     head = np.concatenate([centres.mT, sizes.mT, class_scores], 1)
     rows = np.concatenate([np.stack([classes.astype("f"), scores], 2), boxes], 2)
     planes, gradient = eighths(-4, 4, (1, 2, 5, 6)), eighths(-4, 4, (1, 2, 3, 3))
-
-    yield (
-        "nms # iou_threshold 0.25, max_output 12",
-        {"boxes": boxes, "scores": scores, "classes": classes},
-        "indices counts",
-        cullkit.nms_padded(boxes, scores, 0.25, classes=classes, max_output=12),
-    )
-    yield (
-        "nms_rotated # box_format CXCYWHR, metric IOS, score_threshold 0.125",
-        {"boxes": rotated, "scores": scores},
-        "indices counts suppressors",
-        cullkit.nms_padded(
-            rotated, scores, 0.5, box_format="cxcywhr", metric="ios", score_threshold=0.125,
-            return_suppressors=True,
+    places = CALLS["max_pool"](planes)[1]
+    scored = {"boxes": boxes, "scores": scores}
+    return [
+        (
+            "nms # iou_threshold 0.25, max_output 12",
+            scored | {"classes": classes},
+            "indices counts",
         ),
-    )  # fmt: skip
-    yield (
-        "soft_nms # sigma 0.25, max_output 10",
-        {"boxes": boxes, "scores": scores},
-        "indices out_scores counts",
-        cullkit.soft_nms(boxes, scores, sigma=0.25, max_output=10),
-    )
-    yield (
-        "overlap # metric DIOU",
-        {"boxes": boxes[0, :4], "others": boxes[1, :5]},
-        "overlaps",
-        [cullkit.box_overlap(boxes[0, :4], boxes[1, :5], metric="diou")],
-    )
-    found = cullkit.detect(head, score_threshold=0.75, max_detections=16)
-    yield (
-        "detect # score_threshold 0.75, max_detections 16",
-        {"head": head},
-        "out_boxes out_scores out_classes out_indices counts",
-        [found.boxes, found.scores, found.classes, found.indices, found.counts],
-    )
-    yield (
-        "class_nms # iou_threshold 0.25, score_threshold 0.875, max_output_per_class 3",
-        {"boxes": boxes, "scores": class_scores},
-        "selected counts",
-        cullkit.onnx.non_max_suppression_padded(boxes, class_scores, 3, 0.25, 0.875),
-    )
-    yield (
-        "tvm_filter # score_threshold 0.5",
-        {"data": rows[:1]},
-        "counts out_data out_indices",
-        cullkit.tvm.get_valid_counts(rows[:1], 0.5),
-    )
-    indices, counts = cullkit.tvm.non_max_suppression(rows, None, None, -1, 0.25, top_k=20)
-    yield (
-        "tvm_nms # iou_threshold 0.25, top_k 20",
-        {"data": rows},
-        "out_indices counts",
-        [indices, counts[:, 0]],
-    )
-    yield "sort # axis 0", {"input": classes.T}, "values indices", cullkit.sort(classes.T, 0)
-    yield "topk # k 5, descending 1", {"input": scores}, "values indices", cullkit.topk(scores, 5)
-
-    windows = "kernel 3 3, stride 2 2, pad_begin 1 1, pad_end 1 1"
-    maxima, places = cullkit.max_pool(planes, 3, 2, 1, return_indices=True)
-    yield f"max_pool # {windows}", {"input": planes}, "output indices", [maxima, places]
-    yield (
-        f"max_pool_backward # {windows}",
-        {"grad_output": gradient, "indices": places},
-        "grad_input",
-        [cullkit.max_pool_backward(gradient, places, (5, 6), 3, 2, 1)],
-    )
-    yield (
-        "avg_pool # reduction AVERAGE, kernel 2 2, ceil_mode 1",
-        {"input": planes},
-        "output",
-        [cullkit.avg_pool(planes, 2, ceil_mode=True)],
-    )
-    yield (
-        "unpool # output_size 5 6",
-        {"input": gradient, "indices": places},
-        "output",
-        [cullkit.max_unpool(gradient, places, (5, 6))],
-    )
-    yield (
-        "unpool_backward # output_size 5 6",
-        {"grad_output": planes, "indices": places},
-        "grad_input",
-        [cullkit.max_unpool_backward(planes, places)],
-    )
+        (
+            "nms_rotated # box_format CXCYWHR, metric IOS, score_threshold 0.125",
+            scored | {"boxes": rotated},
+            "indices counts suppressors",
+        ),
+        ("soft_nms # sigma 0.25, max_output 10", scored, "indices out_scores counts"),
+        ("overlap # metric DIOU", {"boxes": boxes[0, :4], "others": boxes[1, :5]}, "overlaps"),
+        (
+            "detect # score_threshold 0.75, max_detections 16",
+            {"head": head},
+            "out_boxes out_scores out_classes out_indices counts",
+        ),
+        (
+            "class_nms # iou_threshold 0.25, score_threshold 0.875, max_output_per_class 3",
+            scored | {"scores": class_scores},
+            "selected counts",
+        ),
+        ("tvm_filter # score_threshold 0.5", {"data": rows[:1]}, "counts out_data out_indices"),
+        ("tvm_nms # iou_threshold 0.25, top_k 20", {"data": rows}, "out_indices counts"),
+        ("sort # axis 0", {"input": classes.T}, "values indices"),
+        ("topk # k 5, descending 1", {"input": scores}, "values indices"),
+        (f"max_pool # {WINDOWS}", {"input": planes}, "output indices"),
+        (
+            f"max_pool_backward # {WINDOWS}",
+            {"grad_output": gradient, "indices": places},
+            "grad_input",
+        ),
+        ("avg_pool # reduction AVERAGE, kernel 2 2, ceil_mode 1", {"input": planes}, "output"),
+        ("unpool # output_size 5 6", {"input": gradient, "indices": places}, "output"),
+        (
+            "unpool_backward # output_size 5 6",
+            {"grad_output": planes, "indices": places},
+            "grad_input",
+        ),
+    ]
 
 
-def text():
-    def line(role, field, array):
-        shape = ",".join(map(str, array.shape))
-        return " ".join([role, field, array.dtype.name, shape, *(f"{v:.9g}" for v in array.flat)])
-
-    lines = []
-    for title, inputs, fields, outputs in cases():
-        lines.append(f"case {title}")
-        lines += [line("in", *named) for named in inputs.items()]
-        lines += [line("out", *named) for named in zip(fields.split(), outputs, strict=True)]
-    return HEADING + "\n".join(lines) + "\n"
+def line(role, field, array):
+    shape = ",".join(map(str, [array.size] if field == "counts" else array.shape))
+    return " ".join([role, field, array.dtype.name, shape, *(f"{v:.9g}" for v in array.flat)])
 
 
 if __name__ == "__main__":
-    Path(__file__).with_name("vectors.txt").write_text(text())
+    lines = []
+    for title, inputs, fields in cases():
+        outputs = CALLS[title.split()[0]](*inputs.values())
+        lines.append(f"case {title}")
+        lines += [line("in", *named) for named in inputs.items()]
+        lines += [line("out", *named) for named in zip(fields.split(), outputs, strict=True)]
+    Path(__file__).with_name("vectors.txt").write_text(HEADING + "\n".join(lines) + "\n")

@@ -1,6 +1,13 @@
-"""Exact, fast post-processing for object detectors, on NumPy arrays and PyTorch tensors."""
+"""Exact, fast post-processing for object detectors, on NumPy, PyTorch, CuPy and JAX arrays.
+
+Results are in the framework and on the device of the first argument, and on a GPU are computed on
+that framework's current stream. Every operator takes `out`, arrays like its results to write into,
+and `workspace`, a vector of `workspace_size` bytes. `cullkit.torch` has forms for autograd and
+`torch.compile`.
+"""
 
 from . import onnx, tvm
+from ._call import workspace_size
 from ._detect import Detections, detect
 from ._errors import ArgumentError, ArgumentTypeError, DeviceError, Error, OutOfMemoryError
 from ._library import VERSION as __version__
@@ -57,4 +64,5 @@ __all__ = [
     "sort",
     "topk",
     "tvm",
+    "workspace_size",
 ]

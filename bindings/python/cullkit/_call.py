@@ -1,141 +1,192 @@
-"""One run of an operator with many options and outputs.
+"""One run of an operator."""
 
-A GPU sits idle until Python is done, and a detector repeats one call for ever. So all that follows
-from the options and the inputs' shapes and dtypes is worked out once, as a plan.
-"""
-
-import ctypes
-import math
 from collections.abc import Callable, Hashable
 from typing import Any
 
-from . import _dlpack
-from ._frameworks import Array, Framework, borrow, framework_of, is_array, lend
-from ._operator import operator_with
+from ._errors import ArgumentError, ArgumentTypeError
+from ._frameworks import BY_TYPE, Array, Layout, framework_of, is_array
+from ._library import check
+from ._plan import Given, Outputs, Plan
 
-# Each output's field, shape and dtype.
-Outputs = dict[str, tuple[tuple[int, ...], Any]]
+Describe = Callable[..., Outputs]
 
-_MOST_PLANS = 1024
-_PLANS: dict[Hashable, "Plan"] = {}
+_MOST_PLANS = 4096  # the number of boxes may differ from image to image
+_PLANS: dict[Hashable, Plan] = {}
 
 # What Call.scalar gives for a value that the device will read.
 ON_DEVICE = object()
 
-_PLACEHOLDER = _dlpack.Tensor()
+# In place of a workspace, it stops a call once the size is known.
+_QUERY = object()
 
 
-class Frame:
-    """An operator's struct of tensors, whose outputs lack only their addresses."""
-
-    def __init__(self, call: "Call", outputs: Outputs) -> None:
-        self.tensors = call.kind(ctypes.sizeof(call.kind))
-        self.outputs: list[tuple[_dlpack.Tensor, tuple[int, ...], tuple[int, ...], Any]] = []
-        self._shapes: list[object] = []
-        capsules: list[object] = []
-        for field, (shape, dtype) in outputs.items():
-            sample = lend(call.framework, call.framework.empty(call.like, (0,), dtype), capsules)
-            tensor = _dlpack.Tensor.from_buffer_copy(_dlpack.Tensor.from_address(sample))
-            sizes = (ctypes.c_int64 * len(shape))(*shape)
-            self._shapes.append(sizes)
-            tensor.ndim, tensor.shape, tensor.strides = len(shape), ctypes.addressof(sizes), None
-            setattr(self.tensors, field, ctypes.addressof(tensor))
-            strides = tuple(math.prod(shape[i + 1 :]) for i in range(len(shape)))
-            self.outputs.append((tensor, shape, strides, dtype))
+class _Measured(Exception):
+    pass
 
 
-class Plan:
-    def __init__(self, call: "Call", outputs: Outputs) -> None:
-        self.operator, self.workspace_size = call.operator, call.workspace_size
-        self.outputs = outputs
-        self.idle_frames: list[Frame] = []  # each run takes its own, as threads share a plan
+def workspace_size(function: Callable[..., Any], /, *arguments: Any, **options: Any) -> int:
+    """The bytes that this call needs as its `workspace`, without making it.
+
+    That also suffices for inputs that are no larger on any axis. It is 0 on the CPU.
+    """
+    try:
+        function(*arguments, **options, workspace=_QUERY)
+    except _Measured as measured:
+        size: int = measured.args[0]
+        return size
+    raise ArgumentTypeError(f"function: expected one of cullkit's operators, got {function!r}")
+
+
+def _inspect(array: Array, name: str) -> tuple[Layout, int, object]:
+    framework = BY_TYPE.get(type(array)) or framework_of(array, name)
+    try:
+        return framework.inspect(array)
+    except (BufferError, RuntimeError, TypeError, ValueError) as error:
+        raise ArgumentTypeError(f"{name}: cannot read this array: {error}") from error
+
+
+def _frozen(value: Any) -> Hashable:
+    if is_array(value):
+        raise TypeError("an array may hold another value next time")
+    return tuple(map(_frozen, value)) if isinstance(value, list | tuple) else value
 
 
 class Call:
     """Give it the inputs, and then run it."""
 
-    def __init__(self, kind: Any, field: str, like: Array, name: str) -> None:
-        """Takes the operator's struct of tensors, and the input that decides where it runs."""
-        self.framework: Framework = framework_of(like, name)
-        self.kind, self.like = kind, like
-        self._device, self._stream = self.framework.place(like)
-        self._capsules: list[object] = []
-        self._addresses = {field: borrow(like, name, self._capsules)}
-        self._announced: dict[str, int] = {}
-        self._inputs: tuple[object, ...] = (field, like.shape, like.dtype)
+    __slots__ = ("_addresses", "_held", "_inputs", "device", "framework")
 
-    def give(self, field: str, array: Array, name: str | None = None) -> None:
-        self._addresses[field] = borrow(array, name or field, self._capsules)
-        self._inputs += (field, array.shape, array.dtype)
+    def __init__(self, field: str, first: Array, name: str) -> None:
+        """Takes the input that decides where it runs."""
+        layout, address, held = _inspect(first, name)
+        self.device, self.framework = layout[3:]
+        self._inputs: tuple[tuple[str, str, Layout], ...] = ((field, name, layout),)
+        self._addresses, self._held = [address], [held]
+
+    def give(self, field: str, array: Array, name: str) -> None:
+        layout, address, held = _inspect(array, name)
+        self._inputs += ((field, name, layout),)
+        self._addresses.append(address)
+        self._held.append(held)
 
     def scalar(self, field: str, value: Any, name: str | None = None) -> Any:
         """Gives an array on the call's device as an input, and any other value back."""
         if not is_array(value):
             return value
-        if framework_of(value, name or field).place(value)[0] != self._device:
+        if _inspect(value, name or field)[0][3] != self.device:
             return value.item() if value.shape in ((), (1,)) else value
-        self.give(field, value, name)
+        self.give(field, value, name or field)
         return ON_DEVICE
 
-    def announce(self, field: str) -> None:
-        """Before `open`, for an output whose presence the workspace depends on."""
-        self._announced[field] = ctypes.addressof(_PLACEHOLDER)
-
-    def open(self, name: str, **options: Any) -> tuple[int, ...]:
-        """Checks the inputs, and gives the operator's output shape."""
-        tensors = self.kind(ctypes.sizeof(self.kind), **self._addresses, **self._announced)
-        self.operator = operator_with(name, self._device, **options)
-        self.workspace_size = self.operator.workspace_size(
-            tensors, (self._inputs, *self._announced)
-        )
-        return self.operator.output_shape(tensors)
-
     def run(
-        self, describe: Callable[..., Outputs], *arguments: Any, trims: bool = False
+        self,
+        describe: Describe,
+        arguments: tuple[Any, ...],
+        out: Any,
+        workspace: Any,
+        trims: bool = False,
     ) -> list[Array]:
-        """Gives the outputs. For a new plan it calls describe(self, *arguments), which opens it.
+        """Gives the results. For a new plan it calls describe(plan, *arguments).
 
-        With `trims` it waits for the counts, which are no output, and cuts the first output to that.
+        With `trims` it waits for the counts, which are no result, and cuts the first result to that.
         """
-        framework, like, device = self.framework, self.like, self._device
-        key = (describe, framework, device, self._inputs, *map(type, arguments), arguments)
+        framework, addresses = self.framework, self._addresses
+        stream, state = framework.place(self.device)
+        results, layouts = ([], None) if out is None else self._take_outputs(out)
+        key = (describe, state, self._inputs, layouts, *map(type, arguments))
         try:
-            plan = _PLANS[key]
+            plan = _PLANS[key, arguments]
         except (KeyError, TypeError):
-            plan = None
-        if plan is None:
-            plan = Plan(self, describe(self, *arguments))
-            # An array may hold another value next time.
-            if all(isinstance(value, Hashable) and not is_array(value) for value in arguments):
-                if len(_PLANS) >= _MOST_PLANS:
-                    _PLANS.clear()
-                _PLANS[key] = plan
+            plan = self._plan(key, describe, arguments, layouts)
+
+        size, scratch = plan.workspace_size, None
+        if workspace is not None:
+            scratch = self._take_workspace(workspace, size)
+        elif plan.allocate_workspace:
+            workspace = plan.allocate_workspace()  # which is reused only in the order of the stream
+            scratch = framework.address(workspace)
+        for allocate in plan.allocators:
+            result = allocate()
+            results.append(result)
+            addresses.append(framework.address(result))
         try:
             frame = plan.idle_frames.pop()
         except IndexError:
-            frame = Frame(self, plan.outputs)
+            frame = plan.another_frame()
+        for number, tensor in enumerate(frame.tensors):
+            tensor.data = addresses[number]
 
-        for field, input_address in self._addresses.items():
-            setattr(frame.tensors, field, input_address)
-        allocate, address = framework.allocator(like, device), framework.address
-        results = []
-        for tensor, shape, strides, dtype in frame.outputs:
-            array = allocate(shape, strides, dtype)
-            tensor.data = address(array)
-            results.append(array)
+        operator = plan.operator
         if trims:
-            count = plan.operator.context.take_count()
-            frame.tensors.counts = count.tensor
-        try:
-            plan.operator.run(frame.tensors, plan.workspace_size, framework, like, self._stream)
-        except BaseException:
-            if trims:
-                plan.operator.context.idle_counts.append(count)
-            raise
+            count = operator.context.take_count()
+            frame.struct.counts = count.tensor
+        status = operator.run(operator.handle, frame.address, scratch, size, stream)
         plan.idle_frames.append(frame)
+        if status:
+            if trims:
+                operator.context.idle_counts.append(count)
+            check(status)
         if trims:
-            results[0] = framework.shorten(results[0], count.collect(self._stream))
-        return results
+            length = count.collect(stream)
+            results[0] = (
+                framework.shorten(results[0], length) if out is None else results[0][:length]
+            )
+        if framework.has_streams:
+            return results
+        operator.context.wait(stream)
+        return list(map(framework.deliver, results))
+
+    def _plan(
+        self,
+        key: Hashable,
+        describe: Describe,
+        arguments: tuple[Any, ...],
+        out: tuple[Layout, ...] | None,
+    ) -> Plan:
+        try:
+            key = key, _frozen(arguments)
+            if known := _PLANS.get(key):
+                return known
+        except TypeError:
+            key = None
+        plan = Plan([Given(*given) for given in self._inputs])
+        plan.complete(describe(plan, *arguments), out)
+        if key is not None:
+            if len(_PLANS) >= _MOST_PLANS:
+                _PLANS.clear()
+            _PLANS[key] = plan
+        return plan
+
+    def _take_writable(self, array: Array, name: str) -> tuple[Layout, int]:
+        layout, address, held = _inspect(array, name)
+        if layout[4] is not self.framework:
+            raise ArgumentTypeError(f"{name}: expected the framework of {self._inputs[0][1]}")
+        obstacle = self.framework.prepare_to_write(array)
+        if obstacle or held is not array:
+            obstacle = obstacle or "it is unaligned, byte-swapped or lazily negated"
+            raise ArgumentError(f"{name}: cannot write to this array: {obstacle}")
+        return layout, address
+
+    def _take_outputs(self, out: Any) -> tuple[list[Array], tuple[Layout, ...]]:
+        arrays = list(out) if isinstance(out, tuple | list) else [out]
+        taken = [self._take_writable(array, "out") for array in arrays]
+        self._addresses += [address for _, address in taken]
+        return arrays, tuple([layout for layout, _ in taken])
+
+    def _take_workspace(self, workspace: Array, size: int) -> int:
+        if workspace is _QUERY:
+            raise _Measured(size)
+        (shape, strides, _, device, framework), address = self._take_writable(
+            workspace, "workspace"
+        )
+        step = workspace.itemsize if framework.strides_in_bytes else 1
+        if len(shape) != 1 or (shape[0] > 1 and strides[0] != step) or device != self.device:
+            raise ArgumentError("workspace: expected a contiguous vector on the inputs' device")
+        if workspace.nbytes < size:
+            raise ArgumentError(
+                f"workspace: expected at least {size} bytes, got {workspace.nbytes}"
+            )
+        return address
 
 
 def unless_on_device(

@@ -6,9 +6,6 @@ import functools
 from . import _dlpack, _raw
 from ._library import check, defaults, lib
 
-CPU = -1  # any other device is a GPU's number
-
-
 # Up to some hundred microseconds, after which a blocking wait lets other threads run.
 _POLLS = range(3000)
 _PENDING = -1
@@ -25,7 +22,8 @@ class HostCount:
         self._context = context
         self._cell = ctypes.cast(buffer, ctypes.POINTER(ctypes.c_int32)).contents
         self._cell.value = _PENDING
-        self._tensor = _dlpack.Tensor(buffer, _dlpack.CUDA_HOST, code=_dlpack.INT, bits=32, lanes=1)
+        self._tensor = _dlpack.describe((), None, "int32", _dlpack.CPU)
+        self._tensor.data, self._tensor.device_type = buffer, _dlpack.ON_CUDA_HOST
         self.tensor = ctypes.addressof(self._tensor)
 
     def collect(self, stream: int) -> int:
@@ -39,7 +37,7 @@ class HostCount:
             if cell.value != _PENDING:
                 break
         else:
-            check(lib.cull_stream_wait(self._context.handle, stream))
+            self._context.wait(stream)
         count, cell.value = cell.value, _PENDING
         self._context.idle_counts.append(self)
         return count
@@ -48,12 +46,15 @@ class HostCount:
 class Context:
     def __init__(self, device: int) -> None:
         options = defaults(_raw.cull_context_options)
-        if device != CPU:
-            options.device_type, options.device_id = _dlpack.CUDA, device
+        if device != _dlpack.CPU:
+            options.device_type, options.device_id = _dlpack.ON_CUDA, device
         handle = ctypes.c_void_p()
         check(lib.cull_context_create(ctypes.byref(options), ctypes.byref(handle)))
         self.handle = handle.value
         self.idle_counts: list[HostCount] = []
+
+    def wait(self, stream: int) -> None:
+        check(lib.cull_stream_wait(self.handle, stream))
 
     def take_count(self) -> HostCount:
         """Counts are reused, as freeing one would wait for the whole GPU."""

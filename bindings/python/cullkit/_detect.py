@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from . import _raw
@@ -16,9 +16,10 @@ from ._arguments import (
     optional_score_bound,
     slot_count,
 )
-from ._call import Call, Outputs
+from ._call import Call
 from ._errors import ArgumentError, ArgumentTypeError
-from ._frameworks import Array, Framework, framework_of, index_type, is_array, real_type
+from ._frameworks import Array, Framework, framework_of, index_type, is_array
+from ._plan import Outputs, Plan
 
 _LAYOUTS = {"channels_first": _raw.CULL_CHANNELS_FIRST, "channels_last": _raw.CULL_CHANNELS_LAST}
 
@@ -41,19 +42,23 @@ class Detections:
     """[B, M, E]: the channels after the classes, if return_extras was set."""
 
 
-def _classes_and_extras(
-    head: Array, layout: Any, separate: bool, objectness: Any, box_format: Any
+def arrays_of(found: Detections) -> list[Array]:
+    return [array for array in vars(found).values() if array is not None]
+
+
+def classes_and_extras(
+    shape: Sequence[int], layout: Any, separate: bool, objectness: Any, box_format: Any
 ) -> int:
-    channels: int = head.shape[2 if layout == "channels_last" else 1]
-    return channels if separate else channels - _columns(box_format) - bool(objectness)
+    channels = shape[2 if layout == "channels_last" else 1]
+    return channels if separate else channels - columns_of(box_format) - (1 if objectness else 0)
 
 
-def _columns(box_format: Any) -> int:
+def columns_of(box_format: Any) -> int:
     return 5 if box_format == "cxcywhr" else 4
 
 
 def _describe(
-    call: Call,
+    plan: Plan,
     num_classes: Any,
     score_threshold: Any,
     iou_threshold: Any,
@@ -72,9 +77,7 @@ def _describe(
     iou_inclusive: Any,
     score_inclusive: Any,
     index_dtype: Any,
-    box_bytes: int | None,
 ) -> Outputs:
-    """`box_bytes` is the size of a coordinate, if the boxes are separate."""
     limits = {
         name: _raw.CULL_NO_LIMIT if value is None else read(value, name)
         for name, value, read in (
@@ -83,7 +86,7 @@ def _describe(
             ("max_detections", max_detections, slot_count),
         )
     }
-    images, slots = call.open(
+    images, slots = plan.open(
         "detect",
         iou_threshold=number(iou_threshold, "iou_threshold"),
         score_threshold=optional_score_bound(score_threshold, "score_threshold", score_inclusive),
@@ -103,50 +106,48 @@ def _describe(
         **limits,
     )
     shape = images, max(slots, limits["max_detections"])
-    head, framework = call.like, call.framework
-    real, box_real = (
-        real_type(framework, size) for size in (head.itemsize, box_bytes or head.itemsize)
-    )
+    framework, separate = plan.framework, plan.has("boxes")
+    real = plan.real_type("scores" if separate else "head")
+    box_real = plan.real_type("boxes") if separate else real
     whole = index_type(framework, index_dtype)
     outputs: Outputs = {
-        "out_boxes": ((*shape, _columns(box_format)), box_real),
+        "out_boxes": ((*shape, columns_of(box_format)), box_real),
         "out_scores": (shape, real),
         "out_classes": (shape, whole),
         "out_indices": (shape, whole),
-        "counts": ((images,), framework.int32),
+        "counts": ((images,), framework.dtype("int32")),
     }
     if return_extras:
-        channels = _classes_and_extras(head, layout, box_bytes is not None, objectness, box_format)
+        channels = classes_and_extras(plan.shape, layout, separate, objectness, box_format)
         extra = 0 if num_classes is None else channels - limits["num_classes"]
         outputs["out_extras"] = (*shape, extra), real
     return outputs
 
 
 @functools.cache  # for good: a captured graph may hold a mask's address
-def _mask(framework: Framework, device: Any, wanted: frozenset[int], classes: int) -> Array:
+def _mask(framework: Framework, device: int, wanted: frozenset[int], classes: int) -> Array:
     if not all(0 <= label < classes for label in wanted):
         raise ArgumentError(f"classes: expected ids under {classes}, got {sorted(wanted)}")
     flags = [label in wanted for label in range(classes)]
-    return framework.from_values(device, flags, framework.module.uint8)
+    return framework.from_values(device, flags, framework.dtype("uint8"))
 
 
-def _class_filter(framework: Framework, like: Array, given: Any, classes: int) -> Array:
-    if is_array(given) and given.dtype == framework.boolean:
+def _class_filter(call: Call, given: Any, classes: int) -> Array:
+    if is_array(given) and given.dtype == framework_of(given, "classes").dtype("bool"):
         return given
     if not isinstance(given, Iterable):
         raise ArgumentTypeError(f"classes: expected a list of ids or a bool mask, got {given!r}")
     wanted = frozenset(integer(label, "classes") for label in given)
-    return _mask(framework, framework.device_of(like), wanted, classes)
+    return _mask(call.framework, call.device, wanted, classes)
 
 
-def _per_image(framework: Framework, like: Array, given: Any, name: str) -> Array:
+def _per_image(call: Call, like: Array, given: Any, name: str) -> Array:
     """What a flat sequence means must not depend on its length, as a batch may hold two images."""
     each_image = name == "scale" and not isinstance(given, tuple)
     try:
         values = given
         if not is_array(given):
-            device = framework.device_of(like)
-            values = framework.from_values(device, given, framework.module.float64)
+            values = call.framework.from_values(call.device, given, call.framework.dtype("float64"))
         for_both = values.ndim == 0 or (each_image and values.ndim == 1)
         shape = (len(like),) if for_both else (len(like), 2)
         if values.shape == shape:
@@ -184,6 +185,8 @@ def detect(
     iou_inclusive: bool = False,
     score_inclusive: bool = False,
     index_dtype: Any = None,
+    out: Any = None,
+    workspace: Array | None = None,
 ) -> Detections:
     """Turns a detector's raw output into detections. Never waits, so it can be captured.
 
@@ -215,26 +218,29 @@ def detect(
         iou_inclusive: An overlap equal to the threshold drops too.
         score_inclusive: A score equal to the threshold passes too.
         index_dtype: Of classes and indices: int64 (the default) or int32.
+        out: A `Detections` to write into, such as an earlier result.
+        workspace: As for `nms`.
 
     Returns:
         Padded arrays. Their floats are float64 for a float64 head, and otherwise float32.
     """
     separate = boxes is not None
-    call = Call(_raw.cull_detect_tensors, "scores" if separate else "head", head, "head")
+    call = Call("scores" if separate else "head", head, "head")
     if separate:
-        call.give("boxes", boxes)
+        call.give("boxes", boxes, "boxes")
     if classes is not None and head.ndim == 3:
-        total = _classes_and_extras(head, layout, separate, objectness, box_format)
+        total = classes_and_extras(head.shape, layout, separate, objectness, box_format)
         total = total if num_classes is None else integer(num_classes, "num_classes")
-        call.give("class_filter", _class_filter(call.framework, head, classes, total), "classes")
+        call.give("class_filter", _class_filter(call, classes, total), "classes")
     if scale is not None or offset is not None or clip is not None:
         for name, given in (("scale", scale), ("offset", offset), ("clip", clip)):
             if given is not None:
-                call.give(name, _per_image(call.framework, head, given, name))
-    outputs = call.run(
-        _describe, num_classes, score_threshold, iou_threshold, multi_label, class_agnostic,
-        max_candidates, max_detections, layout, box_format, metric, angle_after_box, objectness,
-        sigmoid, background_class, return_extras, iou_inclusive, score_inclusive, index_dtype,
-        None if boxes is None else boxes.itemsize,
+                call.give(name, _per_image(call, head, given, name), name)
+    arguments = (
+        num_classes, score_threshold, iou_threshold, multi_label, class_agnostic, max_candidates,
+        max_detections, layout, box_format, metric, angle_after_box, objectness, sigmoid,
+        background_class, return_extras, iou_inclusive, score_inclusive, index_dtype,
     )  # fmt: skip
-    return Detections(*outputs)
+    if isinstance(out, Detections):
+        out = arrays_of(out)
+    return Detections(*call.run(_describe, arguments, out, workspace))

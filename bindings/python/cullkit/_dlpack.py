@@ -1,9 +1,23 @@
 """The little of DLPack that the package handles itself."""
 
 import ctypes
+import functools
+import re
+from collections.abc import Sequence
+from typing import Any
 
-CPU, CUDA, CUDA_HOST = 1, 2, 3
-INT, FLOAT = 0, 2
+from . import _raw
+
+CPU = -1  # as a device here; any other is a GPU's number
+
+ON_CPU, ON_CUDA, ON_CUDA_HOST = 1, 2, 3
+
+_CODES = {"int": 0, "uint": 1, "float": 2, "bfloat": 4, "complex": 5}
+_OTHER_TYPES = {
+    "bool": (_raw.CULL_DL_BOOL, 8),
+    "float8_e4m3fn": (_raw.CULL_DL_FLOAT8_E4M3FN, 8),
+    "float8_e5m2": (_raw.CULL_DL_FLOAT8_E5M2, 8),
+}
 
 
 class Tensor(ctypes.Structure):
@@ -17,15 +31,57 @@ class Tensor(ctypes.Structure):
         ("code", ctypes.c_uint8),
         ("bits", ctypes.c_uint8),
         ("lanes", ctypes.c_uint16),
-        ("shape", ctypes.c_void_p),
-        ("strides", ctypes.c_void_p),
+        ("shape", ctypes.POINTER(ctypes.c_int64)),
+        ("strides", ctypes.POINTER(ctypes.c_int64)),
         ("byte_offset", ctypes.c_uint64),
     )
 
 
-# A capsule of this name points at a DLTensor. It is only borrowed, so it keeps its name and its
-# producer's destructor. The prototype is our own, as other packages alter ctypes.pythonapi's.
+class ManagedTensor(ctypes.Structure):
+    _fields_ = (
+        ("tensor", Tensor),
+        ("manager", ctypes.c_void_p),
+        ("deleter", ctypes.CFUNCTYPE(None, ctypes.c_void_p)),
+    )
+
+
+@functools.cache
+def code_and_bits(dtype: Any) -> tuple[int, int]:
+    """Every framework names its dtypes alike."""
+    name = str(dtype).rpartition(".")[2]
+    if name in _OTHER_TYPES:
+        return _OTHER_TYPES[name]
+    parts = re.fullmatch(rf"({'|'.join(_CODES)})(\d+)", name)
+    if parts is None:
+        raise TypeError(f"DLPack has no {name} that cullkit knows")
+    return _CODES[parts[1]], int(parts[2])
+
+
+def describe(
+    shape: Sequence[int], strides: Sequence[int] | None, dtype: Any, device: int
+) -> Tensor:
+    """With no data yet. Strides count elements, and None means row-major."""
+    sizes = ctypes.c_int64 * len(shape)
+    return Tensor(
+        None,
+        *((ON_CPU, 0) if device == CPU else (ON_CUDA, device)),
+        len(shape),
+        *code_and_bits(dtype),
+        1,
+        sizes(*shape),
+        None if strides is None else sizes(*strides),
+    )
+
+
+# A capsule of this name points at a ManagedTensor that nobody has taken. The prototypes are our own,
+# as other packages alter those of ctypes.pythonapi.
 CAPSULE_NAME = b"dltensor"
 capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
+capsule_has_name = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_IsValid", ctypes.pythonapi)
+)
+new_capsule = ctypes.PYFUNCTYPE(
+    ctypes.py_object, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p
+)(("PyCapsule_New", ctypes.pythonapi))

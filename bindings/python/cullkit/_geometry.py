@@ -67,15 +67,16 @@ def spatial_sizes(value: Any, like: Sequence[int], name: str) -> tuple[int, ...]
 
 
 def sliding(
-    axes: int, reduction: int, kernel: Any, stride: Any, padding: Any, dilation: Any, ceil_mode: Any
+    shape: Sequence[int], kernel: Any, stride: Any, padding: Any, dilation: Any, ceil_mode: Any
 ) -> Windows:
+    axes = spatial_axes(shape, "x")
     if axes == 1 and isinstance(padding, Sequence) and len(padding) == 2:
         padding = [padding]
     pairs = [sizes(entry, 2, "padding", 0) for entry in _entries(padding, axes, "padding")]
     begin, end = zip(*pairs, strict=True)
     return Windows(
         axes,
-        reduction,
+        _raw.CULL_POOL_MAX,
         sizes(kernel, axes, "kernel"),
         () if stride is None else sizes(stride, axes, "stride"),
         sizes(dilation, axes, "dilation"),
@@ -85,15 +86,19 @@ def sliding(
     )
 
 
-def averaging(windows: Windows, count_include_pad: Any, divisor_override: Any) -> Windows:
+def averaging(
+    shape: Sequence[int], count_include_pad: Any, divisor_override: Any, *geometry: Any
+) -> Windows:
     divisor = 0 if divisor_override is None else integer(divisor_override, "divisor_override")
     if divisor_override is not None and not 0 < abs(divisor) < 2**63:
         raise ArgumentError(f"divisor_override: expected a 64-bit number but 0, got {divisor}")
-    return windows._replace(count_include_pad=bool(count_include_pad), divisor=divisor)
+    return sliding(shape, *geometry)._replace(
+        reduction=_raw.CULL_POOL_AVERAGE, count_include_pad=bool(count_include_pad), divisor=divisor
+    )
 
 
-def adaptive(shape: Sequence[int], name: str, reduction: int, output_size: Any) -> Windows:
-    axes = spatial_axes(shape, name)
+def adaptive(shape: Sequence[int], reduction: int, output_size: Any) -> Windows:
+    axes = spatial_axes(shape, "x")
     given = zip(_entries(output_size, axes, "output_size"), shape[2:], strict=True)
     wanted = sizes([own if size is None else size for size, own in given], axes, "output_size")
     return Windows(axes, reduction, adaptive=True, output_size=wanted)

@@ -7,9 +7,9 @@ from typing import TypeVar
 
 from . import _errors, _raw
 
-_PATH = os.environ.get("CULLKIT_LIBRARY") or str(Path(__file__).with_name("libcullkit.so.1"))
+PATH = os.environ.get("CULLKIT_LIBRARY") or str(Path(__file__).with_name("libcullkit.so.1"))
 try:
-    lib = ctypes.CDLL(_PATH)
+    lib = ctypes.CDLL(PATH)
 except OSError as error:
     raise ImportError(
         f"{error}. Install cullkit with pip, or set CULLKIT_LIBRARY to a built libcullkit.so.1."
@@ -19,7 +19,7 @@ _major, _minor, _patch = (lib.cull_version() // unit % 100 for unit in (10000, 1
 VERSION = f"{_major}.{_minor}.{_patch}"
 if _major != _raw.CULL_VERSION_MAJOR or _minor < _raw.CULL_VERSION_MINOR:
     raise ImportError(
-        f"{_PATH} is version {VERSION}, but this package was made for "
+        f"{PATH} is version {VERSION}, but this package was made for "
         f"{_raw.CULL_VERSION_MAJOR}.{_raw.CULL_VERSION_MINOR}"
     )
 _raw.declare(lib)

@@ -4,16 +4,17 @@ from typing import Any
 
 from . import _raw
 from ._arguments import BOX_FORMATS, METRICS, cap, choice, number, optional_score_bound, slot_count
-from ._call import Call, Outputs
+from ._call import Call
 from ._errors import ArgumentError
 from ._frameworks import Array, index_type, shape_of
+from ._plan import Outputs, Plan
 
 
-def scored_boxes(kind: Any, boxes: Array, scores: Array, classes: Array, valid: Array) -> Call:
-    call = Call(kind, "boxes", boxes, "boxes")
-    call.give("scores", scores)
+def scored_boxes(boxes: Array, scores: Array, classes: Array, valid: Array) -> Call:
+    call = Call("boxes", boxes, "boxes")
+    call.give("scores", scores, "scores")
     if classes is not None:
-        call.give("classes", classes)
+        call.give("classes", classes, "classes")
     if valid is not None:
         is_mask = len(shape_of(valid, "valid")) == scores.ndim
         call.give("valid_mask" if is_mask else "valid_counts", valid, "valid")
@@ -21,19 +22,19 @@ def scored_boxes(kind: Any, boxes: Array, scores: Array, classes: Array, valid: 
 
 
 def open_padded(
-    call: Call, name: str, max_output: Any, index_dtype: Any, **options: Any
+    plan: Plan, name: str, max_output: Any, index_dtype: Any, **options: Any
 ) -> Outputs:
     """Gives the indices and counts, with room for all of max_output."""
     limit = _raw.CULL_NO_LIMIT if max_output is None else slot_count(max_output, "max_output")
-    *batch, slots = call.open(name, max_output=limit, **options)
+    *batch, slots = plan.open(name, max_output=limit, **options)
     return {
-        "indices": ((*batch, max(slots, limit)), index_type(call.framework, index_dtype)),
-        "counts": (tuple(batch), call.framework.int32),
+        "indices": ((*batch, max(slots, limit)), index_type(plan.framework, index_dtype)),
+        "counts": (tuple(batch), plan.framework.dtype("int32")),
     }
 
 
 def _describe_padded(
-    call: Call,
+    plan: Plan,
     max_output: Any,
     iou_threshold: Any,
     score_threshold: Any,
@@ -45,10 +46,8 @@ def _describe_padded(
     index_dtype: Any,
     return_suppressors: Any,
 ) -> Outputs:
-    if return_suppressors:
-        call.announce("suppressors")
     outputs = open_padded(
-        call,
+        plan,
         "nms",
         max_output,
         index_dtype,
@@ -63,17 +62,17 @@ def _describe_padded(
         score_inclusive=bool(score_inclusive),
     )
     if return_suppressors:
-        outputs["suppressors"] = tuple(call.like.shape[:-1]), outputs["indices"][1]
+        outputs["suppressors"] = tuple(plan.shape[:-1]), outputs["indices"][1]
     return outputs
 
 
-def _describe(call: Call, max_output: Any, *arguments: Any) -> Outputs:
-    shape = call.like.shape
+def _describe(plan: Plan, max_output: Any, *arguments: Any) -> Outputs:
+    shape = plan.shape
     if len(shape) != 2:
         hint = "; nms_padded takes a batch" if len(shape) == 3 else ""
         raise ArgumentError(f"boxes: expected shape [N, K], got {list(shape)}{hint}")
     most = None if max_output is None else min(cap(max_output, "max_output"), shape[0])
-    outputs = _describe_padded(call, most, *arguments)
+    outputs = _describe_padded(plan, most, *arguments)
     del outputs["counts"]
     return outputs
 
@@ -93,6 +92,8 @@ def nms(
     score_inclusive: bool = False,
     index_dtype: Any = None,
     return_suppressors: bool = False,
+    out: Any = None,
+    workspace: Array | None = None,
 ) -> Any:
     """Greedy non-maximum suppression of one image. Waits for the result.
 
@@ -116,14 +117,19 @@ def nms(
         index_dtype: int64 (the default) or int32, by name or as the framework's dtype.
         return_suppressors: Also gives, for each box, the best kept box that drops it: its own
             index if it is kept, and -1 if it took no part or was only cut off by max_output.
+        out: An array to write into, or a tuple of them if there are several results. Here the
+            indices are [M], which caps the result, and the result is a view of them.
+        workspace: A vector of at least `workspace_size` bytes, to use as scratch on a GPU.
 
     Returns:
         The kept boxes' indices, best first, in the framework and on the device of `boxes`.
     """
-    outputs = scored_boxes(_raw.cull_nms_tensors, boxes, scores, classes, None).run(
-        _describe, max_output, iou_threshold, score_threshold, max_candidates, box_format, metric,
-        iou_inclusive, score_inclusive, index_dtype, return_suppressors, trims=True,
+    arguments = (
+        max_output, iou_threshold, score_threshold, max_candidates, box_format, metric,
+        iou_inclusive, score_inclusive, index_dtype, return_suppressors,
     )  # fmt: skip
+    call = scored_boxes(boxes, scores, classes, None)
+    outputs = call.run(_describe, arguments, out, workspace, True)
     return tuple(outputs) if return_suppressors else outputs[0]
 
 
@@ -143,6 +149,8 @@ def nms_padded(
     score_inclusive: bool = False,
     index_dtype: Any = None,
     return_suppressors: bool = False,
+    out: Any = None,
+    workspace: Array | None = None,
 ) -> tuple[Array, ...]:
     """`nms` of every image in a batch. Never waits, so it can be captured in a CUDA graph.
 
@@ -158,8 +166,9 @@ def nms_padded(
         that is given, and otherwise the lesser of N and `max_candidates`. Then any suppressors
         [B, N].
     """
-    outputs = scored_boxes(_raw.cull_nms_tensors, boxes, scores, classes, valid).run(
-        _describe_padded, max_output, iou_threshold, score_threshold, max_candidates, box_format,
-        metric, iou_inclusive, score_inclusive, index_dtype, return_suppressors,
+    arguments = (
+        max_output, iou_threshold, score_threshold, max_candidates, box_format, metric,
+        iou_inclusive, score_inclusive, index_dtype, return_suppressors,
     )  # fmt: skip
-    return tuple(outputs)
+    call = scored_boxes(boxes, scores, classes, valid)
+    return tuple(call.run(_describe_padded, arguments, out, workspace))

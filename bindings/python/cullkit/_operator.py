@@ -1,17 +1,14 @@
-"""What every operator's handle does alike."""
+"""The handles of the C operators."""
 
 import ctypes
 import functools
-from collections.abc import Hashable
 from typing import Any
 
-from . import _raw
+from . import _dlpack, _raw
 from ._context import context_of
 from ._errors import ArgumentError
-from ._frameworks import Array, Framework
 from ._library import check, defaults, lib
 
-_MOST_CACHED_SIZES = 1024
 _Shape = ctypes.c_int64 * 64
 
 
@@ -20,13 +17,14 @@ class Operator:
 
     handle: int | None = None
 
-    def __init__(self, name: str, device: int, options: ctypes.Structure) -> None:
-        create, self._destroy, self._shape_query, self._query, self._run = (
-            getattr(lib, f"cull_{name}_{verb}")
-            for verb in ("create", "destroy", "output_shape", "workspace_size", "run")
+    def __init__(self, name: str, device: int, options: ctypes.Structure, backward: bool) -> None:
+        create, self._destroy, self._shape_query = (
+            getattr(lib, f"cull_{name}_{verb}") for verb in ("create", "destroy", "output_shape")
         )
-        self._workspace_sizes: dict[Hashable, int] = {}
-        self._device = device
+        direction = f"{name}_backward" if backward else name
+        self._size_query = getattr(lib, f"cull_{direction}_workspace_size")
+        self.run = getattr(lib, f"cull_{direction}_run")
+        self.tensors_type = getattr(_raw, f"cull_{'pool_backward' if backward else name}_tensors")
         self.context = context_of(device)
         handle = ctypes.c_void_p()
         check(create(self.context.handle, ctypes.byref(options), ctypes.byref(handle)))
@@ -36,19 +34,15 @@ class Operator:
         if self.handle is not None:
             self._destroy(self.handle)
 
-    def workspace_size(self, tensors: ctypes.Structure, key: Hashable) -> int:
-        """Refuses input past the limits, so call it before allocating anything.
+    def tensors(self, fields: dict[str, _dlpack.Tensor]) -> ctypes.Structure:
+        """Its struct, which does not keep the fields alive."""
+        addresses = {field: ctypes.addressof(tensor) for field, tensor in fields.items()}
+        tensors: ctypes.Structure = self.tensors_type(ctypes.sizeof(self.tensors_type), **addresses)
+        return tensors
 
-        The key is all that the size depends on: the inputs' shapes and dtypes.
-        """
-        known = self._workspace_sizes.get(key)
-        if known is not None:
-            return known
+    def workspace_size(self, tensors: ctypes.Structure) -> int:
         size = ctypes.c_size_t()
-        check(self._query(self.handle, ctypes.byref(tensors), ctypes.byref(size)))
-        if len(self._workspace_sizes) >= _MOST_CACHED_SIZES:
-            self._workspace_sizes.clear()
-        self._workspace_sizes[key] = size.value
+        check(self._size_query(self.handle, ctypes.byref(tensors), ctypes.byref(size)))
         return size.value
 
     def output_shape(self, tensors: ctypes.Structure) -> tuple[int, ...]:
@@ -56,16 +50,9 @@ class Operator:
         check(self._shape_query(self.handle, ctypes.byref(tensors), ctypes.byref(ndim), shape))
         return tuple(shape[: ndim.value])
 
-    def run(
-        self, tensors: ctypes.Structure, size: int, framework: Framework, like: Array, stream: int
-    ) -> None:
-        # The framework reuses the workspace only in the order of the stream.
-        _held, workspace = framework.workspace(like, self._device, size) if size else (None, 0)
-        check(self._run(self.handle, ctypes.addressof(tensors), workspace, size, stream))
-
 
 @functools.lru_cache(maxsize=256)
-def operator_with(name: str, device: int, **fields: Any) -> Operator:
+def operator_with(name: str, device: int, backward: bool = False, **fields: Any) -> Operator:
     """The operator with those options, and the defaults for the rest. A tuple starts an array."""
     options = defaults(getattr(_raw, f"cull_{name}_options"))
     for field, value in fields.items():
@@ -75,4 +62,4 @@ def operator_with(name: str, device: int, **fields: Any) -> Operator:
         setattr(options, field, value)
         if isinstance(value, int) and getattr(options, field) != value:  # ctypes wrapped it around
             raise ArgumentError(f"{field}: expected a smaller number, got {value}")
-    return Operator(name, device, options)
+    return Operator(name, device, options, backward)

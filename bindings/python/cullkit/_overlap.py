@@ -2,23 +2,29 @@
 
 from typing import Any
 
-from . import _raw
 from ._arguments import BOX_FORMATS, METRICS, choice
-from ._call import Call, Outputs
-from ._frameworks import Array, real_type
+from ._call import Call
+from ._frameworks import Array
+from ._plan import Outputs, Plan
 
 
-def _describe(call: Call, box_format: Any, metric: Any, other_bytes: int) -> Outputs:
-    shape = call.open(
+def _describe(plan: Plan, box_format: Any, metric: Any) -> Outputs:
+    shape = plan.open(
         "overlap",
         box_format=choice(box_format, "box_format", BOX_FORMATS),
         metric=choice(metric, "metric", METRICS),
     )
-    return {"overlaps": (shape, real_type(call.framework, max(call.like.itemsize, other_bytes)))}
+    return {"overlaps": (shape, plan.real_type("boxes", "others"))}
 
 
 def box_overlap(
-    boxes: Array, others: Array, *, box_format: str = "xyxy", metric: str = "iou"
+    boxes: Array,
+    others: Array,
+    *,
+    box_format: str = "xyxy",
+    metric: str = "iou",
+    out: Any = None,
+    workspace: Array | None = None,
 ) -> Array:
     """The overlap of every pair, as `nms` measures it. Never waits for a GPU.
 
@@ -30,6 +36,6 @@ def box_overlap(
     Returns:
         [N, M] or [B, N, M]: float64 if either input is, and otherwise float32.
     """
-    call = Call(_raw.cull_overlap_tensors, "boxes", boxes, "boxes")
-    call.give("others", others)
-    return call.run(_describe, box_format, metric, others.itemsize)[0]
+    call = Call("boxes", boxes, "boxes")
+    call.give("others", others, "others")
+    return call.run(_describe, (box_format, metric), out, workspace)[0]

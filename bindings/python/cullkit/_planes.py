@@ -1,116 +1,88 @@
-"""Runs the C operators on [N, C, spatial axes], and gives results the layout of their input."""
+"""Runs the C operators on [N, C, spatial axes], and gives results the layout of their input.
 
-import ctypes
-import functools
-from collections.abc import Sequence
+`windows` is a function of a shape and the arguments that follow it.
+"""
+
+from collections.abc import Callable
 from typing import Any
 
-from . import _dlpack, _raw
-from ._context import CPU
-from ._frameworks import Array, Framework, borrow, framework_of, index_type, lend
-from ._geometry import Windows
-from ._library import check, lib
-from ._operator import Operator, operator_with
+from . import _dlpack
+from ._call import Call
+from ._frameworks import Array, index_type
+from ._geometry import Windows, spatial_axes, spatial_sizes
+from ._operator import operator_with
+from ._plan import Outputs, Plan
 
-_POOL_SIZE = ctypes.sizeof(_raw.cull_pool_tensors)
-_UNPOOL_SIZE = ctypes.sizeof(_raw.cull_unpool_tensors)
-_BACKWARD_SIZE = ctypes.sizeof(_raw.cull_pool_backward_tensors)
+MakeWindows = Callable[..., Windows]
 
 
-@functools.lru_cache(maxsize=256)
-def _pool(device: int, windows: Windows) -> Operator:
-    return operator_with("pool", device, **windows._asdict())
-
-
-def _unpool(device: int, output_size: tuple[int, ...]) -> Operator:
-    return operator_with("unpool", device, output_size=output_size)
-
-
-@functools.lru_cache(maxsize=1024)
 def pooled_shape(windows: Windows, shape: tuple[int, ...]) -> tuple[int, ...]:
-    given = (ctypes.c_int64 * len(shape))(*shape)
-    described = _dlpack.Tensor(
-        ndim=len(shape), code=_dlpack.FLOAT, bits=32, lanes=1, shape=ctypes.addressof(given)
-    )
-    tensors = _raw.cull_pool_tensors(_POOL_SIZE, ctypes.addressof(described))
-    return _pool(CPU, windows).output_shape(tensors)
+    operator = operator_with("pool", _dlpack.CPU, **windows._asdict())
+    fields = {"input": _dlpack.describe(shape, None, "float32", _dlpack.CPU)}
+    return operator.output_shape(operator.tensors(fields))
 
 
-def _is_channels_last(framework: Framework, array: Array) -> bool:
-    shape, strides = array.shape, framework.strides(array)
-    for axis in range(len(shape) - 1, 1, -1):
-        if shape[axis] > 1:
-            return bool(shape[1] > 1 and 0 < abs(strides[1]) < abs(strides[axis]))
-    return False
-
-
-def _empty(
-    framework: Framework, like: Array, shape: Sequence[int], dtype: Any, channels_last: bool
-) -> Array:
-    if not channels_last:
-        return framework.empty(like, tuple(shape), dtype)
-    stored = framework.empty(like, (shape[0], *shape[2:], shape[1]), dtype)
-    return framework.module.moveaxis(stored, -1, 1)
-
-
-def pool(x: Array, windows: Windows, return_indices: bool = False, index_dtype: Any = None) -> Any:
-    framework = framework_of(x, "x")
-    device, stream = framework.place(x)
-    operator = _pool(device, windows)
-    capsules: list[object] = []
-    tensors = _raw.cull_pool_tensors(_POOL_SIZE, borrow(x, "x", capsules))
-    size = operator.workspace_size(tensors, (x.shape, x.dtype))
-
-    shape, last = pooled_shape(windows, x.shape), _is_channels_last(framework, x)
-    output = _empty(framework, x, shape, framework.dtype_of(x), last)
-    tensors.output = lend(framework, output, capsules)
+def _describe_pool(
+    plan: Plan, return_indices: Any, index_dtype: Any, windows: MakeWindows, *arguments: Any
+) -> Outputs:
+    shape = plan.open("pool", **windows(plan.shape, *arguments)._asdict())
+    plan.keep_layout()
+    outputs = {"output": (shape, plan.dtype)}
     if return_indices:
-        indices = _empty(framework, x, shape, index_type(framework, index_dtype), last)
-        tensors.indices = lend(framework, indices, capsules)
-    operator.run(tensors, size, framework, x, stream)
-    return (output, indices) if return_indices else output
+        outputs["indices"] = shape, index_type(plan.framework, index_dtype)
+    return outputs
 
 
-def unpool(x: Array, indices: Array, output_size: tuple[int, ...]) -> Array:
-    framework = framework_of(x, "x")
-    device, stream = framework.place(x)
-    operator = _unpool(device, output_size)
-    capsules: list[object] = []
-    tensors = _raw.cull_unpool_tensors(
-        _UNPOOL_SIZE, borrow(x, "x", capsules), borrow(indices, "indices", capsules)
-    )
-    size = operator.workspace_size(tensors, (x.shape, x.dtype))
-    shape = (*x.shape[:2], *output_size)
-    output = _empty(framework, x, shape, framework.dtype_of(x), _is_channels_last(framework, x))
-    tensors.output = lend(framework, output, capsules)
-    operator.run(tensors, size, framework, x, stream)
-    return output
+def pool(
+    x: Array,
+    windows: tuple[Any, ...],
+    out: Any,
+    workspace: Array,
+    return_indices: bool = False,
+    index_dtype: Any = None,
+) -> Any:
+    arguments = (return_indices, index_dtype, *windows)
+    results = Call("input", x, "x").run(_describe_pool, arguments, out, workspace)
+    return tuple(results) if return_indices else results[0]
+
+
+def _describe_unpool(plan: Plan, output_size: Any) -> Outputs:
+    spatial_axes(plan.shape, "x")
+    shape = plan.open("unpool", output_size=spatial_sizes(output_size, plan.shape, "output_size"))
+    plan.keep_layout()
+    return {"output": (shape, plan.dtype)}
+
+
+def unpool(x: Array, indices: Array, output_size: Any, out: Any, workspace: Array) -> Array:
+    call = Call("input", x, "x")
+    call.give("indices", indices, "indices")
+    return call.run(_describe_unpool, (output_size,), out, workspace)[0]
+
+
+def _describe_backward(
+    plan: Plan, channels_last: Any, input_size: Any, windows: MakeWindows | None, *arguments: Any
+) -> Outputs:
+    spatial_axes(plan.shape, "grad_output")
+    if windows is None:
+        size = plan.shape_of("indices")[2:]
+        spatial_axes(plan.shape_of("indices"), "indices")
+        plan.open_backward("unpool", output_size=tuple(plan.shape[2:]))
+    else:
+        size = spatial_sizes(input_size, plan.shape, "input_size")
+        plan.open_backward("pool", **windows(plan.shape, *arguments)._asdict())
+    plan.keep_layout()
+    if channels_last is not None:
+        plan.channels_last = bool(channels_last)
+    return {"grad_input": ((*plan.shape[:2], *size), plan.dtype)}
 
 
 def backward(
-    grad_output: Array,
-    indices: Array | None,
-    input_size: Sequence[int],
-    windows: Windows | None,
+    call: Call,
+    input_size: Any,
+    windows: tuple[Any, ...],
     channels_last: bool | None,
+    out: Any,
+    workspace: Array,
 ) -> Array:
-    """Of pooling, or without windows of unpooling."""
-    framework = framework_of(grad_output, "grad_output")
-    device, stream = framework.place(grad_output)
-    shape = (*grad_output.shape[:2], *input_size)
-    if windows is None:
-        operator, run = _unpool(device, tuple(grad_output.shape[2:])), lib.cull_unpool_backward_run
-    else:
-        operator, run = _pool(device, windows), lib.cull_pool_backward_run
-        pooled_shape(windows, shape)  # refuses a size past the limits before it is allocated
-    capsules: list[object] = []
-    tensors = _raw.cull_pool_backward_tensors(
-        _BACKWARD_SIZE, borrow(grad_output, "grad_output", capsules)
-    )
-    if indices is not None:
-        tensors.indices = borrow(indices, "indices", capsules)
-    last = _is_channels_last(framework, grad_output) if channels_last is None else channels_last
-    grad_input = _empty(framework, grad_output, shape, framework.dtype_of(grad_output), last)
-    tensors.grad_input = lend(framework, grad_input, capsules)
-    check(run(operator.handle, ctypes.addressof(tensors), None, 0, stream))
-    return grad_input
+    """Of pooling, or with windows of (None,) of unpooling."""
+    return call.run(_describe_backward, (channels_last, input_size, *windows), out, workspace)[0]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from . import _planes
-from ._frameworks import Array, shape_of
+from ._frameworks import Array
 from ._geometry import (
     Padding,
     Sizes,
@@ -13,7 +13,6 @@ from ._geometry import (
     sizes,
     sliding,
     spatial_axes,
-    spatial_sizes,
 )
 from ._raw import CULL_POOL_AVERAGE, CULL_POOL_MAX
 
@@ -28,6 +27,8 @@ def max_pool(
     ceil_mode: bool = False,
     return_indices: bool = False,
     index_dtype: Any = None,
+    out: Any = None,
+    workspace: Array | None = None,
 ) -> Any:
     """The maximum of each window. Never waits for a GPU.
 
@@ -46,9 +47,8 @@ def max_pool(
     Returns:
         The maxima, or those and the indices, channels-last if x is. Neither tracks gradients.
     """
-    axes = spatial_axes(shape_of(x, "x"), "x")
-    windows = sliding(axes, CULL_POOL_MAX, kernel, stride, padding, dilation, ceil_mode)
-    return _planes.pool(x, windows, return_indices, index_dtype)
+    windows = sliding, kernel, stride, padding, dilation, ceil_mode
+    return _planes.pool(x, windows, out, workspace, return_indices, index_dtype)
 
 
 def avg_pool(
@@ -61,15 +61,18 @@ def avg_pool(
     ceil_mode: bool = False,
     count_include_pad: bool = True,
     divisor_override: int | None = None,
+    out: Any = None,
+    workspace: Array | None = None,
 ) -> Array:
     """The mean of each window of floats, which are laid out as in `max_pool`.
 
     A sum is divided by divisor_override, or else by the window's size. That counts padding if
     count_include_pad is set, but never ceil_mode's overhang.
     """
-    axes = spatial_axes(shape_of(x, "x"), "x")
-    windows = sliding(axes, CULL_POOL_AVERAGE, kernel, stride, padding, dilation, ceil_mode)
-    return _planes.pool(x, averaging(windows, count_include_pad, divisor_override))
+    geometry = kernel, stride, padding, dilation, ceil_mode
+    return _planes.pool(
+        x, (averaging, count_include_pad, divisor_override, *geometry), out, workspace
+    )
 
 
 def adaptive_max_pool(
@@ -78,36 +81,53 @@ def adaptive_max_pool(
     *,
     return_indices: bool = False,
     index_dtype: Any = None,
+    out: Any = None,
+    workspace: Array | None = None,
 ) -> Any:
     """`max_pool` with the windows that give output_size. None keeps an axis's size."""
-    windows = adaptive(shape_of(x, "x"), "x", CULL_POOL_MAX, output_size)
-    return _planes.pool(x, windows, return_indices, index_dtype)
+    windows = adaptive, CULL_POOL_MAX, output_size
+    return _planes.pool(x, windows, out, workspace, return_indices, index_dtype)
 
 
-def adaptive_avg_pool(x: Array, output_size: int | Sequence[int | None]) -> Array:
+def adaptive_avg_pool(
+    x: Array,
+    output_size: int | Sequence[int | None],
+    *,
+    out: Any = None,
+    workspace: Array | None = None,
+) -> Array:
     """`avg_pool` with the windows that give output_size. None keeps an axis's size."""
-    return _planes.pool(x, adaptive(shape_of(x, "x"), "x", CULL_POOL_AVERAGE, output_size))
+    return _planes.pool(x, (adaptive, CULL_POOL_AVERAGE, output_size), out, workspace)
 
 
-def global_max_pool(x: Array, *, return_indices: bool = False, index_dtype: Any = None) -> Any:
+def global_max_pool(
+    x: Array,
+    *,
+    return_indices: bool = False,
+    index_dtype: Any = None,
+    out: Any = None,
+    workspace: Array | None = None,
+) -> Any:
     """The maximum of each plane. Every spatial axis stays, with size 1."""
-    return adaptive_max_pool(x, 1, return_indices=return_indices, index_dtype=index_dtype)
+    return adaptive_max_pool(
+        x, 1, return_indices=return_indices, index_dtype=index_dtype, out=out, workspace=workspace
+    )
 
 
-def global_avg_pool(x: Array) -> Array:
+def global_avg_pool(x: Array, *, out: Any = None, workspace: Array | None = None) -> Array:
     """The mean of each plane. Every spatial axis stays, with size 1."""
-    return adaptive_avg_pool(x, 1)
+    return adaptive_avg_pool(x, 1, out=out, workspace=workspace)
 
 
-def max_unpool(x: Array, indices: Array, output_size: Sizes) -> Array:
+def max_unpool(
+    x: Array, indices: Array, output_size: Sizes, *, out: Any = None, workspace: Array | None = None
+) -> Array:
     """Puts each value at its index in planes of output_size, and 0 everywhere else.
 
     The last of repeated indices wins, and one outside the plane is skipped. output_size is the
     spatial sizes, or the whole shape.
     """
-    shape = shape_of(x, "x")
-    spatial_axes(shape, "x")
-    return _planes.unpool(x, indices, spatial_sizes(output_size, shape, "output_size"))
+    return _planes.unpool(x, indices, output_size, out, workspace)
 
 
 def pool_output_shape(
@@ -121,5 +141,5 @@ def pool_output_shape(
 ) -> tuple[int, ...]:
     """The shape that `max_pool` or `avg_pool` gives for an input of that shape."""
     axes = spatial_axes(shape, "shape")
-    windows = sliding(axes, CULL_POOL_MAX, kernel, stride, padding, dilation, ceil_mode)
+    windows = sliding(shape, kernel, stride, padding, dilation, ceil_mode)
     return _planes.pooled_shape(windows, sizes(shape, axes + 2, "shape", 0))

@@ -4,15 +4,15 @@ from typing import Any
 
 from . import _raw
 from ._arguments import BOX_FORMATS, METRICS, choice, number
-from ._call import Call, Outputs
-from ._frameworks import Array, real_type
+from ._frameworks import Array
 from ._nms import open_padded, scored_boxes
+from ._plan import Outputs, Plan
 
 _DECAYS = {"gaussian": _raw.CULL_DECAY_GAUSSIAN, "linear": _raw.CULL_DECAY_LINEAR}
 
 
 def _describe(
-    call: Call,
+    plan: Plan,
     decay: Any,
     sigma: Any,
     iou_threshold: Any,
@@ -22,10 +22,9 @@ def _describe(
     metric: Any,
     score_inclusive: Any,
     index_dtype: Any,
-    score_bytes: int,
 ) -> Outputs:
     outputs = open_padded(
-        call,
+        plan,
         "soft_nms",
         max_output,
         index_dtype,
@@ -37,7 +36,7 @@ def _describe(
         metric=choice(metric, "metric", METRICS),
         score_inclusive=bool(score_inclusive),
     )
-    decayed = outputs["indices"][0], real_type(call.framework, score_bytes)
+    decayed = outputs["indices"][0], plan.real_type("scores")
     return {"indices": outputs["indices"], "out_scores": decayed, "counts": outputs["counts"]}
 
 
@@ -56,6 +55,8 @@ def soft_nms(
     metric: str = "iou",
     score_inclusive: bool = False,
     index_dtype: Any = None,
+    out: Any = None,
+    workspace: Array | None = None,
 ) -> tuple[Array, Array, Array]:
     """Keeps the best box, lowers the scores of those that it overlaps, and repeats. Never waits.
 
@@ -69,9 +70,10 @@ def soft_nms(
         Indices [B, M] in the order kept and padded with -1, their decayed scores [B, M] padded with
         0, and int32 counts [B]. M is `max_output` if that is given, and otherwise N.
     """
-    call = scored_boxes(_raw.cull_soft_nms_tensors, boxes, scores, classes, valid)
-    indices, decayed, counts = call.run(
-        _describe, decay, sigma, iou_threshold, score_threshold, max_output, box_format, metric,
-        score_inclusive, index_dtype, scores.itemsize,
+    arguments = (
+        decay, sigma, iou_threshold, score_threshold, max_output, box_format, metric,
+        score_inclusive, index_dtype,
     )  # fmt: skip
+    call = scored_boxes(boxes, scores, classes, valid)
+    indices, decayed, counts = call.run(_describe, arguments, out, workspace)
     return indices, decayed, counts

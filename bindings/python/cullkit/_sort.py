@@ -1,63 +1,38 @@
 """Sort, argsort and top-k."""
 
-import ctypes
-import functools
 from typing import Any
 
 from . import _raw
 from ._arguments import integer
+from ._call import Call
 from ._errors import ArgumentError
-from ._frameworks import Array, borrow, framework_of, index_type, lend
-from ._library import defaults
-from ._operator import Operator
+from ._frameworks import Array, index_type
+from ._plan import Outputs, Plan
 
-_TENSORS_SIZE = ctypes.sizeof(_raw.cull_sort_tensors)
 _INDEX_TYPES = ("int64", "int32", "float64", "float32")
+_WHOLE_ROW = object()
 
 
-@functools.lru_cache(maxsize=128)
-def _operator(device: int, axis: int, k: int | None, descending: bool) -> Operator:
-    options = defaults(_raw.cull_sort_options)
-    options.axis, options.descending = axis, descending
-    if options.axis != axis:  # ctypes wrapped it around
-        raise ArgumentError(f"axis: expected an axis of x, got {axis}")
-    if k is not None:
-        if not 0 <= k < 2**63:
-            raise ArgumentError(f"k: expected 0 to the row's length, got {k}")
-        options.k = k
-    return Operator("sort", device, options)
+def _describe(
+    plan: Plan, axis: Any, k: Any, descending: Any, index_dtype: Any, with_values: bool
+) -> Outputs:
+    length = _raw.CULL_NO_LIMIT
+    if k is not _WHOLE_ROW:
+        length = integer(k, "k")
+        if not 0 <= length < 2**63:
+            raise ArgumentError(f"k: expected 0 to the row's length, got {length}")
+    shape = plan.open("sort", axis=integer(axis, "axis"), k=length, descending=bool(descending))
+    indices = {"indices": (shape, index_type(plan.framework, index_dtype, _INDEX_TYPES))}
+    return {"values": (shape, plan.dtype), **indices} if with_values else indices
 
 
 def _first_k(
-    x: Array,
-    axis: Any,
-    k: int | None,
-    descending: bool,
-    valid_lengths: Array,
-    index_dtype: Any,
-    with_values: bool,
-) -> tuple[Array, Array]:
-    framework = framework_of(x, "x")
-    device, stream = framework.place(x)
-    axis = integer(axis, "axis")
-    operator = _operator(device, axis, k, bool(descending))
-    capsules: list[object] = []
-    tensors = _raw.cull_sort_tensors(_TENSORS_SIZE, borrow(x, "x", capsules))
+    x: Array, valid_lengths: Array, arguments: tuple[Any, ...], out: Any, workspace: Array
+) -> list[Array]:
+    call = Call("input", x, "x")
     if valid_lengths is not None:
-        tensors.valid_lengths = borrow(valid_lengths, "valid_lengths", capsules)
-    size = operator.workspace_size(tensors, (x.shape, x.dtype))
-
-    shape = list(x.shape)
-    if k is not None:
-        shape[axis] = k
-    indices = framework.empty(x, tuple(shape), index_type(framework, index_dtype, _INDEX_TYPES))
-    tensors.indices = lend(framework, indices, capsules)
-    values = None
-    if with_values:
-        values = framework.empty(x, tuple(shape), framework.dtype_of(x))
-        tensors.values = lend(framework, values, capsules)
-    operator.run(tensors, size, framework, x, stream)
-    return values, indices
+        call.give("valid_lengths", valid_lengths, "valid_lengths")
+    return call.run(_describe, arguments, out, workspace)
 
 
 def sort(
@@ -67,6 +42,8 @@ def sort(
     descending: bool = False,
     valid_lengths: Array | None = None,
     index_dtype: Any = None,
+    out: Any = None,
+    workspace: Array | None = None,
 ) -> tuple[Array, Array]:
     """Sorts along an axis, stably in both directions. Never waits for a GPU.
 
@@ -83,7 +60,10 @@ def sort(
     Returns:
         The values, and each one's place along the axis of x. Neither tracks gradients.
     """
-    return _first_k(x, axis, None, descending, valid_lengths, index_dtype, True)
+    values, indices = _first_k(
+        x, valid_lengths, (axis, _WHOLE_ROW, descending, index_dtype, True), out, workspace
+    )
+    return values, indices
 
 
 def argsort(
@@ -93,9 +73,13 @@ def argsort(
     descending: bool = False,
     valid_lengths: Array | None = None,
     index_dtype: Any = None,
+    out: Any = None,
+    workspace: Array | None = None,
 ) -> Array:
     """The indices of `sort`."""
-    return _first_k(x, axis, None, descending, valid_lengths, index_dtype, False)[1]
+    return _first_k(
+        x, valid_lengths, (axis, _WHOLE_ROW, descending, index_dtype, False), out, workspace
+    )[0]
 
 
 def topk(
@@ -106,9 +90,14 @@ def topk(
     largest: bool = True,
     valid_lengths: Array | None = None,
     index_dtype: Any = None,
+    out: Any = None,
+    workspace: Array | None = None,
 ) -> tuple[Array, Array]:
     """The first k of `sort`: best first, the lower index first among equals.
 
     k is from 0 to the length of the axis.
     """
-    return _first_k(x, axis, integer(k, "k"), largest, valid_lengths, index_dtype, True)
+    values, indices = _first_k(
+        x, valid_lengths, (axis, k, largest, index_dtype, True), out, workspace
+    )
+    return values, indices

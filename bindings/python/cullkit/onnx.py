@@ -5,10 +5,11 @@ from typing import Any
 
 from . import _planes, _raw
 from ._arguments import choice, integer, number, score_bound
-from ._call import ON_DEVICE, Call, Outputs, unless_on_device
+from ._call import ON_DEVICE, Call, unless_on_device
 from ._errors import ArgumentError
-from ._frameworks import Array, is_array, shape_of
+from ._frameworks import Array, is_array
 from ._geometry import Windows, sizes, spatial_axes
+from ._plan import Outputs, Plan
 from ._sort import topk
 
 __all__ = ["average_pool", "max_pool", "non_max_suppression", "non_max_suppression_padded", "top_k"]
@@ -29,7 +30,7 @@ def _flag(value: Any, name: str) -> bool:
 
 
 def _windows(
-    x: Array,
+    shape: Sequence[int],
     reduction: int,
     kernel_shape: Sequence[int],
     auto_pad: str | bytes,
@@ -37,8 +38,10 @@ def _windows(
     dilations: Sequence[int] | None,
     pads: Sequence[int] | None,
     strides: Sequence[int] | None,
+    count_include_pad: int,
+    storage_order: int,
 ) -> Windows:
-    axes = spatial_axes(shape_of(x, "X"), "X")
+    axes = spatial_axes(shape, "X")
     both_ends = sizes(0 if pads is None else pads, 2 * axes, "pads", 0)
     if isinstance(auto_pad, bytes):  # as onnx.helper gives it
         auto_pad = auto_pad.decode(errors="replace")
@@ -52,6 +55,9 @@ def _windows(
         both_ends[axes:],
         _flag(ceil_mode, "ceil_mode"),
         auto_pad=choice(auto_pad, "auto_pad", _AUTO_PADS),
+        count_include_pad=_flag(count_include_pad, "count_include_pad"),
+        index_scope=_raw.CULL_INDEX_IN_TENSOR,
+        column_major_indices=_flag(storage_order, "storage_order"),
     )
 
 
@@ -66,15 +72,13 @@ def max_pool(
     storage_order: int = 0,
     strides: Sequence[int] | None = None,
     return_indices: bool = False,
+    out: Any = None,
+    workspace: Array | None = None,
 ) -> Any:
     """MaxPool. Gives Y, or with return_indices also int64 Indices over the whole tensor."""
-    windows = _windows(
-        X, _raw.CULL_POOL_MAX, kernel_shape, auto_pad, ceil_mode, dilations, pads, strides
-    )._replace(
-        index_scope=_raw.CULL_INDEX_IN_TENSOR,
-        column_major_indices=_flag(storage_order, "storage_order"),
-    )
-    return _planes.pool(X, windows, return_indices)
+    shared = kernel_shape, auto_pad, ceil_mode, dilations, pads, strides
+    windows = _windows, _raw.CULL_POOL_MAX, *shared, 1, storage_order
+    return _planes.pool(X, windows, out, workspace, return_indices)
 
 
 def average_pool(
@@ -87,12 +91,13 @@ def average_pool(
     dilations: Sequence[int] | None = None,
     pads: Sequence[int] | None = None,
     strides: Sequence[int] | None = None,
+    out: Any = None,
+    workspace: Array | None = None,
 ) -> Array:
     """AveragePool, as of opset 19."""
-    windows = _windows(
-        X, _raw.CULL_POOL_AVERAGE, kernel_shape, auto_pad, ceil_mode, dilations, pads, strides
-    )._replace(count_include_pad=_flag(count_include_pad, "count_include_pad"))
-    return _planes.pool(X, windows)
+    shared = kernel_shape, auto_pad, ceil_mode, dilations, pads, strides
+    windows = _windows, _raw.CULL_POOL_AVERAGE, *shared, count_include_pad, 0
+    return _planes.pool(X, windows, out, workspace)
 
 
 def _whole_number(value: Any, name: str) -> int:
@@ -101,15 +106,35 @@ def _whole_number(value: Any, name: str) -> int:
 
 
 def top_k(
-    X: Array, K: Any, *, axis: int = -1, largest: int = 1, sorted: int = 1
+    X: Array,
+    K: Any,
+    *,
+    axis: int = -1,
+    largest: int = 1,
+    sorted: int = 1,
+    out: Any = None,
+    workspace: Array | None = None,
 ) -> tuple[Array, Array]:
     """TopK. Gives Values and Indices, which are always sorted. An array K is read on the host."""
     _flag(sorted, "sorted")
-    return topk(X, _whole_number(K, "K"), axis, largest=_flag(largest, "largest"))
+    return topk(
+        X,
+        _whole_number(K, "K"),
+        axis,
+        largest=_flag(largest, "largest"),
+        out=out,
+        workspace=workspace,
+    )
 
 
 def _describe_nms(
-    call: Call, cap: Any, iou: Any, least: Any, center_point_box: Any, most_per_class: Any
+    plan: Plan,
+    cap: Any,
+    iou: Any,
+    least: Any,
+    center_point_box: Any,
+    most_per_class: Any,
+    trims: bool,
 ) -> Outputs:
     centred = _flag(center_point_box, "center_point_box")
     options = {"box_format": _raw.CULL_BOX_CXCYWH if centred else _raw.CULL_BOX_XYXY}
@@ -123,8 +148,34 @@ def _describe_nms(
         options |= unless_on_device("iou_threshold", iou, number)
     if least is not None:
         options |= unless_on_device("score_threshold", least, score_bound)
-    shape = call.open("class_nms", **options)
-    return {"selected": (shape, call.framework.int64), "counts": ((1,), call.framework.int32)}
+    shape = plan.open("class_nms", **options)
+    rows = {"selected": (shape, plan.framework.dtype("int64"))}
+    return rows if trims else rows | {"counts": ((1,), plan.framework.dtype("int32"))}
+
+
+def _run_nms(
+    boxes: Array,
+    scores: Array,
+    cap: Any,
+    iou: Any,
+    least: Any,
+    centred: Any,
+    most: Any,
+    out: Any,
+    workspace: Array,
+    trims: bool,
+) -> list[Array]:
+    call = Call("boxes", boxes, "boxes")
+    call.give("scores", scores, "scores")
+    arguments = (
+        call.scalar("max_output_per_class", cap, _CAP),
+        call.scalar("iou_threshold", iou),
+        call.scalar("score_threshold", least),
+        centred,
+        most,
+        trims,
+    )
+    return call.run(_describe_nms, arguments, out, workspace, trims)
 
 
 def non_max_suppression_padded(
@@ -136,6 +187,8 @@ def non_max_suppression_padded(
     *,
     center_point_box: int = 0,
     most_per_class: int | None = None,
+    out: Any = None,
+    workspace: Array | None = None,
 ) -> tuple[Array, Array]:
     """NonMaxSuppression of boxes [B, N, 4] and scores [B, C, N]. Never waits for a GPU.
 
@@ -149,16 +202,10 @@ def non_max_suppression_padded(
         int64 rows [B * C * min(cap, N), 3] of (batch, class, box), padded with -1, and their int32
         count [1]. For a cap on the device, that is B * C * min(most_per_class, N).
     """
-    call = Call(_raw.cull_class_nms_tensors, "boxes", boxes, "boxes")
-    call.give("scores", scores)
-    rows, count = call.run(
-        _describe_nms,
-        call.scalar("max_output_per_class", max_output_boxes_per_class, _CAP),
-        call.scalar("iou_threshold", iou_threshold),
-        call.scalar("score_threshold", score_threshold),
-        center_point_box,
-        most_per_class,
-    )
+    rows, count = _run_nms(
+        boxes, scores, max_output_boxes_per_class, iou_threshold, score_threshold, center_point_box,
+        most_per_class, out, workspace, False,
+    )  # fmt: skip
     return rows, count
 
 
@@ -170,15 +217,21 @@ def non_max_suppression(
     score_threshold: Any = None,
     *,
     center_point_box: int = 0,
+    out: Any = None,
+    workspace: Array | None = None,
 ) -> Array:
     """NonMaxSuppression. Waits, and gives `non_max_suppression_padded`'s rows without padding."""
     cap = max_output_boxes_per_class
-    rows, count = non_max_suppression_padded(
+    cap = None if cap is None else _whole_number(cap, _CAP)
+    return _run_nms(
         boxes,
         scores,
-        None if cap is None else _whole_number(cap, _CAP),
+        cap,
         iou_threshold,
         score_threshold,
-        center_point_box=center_point_box,
-    )
-    return rows[: count.item()]
+        center_point_box,
+        None,
+        out,
+        workspace,
+        True,
+    )[0]

@@ -149,7 +149,11 @@ def test_threads_share_the_package(put, scene):
         ({"box_format": "yxyx"}, ValueError, "box_format: expected 'xyxy' or"),
         ({"metric": ["iou"]}, ValueError, "metric"),
         ({"index_dtype": "uint8"}, TypeError, "index_dtype"),
-        ({"boxes": ROW}, TypeError, "boxes: expected a NumPy array or a PyTorch tensor, got list"),
+        (
+            {"boxes": ROW},
+            TypeError,
+            "boxes: expected a NumPy, PyTorch, CuPy or JAX array, got list",
+        ),
         ({"boxes": np.int64(ROW)}, TypeError, "boxes: .*got int64"),
         ({"boxes": np.zeros((4, 5))}, ValueError, r"boxes: .*got \[4, 5\]"),
         ({"boxes": np.zeros((1, 4, 4))}, ValueError, "nms_padded takes a batch"),

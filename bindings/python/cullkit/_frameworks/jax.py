@@ -1,0 +1,96 @@
+"""JAX's arrays cannot be written, so a result is the library's tensor, which JAX then takes over."""
+
+import ctypes
+import functools
+import operator
+from collections.abc import Callable, Hashable
+from typing import Any
+
+from .. import _dlpack
+from .._context import context_of
+from .._dlpack import CAPSULE_NAME, CPU
+from .._library import check, lib
+from .base import Array, Framework, Layout, Shape, dense_strides
+
+
+class _Result:
+    _capsule: object = None
+
+    def __init__(self, device: int, like: _dlpack.Tensor) -> None:
+        made = ctypes.POINTER(_dlpack.ManagedTensor)()
+        check(
+            lib.cull_tensor_create(
+                context_of(device).handle, ctypes.byref(like), ctypes.byref(made)
+            )
+        )
+        self._managed = made.contents
+        self._capsule = _dlpack.new_capsule(made, CAPSULE_NAME, None)
+        self.tensor = self._managed.tensor
+
+    def __del__(self) -> None:
+        # Whoever takes a capsule renames it.
+        if self._capsule and _dlpack.capsule_has_name(self._capsule, CAPSULE_NAME):
+            self._managed.deleter(ctypes.addressof(self._managed))
+
+    def __dlpack__(self, **_: Any) -> object:
+        return self._capsule
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return self.tensor.device_type, self.tensor.device_id
+
+
+class Jax(Framework):
+    strides_in_bytes = False
+    has_streams = False
+    address = operator.attrgetter("tensor.data")
+
+    def __init__(self, module: Any) -> None:
+        super().__init__(module.numpy)
+        self._jax = module
+
+    def inspect(self, array: Array) -> tuple[Layout, int, object]:
+        if isinstance(array, self._jax.core.Tracer):
+            raise TypeError("it is being traced, and cullkit works outside jit, grad and vmap only")
+        capsule = array.block_until_ready().__dlpack__()
+        tensor = _dlpack.Tensor.from_address(_dlpack.capsule_pointer(capsule, CAPSULE_NAME))
+        if tensor.device_type not in (_dlpack.ON_CPU, _dlpack.ON_CUDA, _dlpack.ON_CUDA_HOST):
+            raise ValueError(f"it is on {array.device}")
+        device = tensor.device_id if tensor.device_type == _dlpack.ON_CUDA else CPU
+        strides = (
+            tuple(tensor.strides[: array.ndim])
+            if tensor.strides
+            else dense_strides(array.shape, False)
+        )
+        layout = array.shape, strides, array.dtype, device, self
+        return layout, (tensor.data or 0) + tensor.byte_offset, capsule
+
+    def place(self, device: int) -> tuple[int, Hashable]:
+        return 0, self._jax.config.jax_enable_x64
+
+    def from_values(self, device: int, values: Any, dtype: Any) -> Array:
+        if device == CPU:
+            target = self._jax.local_devices(backend="cpu")[0]
+        else:
+            gpus = self._jax.local_devices(backend="cuda")
+            target = next(gpu for gpu in gpus if gpu.local_hardware_id == device)
+        with self._jax.ensure_compile_time_eval():
+            return self.module.array(values, dtype, device=target)
+
+    def dtype(self, name: str) -> Any:
+        return self._jax.dtypes.canonicalize_dtype(name)
+
+    def allocator(
+        self, device: int, shape: Shape, dtype: Any, channels_last: bool
+    ) -> tuple[Callable[[], Array], Shape]:
+        like = _dlpack.describe(shape, None, dtype, device)
+        return functools.partial(_Result, device, like), dense_strides(shape, False)
+
+    def prepare_to_write(self, array: Array) -> str | None:
+        return "JAX's arrays are immutable"
+
+    def shorten(self, result: Array, length: int) -> Array:
+        result.tensor.shape[0] = length
+        return result
+
+    def deliver(self, result: Array) -> Array:
+        return self._jax.dlpack.from_dlpack(result)

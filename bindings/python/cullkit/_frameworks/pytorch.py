@@ -1,0 +1,78 @@
+import ctypes
+import functools
+import math
+import mmap
+from collections.abc import Callable, Hashable
+from typing import Any
+
+from .._dlpack import CPU
+from .base import Array, Framework, Layout, Shape, dense_strides
+
+_HUGE_PAGE = 2 << 20
+_LIBC = ctypes.CDLL(None)
+
+
+def _with_huge_pages(tensor: Array) -> Array:
+    """As NumPy does by itself. Faulting in a result's small pages can take longer than the work."""
+    skipped = -tensor.data_ptr() % _HUGE_PAGE
+    start = ctypes.c_void_p(tensor.data_ptr() + skipped)
+    length = (tensor.nbytes - skipped) // _HUGE_PAGE * _HUGE_PAGE
+    _LIBC.madvise(start, ctypes.c_size_t(length), mmap.MADV_HUGEPAGE)
+    return tensor
+
+
+class PyTorch(Framework):
+    strides_in_bytes = False
+
+    def __init__(self, module: Any) -> None:
+        super().__init__(module)
+        self.address = module.Tensor.data_ptr
+
+    def inspect(self, array: Array) -> tuple[Layout, int, object]:
+        if array.is_neg():
+            array = array.resolve_neg()
+        if not (array.is_cuda or array.is_cpu):
+            raise ValueError(f"it is on {array.device}")
+        layout = array.shape, array.stride(), array.dtype, array.get_device(), self
+        return layout, array.data_ptr(), array
+
+    def place(self, device: int) -> tuple[int, Hashable]:
+        if device == CPU:
+            return 0, None
+        # torch.cuda's functions take several microseconds to wrap the same numbers.
+        native = self.module._C
+        return native._cuda_getCurrentRawStream(device), native._cuda_getDevice()
+
+    def from_values(self, device: int, values: Any, dtype: Any) -> Array:
+        return self.module.tensor(values, dtype=dtype, device="cpu" if device == CPU else device)
+
+    def dtype(self, name: str) -> Any:
+        return getattr(self.module, name)
+
+    def allocator(
+        self, device: int, shape: Shape, dtype: Any, channels_last: bool
+    ) -> tuple[Callable[[], Array], Shape]:
+        strides = dense_strides(shape, channels_last)
+        # What torch.compile's own code allocates with. It skips the dispatcher, and so knows only
+        # the current GPU.
+        direct = self.module._C._dynamo.guards
+        if device == CPU:
+            make = functools.partial(direct._empty_strided_cpu, shape, strides, dtype)
+            if math.prod(shape) * dtype.itemsize >= 2 * _HUGE_PAGE:
+                return lambda: _with_huge_pages(make()), strides
+        elif device == self.module._C._cuda_getDevice():
+            make = functools.partial(direct._empty_strided_cuda, shape, strides, dtype)
+        else:
+            make = functools.partial(
+                self.module.empty_strided, shape, strides, dtype=dtype, device=device
+            )
+        return make, strides
+
+    def prepare_to_write(self, array: Array) -> str | None:
+        if array.requires_grad and self.module.is_grad_enabled():
+            return "it requires gradients"
+        self.module.autograd.graph.increment_version(array)
+        return None
+
+    def shorten(self, result: Array, length: int) -> Array:
+        return result.resize_(length) if result.ndim == 1 else result[:length]  # half the cost

@@ -1,0 +1,115 @@
+"""All of a call that follows from its options and its arrays' layouts.
+
+A GPU sits idle until Python is done, and a detector repeats one call for ever. So this is worked out
+once, and a run has only to allocate, and to fill in addresses.
+"""
+
+import ctypes
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from . import _dlpack
+from ._errors import ArgumentError, ArgumentTypeError
+from ._frameworks import Array, Layout, is_channels_last
+from ._operator import Operator, operator_with
+
+# Each output's field, shape and dtype, in the order of the results.
+Outputs = dict[str, tuple[tuple[int, ...], Any]]
+
+
+class Given(NamedTuple):
+    field: str
+    name: str  # the caller's
+    layout: Layout
+
+
+def _describe(name: str, layout: Layout) -> _dlpack.Tensor:
+    shape, strides, dtype, device, framework = layout
+    try:
+        bits = _dlpack.code_and_bits(dtype)[1]
+    except TypeError as error:
+        raise ArgumentTypeError(f"{name}: cannot read this array: {error}") from None
+    if framework.strides_in_bytes:
+        strides = tuple([stride * 8 // bits for stride in strides])
+    return _dlpack.describe(shape, strides, dtype, device)
+
+
+class Frame:
+    """An operator's struct of tensors, which lack only their addresses."""
+
+    def __init__(self, operator: Operator, fields: dict[str, _dlpack.Tensor]) -> None:
+        self.tensors = list(fields.values())
+        self.struct = operator.tensors(fields)
+        self.address = ctypes.addressof(self.struct)
+
+
+class Plan:
+    """An operator's `describe` function opens it, and says what the outputs are."""
+
+    operator: Operator
+    channels_last = False  # of the outputs
+
+    def __init__(self, inputs: Sequence[Given]) -> None:
+        self._layouts = {field: layout for field, _, layout in inputs}
+        self._fields = {field: _describe(name, layout) for field, name, layout in inputs}
+        self.shape, self._strides, self.dtype, self._device, self.framework = inputs[0].layout
+        for _, name, (*_, device, framework) in inputs:
+            if framework is not self.framework and _dlpack.CPU not in (device, self._device):
+                raise ArgumentTypeError(
+                    f"{name}: expected the framework of {inputs[0].name}, as each has its own stream"
+                )
+
+    def has(self, field: str) -> bool:
+        return field in self._fields
+
+    def shape_of(self, field: str) -> tuple[int, ...]:
+        return tuple(self._layouts[field][0])
+
+    def real_type(self, *fields: str) -> Any:
+        """What those of the inputs are computed in."""
+        wide = any(self._fields[field].bits == 64 for field in fields)
+        return self.framework.dtype("float64" if wide else "float32")
+
+    def keep_layout(self) -> None:
+        """Gives the outputs that of the first input."""
+        self.channels_last = is_channels_last(self.shape, self._strides)
+
+    def open(self, name: str, **options: Any) -> tuple[int, ...]:
+        """Checks the inputs, and gives the operator's output shape."""
+        self.operator = operator_with(name, self._device, **options)
+        return self.operator.output_shape(self.operator.tensors(self._fields))
+
+    def open_backward(self, name: str, **options: Any) -> None:
+        self.operator = operator_with(name, self._device, True, **options)
+
+    def complete(self, outputs: Outputs, out: Sequence[Layout] | None) -> None:
+        """Refuses sizes past the limits, before anything is allocated."""
+        self.allocators: list[Callable[[], Array]] = []
+        if out is None:
+            for field, (shape, dtype) in outputs.items():
+                allocate, strides = self.framework.allocator(
+                    self._device, shape, dtype, self.channels_last
+                )
+                self.allocators.append(allocate)
+                self._fields[field] = _dlpack.describe(shape, strides, dtype, self._device)
+        elif len(out) == len(outputs):
+            self._fields |= {
+                field: _describe("out", own) for field, own in zip(outputs, out, strict=True)
+            }
+        else:
+            raise ArgumentError(
+                f"out: expected {len(outputs)} arrays like the results, got {len(out)}"
+            )
+        frame = Frame(self.operator, self._fields)
+        self.idle_frames = [frame]  # each run takes its own, as threads share a plan
+        self.workspace_size = size = self.operator.workspace_size(frame.struct)
+        self.allocate_workspace = None  # then the library lends one
+        if size and self.framework.has_streams:
+            byte = self.framework.dtype("uint8")
+            self.allocate_workspace = self.framework.allocator(self._device, (size,), byte, False)[
+                0
+            ]
+
+    def another_frame(self) -> Frame:
+        copy = _dlpack.Tensor.from_buffer_copy
+        return Frame(self.operator, {field: copy(tensor) for field, tensor in self._fields.items()})

@@ -1,0 +1,24 @@
+"""Custom operators with PyTorch's and torchvision's signatures, for autograd and `torch.compile`.
+
+Importing this imports PyTorch, and registers them under `torch.ops.cullkit`.
+"""
+
+from ._boxes import batched_nms, detect, nms, nms_padded
+from ._pool import Pooling
+from ._topk import topk
+
+__all__ = [
+    "adaptive_avg_pool1d", "adaptive_avg_pool2d", "adaptive_avg_pool3d",
+    "adaptive_max_pool1d", "adaptive_max_pool2d", "adaptive_max_pool3d",
+    "avg_pool1d", "avg_pool2d", "avg_pool3d", "batched_nms", "detect",
+    "max_pool1d", "max_pool2d", "max_pool3d", "max_unpool1d", "max_unpool2d", "max_unpool3d",
+    "nms", "nms_padded", "topk",
+]  # fmt: skip
+
+_1D, _2D, _3D = Pooling("L"), Pooling("HW"), Pooling("DHW")
+max_pool1d, max_pool2d, max_pool3d = _1D.max_pool, _2D.max_pool, _3D.max_pool
+avg_pool1d, avg_pool2d, avg_pool3d = _1D.avg_pool, _2D.avg_pool, _3D.avg_pool
+max_unpool1d, max_unpool2d, max_unpool3d = _1D.max_unpool, _2D.max_unpool, _3D.max_unpool
+adaptive_max_pool1d, adaptive_avg_pool1d = _1D.adaptive_max_pool, _1D.adaptive_avg_pool
+adaptive_max_pool2d, adaptive_avg_pool2d = _2D.adaptive_max_pool, _2D.adaptive_avg_pool
+adaptive_max_pool3d, adaptive_avg_pool3d = _3D.adaptive_max_pool, _3D.adaptive_avg_pool

@@ -1,0 +1,172 @@
+"""cullkit.torch against the functions that it replaces, eagerly and compiled."""
+
+from functools import partial
+
+import cullkit
+import cullkit.torch as ours
+import pytest
+import torch
+import torchvision
+from torch.nn import functional
+from torch.utils._python_dispatch import TorchDispatchMode
+
+POOLS = [
+    ("max_pool1d", (2, 3, 11), (3, 2, 1, 2, True, True)),
+    ("max_pool2d", (2, 3, 8, 7), (3, 2, 1)),
+    ("max_pool2d", (3, 5, 5), ((2, 2), [], 1, 1, True)),
+    ("max_pool3d", (1, 2, 4, 5, 6), ((2, 3, 1),)),
+    ("avg_pool1d", (3, 9), (3, 2, 1, True, False)),
+    ("avg_pool2d", (2, 3, 8, 7), (3, (1, 2), 1, False, True, 5)),
+    ("avg_pool3d", (1, 2, 4, 5, 6), (2,)),
+    ("adaptive_max_pool1d", (2, 3, 9), (4, True)),
+    ("adaptive_max_pool2d", (2, 3, 8, 7), ((None, 3),)),
+    ("adaptive_avg_pool2d", (2, 3, 8, 7), (1,)),
+    ("adaptive_avg_pool3d", (2, 4, 5, 6), ((3, 2, 4),)),
+    ("topk", (4, 9, 2), (3, 1, False)),
+]
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    torch.manual_seed(0)
+    torch.compiler.reset()
+    return request.getfixturevalue("cuda") if request.param == "cuda" else "cpu"
+
+
+class Recorder(TorchDispatchMode):
+    def __init__(self):
+        super().__init__()
+        self.calls = []
+
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        if function.namespace == "cullkit":
+            self.calls.append((function, args))
+        return function(*args, **kwargs or {})
+
+
+def opcheck(run):
+    """Checks every operator that `run` reaches, with the arguments that it gets."""
+    with Recorder() as recorder:
+        run()
+    assert recorder.calls
+    for function, arguments in recorder.calls:
+        tracks = function.name() != "cullkit::detect"
+        torch.library.opcheck(function, [leaf(value, tracks) for value in arguments])
+
+
+def leaf(value, tracks=True):
+    is_float = isinstance(value, torch.Tensor) and value.is_floating_point()
+    return value.detach().requires_grad_(tracks) if is_float else value
+
+
+def with_gradient(function, x):
+    x = leaf(x)
+    results = function(x)
+    results = tuple(results) if isinstance(results, tuple) else (results,)
+    return *results, torch.autograd.grad(results[0].sin().sum(), x)[0]
+
+
+def both(name, arguments):
+    theirs = torch.topk if name == "topk" else getattr(functional, name)
+    return (lambda x, f=f: f(x, *arguments) for f in (getattr(ours, name), theirs))
+
+
+def unpooled(module, x, **options):
+    values, indices = module.max_pool2d(x, 2, return_indices=True)
+    return module.max_unpool2d(values * 2, indices, 2, **options)
+
+
+@pytest.mark.parametrize(("name", "shape", "arguments"), POOLS)
+def test_values_and_gradients_are_pytorchs(device, name, shape, arguments):
+    mine, theirs = both(name, arguments)
+    x = torch.randn(shape, device=device, dtype=torch.float64)
+    torch.testing.assert_close(mine(x), theirs(x))
+    torch.testing.assert_close(with_gradient(mine, x), with_gradient(theirs, x))
+    assert torch.autograd.gradgradcheck(mine, leaf(x), fast_mode=True)
+    opcheck(lambda: (mine(x), with_gradient(mine, x)))
+
+
+@pytest.mark.parametrize("options", [{}, {"output_size": (2, 3, 7, 9)}])
+@pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
+def test_unpooling(device, layout, options):
+    x = torch.randn(2, 3, 7, 9 if options else 8, dtype=torch.float64).to(
+        device, memory_format=layout
+    )
+    mine, theirs = (partial(unpooled, module, **options) for module in (ours, functional))
+    torch.testing.assert_close(with_gradient(mine, x), with_gradient(theirs, x))
+    assert mine(x).is_contiguous(memory_format=layout)
+    assert torch.autograd.gradgradcheck(mine, leaf(x), fast_mode=True)
+    opcheck(lambda: with_gradient(mine, x))
+
+
+def test_pooling_compiles_for_any_size(device):
+    def network(module, x):
+        x = module.avg_pool2d(unpooled(module, module.max_pool2d(x, 3, 2, 1, 1, True)), 3, 1, 1)
+        rows = module.adaptive_avg_pool2d(x, 3) + module.adaptive_max_pool2d(x, 3)
+        return (ours if module is ours else torch).topk(rows.flatten(1), 4).values
+
+    compiled = torch.compile(partial(network, ours), fullgraph=True, dynamic=True)
+    for size in (19, 26):
+        x = torch.randn(2, 5, size, size + 3).to(device, memory_format=torch.channels_last)
+        torch.testing.assert_close(
+            with_gradient(compiled, x), with_gradient(partial(network, functional), x)
+        )
+
+
+def test_nms_is_torchvisions(device, scene):
+    boxes = torch.tensor(scene[0], device=device)
+    scores, labels = torch.rand(600, device=device), torch.randint(3, (600,), device=device)
+
+    def kept_boxes(module):
+        return boxes[module.nms(boxes, scores, 0.4)], module.batched_nms(boxes, scores, labels, 0.4)
+
+    expected = kept_boxes(torchvision.ops)
+    torch.testing.assert_close(kept_boxes(ours), expected)
+    torch.testing.assert_close(torch.compile(kept_boxes, fullgraph=True)(ours), expected)
+    opcheck(lambda: kept_boxes(ours))
+
+
+def test_padded_forms_are_the_packages(device, scene):
+    boxes, scores = (torch.tensor(array, device=device).unflatten(0, (2, 300)) for array in scene)
+    head = torch.cat([boxes.mT, torch.rand(2, 6, 300, device=device)], 1).requires_grad_()
+
+    def results(module):
+        found = (
+            module.detect(head),
+            module.detect(
+                head, num_classes=4, multi_label=True, max_detections=None, max_candidates=90,
+                classes=[0, 2], scale=(0.5, 2), offset=3, clip=[200, 300], return_extras=True,
+            ),
+            module.detect(head.mT[..., 4:].half(), boxes=boxes.double(), layout="channels_last"),
+            module.detect(head, box_format="cxcywhr", scale=[0.5, 2], max_detections=7),
+        )  # fmt: skip
+        return (
+            module.nms_padded(boxes, scores, 0.4, max_output=500),
+            module.nms_padded(boxes[0], scores[0], 0.4, max_candidates=50, return_suppressors=True),
+            [(f.boxes, f.scores, f.classes, f.indices, f.counts, f.extras) for f in found],
+        )
+
+    expected = results(cullkit)
+    torch.testing.assert_close(results(ours), expected, rtol=0, atol=0)
+    torch.testing.assert_close(
+        torch.compile(results, fullgraph=True)(ours), expected, rtol=0, atol=0
+    )
+    opcheck(lambda: results(ours))
+
+
+def test_compiled_into_a_cuda_graph(cuda):
+    compiled = torch.compile(
+        lambda head: ours.detect(head * 1).indices + 0, mode="reduce-overhead", fullgraph=True
+    )
+    for _ in range(4):
+        head = torch.rand(2, 9, 3000, device=cuda)
+        assert torch.equal(compiled(head), cullkit.detect(head).indices)
+
+
+def test_bad_input():
+    with pytest.raises(cullkit.ArgumentError, match="input: expected axes NCHW or CHW"):
+        ours.max_pool2d(torch.zeros(4, 4), 2)
+    with pytest.raises(cullkit.ArgumentError, match="stride"):
+        ours.avg_pool2d(torch.zeros(1, 4, 4), 2, 0)
+    with pytest.raises(cullkit.ArgumentError, match="iou_threshold"):
+        ours.nms(torch.zeros(1, 4), torch.zeros(1), 2.0)
