@@ -3,6 +3,7 @@ project(cullkit VERSION 1.0.0 LANGUAGES C CXX
         DESCRIPTION "Exact, fast post-processing for object detectors")
 
 option(CULLKIT_CUDA "Build the CUDA back end" ON)
+option(CULLKIT_STATIC "Build a static library in place of the shared one" OFF)
 option(CULLKIT_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -22,7 +23,13 @@ add_compile_options(
   "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-ffp-contract=off>"
   "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20;--fmad=false;-Xfatbin=-compress-all;-Xcompiler=-Wall,-ffp-contract=off>")
 
-add_library(cullkit SHARED
+if(CULLKIT_STATIC)
+  add_library(cullkit STATIC)
+  include(cmake/Static.cmake)
+else()
+  add_library(cullkit SHARED)
+endif()
+target_sources(cullkit PRIVATE
   src/api/class_nms.cpp
   src/api/context.cpp
   src/api/detect.cpp
@@ -101,6 +108,6 @@ if(CULLKIT_TESTS)
   add_subdirectory(tests)
 endif()
 
-if(CULLKIT_CUDA)
+if(CULLKIT_CUDA AND CULLKIT_TESTS)
   add_library(sort_peers MODULE EXCLUDE_FROM_ALL benchmarks/sort_peers.cu)
 endif()

@@ -1,0 +1,31 @@
+//! Each operator is declared as a list of its options, tensors and C functions.
+
+#[macro_use]
+mod macros;
+
+mod class_nms;
+mod detect;
+mod geometry;
+mod nms;
+mod option_value;
+mod overlap;
+mod pool;
+mod soft_nms;
+mod sort;
+mod tvm;
+mod unpool;
+
+pub use class_nms::{ClassNms, ClassNmsOptions, ClassNmsTensors, Dialect};
+pub use detect::{Detect, DetectOptions, DetectTensors, Layout};
+pub use geometry::{BoxFormat, Metric};
+pub use nms::{Nms, NmsOptions, NmsTensors};
+pub use overlap::{Overlap, OverlapOptions, OverlapTensors};
+pub use pool::{
+    AutoPad, IndexScope, Pool, PoolBackwardTensors, PoolOptions, PoolTensors, Reduction,
+};
+pub use soft_nms::{Decay, SoftNms, SoftNmsOptions, SoftNmsTensors};
+pub use sort::{Sort, SortOptions, SortTensors};
+pub use tvm::{
+    TvmFilter, TvmFilterOptions, TvmFilterTensors, TvmNms, TvmNmsOptions, TvmNmsTensors,
+};
+pub use unpool::{Unpool, UnpoolOptions, UnpoolTensors};

@@ -1,0 +1,117 @@
+//! What tensors of both kinds share: a layout, checked against its storage.
+
+use std::ptr;
+
+use crate::pending::Pending;
+use crate::storage::Region;
+use crate::{Element, Error, Memory, Result, sys};
+
+#[derive(Clone, Debug)]
+pub(crate) struct View<'a> {
+    region: Region<'a>,
+    /// In elements. It is within the region.
+    offset: usize,
+    shape: Vec<i64>,
+    strides: Option<Vec<i64>>,
+}
+
+impl<'a> View<'a> {
+    pub(crate) fn row_major(region: Region<'a>, shape: &[usize]) -> Result<Self> {
+        let needed = shape
+            .iter()
+            .fold(1, |count: usize, &size| count.saturating_mul(size));
+        if needed > region.len {
+            return Err(Error::invalid(format!(
+                "shape: expected at most {} elements, got {shape:?}",
+                region.len
+            )));
+        }
+        Ok(Self::unchecked(region, 0, shape, None))
+    }
+
+    pub(crate) fn strided(
+        region: Region<'a>,
+        offset: usize,
+        shape: &[usize],
+        strides: &[isize],
+    ) -> Result<Self> {
+        expect_stride_for_each_axis(shape, strides)?;
+        if shape.contains(&0) {
+            return Self::row_major(region, shape);
+        }
+        let (mut first, mut last) = (offset as i128, offset as i128);
+        for (&size, &stride) in shape.iter().zip(strides) {
+            let span = (size as i128 - 1) * stride as i128;
+            first = first.saturating_add(span.min(0));
+            last = last.saturating_add(span.max(0));
+        }
+        if first < 0 || last >= region.len as i128 {
+            return Err(Error::invalid(format!(
+                "strides: expected to stay within {} elements, got positions {first} to {last}",
+                region.len
+            )));
+        }
+        Ok(Self::unchecked(region, offset, shape, Some(strides)))
+    }
+
+    /// For memory whose extent someone else vouches for. Strides must be as many as the axes.
+    pub(crate) fn foreign<T: Element>(
+        data: *const T,
+        memory: Memory,
+        shape: &[usize],
+        strides: Option<&[isize]>,
+    ) -> Self {
+        Self::unchecked(Region::untracked(data, 0, memory), 0, shape, strides)
+    }
+
+    // A size beyond i64 turns negative, which C refuses.
+    fn unchecked(
+        region: Region<'a>,
+        offset: usize,
+        shape: &[usize],
+        strides: Option<&[isize]>,
+    ) -> Self {
+        Self {
+            region,
+            offset,
+            shape: shape.iter().map(|&size| size as i64).collect(),
+            strides: strides.map(|strides| strides.iter().map(|&stride| stride as i64).collect()),
+        }
+    }
+
+    pub(crate) fn pending(&self) -> Option<&'a Pending> {
+        self.region.pending
+    }
+
+    /// The result points into `self`.
+    pub(crate) fn to_dlpack(&self) -> sys::DLTensor {
+        let Region {
+            data,
+            dtype,
+            memory,
+            ..
+        } = self.region;
+        sys::DLTensor {
+            data: data.cast(),
+            device: memory.to_dlpack(),
+            ndim: self.shape.len().try_into().unwrap_or(i32::MAX),
+            dtype,
+            shape: self.shape.as_ptr().cast_mut(),
+            strides: self
+                .strides
+                .as_ref()
+                .map_or(ptr::null(), Vec::as_ptr)
+                .cast_mut(),
+            byte_offset: self.offset as u64 * u64::from(dtype.bits / 8),
+        }
+    }
+}
+
+pub(crate) fn expect_stride_for_each_axis(shape: &[usize], strides: &[isize]) -> Result<()> {
+    if strides.len() == shape.len() {
+        return Ok(());
+    }
+    Err(Error::invalid(format!(
+        "strides: expected one for each axis of {shape:?}, got {strides:?}"
+    )))
+}
