@@ -13,7 +13,7 @@ set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/cullkit)
 
 install(TARGETS cullkit EXPORT cullkit
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR} ${private_include_dir})
-install(DIRECTORY include/ TYPE INCLUDE)
+install(FILES include/cullkit/cullkit.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/cullkit)
 install(FILES ${DLPACK_INCLUDE_DIR}/dlpack/dlpack.h DESTINATION ${private_include_dir}/dlpack)
 
 install(EXPORT cullkit NAMESPACE cullkit:: FILE cullkit-config.cmake DESTINATION ${package_dir})

@@ -11,8 +11,8 @@ const OLDEST_LIBRARY: &str = concat!(
 );
 
 const BUNDLED_NEEDS: &str = "\
-Building the bundled source of cullkit instead. Install cmake 3.25 or later, make, g++ 12 or later,
-libdlpack-dev and libhwy-dev (Debian's names), and the CUDA Toolkit 13.
+Building the bundled source of cullkit instead. It needs cmake 3.25 or later, make, g++ 12 or later,
+libdlpack-dev and libhwy-dev (Debian's names), and the CUDA Toolkit 13. Install any that is missing.
 For a build without CUDA, set CULLKIT_CUDA=OFF in the environment.";
 
 fn main() {
@@ -40,7 +40,7 @@ fn variable(name: &str) -> Option<OsString> {
 fn link_shared(directory: &Path) {
     assert!(
         directory.is_absolute() && directory.join("libcullkit.so").exists(),
-        "CULLKIT_LIB_DIR: expected the absolute path of a folder with libcullkit.so, got {directory:?}"
+        "CULLKIT_LIB_DIR: expected an absolute folder with libcullkit.so, got {directory:?}"
     );
     println!("cargo::rustc-link-search=native={}", directory.display());
     println!("cargo::rustc-link-lib=dylib=cullkit");

@@ -8,8 +8,8 @@ use crate::{Context, Element, Error, Memory, Result, Stream, sys};
 /// Elements in a device's memory, freed on drop.
 ///
 /// A buffer knows which streams have work queued on it. Reading, writing or dropping it first waits
-/// for any work that would race with that, and so does queueing on another stream. Work on one stream
-/// never waits, nor do readers wait for each other.
+/// for any work that would race with that, and so does queueing on another stream. Work on one
+/// stream never waits, nor do readers wait for each other.
 ///
 /// ```
 /// use cullkit::{Buffer, Context, Stream};

@@ -67,11 +67,9 @@ impl<H> Operator<H> {
         arguments: &A,
     ) -> Result<Vec<usize>> {
         let (mut rank, mut shape) = (0, [0; MAX_RANK]);
+        let sizes = shape.as_mut_ptr();
         // SAFETY: it reads no data, and the array holds any shape.
-        check(
-            arguments
-                .with_raw(|raw| unsafe { query(self.raw, raw, &mut rank, shape.as_mut_ptr()) }),
-        )?;
+        check(arguments.with_raw(|raw| unsafe { query(self.raw, raw, &mut rank, sizes) }))?;
         Ok(shape[..rank as usize]
             .iter()
             .map(|&size| size as usize)

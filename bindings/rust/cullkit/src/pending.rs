@@ -1,5 +1,6 @@
-//! Borrows end when work is queued, not when it is done. So each buffer records the streams that may
-//! still use it, and waits for them itself. There is no guard whose destructor could be skipped.
+//! Borrows end when work is queued, not when it is done. So each buffer records the streams that
+//! may still use it, and waits for them itself. There is no guard whose destructor could be
+//! skipped.
 
 use std::sync::{Arc, Mutex, PoisonError};
 

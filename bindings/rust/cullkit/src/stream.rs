@@ -43,9 +43,9 @@ impl Stream {
     /// # Safety
     ///
     /// `raw` must be a stream of the context's device until the result is dropped, and the same one
-    /// on every thread, which `cudaStreamPerThread` is not. While it captures a graph, it may only be
-    /// given to `enqueue` calls, and nothing else may use their buffers. Launches of that graph are
-    /// not tracked: its buffers must outlive them, and not be used otherwise during one.
+    /// on every thread, which `cudaStreamPerThread` is not. While it captures a graph, it may only
+    /// be given to `enqueue` calls, and nothing else may use their buffers. Launches of that graph
+    /// are not tracked: its buffers must outlive them, and not be used otherwise during one.
     pub unsafe fn from_raw(context: &Context, raw: *mut c_void) -> Self {
         Self::wrap(context, raw, false)
     }

@@ -56,7 +56,10 @@ macro_rules! constructors {
     ($tensor:ident, [$($mut:tt)?], $region:ident, $pointer:ty, $others_may_not:literal) => {
         impl<'a> $tensor<'a> {
             /// Views the start of `storage` in row-major order. Fails if it is too short.
-            pub fn new(storage: &'a $($mut)? (impl Storage + ?Sized), shape: &[usize]) -> Result<Self> {
+            pub fn new(
+                storage: &'a $($mut)? (impl Storage + ?Sized),
+                shape: &[usize],
+            ) -> Result<Self> {
                 View::row_major(storage.$region(), shape).map(Self)
             }
 

@@ -10,8 +10,8 @@ use crate::{Buffer, Memory};
 ///
 /// ```compile_fail,E0499
 /// # use cullkit::*;
-/// fn share(scratch: &mut Buffer<u8>) -> [SortTensors<'_>; 2] {
-///     [SortTensors::new().workspace(&mut *scratch), SortTensors::new().workspace(scratch)]
+/// fn share(scratch: &mut Buffer<u8>) -> [Workspace<'_>; 2] {
+///     [(&mut *scratch).into(), (&mut *scratch).into()]
 /// }
 /// ```
 #[derive(Debug)]

@@ -40,8 +40,8 @@ options! {
 }
 
 tensors! {
-    /// The tensors of [`ClassNms`]. Its input floats may also be of 8 bits. M is the lesser of N and
-    /// the cap, and unused rows are -1.
+    /// The tensors of [`ClassNms`]. Its input floats may also be of 8 bits. M is the lesser of N
+    /// and the cap, and unused rows are -1.
     ClassNmsTensors(cull_class_nms_tensors) {
         inputs {
             /// `[B, N, 4]` floats.
@@ -57,8 +57,8 @@ tensors! {
             score_threshold,
         }
         outputs {
-            /// `i32` or `i64`: `[B * C * M, 3]` rows of image, class and box, or `[B, C * M, 2]` rows
-            /// of class and box.
+            /// `i32` or `i64`: `[B * C * M, 3]` rows of image, class and box, or `[B, C * M, 2]`
+            /// rows of class and box.
             selected,
             /// Optional floats, one for each row.
             selected_scores,

@@ -66,8 +66,8 @@ options! {
 tensors! {
     /// The tensors of [`Detect`]. Give a head, or else boxes and scores.
     ///
-    /// Of the outputs only `counts` is required. They share M, which caps the result. Unused classes
-    /// and indices are -1, and the rest 0.
+    /// Of the outputs only `counts` is required. They share M, which caps the result. Unused
+    /// classes and indices are -1, and the rest 0.
     DetectTensors(cull_detect_tensors) {
         inputs {
             /// Float channels: the box, any objectness, C classes, and E extras.

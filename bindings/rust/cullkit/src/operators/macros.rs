@@ -1,6 +1,8 @@
 /// An enum of C constants, as the value of an option.
 macro_rules! choice {
-    ($(#[$doc:meta])+ $name:ident { $($(#[$variant_doc:meta])+ $variant:ident = $constant:ident,)+ }) => {
+    ($(#[$doc:meta])+ $name:ident {
+        $($(#[$variant_doc:meta])+ $variant:ident = $constant:ident,)+
+    }) => {
         $(#[$doc])+
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
@@ -24,7 +26,8 @@ macro_rules! test_every_field_is_set {
         #[test]
         fn $raw() {
             let described = format!("{:?}", crate::sys::$raw::default());
-            let mut fields: Vec<_> = described.split(' ').filter_map(|word| word.strip_suffix(':')).collect();
+            let mut fields: Vec<_> =
+                described.split(' ').filter_map(|word| word.strip_suffix(':')).collect();
             let mut set = ["struct_size", $(stringify!($field)),+];
             fields.sort();
             set.sort();
@@ -120,7 +123,9 @@ macro_rules! tensors {
                 call(&raw)
             }
 
-            fn views(&self) -> impl Iterator<Item = (&crate::view::View<'_>, crate::pending::Access)> {
+            fn views(
+                &self,
+            ) -> impl Iterator<Item = (&crate::view::View<'_>, crate::pending::Access)> {
                 use crate::pending::Access::{Read, Write};
                 [$((&self.$input, Read),)+ $((&self.$output, Write),)+]
                     .into_iter()
@@ -156,7 +161,8 @@ macro_rules! operator {
         impl $name {
             /// Checks the options, and makes an operator that any number of threads may share.
             pub fn new(context: &crate::Context, options: &$options) -> crate::Result<Self> {
-                crate::call::Operator::new(context, &options.0, crate::sys::$create, crate::sys::$destroy).map(Self)
+                use crate::sys::{$create, $destroy};
+                crate::call::Operator::new(context, &options.0, $create, $destroy).map(Self)
             }
 
             $(#[$shape_doc])+
@@ -173,7 +179,11 @@ macro_rules! operator {
 
 /// The methods of a forward or backward pass.
 macro_rules! pass {
-    ($name:ident, $tensors:ident, $size:ident = $c_size:ident, $run:ident, $enqueue:ident = $c_run:ident) => {
+    (
+        $name:ident, $tensors:ident,
+        $size:ident = $c_size:ident,
+        $run:ident, $enqueue:ident = $c_run:ident
+    ) => {
         impl $name {
             #[doc = concat!("The bytes of workspace that [`Self::", stringify!($run), "`] needs,")]
             /// which also suffice for smaller shapes. It reads no data, and is 0 on the CPU.

@@ -3,9 +3,9 @@ use crate::{BoxFormat, Metric};
 operator! {
     /// Greedy non-maximum suppression of each image in a batch.
     ///
-    /// Boxes are visited by falling score, the lower index first among equals. One is dropped when a
-    /// kept box of its class overlaps it by more than the threshold. The [crate's page](crate) has an
-    /// example.
+    /// Boxes are visited by falling score, the lower index first among equals. One is dropped when
+    /// a kept box of its class overlaps it by more than the threshold. The [crate's page](crate)
+    /// has an example.
     Nms(cull_nms, NmsOptions, NmsTensors) {
         cull_nms_create,
         cull_nms_destroy,

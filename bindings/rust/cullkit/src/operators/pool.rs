@@ -1,5 +1,6 @@
 operator! {
-    /// Max or average pooling of `[N, C, 1 to 3 spatial axes]`, by PyTorch's rules with ONNX's extras.
+    /// Max or average pooling of `[N, C, 1 to 3 spatial axes]`, by PyTorch's rules with ONNX's
+    /// extras.
     ///
     /// ```
     /// # use cullkit::*;
@@ -65,8 +66,8 @@ choice! {
 options! {
     /// The options of [`Pool`].
     ///
-    /// A slice has an entry for each of the [`spatial_axes`](Self::spatial_axes), the outermost first.
-    /// An axis without one keeps its value, and further entries are ignored.
+    /// A slice has an entry for each of the [`spatial_axes`](Self::spatial_axes), the outermost
+    /// first. An axis without one keeps its value, and further entries are ignored.
     PoolOptions(cull_pool_options, cull_pool_options_init) {
         /// The window's size. Default 1.
         kernel: &[usize],

@@ -41,8 +41,8 @@ tensors! {
         inputs {
             /// Floats, integers or bools.
             input,
-            /// Optional integers, of the input's shape without the axis: only that prefix of a row is
-            /// sorted, and the rest stays.
+            /// Optional integers, of the input's shape without the axis: only that prefix of a row
+            /// is sorted, and the rest stays.
             valid_lengths,
         }
         outputs {

@@ -1,5 +1,6 @@
 operator! {
-    /// TVM's `get_valid_counts`: moves the rows that pass to the front of each image, in their order.
+    /// TVM's `get_valid_counts`: moves the rows that pass to the front of each image, in their
+    /// order.
     TvmFilter(cull_tvm_filter, TvmFilterOptions, TvmFilterTensors) {
         cull_tvm_filter_create,
         cull_tvm_filter_destroy,

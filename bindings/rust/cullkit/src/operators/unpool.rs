@@ -1,8 +1,8 @@
 use crate::PoolBackwardTensors;
 
 operator! {
-    /// Max unpooling: puts each value at its index in its own `(n, c)` plane, and 0 everywhere else.
-    /// Among repeated indices the last wins, and one outside the plane is skipped.
+    /// Max unpooling: puts each value at its index in its own `(n, c)` plane, and 0 everywhere
+    /// else. Among repeated indices the last wins, and one outside the plane is skipped.
     Unpool(cull_unpool, UnpoolOptions, UnpoolTensors) {
         cull_unpool_create,
         cull_unpool_destroy,

@@ -1,0 +1,29 @@
+//! One binary, so that it is simple to take to a machine with a GPU.
+
+/// Makes a test for each device out of functions that take a context.
+macro_rules! on_both_devices {
+    ($($body:ident),+ $(,)?) => {$(
+        mod $body {
+            #[test]
+            fn cpu() -> cullkit::Result<()> {
+                super::$body(&cullkit::Context::cpu()?)
+            }
+
+            #[test]
+            #[ignore = "needs a GPU"]
+            fn cuda() -> cullkit::Result<()> {
+                super::$body(&cullkit::Context::cuda(0)?)
+            }
+        }
+    )+};
+}
+
+#[cfg(feature = "ndarray")]
+mod arrays;
+mod buffers;
+mod case;
+mod errors;
+mod optional_tensors;
+mod streams;
+mod tensors;
+mod vectors;
