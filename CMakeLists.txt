@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(cullkit VERSION 1.0.0 LANGUAGES C CXX
+project(cullkit VERSION 1.0.0 LANGUAGES NONE
         DESCRIPTION "Exact, fast post-processing for object detectors")
 
 option(CULLKIT_CUDA "Build the CUDA back end" ON)
@@ -14,8 +14,8 @@ set(CMAKE_C_STANDARD 99)
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
-include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
+include(GNUInstallDirs)
 
 # Fused multiply-adds would make overlaps differ between devices and from the documented formula.
 # nvcc gets its standard as a flag, since CMake before 3.25.2 would turn 20 into 17.

@@ -5,6 +5,13 @@ function(cullkit_missing what debian conda)
                       "(conda-forge). ${ARGN}")
 endfunction()
 
+include(CheckLanguage)
+check_language(CXX)
+if(NOT CMAKE_CXX_COMPILER)
+  cullkit_missing("a C++20 compiler" g++ gxx)
+endif()
+enable_language(C CXX)
+
 find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h)
 if(NOT DLPACK_INCLUDE_DIR)
   cullkit_missing("the DLPack header" libdlpack-dev dlpack)

@@ -21,7 +21,7 @@ BINDINGS = {
         "cull_buffer_destroy cull_buffer_copy",
     ),
     "Rust": (
-        "rust/cullkit-sys/src/bindings.rs",
+        "rust/cullkit-sys/src/generated.rs",
         ["rust/cullkit/src/**/*.rs"],
         "cull_tensor_create",
     ),
@@ -49,11 +49,12 @@ def gaps(exports: set[str]) -> dict[str, set[str]]:
         generated = ROOT / "bindings" / raw
         files = {file for pattern in patterns for file in (ROOT / "bindings").glob(pattern)}
         text = "".join(file.read_text() for file in files - {generated} if "_test" not in file.name)
-        used = names_in(text) | set(unneeded.split())
+        used = names_in(text)
         if language == "Python":
             used |= opened_by_python(text, exports) | {"cull_context_options_init"}
-        found[f"{language}'s raw layer"] = exports - names_in(generated.read_text())
-        found[language] = exports - used
+        needed = exports - set(unneeded.split())
+        found[f"{language}'s raw layer"] = needed - names_in(generated.read_text())
+        found[language] = needed - used
     return {place: names for place, names in found.items() if names}
 
 

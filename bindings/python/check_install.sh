@@ -26,5 +26,11 @@ CUDAARCHS=90 builder/bin/pip wheel --no-deps --wheel-dir dist dist/cullkit-*.tar
 install_and_run from-wheel dist/cullkit-*-py3-none-linux_*.whl
 ! grep 'without CUDA' from-wheel.report || exit 1
 
+if builder/bin/pip install -C cmake.define.CMAKE_FIND_ROOT_PATH=/nowhere \
+  -C cmake.define.CMAKE_FIND_ROOT_PATH_MODE_INCLUDE=ONLY dist/cullkit-*.tar.gz >refusal 2>&1; then
+  exit 1
+fi
+grep 'Install libdlpack-dev' refusal
+
 install_and_run from-git -C cmake.define.CULLKIT_CUDA=OFF "git+file://$root"
 grep -q 'without CUDA' from-git.report
