@@ -42,15 +42,20 @@ cullkit_test(vectors vectors/test_vectors.c cpu cuda)
 set_tests_properties(vectors.cpu vectors.cuda PROPERTIES
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/vectors)
 
+function(link_cuda_runtime program)
+  target_include_directories(${program} SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
+  target_link_directories(${program} PRIVATE ${CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES})
+  target_link_libraries(${program} PRIVATE cudart_static dl pthread rt stdc++)
+endfunction()
+
 if(CULLKIT_CUDA)
   foreach(operator nms pool sort)
-    set(program test_${operator}_cuda)
     cullkit_test(${operator}_cuda ${operator}/test_cuda.c cuda)
-    target_include_directories(${program} SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
-    target_link_directories(${program} PRIVATE ${CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES})
-    target_link_libraries(${program} PRIVATE cudart_static dl pthread rt stdc++)
+    link_cuda_runtime(test_${operator}_cuda)
   endforeach()
 endif()
+
+add_subdirectory(stress)
 
 add_test(NAME installed_prefix
          COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/check.sh ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR})

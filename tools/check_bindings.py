@@ -17,15 +17,14 @@ BINDINGS = {
         "python/cullkit/_raw.py",
         ["python/cullkit/**/*.py"],
         # The frameworks have the streams and buffers, and a context lasts as long as the process.
-        "cull_status_name cull_context_destroy cull_stream_create cull_stream_destroy "
-        "cull_buffer_destroy cull_buffer_copy",
+        "status_name context_destroy stream_create stream_destroy buffer_destroy buffer_copy",
     ),
     "Rust": (
         "rust/cullkit-sys/src/generated.rs",
         ["rust/cullkit/src/**/*.rs"],
-        "cull_tensor_create",
+        "tensor_create",
     ),
-    "Go": ("go/internal/raw/raw_wrap.c", ["go/*.go", "go/**/*.i"], "cull_tensor_create"),
+    "Go": ("go/internal/raw/raw_wrap.c", ["go/*.go", "go/**/*.i"], "tensor_create"),
 }
 
 
@@ -52,7 +51,7 @@ def gaps(exports: set[str]) -> dict[str, set[str]]:
         used = names_in(text)
         if language == "Python":
             used |= opened_by_python(text, exports) | {"cull_context_options_init"}
-        needed = exports - set(unneeded.split())
+        needed = exports - {f"cull_{name}" for name in unneeded.split()}
         found[f"{language}'s raw layer"] = needed - names_in(generated.read_text())
         found[language] = needed - used
     return {place: names for place, names in found.items() if names}

@@ -1,10 +1,7 @@
 #include "pool/pool.h"
 
-#include "api/barrier.h"
-#include "api/context.h"
-#include "api/options.h"
+#include "api/entry.h"
 #include "api/pool_tensors.h"
-#include "api/sized_struct.h"
 
 using namespace cull;
 
@@ -34,7 +31,7 @@ constexpr cull_pool_options kDefaults{
     .column_major_indices = 0,
 };
 
-cull_pool_options checked(const cull_pool_options& options) {
+void check(const cull_pool_options& options) {
   if (options.spatial_axes < 1 || options.spatial_axes > pool::kSpatialAxes) {
     fail(CULL_INVALID_ARGUMENT, "spatial_axes: expected 1, 2 or 3, got ", options.spatial_axes);
   }
@@ -55,7 +52,7 @@ cull_pool_options checked(const cull_pool_options& options) {
   };
   if (options.adaptive != 0) {
     check_each(options.output_size, "output_size", 1);
-    return options;
+    return;
   }
   check_each(options.kernel, "kernel", 1);
   check_each(options.stride, "stride", 0);
@@ -69,7 +66,6 @@ cull_pool_options checked(const cull_pool_options& options) {
            "spatial axis ", axis);
     }
   }
-  return options;
 }
 
 // What the forward input's shape, or its gradient's, settles.
@@ -129,7 +125,7 @@ class ForwardCall {
  public:
   ForwardCall(const cull_pool* handle, const cull_pool_tensors* tensors)
       : pool_(required(handle, "pool")),
-        given_(read_struct(&required(tensors, "tensors"), {}, "tensors")),
+        given_(entry::read_tensors(tensors)),
         input_("input", given_.input,
                pool_.options.reduction == CULL_POOL_MAX ? pool::kMaxDtypes : kFloats),
         geometry_(pool_.options, input_) {}
@@ -171,7 +167,7 @@ class BackwardCall {
  public:
   BackwardCall(const cull_pool* handle, const cull_pool_backward_tensors* tensors)
       : pool_(required(handle, "pool")),
-        given_(read_struct(&required(tensors, "tensors"), {}, "tensors")),
+        given_(entry::read_tensors(tensors)),
         grad_output_("grad_output", given_.grad_output, kFloats),
         indices_("indices", given_.indices, kIndices),
         grad_input_("grad_input", given_.grad_input, kFloats),
@@ -207,18 +203,15 @@ cull_status cull_pool_options_init(cull_pool_options* options, size_t struct_siz
 
 cull_status cull_pool_create(const cull_context* context, const cull_pool_options* options,
                              cull_pool** pool) {
-  return guarded([&] {
-    required(pool, "pool") = nullptr;
-    *pool = new cull_pool{required(context, "context").device,
-                          checked(read_struct(options, kDefaults, "options"))};
-  });
+  return entry::create(context, options, kDefaults, check, pool, "pool");
 }
 
 void cull_pool_destroy(cull_pool* pool) { delete pool; }
 
 cull_status cull_pool_output_shape(const cull_pool* pool, const cull_pool_tensors* tensors,
                                    int32_t* ndim, int64_t* shape) {
-  return guarded([&] { ForwardCall(pool, tensors).output_shape().write(ndim, shape); });
+  return guarded(
+      [&] { entry::write_shape(ForwardCall(pool, tensors).output_shape().shape(), ndim, shape); });
 }
 
 cull_status cull_pool_workspace_size(const cull_pool* pool, const cull_pool_tensors* tensors,

@@ -38,12 +38,6 @@ class PlanesShape {
 
   [[nodiscard]] Shape shape() const { return {sizes_.data(), rank_}; }
 
-  void write(int32_t* ndim, int64_t* shape) const {
-    int32_t& rank = required(ndim, "ndim");
-    std::ranges::copy(this->shape(), &required(shape, "shape"));
-    rank = static_cast<int32_t>(rank_);
-  }
-
  private:
   std::array<int64_t, kLeadingAxes + kSpatialAxes> sizes_;
   size_t rank_;

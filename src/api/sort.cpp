@@ -2,12 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <vector>
 
-#include "api/barrier.h"
-#include "api/context.h"
-#include "api/options.h"
-#include "api/sized_struct.h"
-#include "core/tensor.h"
+#include "api/entry.h"
 
 using namespace cull;
 
@@ -29,10 +26,9 @@ constexpr DtypeSet kSortIndices{kIndices.members | dtype_bits(Dtype::kFloat32, D
                                 "int32, int64, float32 or float64"};
 constexpr int64_t kLongestRowForFloat32 = (int64_t{1} << 24) + 1;
 
-cull_sort_options checked(const cull_sort_options& options) {
+void check(const cull_sort_options& options) {
   check_cap(options.k, "k");
   check_flag(options.descending, "descending");
-  return options;
 }
 
 // One call's tensors, checked in the order that the queries and the run need them.
@@ -40,7 +36,7 @@ class Call {
  public:
   Call(const cull_sort* handle, const cull_sort_tensors* tensors)
       : sort_(required(handle, "sort")),
-        given_(read_struct(&required(tensors, "tensors"), {}, "tensors")),
+        given_(entry::read_tensors(tensors)),
         input_("input", given_.input, kNumbers),
         valid_lengths_("valid_lengths", given_.valid_lengths, kIntegers) {
     input_.expect_present();
@@ -79,10 +75,10 @@ class Call {
     problem_.operands[sort::kInput].dtype = input_.dtype();
   }
 
-  Shape write_output_shape(int64_t* shape) const {
-    std::ranges::copy(input_.shape(), shape);
+  [[nodiscard]] std::vector<int64_t> output_shape() const {
+    std::vector<int64_t> shape(input_.shape().begin(), input_.shape().end());
     shape[axis_] = problem_.k;
-    return {shape, input_.shape().size()};
+    return shape;
   }
 
   [[nodiscard]] size_t workspace_size() const {
@@ -116,8 +112,7 @@ class Call {
     if (!values && !indices) {
       fail(CULL_INVALID_ARGUMENT, "values, indices: expected at least one, got NULL for both");
     }
-    std::array<int64_t, kMaxRank> sizes;
-    const Shape shape = write_output_shape(sizes.data());
+    const std::vector<int64_t> shape = output_shape();
     values.expect_shape(shape);
     indices.expect_shape(shape);
     values.expect_dtype_of(input_);
@@ -163,22 +158,14 @@ cull_status cull_sort_options_init(cull_sort_options* options, size_t struct_siz
 
 cull_status cull_sort_create(const cull_context* context, const cull_sort_options* options,
                              cull_sort** sort) {
-  return guarded([&] {
-    required(sort, "sort") = nullptr;
-    *sort = new cull_sort{required(context, "context").device,
-                          checked(read_struct(options, kDefaults, "options"))};
-  });
+  return entry::create(context, options, kDefaults, check, sort, "sort");
 }
 
 void cull_sort_destroy(cull_sort* sort) { delete sort; }
 
 cull_status cull_sort_output_shape(const cull_sort* sort, const cull_sort_tensors* tensors,
                                    int32_t* ndim, int64_t* shape) {
-  return guarded([&] {
-    int32_t& rank = required(ndim, "ndim");
-    rank = static_cast<int32_t>(
-        Call(sort, tensors).write_output_shape(&required(shape, "shape")).size());
-  });
+  return entry::output_shape<Call>(sort, tensors, ndim, shape);
 }
 
 cull_status cull_sort_workspace_size(const cull_sort* sort, const cull_sort_tensors* tensors,

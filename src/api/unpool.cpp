@@ -1,7 +1,5 @@
-#include "api/barrier.h"
-#include "api/context.h"
+#include "api/entry.h"
 #include "api/pool_tensors.h"
-#include "api/sized_struct.h"
 
 using namespace cull;
 
@@ -16,6 +14,14 @@ constexpr cull_unpool_options kDefaults{
     .struct_size = sizeof(cull_unpool_options),
     .output_size = {0, 0, 0},
 };
+
+// How many of the sizes count is known only from the input.
+void check(const cull_unpool_options& options) {
+  if (options.output_size[0] < 1) {
+    fail(CULL_INVALID_ARGUMENT, "output_size: expected 1 or more on spatial axis 0, got ",
+         options.output_size[0]);
+  }
+}
 
 // One call's tensors. `pooled` is the input or its gradient, and `full` the output or its gradient.
 class Call {
@@ -100,11 +106,6 @@ class Call {
   pool::Problem problem_;
 };
 
-template <class Tensors>
-Tensors read(const Tensors* tensors) {
-  return read_struct(&required(tensors, "tensors"), {}, "tensors");
-}
-
 Call call_of(const cull_unpool* unpool, const cull_unpool_tensors& given) {
   return {required(unpool, "unpool"), {"input", given.input, pool::kMaxDtypes}, given.indices};
 }
@@ -121,30 +122,30 @@ cull_status cull_unpool_options_init(cull_unpool_options* options, size_t struct
 
 cull_status cull_unpool_create(const cull_context* context, const cull_unpool_options* options,
                                cull_unpool** unpool) {
-  return guarded([&] {
-    required(unpool, "unpool") = nullptr;
-    *unpool = new cull_unpool{required(context, "context").device,
-                              read_struct(options, kDefaults, "options")};
-  });
+  return entry::create(context, options, kDefaults, check, unpool, "unpool");
 }
 
 void cull_unpool_destroy(cull_unpool* unpool) { delete unpool; }
 
 cull_status cull_unpool_output_shape(const cull_unpool* unpool, const cull_unpool_tensors* tensors,
                                      int32_t* ndim, int64_t* shape) {
-  return guarded([&] { call_of(unpool, read(tensors)).full_shape().write(ndim, shape); });
+  return guarded([&] {
+    entry::write_shape(call_of(unpool, entry::read_tensors(tensors)).full_shape().shape(), ndim,
+                       shape);
+  });
 }
 
 cull_status cull_unpool_workspace_size(const cull_unpool* unpool,
                                        const cull_unpool_tensors* tensors, size_t* bytes) {
-  return guarded(
-      [&] { required(bytes, "bytes") = call_of(unpool, read(tensors)).workspace_size(); });
+  return guarded([&] {
+    required(bytes, "bytes") = call_of(unpool, entry::read_tensors(tensors)).workspace_size();
+  });
 }
 
 cull_status cull_unpool_run(const cull_unpool* unpool, const cull_unpool_tensors* tensors,
                             void* workspace, size_t workspace_bytes, void* stream) {
   return guarded([&] {
-    const cull_unpool_tensors given = read(tensors);
+    const cull_unpool_tensors given = entry::read_tensors(tensors);
     call_of(unpool, given)
         .run_forward({"output", given.output, kNumbers}, {workspace, workspace_bytes}, stream);
   });
@@ -154,7 +155,7 @@ cull_status cull_unpool_backward_workspace_size(const cull_unpool* unpool,
                                                 const cull_pool_backward_tensors* tensors,
                                                 size_t* bytes) {
   return guarded([&] {
-    call_of(unpool, read(tensors));
+    call_of(unpool, entry::read_tensors(tensors));
     required(bytes, "bytes") = 0;
   });
 }
@@ -163,7 +164,7 @@ cull_status cull_unpool_backward_run(const cull_unpool* unpool,
                                      const cull_pool_backward_tensors* tensors, void* workspace,
                                      size_t workspace_bytes, void* stream) {
   return guarded([&] {
-    const cull_pool_backward_tensors given = read(tensors);
+    const cull_pool_backward_tensors given = entry::read_tensors(tensors);
     call_of(unpool, given)
         .run_backward({"grad_output", given.grad_output, kFloats}, {workspace, workspace_bytes},
                       stream);

@@ -5,6 +5,7 @@
 
 #include "front/support.h"
 #include "nms/oracle.h"
+#include "stress/cases.h"
 
 typedef struct {
   int images, classes, boxes;
@@ -129,6 +130,14 @@ static void check_sizes(int rounds, uint64_t seed) {
                           {3, 90, 40}, {2, 70, 500}, {2, 2, 2600}, {1, 5, 1500}};
   Random random = {seed};
   for (int i = 0; i < rounds * LENGTH(sizes); ++i) check_random(sizes[i % LENGTH(sizes)], &random);
+}
+
+void random_class_nms_case(Random* random, int most) {
+  int size[3];
+  size[0] = below(random, 3);
+  size[1] = below(random, 6);
+  size[2] = below(random, most);
+  check_random(size, random);
 }
 
 TEST(each_path_once) { check_sizes(3, 1); }

@@ -5,6 +5,7 @@
 
 #include "front/support.h"
 #include "nms/oracle.h"
+#include "stress/cases.h"
 
 typedef struct {
   cull_detect_options options;
@@ -248,6 +249,16 @@ static void check_sizes(int rounds, uint64_t seed) {
     Scene scene = random_options(size[0], size[1], size[2], &random);
     check_scene(&scene, &random);
   }
+}
+
+void random_detect_case(Random* random, int most) {
+  int size[3];
+  size[0] = below(random, 3);
+  size[1] = below(random, most / 2);
+  size[2] = 1 + below(random, 12);
+  Scene scene = random_options(size[0], size[1], size[2], random);
+  scene.slots %= most;
+  check_scene(&scene, random);
 }
 
 TEST(each_path_once) { check_sizes(3, 1); }

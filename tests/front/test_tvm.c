@@ -5,6 +5,7 @@
 
 #include "front/support.h"
 #include "nms/oracle.h"
+#include "stress/cases.h"
 
 enum { COLUMNS = 7 };
 
@@ -191,6 +192,13 @@ static void check_sizes(int rounds, uint64_t seed) {
   const int sizes[][2] = {{0, 4}, {2, 0}, {1, 1}, {3, 100}, {140, 40}, {2, 900}, {2, 4000}};
   Random random = {seed};
   for (int i = 0; i < rounds * LENGTH(sizes); ++i) check_pair(sizes[i % LENGTH(sizes)], &random);
+}
+
+void random_tvm_case(Random* random, int most) {
+  int size[2];
+  size[0] = below(random, 3);
+  size[1] = below(random, most);
+  check_pair(size, random);
 }
 
 TEST(each_path_once) { check_sizes(3, 1); }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "front/support.h"
+#include "stress/cases.h"
 
 static const double DEGREE = 3.14159265358979323846 / 180;
 
@@ -83,29 +84,38 @@ static void check_pair(const Measure* measure, const double* a_row, const double
   }
 }
 
-static void check_scenes(int rounds, uint64_t seed) {
+static void check_scene(const int* size, Random* random) {
   const DLDataType dtypes[] = {FLOAT32, FLOAT32, FLOAT64, FLOAT16, BFLOAT16};
+  const int64_t images = size[0], rows = size[1], columns = size[2];
+  cull_nms_options options = {.iou_threshold = 0.5};
+  pick_geometry(&options, random);
+  const Measure measure = {options.box_format, options.metric, PICK(random, dtypes)};
+  const int64_t width = columns_of(measure.format);
+  /* Both sides start at the same boxes, so that many pairs meet. */
+  const double* boxes =
+      random_boxes(&options, measure.dtype, 1, size[0] * (size[1] + size[2]), random);
+  const double* got = overlaps_of(&measure, size[0], size[1], boxes, size[2], boxes,
+                                  below(random, 3) ? DENSE : SCATTERED);
+  for (int64_t i = 0; i < images * rows * columns; ++i) {
+    const int64_t other = i / columns / rows * columns + i % columns;
+    check_pair(&measure, &boxes[i / columns * width], &boxes[other * width], got[i]);
+  }
+  release_all();
+}
+
+static void check_scenes(int rounds, uint64_t seed) {
   const int sizes[][3] = {{0, 4, 4},    {2, 0, 3},    {2, 3, 0},
                           {3, 33, 129}, {1, 70, 600}, {5, 300, 60}};
   Random random = {seed};
-  for (int round = 0; round < rounds * LENGTH(sizes); ++round) {
-    const int* const size = sizes[round % LENGTH(sizes)];
-    const int64_t images = size[0], rows = size[1], columns = size[2];
-    cull_nms_options options = {.iou_threshold = 0.5};
-    pick_geometry(&options, &random);
-    const Measure measure = {options.box_format, options.metric, PICK(&random, dtypes)};
-    const int64_t width = columns_of(measure.format);
-    /* Both sides start at the same boxes, so that many pairs meet. */
-    const double* boxes =
-        random_boxes(&options, measure.dtype, 1, size[0] * (size[1] + size[2]), &random);
-    const double* got = overlaps_of(&measure, size[0], size[1], boxes, size[2], boxes,
-                                    below(&random, 3) ? DENSE : SCATTERED);
-    for (int64_t i = 0; i < images * rows * columns; ++i) {
-      const int64_t other = i / columns / rows * columns + i % columns;
-      check_pair(&measure, &boxes[i / columns * width], &boxes[other * width], got[i]);
-    }
-    release_all();
-  }
+  for (int i = 0; i < rounds * LENGTH(sizes); ++i) check_scene(sizes[i % LENGTH(sizes)], &random);
+}
+
+void random_overlap_case(Random* random, int most) {
+  int size[3];
+  size[0] = below(random, 3);
+  size[1] = below(random, 6 + most / 64);
+  size[2] = below(random, 6 + most / 8);
+  check_scene(size, random);
 }
 
 TEST(each_path_once) { check_scenes(2, 1); }

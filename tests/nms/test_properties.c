@@ -3,6 +3,7 @@
 
 #include "nms/job.h"
 #include "nms/scenes.h"
+#include "stress/cases.h"
 
 static const double THRESHOLDS[] = {0, 1e-4, 0.05, 0.25, 0.3, 1 / 3.0, 0.45, 0.5, 0.6, 0.7, 0.9, 1};
 
@@ -57,6 +58,11 @@ static void check_random_job(Random* random, int images, int n) {
     job.valid_mask = random_whole_numbers(random, (int64_t)images * n, 0, 2);
   }
   check_scene(&job, (SceneKind)below(random, SCENE_KINDS), random);
+}
+
+void random_nms_case(Random* random, int most) {
+  const int images = below(random, 4);
+  check_random_job(random, images, below(random, most));
 }
 
 TEST(small_jobs) {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "front/support.h"
+#include "stress/cases.h"
 
 typedef struct {
   cull_soft_nms_options options;
@@ -186,6 +187,11 @@ static void check_sizes(int rounds, uint64_t seed) {
   for (int i = 0; i < rounds * LENGTH(sizes); ++i) {
     check_random_scene(sizes[i % LENGTH(sizes)][0], sizes[i % LENGTH(sizes)][1], &random);
   }
+}
+
+void random_soft_nms_case(Random* random, int most) {
+  const int images = below(random, 3);
+  check_random_scene(images, below(random, most / 2), random);
 }
 
 TEST(each_path_once) { check_sizes(1, 1); }

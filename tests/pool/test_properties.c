@@ -1,5 +1,8 @@
 /* Seeded random geometries against the oracle, forward and backward. */
+#include <math.h>
+
 #include "pool/oracle.h"
+#include "stress/cases.h"
 
 static int64_t between(Random* random, int least, int most) {
   return least + below(random, most - least + 1);
@@ -54,56 +57,69 @@ static PoolJob random_planes(Random* random, int axes, int longest) {
 
 static const int LONGEST[] = {0, 300, 24, 9}; /* by the number of spatial axes */
 
-TEST(any_sliding_window) {
-  Random random = {1};
-  for (int round = 0; round < 900; ++round) {
-    const int axes = 1 + round % 3;
-    PoolJob job = random_planes(&random, axes, LONGEST[axes]);
-    cull_pool_options* o = &job.options;
-    o->auto_pad = below(&random, 4) ? CULL_PAD_EXPLICIT : 1 + below(&random, 3);
-    for (int axis = 0; axis < axes; ++axis) {
-      o->kernel[axis] = between(&random, 1, axes == 3 ? 4 : 8);
-      o->stride[axis] = below(&random, 2) ? 1 : between(&random, 0, 6);
-      o->dilation[axis] = below(&random, 4) ? 1 : between(&random, 2, 4);
-      if (o->auto_pad != CULL_PAD_EXPLICIT) continue;
-      o->pad_begin[axis] = below(&random, (int)o->kernel[axis] + (round % 7 == 0));
-      o->pad_end[axis] = below(&random, (int)o->kernel[axis] + (round % 7 == 1));
-    }
-    check_and_free(&job, &random);
+static void check_sliding(Random* random, int axes, int longest, int round) {
+  PoolJob job = random_planes(random, axes, longest);
+  cull_pool_options* o = &job.options;
+  o->auto_pad = below(random, 4) ? CULL_PAD_EXPLICIT : 1 + below(random, 3);
+  for (int axis = 0; axis < axes; ++axis) {
+    o->kernel[axis] = between(random, 1, axes == 3 ? 4 : 8);
+    o->stride[axis] = below(random, 2) ? 1 : between(random, 0, 6);
+    o->dilation[axis] = below(random, 4) ? 1 : between(random, 2, 4);
+    if (o->auto_pad != CULL_PAD_EXPLICIT) continue;
+    o->pad_begin[axis] = below(random, (int)o->kernel[axis] + (round % 7 == 0));
+    o->pad_end[axis] = below(random, (int)o->kernel[axis] + (round % 7 == 1));
+  }
+  check_and_free(&job, random);
+}
+
+static void check_small_window(Random* random, int axes, int longest) {
+  const int64_t windows[][2] = {{2, 2}, {3, 2}, {3, 1}};
+  const int64_t* window = PICK(random, windows);
+  PoolJob job = random_planes(random, axes, longest);
+  cull_pool_options* o = &job.options;
+  for (int axis = 0; axis < axes; ++axis) {
+    const int own_depth = axes == 3 && axis == 0 && below(random, 2);
+    o->kernel[axis] = own_depth ? between(random, 1, 4) : window[0];
+    o->stride[axis] = own_depth ? between(random, 1, 3) : window[1];
+    o->pad_begin[axis] = below(random, (int)o->kernel[axis]);
+    o->pad_end[axis] = below(random, (int)o->kernel[axis]);
+  }
+  check_and_free(&job, random);
+}
+
+static void check_adaptive(Random* random, int axes, int longest) {
+  PoolJob job = random_planes(random, axes, longest);
+  job.options.adaptive = 1;
+  const int global = below(random, 3) == 0;
+  for (int axis = 0; axis < axes && !global; ++axis) {
+    job.options.output_size[axis] = between(random, 1, below(random, 3) ? 4 : longest);
+  }
+  check_and_free(&job, random);
+}
+
+void random_pool_case(Random* random, int most) {
+  const int axes = 1 + below(random, 3);
+  const int longest = (int)pow(most, 1.0 / axes) + 1;
+  switch (below(random, 3)) {
+    case 0: check_sliding(random, axes, longest, below(random, 7)); break;
+    case 1: check_small_window(random, axes, longest); break;
+    default: check_adaptive(random, axes, longest);
   }
 }
 
+TEST(any_sliding_window) {
+  Random random = {1};
+  for (int i = 0; i < 900; ++i) check_sliding(&random, 1 + i % 3, LONGEST[1 + i % 3], i);
+}
+
 TEST(common_small_windows) {
-  const int64_t windows[][2] = {{2, 2}, {3, 2}, {3, 1}};
   Random random = {2};
-  for (int round = 0; round < 900; ++round) {
-    const int axes = 2 + round % 2;
-    const int64_t* window = PICK(&random, windows);
-    PoolJob job = random_planes(&random, axes, axes == 2 ? 36 : 11);
-    cull_pool_options* o = &job.options;
-    for (int axis = 0; axis < axes; ++axis) {
-      const int own_depth = axes == 3 && axis == 0 && below(&random, 2);
-      o->kernel[axis] = own_depth ? between(&random, 1, 4) : window[0];
-      o->stride[axis] = own_depth ? between(&random, 1, 3) : window[1];
-      o->pad_begin[axis] = below(&random, (int)o->kernel[axis]);
-      o->pad_end[axis] = below(&random, (int)o->kernel[axis]);
-    }
-    check_and_free(&job, &random);
-  }
+  for (int i = 0; i < 900; ++i) check_small_window(&random, 2 + i % 2, i % 2 ? 11 : 36);
 }
 
 TEST(adaptive_and_global) {
   Random random = {3};
-  for (int round = 0; round < 600; ++round) {
-    const int axes = 1 + round % 3;
-    PoolJob job = random_planes(&random, axes, LONGEST[axes]);
-    job.options.adaptive = 1;
-    const int global = below(&random, 3) == 0;
-    for (int axis = 0; axis < axes && !global; ++axis) {
-      job.options.output_size[axis] = between(&random, 1, below(&random, 3) ? 4 : LONGEST[axes]);
-    }
-    check_and_free(&job, &random);
-  }
+  for (int i = 0; i < 600; ++i) check_adaptive(&random, 1 + i % 3, LONGEST[1 + i % 3]);
 }
 
 /* A stride of 0 marks adaptive pooling, to the size in `kernel`. */

@@ -1,7 +1,9 @@
 /* Max unpooling and its backward pass. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "pool/job.h"
+#include "stress/cases.h"
 
 static struct {
   cull_unpool* unpool;
@@ -99,25 +101,34 @@ static void check_random_contents(Random* random) {
   free(expected);
 }
 
-TEST(each_path_once) {
+static void check_random_shape(Random* random, int batch, int axes, int longest) {
   const DLDataType dtypes[] = {FLOAT16, BFLOAT16, FLOAT32, FLOAT64, INT8};
   const Layout layouts[] = {DENSE, CHANNELS_LAST, SCATTERED};
   const int channels[] = {1, 3, 40};
+  int64_t shape[MAX_AXES] = {batch, PICK(random, channels)};
+  int64_t output_size[3] = {0};
+  Layout chosen[3];
+  for (int i = 0; i < 3; ++i) {
+    shape[2 + i] = 1 + below(random, longest);
+    output_size[i] = 1 + below(random, 2 * longest);
+    chosen[i] = PICK(random, layouts);
+  }
+  const DLDataType index_type = below(random, 2) ? INT32 : INT64;
+  open_call(PICK(random, dtypes), index_type, axes + 2, shape, output_size, chosen);
+  check_random_contents(random);
+  close_call();
+}
+
+void random_unpool_case(Random* random, int most) {
+  const int axes = 1 + below(random, 3);
+  check_random_shape(random, below(random, 3), axes, (int)pow(most / 2.0, 1.0 / axes));
+}
+
+TEST(each_path_once) {
+  const int longest[] = {500, 24, 8};
   Random random = {1};
-  for (int round = 0; round < 150; ++round) {
-    const int axes = 1 + round % 3, longest = axes == 1 ? 500 : axes == 2 ? 24 : 8;
-    int64_t shape[MAX_AXES] = {round == 0 ? 0 : 1 + below(&random, 2), PICK(&random, channels)};
-    int64_t output_size[3] = {0};
-    Layout chosen[3];
-    for (int i = 0; i < 3; ++i) {
-      shape[2 + i] = 1 + below(&random, longest);
-      output_size[i] = 1 + below(&random, 2 * longest);
-      chosen[i] = PICK(&random, layouts);
-    }
-    open_call(PICK(&random, dtypes), round % 2 ? INT32 : INT64, axes + 2, shape, output_size,
-              chosen);
-    check_random_contents(&random);
-    close_call();
+  for (int i = 0; i < 150; ++i) {
+    check_random_shape(&random, i == 0 ? 0 : 1 + below(&random, 2), 1 + i % 3, longest[i % 3]);
   }
 }
 

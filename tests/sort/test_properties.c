@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "sort/keys.h"
+#include "stress/cases.h"
 
 static DLDataType random_type(Random* random) {
   const DLDataType types[] = {FLOAT32, FLOAT32, FLOAT32, FLOAT64, FLOAT64, FLOAT16, BFLOAT16, INT8,
@@ -49,19 +50,25 @@ static int64_t log_uniform(Random* random, double most) {
   return (int64_t)exp(uniform(random, 0, log(most + 1)));
 }
 
+static void check_any_shape(Random* random, double elements, int with_k) {
+  int64_t shape[MAX_AXES];
+  const int ndim = 1 + below(random, MAX_AXES);
+  for (int axis = 0; axis < ndim; ++axis) {
+    shape[axis] = below(random, 40) == 0 ? 0 : log_uniform(random, pow(elements, 1.0 / ndim));
+  }
+  SortJob job = sort_job_new(random_type(random), ndim, shape);
+  job.options.axis = below(random, 2 * ndim) - ndim;
+  if (with_k) job.options.k = log_uniform(random, (double)geometry_of(&job).length + 1) - 1;
+  check(job, (KeyKind)below(random, KEY_KINDS), random);
+}
+
+void random_sort_case(Random* random, int most) {
+  check_any_shape(random, 40.0 * most, below(random, 2));
+}
+
 TEST(any_rank_and_axis) {
   Random random = {1};
-  for (int i = 0; i < 500; ++i) {
-    int64_t shape[MAX_AXES];
-    const int ndim = 1 + below(&random, MAX_AXES);
-    for (int axis = 0; axis < ndim; ++axis) {
-      shape[axis] = below(&random, 40) == 0 ? 0 : log_uniform(&random, pow(60000, 1.0 / ndim));
-    }
-    SortJob job = sort_job_new(random_type(&random), ndim, shape);
-    job.options.axis = below(&random, 2 * ndim) - ndim;
-    if (i % 2) job.options.k = log_uniform(&random, (double)geometry_of(&job).length + 1) - 1;
-    check(job, (KeyKind)below(&random, KEY_KINDS), &random);
-  }
+  for (int i = 0; i < 500; ++i) check_any_shape(&random, 60000, i % 2);
 }
 
 TEST(every_short_length) {

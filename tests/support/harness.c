@@ -4,6 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "support/random.h"
+
+struct Tape tape;
 cull_context* context;
 DLDevice device;
 void* stream;

@@ -1,0 +1,172 @@
+#include "stress/recording.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstring>
+#include <map>
+
+extern "C" {
+#include "support/tensors.h"
+}
+
+namespace {
+
+std::vector<Recording>* recordings;  // null while nothing is being recorded
+std::map<const void*, Bytes> options_of;
+
+Field describe(const DLTensor& tensor) {
+  Field field{
+      tensor.dtype, {tensor.shape, tensor.shape + tensor.ndim}, {}, tensor.byte_offset, {}, {}};
+  field.strides = row_major_strides(field.shape);
+  if (tensor.strides != nullptr) field.strides.assign(tensor.strides, tensor.strides + tensor.ndim);
+  if (std::ranges::count(field.shape, 0) != 0) return field;
+  int64_t last = 0;
+  for (int axis = 0; axis < tensor.ndim; ++axis) {
+    last += std::max<int64_t>(field.strides[axis], 0) * (field.shape[axis] - 1);
+  }
+  const auto* const data = static_cast<const char*>(tensor.data);
+  field.before.assign(data, data + tensor.byte_offset + (last + 1) * field.element_bytes());
+  return field;
+}
+
+cull_status record(const Operator& op, const void* handle, const void* tensors, void* workspace,
+                   size_t bytes, void* queue) {
+  if (recordings == nullptr) return op.run(handle, tensors, workspace, bytes, queue);
+  const auto* const words = static_cast<const DLTensor* const*>(tensors);
+  const std::span given(words + 1, *static_cast<const size_t*>(tensors) / sizeof(void*) - 1);
+  Recording made{&op, options_of.at(handle), {}};
+  for (const DLTensor* tensor : given) {
+    made.fields.push_back(tensor == nullptr ? std::nullopt : std::optional(describe(*tensor)));
+  }
+  const cull_status status = op.run(handle, tensors, workspace, bytes, queue);
+  for (size_t i = 0; i < given.size(); ++i) {
+    if (std::optional<Field>& field = made.fields[i]) field->after = describe(*given[i]).before;
+  }
+  // The rotated oracle asks the library about single pairs, which would crowd out all else.
+  const bool oracles_own = std::string(op.name) == "overlap" && given[0]->ndim == 2;
+  if (status == CULL_OK && !oracles_own) recordings->push_back(std::move(made));
+  return status;
+}
+
+// Gives a function whose pointers are all untyped.
+template <auto kFunction>
+struct Untyped;
+
+template <class Result, class... Parameters, Result (*kFunction)(Parameters...)>
+struct Untyped<kFunction> {
+  template <class... Arguments>
+  static Result call(Arguments... arguments) {
+    return kFunction(reinterpret_cast<Parameters>(arguments)...);
+  }
+};
+
+}  // namespace
+
+// The linker's --wrap sends the tests' calls here.
+// NOLINTBEGIN(bugprone-reserved-identifier, bugprone-macro-parentheses)
+#define WRAP_RUN(name, handle, tensors, first_output, output_shape)                               \
+  extern "C" decltype(cull_##name##_run) __real_cull_##name##_run;                                \
+  constexpr Operator k_##name{#name,                                                              \
+                              first_output,                                                       \
+                              Untyped<__real_cull_##handle##_create>::call,                       \
+                              Untyped<cull_##handle##_destroy>::call,                             \
+                              output_shape,                                                       \
+                              Untyped<cull_##name##_workspace_size>::call,                        \
+                              Untyped<__real_cull_##name##_run>::call};                           \
+  extern "C" cull_status __wrap_cull_##name##_run(const cull_##handle* own, const tensors* given, \
+                                                  void* workspace, size_t bytes, void* queue) {   \
+    return record(k_##name, own, given, workspace, bytes, queue);                                 \
+  }
+
+#define WRAP(name, first_output)                                                              \
+  extern "C" decltype(cull_##name##_create) __real_cull_##name##_create;                      \
+  extern "C" cull_status __wrap_cull_##name##_create(                                         \
+      const cull_context* on, const cull_##name##_options* options, cull_##name** made) {     \
+    const cull_status status = __real_cull_##name##_create(on, options, made);                \
+    const auto* const bytes = reinterpret_cast<const char*>(options);                         \
+    if (recordings != nullptr) options_of[*made].assign(bytes, bytes + options->struct_size); \
+    return status;                                                                            \
+  }                                                                                           \
+  WRAP_RUN(name, name, cull_##name##_tensors, first_output,                                   \
+           Untyped<cull_##name##_output_shape>::call)
+
+WRAP(nms, 5)
+WRAP(soft_nms, 5)
+WRAP(overlap, 2)
+WRAP(detect, 7)
+WRAP(class_nms, 5)
+WRAP(tvm_filter, 2)
+WRAP(tvm_nms, 5)
+WRAP(sort, 2)
+WRAP(pool, 1)
+WRAP(unpool, 2)
+WRAP_RUN(pool_backward, pool, cull_pool_backward_tensors, 2, nullptr)
+WRAP_RUN(unpool_backward, unpool, cull_pool_backward_tensors, 2, nullptr)
+// NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses)
+
+std::span<const Operator* const> all_operators() {
+  static constexpr std::array kAll{
+      &k_nms,     &k_soft_nms, &k_overlap, &k_detect, &k_class_nms,     &k_tvm_filter,
+      &k_tvm_nms, &k_sort,     &k_pool,    &k_unpool, &k_pool_backward, &k_unpool_backward};
+  return kAll;
+}
+
+std::vector<int64_t> row_major_strides(const std::vector<int64_t>& shape) {
+  std::vector<int64_t> strides(shape.size(), 1);
+  for (size_t axis = shape.size(); axis-- > 1;) {
+    strides[axis - 1] = static_cast<int64_t>(static_cast<uint64_t>(strides[axis]) * shape[axis]);
+  }
+  return strides;
+}
+
+DLTensor Field::at(void* data, DLDevice where) const {
+  // A quarter of dense tensors say so with null strides.
+  const bool implied = before.size() % 64 < 16 && strides == row_major_strides(shape);
+  return {data,
+          where,
+          static_cast<int32_t>(shape.size()),
+          dtype,
+          const_cast<int64_t*>(shape.data()),
+          implied ? nullptr : const_cast<int64_t*>(strides.data()),
+          byte_offset};
+}
+
+bool Recording::sums() const {
+  cull_pool_options pool{};
+  std::memcpy(&pool, options.data(), std::min(options.size(), sizeof pool));
+  return op == &k_pool_backward || (op == &k_pool && pool.reduction == CULL_POOL_AVERAGE);
+}
+
+bool Recording::agree(DLDataType dtype, const char* a, const char* b) const {
+  uint64_t bits[2] = {};
+  std::memcpy(&bits[0], a, dtype.bits / 8);
+  std::memcpy(&bits[1], b, dtype.bits / 8);
+  if (bits[0] == bits[1]) return true;
+  const bool copies_bits = op == &k_sort || op == &k_unpool || op == &k_unpool_backward;
+  if (copies_bits || (dtype.code != kDLFloat && dtype.code != kDLBfloat)) return false;
+  const double x = value_of(dtype, bits[0]);
+  const double y = value_of(dtype, bits[1]);
+  if (std::isnan(x) && std::isnan(y)) return true;
+  if (!sums()) return op == &k_pool && x == y;
+  const double share = dtype.bits == 64         ? 1e-13
+                       : dtype.bits == 32       ? 1e-5
+                       : dtype.code == kDLFloat ? 0x1p-10
+                                                : 0x1p-7;
+  return std::abs(x - y) <= share * std::max(std::abs(x), std::abs(y));
+}
+
+std::vector<Recording> record_random_case(Random& random, int most) {
+  static constexpr std::array kCases{random_nms_case,    random_soft_nms_case,  random_overlap_case,
+                                     random_detect_case, random_class_nms_case, random_tvm_case,
+                                     random_sort_case,   random_pool_case,      random_unpool_case};
+  std::vector<Recording> made;
+  recordings = &made;
+  kCases.at(below(&random, kCases.size()))(&random, most);
+  recordings = nullptr;
+  options_of.clear();
+  // Some tests run a call twice.
+  const auto repeats = std::ranges::unique(made, {}, &Recording::op);
+  made.erase(repeats.begin(), repeats.end());
+  return made;
+}
