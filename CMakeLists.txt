@@ -78,7 +78,9 @@ if(CULLKIT_CUDA)
     src/pool/cuda/unpool.cu
     src/sort/cuda/radix.cu
     src/sort/cuda/sort.cu)
-  target_compile_definitions(cullkit PRIVATE CULL_WITH_CUDA)
+  # The namespace keeps a static build apart from a program's own CUB.
+  target_compile_definitions(cullkit PRIVATE CULL_WITH_CUDA
+    $<$<COMPILE_LANGUAGE:CUDA>:THRUST_CUB_WRAPPED_NAMESPACE=cull>)
 else()
   target_sources(cullkit PRIVATE src/core/no_cuda.cpp)
 endif()

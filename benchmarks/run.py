@@ -11,6 +11,7 @@ import overhead
 import shapes
 import torch
 import torchvision
+import worst
 from table import print_table
 
 import nms
@@ -19,6 +20,7 @@ import sort
 
 SUITES = (
     nms.rows,
+    worst.rows,
     shapes.rows,
     detect.rows,
     graph_operators.rows,

@@ -164,7 +164,7 @@ TEST(structs_keep_their_layout) {
   assert_int_equal(sizeof(cull_sort_options), 24);
 
   assert_offset(cull_sort_tensors, input, 8);
-  assert_offset(cull_sort_tensors, valid_lengths, 16);
+  assert_offset(cull_sort_tensors, valid_counts, 16);
   assert_offset(cull_sort_tensors, values, 24);
   assert_offset(cull_sort_tensors, indices, 32);
   assert_int_equal(sizeof(cull_sort_tensors), 40);

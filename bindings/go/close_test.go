@@ -28,7 +28,7 @@ func TestUseAfterClose(t *testing.T) {
 		r.fails(pool.Enqueue(r.stream, PoolTensors{}, nil), ErrClosed, "stream")
 		closeTwice(pool)
 		r.fails(pool.Run(tensors), ErrClosed, "operator")
-		r.fails(pool.RunBackward(PoolBackwardTensors{}), ErrClosed, "operator")
+		r.fails(pool.BackwardRun(PoolBackwardTensors{}), ErrClosed, "operator")
 		r.fails(second(pool.OutputShape(tensors)), ErrClosed, "operator")
 		r.fails(second(pool.WorkspaceSize(tensors)), ErrClosed, "operator")
 		closeTwice(r.context)

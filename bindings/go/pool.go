@@ -146,12 +146,12 @@ var poolBackwardFunctions = runFunctions{
 	run:           raw.Cull_pool_backward_run,
 }
 
-// RunBackward is [Operator.Run] for the backward pass, which adds each gradient at its index or
+// BackwardRun is [Operator.Run] for the backward pass, which adds each gradient at its index or
 // shares it over its window.
-func (o *Pool) RunBackward(tensors PoolBackwardTensors) error { return o.backward.Run(tensors) }
+func (o *Pool) BackwardRun(tensors PoolBackwardTensors) error { return o.backward.Run(tensors) }
 
-// EnqueueBackward is [Operator.Enqueue] for the backward pass.
-func (o *Pool) EnqueueBackward(stream *Stream, tensors PoolBackwardTensors, workspace *Buffer) error {
+// BackwardEnqueue is [Operator.Enqueue] for the backward pass.
+func (o *Pool) BackwardEnqueue(stream *Stream, tensors PoolBackwardTensors, workspace *Buffer) error {
 	return o.backward.Enqueue(stream, tensors, workspace)
 }
 

@@ -18,10 +18,10 @@ type SortOptions struct {
 // SortTensors are the arguments of [Sort]. Give one output or both. Each has Input's shape, with K
 // along the axis.
 type SortTensors struct {
-	Input        *Tensor // float, bool or integer
-	ValidLengths *Tensor // optional integers, one for each row: only that prefix is sorted
-	Values       *Tensor // out, of Input's type
-	Indices      *Tensor // out int32, int64, float32 or float64: each value's place in its row
+	Input       *Tensor // float, bool or integer
+	ValidCounts *Tensor // optional integers, one for each row: only that prefix is sorted
+	Values      *Tensor // out, of Input's type
+	Indices     *Tensor // out int32, int64, float32 or float64: each value's place in its row
 }
 
 // NewSort makes an operator that sorts.

@@ -54,12 +54,12 @@ var unpoolBackwardFunctions = runFunctions{
 	run:           raw.Cull_unpool_backward_run,
 }
 
-// RunBackward is [Operator.Run] for the backward pass, which gives each input the gradient at its
+// BackwardRun is [Operator.Run] for the backward pass, which gives each input the gradient at its
 // index.
-func (o *Unpool) RunBackward(tensors PoolBackwardTensors) error { return o.backward.Run(tensors) }
+func (o *Unpool) BackwardRun(tensors PoolBackwardTensors) error { return o.backward.Run(tensors) }
 
-// EnqueueBackward is [Operator.Enqueue] for the backward pass.
-func (o *Unpool) EnqueueBackward(stream *Stream, tensors PoolBackwardTensors, workspace *Buffer) error {
+// BackwardEnqueue is [Operator.Enqueue] for the backward pass.
+func (o *Unpool) BackwardEnqueue(stream *Stream, tensors PoolBackwardTensors, workspace *Buffer) error {
 	return o.backward.Enqueue(stream, tensors, workspace)
 }
 

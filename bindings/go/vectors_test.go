@@ -169,7 +169,7 @@ func checkVector(r rig, v vector) {
 		forward(&build(r, NewPool, maxPool).Operator).check(r, v, 1, 2, 3, 3)
 	case "max_pool_backward":
 		o := build(r, NewPool, maxPool)
-		pass[PoolBackwardTensors]{o.RunBackward, o.EnqueueBackward, o.BackwardWorkspaceSize, nil}.check(r, v)
+		pass[PoolBackwardTensors]{o.BackwardRun, o.BackwardEnqueue, o.BackwardWorkspaceSize, nil}.check(r, v)
 	case "avg_pool":
 		o := build(r, NewPool, PoolOptions{Reduction: PoolAverage, Kernel: []int{2, 2}, CeilMode: true})
 		forward(&o.Operator).check(r, v, 1, 2, 3, 3)
@@ -177,7 +177,7 @@ func checkVector(r rig, v vector) {
 		forward(&build(r, NewUnpool, unpool).Operator).check(r, v, 1, 2, 5, 6)
 	case "unpool_backward":
 		o := build(r, NewUnpool, unpool)
-		pass[PoolBackwardTensors]{o.RunBackward, o.EnqueueBackward, o.BackwardWorkspaceSize, nil}.check(r, v)
+		pass[PoolBackwardTensors]{o.BackwardRun, o.BackwardEnqueue, o.BackwardWorkspaceSize, nil}.check(r, v)
 	default:
 		r.Fatal("unknown case")
 	}

@@ -18,7 +18,7 @@ SCALARS = {
     "void": "None",
 }
 # Stands in for the header's includes; the parser only needs to know that these are types.
-PRELUDE = "typedef int int32_t, int64_t, size_t, DLTensor, DLManagedTensor;"
+PRELUDE = "typedef int int32_t, int64_t, size_t, DLTensor;"
 
 
 def parse_header() -> Any:
@@ -66,7 +66,7 @@ def generate() -> str:
             values += constants(node.type)
         elif isinstance(node.type, c_ast.FuncDecl):
             prototypes += prototype(node.name, node.type)
-        elif getattr(node.type.type, "decls", None):
+        elif isinstance(node, c_ast.Typedef) and getattr(node.type.type, "decls", None):
             structures += structure(node.type.type)
     opening = [
         '"""Generated from cullkit.h by generate.py. Do not edit."""',

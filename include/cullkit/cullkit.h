@@ -10,6 +10,7 @@
  *           another argument.
  * Streams   A cudaStream_t of any origin, or NULL for the legacy default stream. A CPU context
  *           ignores it and finishes its work before returning.
+ * Floats    The caller's rounding and flush-to-zero modes change no result, and are left as found.
  * Threads   Contexts and operators never change and may be shared. Concurrent runs need their own
  *           outputs and workspaces. A handle may not be destroyed during a call that takes it.
  */
@@ -36,7 +37,7 @@ enum {
   CULL_OK = 0,
   CULL_INVALID_ARGUMENT = 1,    /* a bad value, shape, address or device */
   CULL_INVALID_DTYPE = 2,       /* a tensor's element type is not one that the argument takes */
-  CULL_UNSUPPORTED = 3,         /* past a documented limit, or unknown to this version */
+  CULL_UNSUPPORTED = 3,         /* past a documented limit, not offered, or a newer struct */
   CULL_WORKSPACE_TOO_SMALL = 4, /* the message gives the size needed */
   CULL_OUT_OF_MEMORY = 5,       /* host or device memory */
   CULL_NO_DEVICE = 6,           /* no such GPU, no driver, or a build without CUDA */
@@ -52,6 +53,9 @@ const char* cull_last_error(void);
 
 /* For an option that is a cap or a count. */
 enum { CULL_NO_LIMIT = -1 };
+
+/* The most axes of any tensor, and so the most entries that an output_shape function writes. */
+enum { CULL_MAX_AXES = 64 };
 
 /* The DLPack codes of 8-bit types that older DLPack headers lack. */
 enum { CULL_DL_BOOL = 6, CULL_DL_FLOAT8_E4M3FN = 10, CULL_DL_FLOAT8_E5M2 = 12 };
@@ -109,16 +113,19 @@ cull_status cull_buffer_create(const cull_context* context, int32_t memory, size
 cull_status cull_buffer_destroy(const cull_context* context, void* buffer);
 
 /* Queues a copy between any two of host, pinned and device memory, which may not overlap.
- * Keep both alive, and read the target only after cull_stream_wait. */
+ * Keep both alive, and read the target only after cull_stream_wait. With ordinary host memory the
+ * call may block. */
 cull_status cull_buffer_copy(const cull_context* context, void* target, const void* source,
                              size_t bytes, void* stream);
 
+struct DLManagedTensor; /* which a later DLPack header may lack */
+
 /* Allocates an uninitialised row-major tensor on the context's device, for a framework to take
- * over. Only the dtype and shape of `like` are read. Call the tensor's deleter once, from any
- * thread and even after the context is destroyed; it waits for the device. Writes NULL on failure.
- */
+ * over. Only the dtype and shape of `like` are read, and even an empty tensor gets an address. Call
+ * its deleter once, from any thread and even after the context is destroyed; that waits for the
+ * device. Writes NULL on failure. */
 cull_status cull_tensor_create(const cull_context* context, const DLTensor* like,
-                               DLManagedTensor** tensor);
+                               struct DLManagedTensor** tensor);
 
 /* ---- Boxes and their overlaps ---------------------------------------------------------------- */
 /* Overlaps are computed without fused multiply-add, in float64 for float64 boxes and otherwise in
@@ -211,7 +218,7 @@ cull_status cull_nms_workspace_size(const cull_nms* nms, const cull_nms_tensors*
  * On a GPU this only queues work on the stream. The workspace is device memory of any alignment
  * and content. Given one, a run allocates nothing, never waits, and can be captured in a CUDA
  * graph, even as the first call. With NULL it borrows from the context's stream-ordered pool,
- * which is refused during capture. */
+ * which is refused during capture, and on a GPU that has no such pools. */
 cull_status cull_nms_run(const cull_nms* nms, const cull_nms_tensors* tensors, void* workspace,
                          size_t workspace_bytes, void* stream);
 
@@ -567,15 +574,15 @@ typedef struct cull_sort_options {
 } cull_sort_options;
 
 /* An output has the input's shape, with k along the axis. Give one output or both.
- * Limits: at most 64 axes, 2^31 - 1 rows, as many elements in a row, and 2^34 in all. */
+ * Limits: at most 2^31 - 1 rows, as many elements in a row, and 2^34 in all. */
 typedef struct cull_sort_tensors {
   size_t struct_size;
-  const DLTensor* input;         /* float16, bfloat16, float32, float64, bool, or any integer */
-  const DLTensor* valid_lengths; /* optional integers, of the input's shape without the axis: only
+  const DLTensor* input;        /* float16, bfloat16, float32, float64, bool, or any integer */
+  const DLTensor* valid_counts; /* optional integers, of the input's shape without the axis: only
                                     that prefix of a row is sorted and the rest stays; clamped */
-  const DLTensor* values;        /* out, of the input's dtype */
-  const DLTensor* indices;       /* out: each value's place in its row. int32, int64, float64, or
-                                    float32 for rows of at most 2^24 + 1 */
+  const DLTensor* values;       /* out, of the input's dtype */
+  const DLTensor* indices;      /* out: each value's place in its row. int32, int64, float64, or
+                                   float32 for rows of at most 2^24 + 1 */
 } cull_sort_tensors;
 
 /* These six behave as their cull_nms_ namesakes do. */

@@ -38,7 +38,7 @@ class Call {
       : sort_(required(handle, "sort")),
         given_(entry::read_tensors(tensors)),
         input_("input", given_.input, kNumbers),
-        valid_lengths_("valid_lengths", given_.valid_lengths, kIntegers) {
+        valid_counts_("valid_counts", given_.valid_counts, kIntegers) {
     input_.expect_present();
     const Shape shape = input_.shape();
     const auto rank = static_cast<int32_t>(shape.size());
@@ -57,7 +57,7 @@ class Call {
     std::ranges::copy(shape.subspan(axis_ + 1),
                       std::ranges::copy(shape.first(axis_), others.begin()).out);
     const Shape row_shape(others.data(), shape.size() - 1);
-    valid_lengths_.expect_shape(row_shape);
+    valid_counts_.expect_shape(row_shape);
     // Saturates just past the limit, so that nothing overflows.
     constexpr int64_t kTooMany = int64_t{INT32_MAX} + 1;
     int64_t rows = input_.empty() ? 0 : 1;
@@ -94,9 +94,9 @@ class Call {
     const Tensor values("values", given_.values, kNumbers);
     const Tensor indices("indices", given_.indices, kSortIndices);
     check_outputs(values, indices);
-    check_memory(sort_.device->id(), {&input_, &valid_lengths_}, {&values, &indices}, workspace);
+    check_memory(sort_.device->id(), {&input_, &valid_counts_}, {&values, &indices}, workspace);
     if (!has_work()) return;
-    bind({&input_, &valid_lengths_, &values, &indices});
+    bind({&input_, &valid_counts_, &values, &indices});
     if constexpr (kWithCuda) {
       if (sort_.device->is_cuda()) {
         return sort::run_cuda(*sort_.device, problem_, workspace, stream);
@@ -125,8 +125,8 @@ class Call {
   void bind(const std::array<const Tensor*, sort::kOperands>& tensors) {
     const auto stride = [&](int operand, size_t axis) -> int64_t {
       if (!*tensors[operand]) return 0;
-      if (operand != sort::kValidLengths) return tensors[operand]->byte_stride(axis);
-      return axis == axis_ ? 0 : valid_lengths_.byte_stride(axis - (axis > axis_));
+      if (operand != sort::kValidCounts) return tensors[operand]->byte_stride(axis);
+      return axis == axis_ ? 0 : valid_counts_.byte_stride(axis - (axis > axis_));
     };
     for (int operand = 0; operand < sort::kOperands; ++operand) {
       problem_.operands[operand] = tensors[operand]->origin();
@@ -145,7 +145,7 @@ class Call {
 
   const cull_sort& sort_;
   cull_sort_tensors given_;
-  Tensor input_, valid_lengths_;
+  Tensor input_, valid_counts_;
   size_t axis_ = 0;
   sort::Problem problem_;
 };

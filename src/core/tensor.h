@@ -1,7 +1,7 @@
 // Checks of one DLTensor argument. Every failure names the argument.
 #pragma once
 
-#include <dlpack/dlpack.h>
+#include <cullkit/cullkit.h>
 
 #include <cstdint>
 #include <span>
@@ -38,7 +38,7 @@ inline constexpr DtypeSet kNumbers{kFloats.members | kMasks.members, "an integer
 inline constexpr DtypeSet kIndices{dtype_bits(Dtype::kInt32, Dtype::kInt64), "int32 or int64"};
 inline constexpr DtypeSet kCounts{dtype_bits(Dtype::kInt32), "int32"};
 
-inline constexpr int kMaxRank = 64;
+inline constexpr int kMaxRank = CULL_MAX_AXES;
 
 using Shape = std::span<const int64_t>;
 

@@ -15,7 +15,7 @@ namespace cull::sort {
 inline constexpr int64_t kMaxElements = int64_t{1} << 34;
 
 // The tensors of a problem.
-enum Operand { kInput, kValidLengths, kValues, kIndices, kOperands };
+enum Operand { kInput, kValidCounts, kValues, kIndices, kOperands };
 
 // A row is the elements along the sorted axis. Rows are numbered by the other axes.
 struct RowAxis {
@@ -49,9 +49,9 @@ struct Problem {
     return view;
   }
 
-  // How many leading elements of a row are sorted, given its part of kValidLengths.
+  // How many leading elements of a row are sorted, given its part of kValidCounts.
   [[nodiscard]] CULL_SHARED int32_t valid_length(const View& row) const {
-    return operands[kValidLengths] ? row.count(0, length) : length;
+    return operands[kValidCounts] ? row.count(0, length) : length;
   }
 };
 

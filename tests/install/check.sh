@@ -32,6 +32,9 @@ for folder in "$work/build" "$work"; do
   ! readelf -d "$folder/load_at_run_time" | grep libcullkit || exit 1
 done
 
+# Unloading leaves the code in place, for the deleters of tensors that are still alive.
+readelf -d "$library" | grep NODELETE
+
 echo "Exports other than cull_ functions, and dependencies other than the C and C++ runtimes:"
 ! { nm -D --defined-only "$library" | grep -v -e ' cull_' -e ' CULLKIT_'
     readelf -d "$library" | grep NEEDED |

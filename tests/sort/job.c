@@ -16,7 +16,7 @@ SortJob sort_job_new(DLDataType dtype, int ndim, const int64_t* shape) {
 
 void sort_job_free(SortJob* job) {
   free(job->bits);
-  free(job->valid_lengths);
+  free(job->valid_counts);
 }
 
 Geometry geometry_of(const SortJob* job) {
@@ -38,13 +38,13 @@ SortCall sort_call_new(const SortJob* job) {
   call.tensors.input = &call.input->dl;
 
   int64_t shape[MAX_AXES];
-  if (job->valid_lengths != NULL) {
+  if (job->valid_counts != NULL) {
     for (int axis = 0; axis < job->ndim - 1; ++axis) {
       shape[axis] = job->shape[axis + (axis >= g.axis)];
     }
-    call.valid_lengths =
-        tensor_new(INT32, job->ndim - 1, shape, job->input_layout, job->valid_lengths);
-    call.tensors.valid_lengths = &call.valid_lengths->dl;
+    call.valid_counts =
+        tensor_new(INT32, job->ndim - 1, shape, job->input_layout, job->valid_counts);
+    call.tensors.valid_counts = &call.valid_counts->dl;
   }
   int32_t ndim = 0;
   assert_ok(cull_sort_output_shape(call.sort, &call.tensors, &ndim, shape));
@@ -69,7 +69,7 @@ SortCall sort_call_new(const SortJob* job) {
 }
 
 void sort_call_free(SortCall* call) {
-  Tensor* tensors[] = {call->input, call->valid_lengths, call->values, call->indices,
+  Tensor* tensors[] = {call->input, call->valid_counts, call->values, call->indices,
                        call->workspace};
   for (int i = 0; i < LENGTH(tensors); ++i) tensor_free(tensors[i]);
   cull_sort_destroy(call->sort);

@@ -15,7 +15,7 @@ typedef struct {
 
   /* Row-major. sort_job_free frees both. */
   uint64_t* bits;
-  double* valid_lengths; /* may be NULL */
+  double* valid_counts; /* may be NULL */
 } SortJob;
 
 /* The tensor as [outer, length, inner], with the sorted axis in the middle. */
@@ -32,7 +32,7 @@ Geometry geometry_of(const SortJob* job);
 /* A job's arguments on the device. */
 typedef struct {
   cull_sort* sort;
-  Tensor *input, *valid_lengths, *values, *indices, *workspace;
+  Tensor *input, *valid_counts, *values, *indices, *workspace;
   cull_sort_tensors tensors;
 } SortCall;
 

@@ -57,8 +57,8 @@ int64_t* oracle_sort(const SortJob* job) {
         row[i].index = i;
       }
       double valid = (double)g.length;
-      if (job->valid_lengths) {
-        valid = fmin(valid, fmax(0, job->valid_lengths[outer * g.inner + inner]));
+      if (job->valid_counts) {
+        valid = fmin(valid, fmax(0, job->valid_counts[outer * g.inner + inner]));
       }
       qsort(row, (size_t)valid, sizeof *row, in_order);
       for (int64_t i = 0; i < g.k; ++i) result[(outer * g.k + i) * g.inner + inner] = row[i].index;

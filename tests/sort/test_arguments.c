@@ -28,7 +28,7 @@ TEST(bad_tensors) {
   job.options.axis = 1;
   job.options.k = 2500;
   job.index_type = FLOAT32;
-  job.valid_lengths = allocate(2, sizeof(double));
+  job.valid_counts = allocate(2, sizeof(double));
   call = sort_call_new(&job);
   const cull_sort_tensors no_output = {.struct_size = sizeof no_output, .input = &call.input->dl};
   assert_refused(call.tensors, no_output, CULL_INVALID_ARGUMENT, "at least one");
@@ -39,8 +39,8 @@ TEST(bad_tensors) {
   assert_refused(call.input->shape[1], INT64_C(1) << 31, CULL_UNSUPPORTED, "under 2^31");
   assert_refused(call.input->shape[1], (1 << 24) + 2, CULL_UNSUPPORTED, "float32 is exact only");
   assert_refused(call.input->dl.dtype.code, kDLComplex, CULL_INVALID_DTYPE, "input: expected");
-  assert_refused(call.valid_lengths->shape[0], 1, CULL_INVALID_ARGUMENT,
-                 "valid_lengths: expected shape [2]");
+  assert_refused(call.valid_counts->shape[0], 1, CULL_INVALID_ARGUMENT,
+                 "valid_counts: expected shape [2]");
   assert_refused(call.values->dl.dtype, INT32, CULL_INVALID_DTYPE,
                  "values: expected float32 like input");
   assert_refused(call.values->shape[1], 9, CULL_INVALID_ARGUMENT,

@@ -101,11 +101,11 @@ TEST(byte_offset_is_honoured) {
 
 TEST(only_the_valid_prefix_moves) {
   SortJob job = ROW(UINT32, 5, 0xffffffff, 2, 1, 0);
-  job.valid_lengths = allocate(1, sizeof(double));
+  job.valid_counts = allocate(1, sizeof(double));
   assert_order(job, 0, 1, 2, 3, 4);
-  job.valid_lengths[0] = 3;
+  job.valid_counts[0] = 3;
   assert_order(job, 2, 0, 1, 3, 4);
-  job.valid_lengths[0] = 99;
+  job.valid_counts[0] = 99;
   assert_order(job, 4, 3, 2, 0, 1);
   sort_job_free(&job);
 }

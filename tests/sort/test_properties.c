@@ -23,9 +23,9 @@ static void check(SortJob job, KeyKind kind, Random* random) {
   job.without_indices = !job.without_values && below(random, 8) == 0;
   const Geometry g = geometry_of(&job);
   if (below(random, 5) == 0) {
-    job.valid_lengths = allocate((size_t)(g.outer * g.inner), sizeof(double));
+    job.valid_counts = allocate((size_t)(g.outer * g.inner), sizeof(double));
     for (int64_t row = 0; row < g.outer * g.inner; ++row) {
-      job.valid_lengths[row] = below(random, (int)g.length + 4) - 1;
+      job.valid_counts[row] = below(random, (int)g.length + 4) - 1;
     }
   }
   fill_keys(&job, kind, random);

@@ -262,7 +262,7 @@ void spoil_and_run(Recording call, FuzzedDataProvider& input) {
   const Bytes words = with_struct_size(arguments.words, tensors_size);
   size_t bytes = 0;
   int32_t rank = 0;
-  int64_t shape[64];
+  int64_t shape[CULL_MAX_AXES];
   const cull_status sized = call.op->workspace_size(made, words.data(), &bytes);
   require(sized != CULL_INTERNAL_ERROR, cull_last_error());
   require(call.op->output_shape == nullptr ||

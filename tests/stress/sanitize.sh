@@ -16,8 +16,9 @@ build() {
 
 build fuzz "-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all -fno-sanitize-coverage=trace-cmp,pc-table,stack-depth"
 "$folder/fuzz/tests/stress/fuzz" -seed=1 -runs="${2:-20000}" -max_len=128 -len_control=0 -timeout=20 \
-  -verbosity=0 -print_final_stats=1 -artifact_prefix="$folder/"
+  -verbosity=0 -print_final_stats=1 -artifact_prefix="$folder/" 2>&1 | grep -v '# Uses: '
 
-build test_stress -fsanitize=thread
+# The test has its own operator new.
+build test_stress "-fsanitize=thread -fno-sanitize-link-c++-runtime"
 # ThreadSanitizer's memory layout clashes with recent kernels' wide address randomisation.
 setarch -R "$folder/test_stress/tests/stress/test_stress" cpu threads_share_handles

@@ -1,9 +1,10 @@
 """One run of an operator."""
 
-from collections.abc import Callable, Hashable
+import contextlib
+from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 
-from ._errors import ArgumentError, ArgumentTypeError
+from ._errors import ArgumentError, ArgumentTypeError, Error
 from ._frameworks import BY_TYPE, Array, Layout, framework_of, is_array
 from ._library import check
 from ._plan import Given, Outputs, Plan
@@ -125,7 +126,8 @@ class Call:
         if status:
             if trims:
                 operator.context.idle_counts.append(count)
-            check(status)
+            with self._callers_names():
+                check(status)
         if trims:
             length = count.collect(stream)
             results[0] = (
@@ -150,12 +152,24 @@ class Call:
         except TypeError:
             key = None
         plan = Plan([Given(*given) for given in self._inputs])
-        plan.complete(describe(plan, *arguments), out)
+        with self._callers_names():
+            plan.complete(describe(plan, *arguments), out)
         if key is not None:
             if len(_PLANS) >= _MOST_PLANS:
                 _PLANS.clear()
             _PLANS[key] = plan
         return plan
+
+    @contextlib.contextmanager
+    def _callers_names(self) -> Iterator[None]:
+        """The library's messages start with the name of a C field."""
+        try:
+            yield
+        except Error as error:
+            field, _, rest = str(error).partition(":")
+            names = {field: name for field, name, _ in self._inputs}
+            error.args = (f"{names[field]}:{rest}",) if field in names else error.args
+            raise
 
     def _take_writable(self, array: Array, name: str) -> tuple[Layout, int]:
         layout, address, held = _inspect(array, name)

@@ -47,10 +47,12 @@ def arrays_of(found: Detections) -> list[Array]:
 
 
 def classes_and_extras(
-    shape: Sequence[int], layout: Any, separate: bool, objectness: Any, box_format: Any
+    shape: Sequence[int], layout: Any, separate: bool, has_objectness: Any, box_format: Any
 ) -> int:
     channels = shape[2 if layout == "channels_last" else 1]
-    return channels if separate else channels - columns_of(box_format) - (1 if objectness else 0)
+    return (
+        channels if separate else channels - columns_of(box_format) - (1 if has_objectness else 0)
+    )
 
 
 def columns_of(box_format: Any) -> int:
@@ -70,7 +72,7 @@ def _describe(
     box_format: Any,
     metric: Any,
     angle_after_box: Any,
-    objectness: Any,
+    has_objectness: Any,
     sigmoid: Any,
     background_class: Any,
     return_extras: Any,
@@ -97,7 +99,7 @@ def _describe(
         box_format=choice(box_format, "box_format", BOX_FORMATS),
         metric=choice(metric, "metric", METRICS),
         angle_after_box=bool(angle_after_box),
-        has_objectness=bool(objectness),
+        has_objectness=bool(has_objectness),
         sigmoid=bool(sigmoid),
         multi_label=bool(multi_label),
         class_agnostic=bool(class_agnostic),
@@ -118,7 +120,7 @@ def _describe(
         "counts": ((images,), framework.dtype("int32")),
     }
     if return_extras:
-        channels = classes_and_extras(plan.shape, layout, separate, objectness, box_format)
+        channels = classes_and_extras(plan.shape, layout, separate, has_objectness, box_format)
         extra = 0 if num_classes is None else channels - limits["num_classes"]
         outputs["out_extras"] = (*shape, extra), real
     return outputs
@@ -127,18 +129,37 @@ def _describe(
 @functools.cache  # for good: a captured graph may hold a mask's address
 def _mask(framework: Framework, device: int, wanted: frozenset[int], classes: int) -> Array:
     if not all(0 <= label < classes for label in wanted):
-        raise ArgumentError(f"classes: expected ids under {classes}, got {sorted(wanted)}")
+        raise ArgumentError(f"class_filter: expected ids under {classes}, got {sorted(wanted)}")
     flags = [label in wanted for label in range(classes)]
     return framework.from_values(device, flags, framework.dtype("uint8"))
 
 
-def _class_filter(call: Call, given: Any, classes: int) -> Array:
-    if is_array(given) and given.dtype == framework_of(given, "classes").dtype("bool"):
-        return given
-    if not isinstance(given, Iterable):
-        raise ArgumentTypeError(f"classes: expected a list of ids or a bool mask, got {given!r}")
-    wanted = frozenset(integer(label, "classes") for label in given)
-    return _mask(call.framework, call.device, wanted, classes)
+def wanted_classes(given: Any) -> list[int]:
+    """Takes ids, or a flag for each class. Waits for an array on a GPU."""
+    values = given.tolist() if is_array(given) else given
+    if not isinstance(values, Iterable):
+        raise ArgumentTypeError(
+            f"class_filter: expected a list of ids or a bool mask, got {given!r}"
+        )
+    labels = [label.item() if hasattr(label, "item") else label for label in values]
+    if all(isinstance(label, bool) for label in labels):
+        return [number for number, flag in enumerate(labels) if flag]
+    return [integer(label, "class_filter") for label in labels]
+
+
+def _class_mask(call: Call, given: Any, classes: int) -> Array:
+    if is_array(given):
+        framework = framework_of(given, "class_filter")
+        if framework is call.framework and given.dtype == framework.dtype("bool"):
+            return given
+    return _mask(call.framework, call.device, frozenset(wanted_classes(given)), classes)
+
+
+def plain_floats(given: Any, name: str) -> Any:
+    """NumPy would take None for NaN."""
+    if isinstance(given, list | tuple):
+        return [plain_floats(value, name) for value in given]
+    return given.tolist() if is_array(given) else number(given, name)
 
 
 def _per_image(call: Call, like: Array, given: Any, name: str) -> Array:
@@ -147,7 +168,9 @@ def _per_image(call: Call, like: Array, given: Any, name: str) -> Array:
     try:
         values = given
         if not is_array(given):
-            values = call.framework.from_values(call.device, given, call.framework.dtype("float64"))
+            values = call.framework.from_values(
+                call.device, plain_floats(given, name), call.framework.dtype("float64")
+            )
         for_both = values.ndim == 0 or (each_image and values.ndim == 1)
         shape = (len(like),) if for_both else (len(like), 2)
         if values.shape == shape:
@@ -174,10 +197,10 @@ def detect(
     box_format: str = "cxcywh",
     metric: str = "iou",
     angle_after_box: bool = False,
-    objectness: bool = False,
+    has_objectness: bool = False,
     sigmoid: bool = False,
     background_class: int | None = None,
-    classes: Any = None,
+    class_filter: Any = None,
     scale: Any = None,
     offset: Any = None,
     clip: Any = None,
@@ -206,10 +229,10 @@ def detect(
         box_format: Of the input: "cxcywh", "xyxy", "xywh", or "cxcywhr" for rotated boxes.
         metric: As for `nms`.
         angle_after_box: A rotated head has its angle fifth. By default it is the last channel.
-        objectness: The head has that channel between the box and the classes.
+        has_objectness: The head has that channel between the box and the classes.
         sigmoid: Classes and objectness are logits.
         background_class: Is removed before a box's best class is chosen.
-        classes: Keeps only these ids, or those of a [C] bool mask, after that choice.
+        class_filter: Keeps only these integer ids, or those of a [C] bool mask, after that choice.
         scale: With offset and clip, undoes letterboxing: a corner becomes (corner - offset) /
             scale, clamped from 0 to clip. Each is a number, (x, y), or [B, 2]; but a flat list
             or array of scales has one for each image. Python numbers are copied at every call.
@@ -228,17 +251,17 @@ def detect(
     call = Call("scores" if separate else "head", head, "head")
     if separate:
         call.give("boxes", boxes, "boxes")
-    if classes is not None and head.ndim == 3:
-        total = classes_and_extras(head.shape, layout, separate, objectness, box_format)
+    if class_filter is not None and head.ndim == 3:
+        total = classes_and_extras(head.shape, layout, separate, has_objectness, box_format)
         total = total if num_classes is None else integer(num_classes, "num_classes")
-        call.give("class_filter", _class_filter(call, classes, total), "classes")
+        call.give("class_filter", _class_mask(call, class_filter, total), "class_filter")
     if scale is not None or offset is not None or clip is not None:
         for name, given in (("scale", scale), ("offset", offset), ("clip", clip)):
             if given is not None:
                 call.give(name, _per_image(call, head, given, name), name)
     arguments = (
         num_classes, score_threshold, iou_threshold, multi_label, class_agnostic, max_candidates,
-        max_detections, layout, box_format, metric, angle_after_box, objectness, sigmoid,
+        max_detections, layout, box_format, metric, angle_after_box, has_objectness, sigmoid,
         background_class, return_extras, iou_inclusive, score_inclusive, index_dtype,
     )  # fmt: skip
     if isinstance(out, Detections):

@@ -16,7 +16,8 @@ def scored_boxes(boxes: Array, scores: Array, classes: Array, valid: Array) -> C
     if classes is not None:
         call.give("classes", classes, "classes")
     if valid is not None:
-        is_mask = len(shape_of(valid, "valid")) == scores.ndim
+        shape = shape_of(valid, "valid")
+        is_mask = len(shape) == scores.ndim and (shape != (1,) or scores.shape == shape)
         call.give("valid_mask" if is_mask else "valid_counts", valid, "valid")
     return call
 

@@ -9,7 +9,7 @@ from ._context import context_of
 from ._errors import ArgumentError
 from ._library import check, defaults, lib
 
-_Shape = ctypes.c_int64 * 64
+_Shape = ctypes.c_int64 * _raw.CULL_MAX_AXES
 
 
 class Operator:

@@ -15,6 +15,7 @@ CULL_NO_DEVICE = 6
 CULL_CUDA_ERROR = 7
 CULL_INTERNAL_ERROR = 8
 CULL_NO_LIMIT = -1
+CULL_MAX_AXES = 64
 CULL_DL_BOOL = 6
 CULL_DL_FLOAT8_E4M3FN = 10
 CULL_DL_FLOAT8_E5M2 = 12
@@ -257,7 +258,7 @@ class cull_sort_tensors(ctypes.Structure):
     _fields_ = (
         ("struct_size", ctypes.c_size_t),
         ("input", ctypes.c_void_p),
-        ("valid_lengths", ctypes.c_void_p),
+        ("valid_counts", ctypes.c_void_p),
         ("values", ctypes.c_void_p),
         ("indices", ctypes.c_void_p),
     )

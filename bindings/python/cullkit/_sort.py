@@ -27,11 +27,11 @@ def _describe(
 
 
 def _first_k(
-    x: Array, valid_lengths: Array, arguments: tuple[Any, ...], out: Any, workspace: Array
+    x: Array, valid_counts: Array, arguments: tuple[Any, ...], out: Any, workspace: Array
 ) -> list[Array]:
     call = Call("input", x, "x")
-    if valid_lengths is not None:
-        call.give("valid_lengths", valid_lengths, "valid_lengths")
+    if valid_counts is not None:
+        call.give("valid_counts", valid_counts, "valid_counts")
     return call.run(_describe, arguments, out, workspace)
 
 
@@ -40,7 +40,7 @@ def sort(
     axis: int = -1,
     *,
     descending: bool = False,
-    valid_lengths: Array | None = None,
+    valid_counts: Array | None = None,
     index_dtype: Any = None,
     out: Any = None,
     workspace: Array | None = None,
@@ -53,7 +53,7 @@ def sort(
         x: Floats, integers or booleans, with at least one axis.
         axis: A negative one counts from the end.
         descending: Largest first.
-        valid_lengths: Integers of x's shape without the axis. Only that many leading elements of
+        valid_counts: Integers of x's shape without the axis. Only that many leading elements of
             each row are sorted, and the rest stay in place.
         index_dtype: int64 (the default), int32, float64 or float32, by name or as a dtype.
 
@@ -61,7 +61,7 @@ def sort(
         The values, and each one's place along the axis of x. Neither tracks gradients.
     """
     values, indices = _first_k(
-        x, valid_lengths, (axis, _WHOLE_ROW, descending, index_dtype, True), out, workspace
+        x, valid_counts, (axis, _WHOLE_ROW, descending, index_dtype, True), out, workspace
     )
     return values, indices
 
@@ -71,14 +71,14 @@ def argsort(
     axis: int = -1,
     *,
     descending: bool = False,
-    valid_lengths: Array | None = None,
+    valid_counts: Array | None = None,
     index_dtype: Any = None,
     out: Any = None,
     workspace: Array | None = None,
 ) -> Array:
     """The indices of `sort`."""
     return _first_k(
-        x, valid_lengths, (axis, _WHOLE_ROW, descending, index_dtype, False), out, workspace
+        x, valid_counts, (axis, _WHOLE_ROW, descending, index_dtype, False), out, workspace
     )[0]
 
 
@@ -88,7 +88,7 @@ def topk(
     axis: int = -1,
     *,
     largest: bool = True,
-    valid_lengths: Array | None = None,
+    valid_counts: Array | None = None,
     index_dtype: Any = None,
     out: Any = None,
     workspace: Array | None = None,
@@ -98,6 +98,6 @@ def topk(
     k is from 0 to the length of the axis.
     """
     values, indices = _first_k(
-        x, valid_lengths, (axis, k, largest, index_dtype, True), out, workspace
+        x, valid_counts, (axis, k, largest, index_dtype, True), out, workspace
     )
     return values, indices

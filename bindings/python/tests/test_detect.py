@@ -53,8 +53,10 @@ def test_every_output(put):
         ({"score_threshold": 0.75}, [(2, 1)]),
         ({"score_threshold": 0.75, "score_inclusive": True}, [(2, 1), (0, 0)]),
         ({"background_class": 0}, [(2, 1), (0, 1), (1, 2)]),
-        ({"classes": [0, 2]}, [(0, 0)]),
-        ({"classes": []}, []),
+        ({"class_filter": [0, 2]}, [(0, 0)]),
+        ({"class_filter": []}, []),
+        ({"class_filter": [True, False, True]}, [(0, 0)]),
+        ({"class_filter": list(np.array([False, True, False]))}, [(2, 1)]),
         ({"max_detections": 0}, []),
     ],
 )
@@ -64,11 +66,11 @@ def test_options(put, options, expected):
 
 def test_a_class_filter_in_an_array(put):
     for wanted in ([False, True, False], [1]):
-        assert pairs(cullkit.detect(put(HEAD), num_classes=3, classes=put(wanted))) == [(2, 1)]
+        assert pairs(cullkit.detect(put(HEAD), num_classes=3, class_filter=put(wanted))) == [(2, 1)]
 
 
 def test_objectness_multiplies(put):
-    found = cullkit.detect(put(HEAD), num_classes=2, objectness=True, score_threshold=0.1)
+    found = cullkit.detect(put(HEAD), num_classes=2, has_objectness=True, score_threshold=0.1)
     assert pairs(found) == [(0, 0), (1, 1)] and found.scores[0, :2].tolist() == [0.375, 0.1875]
 
 
@@ -156,7 +158,7 @@ def test_the_sigmoid_is_within_a_few_last_places(put, dtype, reach):
 @pytest.mark.parametrize("multi_label", [False, True])
 def test_a_replayed_graph_gives_the_bits_of_the_cpu(cuda, dtype, multi_label):
     head = torch.tensor(random_head(4, 9000, 21)).to(dtype)
-    options = {"sigmoid": True, "objectness": True, "score_threshold": 0.001}
+    options = {"sigmoid": True, "has_objectness": True, "score_threshold": 0.001}
     on_gpu = torch.zeros_like(head, device=cuda)
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
@@ -177,8 +179,10 @@ def test_a_replayed_graph_gives_the_bits_of_the_cpu(cuda, dtype, multi_label):
         ({"num_classes": 5}, "4 channels before 5 of classes"),
         ({"iou_threshold": 2}, "iou_threshold"),
         ({"layout": "nchw"}, "layout"),
-        ({"classes": [4]}, "classes: expected ids under 4"),
-        ({"classes": 1}, "classes: expected a list"),
+        ({"class_filter": [4]}, "class_filter: expected ids under 4"),
+        ({"class_filter": 1}, "class_filter: expected a list"),
+        ({"class_filter": np.array(1)}, "class_filter: expected a list"),
+        ({"scale": [None]}, "scale"),
         ({"scale": (1, 2, 3)}, "scale"),
         ({"max_detections": -1}, "max_detections"),
         ({"max_detections": 2**40}, "max_detections"),

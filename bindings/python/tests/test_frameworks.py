@@ -99,7 +99,7 @@ def test_results_that_are_trimmed(into, scene):
 
 def test_options_that_become_arrays(into):
     (head,), _ = CASES["detect"]
-    options = {"classes": [0, 2], "scale": 0.5, "offset": (1, 2), "clip": [[50, 40], [30, 60]]}
+    options = {"class_filter": [0, 2], "scale": 0.5, "offset": (1, 2), "clip": [[50, 40], [30, 60]]}
     assert_equal(
         [cullkit.detect(into(head), **options).boxes], [cullkit.detect(head, **options).boxes], into
     )

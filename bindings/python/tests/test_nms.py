@@ -90,6 +90,17 @@ def test_valid_takes_counts_or_a_mask(put, valid):
     assert (indices.tolist(), counts.tolist()) == ([[0, 2, -1, -1], [-1] * 4], [2, 0])
 
 
+def test_one_image_takes_a_count_of_one_element(put):
+    assert cullkit.nms_padded(put(ROW), put(SCORES), 0.3, valid=put([3]))[0].tolist() == [
+        0,
+        2,
+        -1,
+        -1,
+    ]
+    with pytest.raises(cullkit.ArgumentError, match="^valid: expected shape"):
+        cullkit.nms_padded(put(ROW), put(SCORES), 0.3, valid=put([3, 3]))
+
+
 def test_empty_input(put):
     assert cullkit.nms(put(np.zeros((0, 4))), put(np.zeros(0)), 0.5).tolist() == []
     for images, n in ((0, 5), (2, 0)):
@@ -158,6 +169,7 @@ def test_threads_share_the_package(put, scene):
         ({"boxes": np.zeros((4, 5))}, ValueError, r"boxes: .*got \[4, 5\]"),
         ({"boxes": np.zeros((1, 4, 4))}, ValueError, "nms_padded takes a batch"),
         ({"scores": np.zeros((4, 1))}, ValueError, r"scores: expected shape \[4\], got \[4, 1\]"),
+        ({"scores": np.ma.array(SCORES, mask=[1, 0, 0, 0])}, TypeError, "scores: .* masked"),
         ({"classes": np.array(list("abcd"))}, TypeError, "classes: cannot read"),
         ({"scores": torch.ones(4).to_sparse()}, TypeError, "scores: cannot read"),
         ({"boxes": torch.zeros(4).expand(2**31, 4)}, ValueError, r"under 2\^31"),

@@ -111,7 +111,7 @@ def test_an_oriented_head(put):
     head = np.float32(rows).T[None]
     expected = [[[12, 8, 32, 4, 0.75], [12, 8, 32, 4, -0.75], [0] * 5]]
     options = {"box_format": "cxcywhr", "max_detections": 3, "scale": 0.5, "offset": (2, 4)}
-    assert cullkit.detect(put(head), classes=[0], **options).boxes.tolist() == expected
+    assert cullkit.detect(put(head), class_filter=[0], **options).boxes.tolist() == expected
     fifth = head[:, [0, 1, 2, 3, 6, 4, 5]]
     assert cullkit.detect(put(fifth), angle_after_box=True, **options).boxes.tolist() == expected
     with pytest.raises(cullkit.ArgumentError, match="clip: expected none for rotated"):

@@ -31,8 +31,8 @@ def test_all_three_agree_with_numpy(put, dtype, axis):
         assert values.tolist() == np.take_along_axis(x, best, axis).tolist()
 
 
-def test_valid_lengths(put):
-    values, indices = cullkit.sort(put([[3, 1, 0], [3, 1, 0]]), valid_lengths=put([2, 3]))
+def test_valid_counts(put):
+    values, indices = cullkit.sort(put([[3, 1, 0], [3, 1, 0]]), valid_counts=put([2, 3]))
     assert (values.tolist(), indices.tolist()) == ([[1, 3, 0], [0, 1, 3]], [[1, 0, 2], [2, 1, 0]])
 
 
@@ -96,9 +96,9 @@ def test_any_rank(put):
         ({"x": torch.zeros(1).expand(2**31)}, ValueError, r"under 2\^31"),
         ({"x": torch.zeros(1).expand(2**25), "index_dtype": "float32"}, ValueError, "exact only"),
         (
-            {"valid_lengths": np.zeros(5, int)},
+            {"valid_counts": np.zeros(5, int)},
             ValueError,
-            r"valid_lengths: expected shape \[5, 40\]",
+            r"valid_counts: expected shape \[5, 40\]",
         ),
     ],
 )
@@ -106,3 +106,7 @@ def test_bad_arguments(change, kind, words):
     with pytest.raises(kind, match=words) as raised:
         cullkit.topk(**{"x": TIED, "k": 1} | change)
     assert isinstance(raised.value, cullkit.Error)
+
+
+def test_index_dtype_as_a_numpy_dtype():
+    assert cullkit.argsort(TIED, index_dtype=np.dtype("float64")).dtype == np.float64

@@ -7,6 +7,7 @@ import cullkit.torch as ours
 import pytest
 import torch
 import torchvision
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch.nn import functional
 from torch.utils._python_dispatch import TorchDispatchMode
 
@@ -135,7 +136,7 @@ def test_padded_forms_are_the_packages(device, scene):
             module.detect(head),
             module.detect(
                 head, num_classes=4, multi_label=True, max_detections=None, max_candidates=90,
-                classes=[0, 2], scale=(0.5, 2), offset=3, clip=[200, 300], return_extras=True,
+                class_filter=[0, 2], scale=(0.5, 2), offset=3, clip=[200, 300], return_extras=True,
             ),
             module.detect(head.mT[..., 4:].half(), boxes=boxes.double(), layout="channels_last"),
             module.detect(head, box_format="cxcywhr", scale=[0.5, 2], max_detections=7),
@@ -170,3 +171,18 @@ def test_bad_input():
         ours.avg_pool2d(torch.zeros(1, 4, 4), 2, 0)
     with pytest.raises(cullkit.ArgumentError, match="iou_threshold"):
         ours.nms(torch.zeros(1, 4), torch.zeros(1), 2.0)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("trace", [torch.jit.trace, lambda function, x: make_fx(function)(x)])
+def test_a_trace_holds_the_call_or_is_refused(trace):
+    x = torch.tensor([3.0, 1, 2])
+    assert trace(lambda x: ours.topk(x, 1).indices, x)(-x).tolist() == [1]
+    with pytest.raises(cullkit.ArgumentTypeError, match="use cullkit.torch"):
+        trace(lambda x: cullkit.topk(x, 1)[1], x)
+
+
+def test_a_numpy_mask_of_classes():
+    head, mask = torch.rand(1, 7, 50), torch.tensor([False, False, True])
+    expected = cullkit.detect(head, class_filter=mask).indices
+    assert torch.equal(ours.detect(head, class_filter=mask.numpy()).indices, expected)

@@ -53,6 +53,7 @@ CudaDevice::CudaDevice(int32_t ordinal, const cudaDeviceProp& properties)
     : Device({kDLCUDA, ordinal}, properties.name),
       multiprocessors_(properties.multiProcessorCount),
       shared_bytes_per_block_(properties.sharedMemPerBlockOptin) {
+  if (properties.memoryPoolsSupported == 0) return;
   const DeviceScope scope(*this);
   cudaMemPoolProps pool{};
   pool.allocType = cudaMemAllocationTypePinned;
@@ -65,7 +66,7 @@ CudaDevice::CudaDevice(int32_t ordinal, const cudaDeviceProp& properties)
 // The result is ignored because the runtime may already be shutting down.
 CudaDevice::~CudaDevice() {
   const RelaxedCapture relaxed;
-  cudaMemPoolDestroy(pool_);
+  if (pool_ != nullptr) cudaMemPoolDestroy(pool_);
 }
 
 void* CudaDevice::create_stream() const {
@@ -96,6 +97,7 @@ void* CudaDevice::allocate(size_t bytes, bool pinned) const {
 
 void CudaDevice::release(void* buffer) const {
   const DeviceScope scope(*this);
+  const RelaxedCapture relaxed;  // a garbage collector may call this at any time
   cudaPointerAttributes attributes;
   check_cuda(cudaPointerGetAttributes(&attributes, buffer), "freeing a buffer");
   check_cuda(attributes.type == cudaMemoryTypeHost ? cudaFreeHost(buffer) : cudaFree(buffer),
@@ -126,6 +128,10 @@ Scratch::Scratch(const CudaDevice& device, Workspace given, size_t needed, cudaS
            given.bytes);
     }
     return;
+  }
+  if (device.pool() == nullptr) {
+    fail(CULL_UNSUPPORTED, "workspace: expected ", needed,
+         " bytes on a GPU without memory pools, got NULL");
   }
   cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
   check_cuda(cudaStreamIsCapturing(stream, &capture), "querying the stream");

@@ -54,7 +54,7 @@ void sort_rows_of(const Problem& problem, int64_t first_row, int64_t end_row) {
   FirstK<Key> sorter;
   for (auto row = static_cast<uint32_t>(first_row); row < end_row; ++row) {
     const View input = problem.row_of(kInput, row);
-    const size_t valid_length = problem.valid_length(problem.row_of(kValidLengths, row));
+    const size_t valid_length = problem.valid_length(problem.row_of(kValidCounts, row));
     const auto fill = [&](size_t first, size_t count, Key* keys) HWY_ATTR {
       fill_keys<Bits>(input, codec, valid_length, first, count, keys);
     };

@@ -7,8 +7,6 @@
 // minima.
 #pragma once
 
-#include <cub/warp/warp_scan.cuh>
-
 #include "core/cuda/warp.cuh"
 #include "sort/cuda/word.cuh"
 
@@ -216,9 +214,7 @@ class BlockSelect {
       __syncthreads();
 
       const uint32_t own = own_bins[0] + own_bins[1];
-      uint32_t through = 0;
-      typename cub::WarpScan<uint32_t>::TempStorage unused;  // it works by shuffles
-      cub::WarpScan<uint32_t>(unused).InclusiveSum(own, through);
+      uint32_t through = warp_running_sum(own);
       if (lane == kWarpSize - 1) shared_.warp_totals[warp] = through;
       __syncthreads();
       through += warp_sum(lane < warp ? shared_.warp_totals[lane] : 0);

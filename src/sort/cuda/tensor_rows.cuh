@@ -21,7 +21,7 @@ inline bool is_plain(const Problem& problem) {
     return span <= INT32_MAX;
   };
   const View& indices = problem.operands[kIndices];
-  return size_of(problem.operands[kInput].dtype) == 4 && !problem.operands[kValidLengths] &&
+  return size_of(problem.operands[kInput].dtype) == 4 && !problem.operands[kValidCounts] &&
          !(indices && is_float(indices.dtype)) && fits(kInput, problem.length) &&
          fits(kValues, problem.k) && fits(kIndices, problem.k);
 }
@@ -55,23 +55,23 @@ struct TensorSource {
 
   struct Row {
     Cursor<kInput, kPlain> input;
-    Cursor<kValidLengths, kPlain> valid_lengths;
+    Cursor<kValidCounts, kPlain> valid_counts;
     uint32_t valid_length;
   };
 
   Problem problem;
   Codec<Key> codec;
 
-  [[nodiscard]] bool roomy() const { return codec.roomy() && !problem.operands[kValidLengths]; }
+  [[nodiscard]] bool roomy() const { return codec.roomy() && !problem.operands[kValidCounts]; }
   [[nodiscard]] int key_bits() const { return 8 * codec.bytes(); }
 
   __device__ Row row(uint32_t r) const {
     return with_length(
-        {Cursor<kInput, kPlain>::of(problem, r), Cursor<kValidLengths, kPlain>::of(problem, r)});
+        {Cursor<kInput, kPlain>::of(problem, r), Cursor<kValidCounts, kPlain>::of(problem, r)});
   }
 
   __device__ Row later(const Row& row, uint32_t n) const {
-    return with_length({row.input.later(problem, n), row.valid_lengths.later(problem, n)});
+    return with_length({row.input.later(problem, n), row.valid_counts.later(problem, n)});
   }
 
   __device__ Key fetch(const Row& row, uint32_t i) const {
@@ -91,7 +91,7 @@ struct TensorSource {
   }
 
   __device__ Row with_length(Row row) const {
-    if (!kPlain) row.valid_length = problem.valid_length(row.valid_lengths.at(problem, 0));
+    if (!kPlain) row.valid_length = problem.valid_length(row.valid_counts.at(problem, 0));
     return row;
   }
 };

@@ -125,6 +125,7 @@ extern swig_intgo _wrap_CULL_INTERNAL_ERROR_raw_f82bfb47b0da4522(void);
 extern swig_voidp _wrap_cull_status_name_raw_f82bfb47b0da4522(int arg1);
 extern swig_voidp _wrap_cull_last_error_raw_f82bfb47b0da4522(void);
 extern swig_intgo _wrap_CULL_NO_LIMIT_raw_f82bfb47b0da4522(void);
+extern swig_intgo _wrap_CULL_MAX_AXES_raw_f82bfb47b0da4522(void);
 extern swig_intgo _wrap_CULL_DL_BOOL_raw_f82bfb47b0da4522(void);
 extern swig_intgo _wrap_CULL_DL_FLOAT8_E4M3FN_raw_f82bfb47b0da4522(void);
 extern swig_intgo _wrap_CULL_DL_FLOAT8_E5M2_raw_f82bfb47b0da4522(void);
@@ -579,6 +580,14 @@ func _swig_getCULL_NO_LIMIT() (_swig_ret int) {
 }
 
 var CULL_NO_LIMIT int = _swig_getCULL_NO_LIMIT()
+
+func _swig_getCULL_MAX_AXES() (_swig_ret int) {
+	var swig_r int
+	swig_r = (int)(C._wrap_CULL_MAX_AXES_raw_f82bfb47b0da4522())
+	return swig_r
+}
+
+var CULL_MAX_AXES int = _swig_getCULL_MAX_AXES()
 
 func _swig_getCULL_DL_BOOL() (_swig_ret int) {
 	var swig_r int

@@ -488,6 +488,18 @@ intgo _wrap_CULL_NO_LIMIT_raw_f82bfb47b0da4522() {
 }
 
 
+intgo _wrap_CULL_MAX_AXES_raw_f82bfb47b0da4522() {
+  int result;
+  intgo _swig_go_result;
+  
+  
+  result = CULL_MAX_AXES;
+  
+  _swig_go_result = (intgo)result; 
+  return _swig_go_result;
+}
+
+
 intgo _wrap_CULL_DL_BOOL_raw_f82bfb47b0da4522() {
   int result;
   intgo _swig_go_result;

@@ -34,6 +34,8 @@ def _instance(kind: type[Framework], module: Any) -> Framework:
 def framework_of(array: Array, name: str) -> Framework:
     if known := BY_TYPE.get(type(array)):
         return known
+    if (masked := sys.modules.get("numpy.ma")) and isinstance(array, masked.MaskedArray):
+        raise ArgumentTypeError(f"{name}: expected an array without a mask, got a masked one")
     for module_name, class_name, kind in _KNOWN:
         module = sys.modules.get(module_name)
         if module and isinstance(array, getattr(module, class_name)):
@@ -57,6 +59,6 @@ def index_type(
 ) -> Any:
     """Takes a name, the framework's dtype, or None for int64."""
     for name in names:
-        if wanted in (None, name, getattr(framework.module, name)):
+        if wanted is None or wanted in (name, getattr(framework.module, name)):
             return framework.dtype(name)
     raise ArgumentTypeError(f"index_dtype: expected {' or '.join(names)}, got {wanted!r}")

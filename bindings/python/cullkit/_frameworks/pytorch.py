@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 from .._dlpack import CPU
+from .._errors import ArgumentTypeError
 from .base import Array, Framework, Layout, Shape, dense_strides
 
 _HUGE_PAGE = 2 << 20
@@ -37,11 +38,17 @@ class PyTorch(Framework):
         return layout, array.data_ptr(), array
 
     def place(self, device: int) -> tuple[int, Hashable]:
+        # PyTorch's public functions take several microseconds to wrap these.
+        native = self.module._C
+        if native._is_tracing() or (native._len_torch_dispatch_stack() and self._makes_graph()):
+            raise ArgumentTypeError("a trace would leave this call out: use cullkit.torch")
         if device == CPU:
             return 0, None
-        # torch.cuda's functions take several microseconds to wrap the same numbers.
-        native = self.module._C
         return native._cuda_getCurrentRawStream(device), native._cuda_getDevice()
+
+    def _makes_graph(self) -> bool:
+        native = self.module._C
+        return native._get_dispatch_mode(native._TorchDispatchModeKey.PROXY) is not None
 
     def from_values(self, device: int, values: Any, dtype: Any) -> Array:
         return self.module.tensor(values, dtype=dtype, device="cpu" if device == CPU else device)

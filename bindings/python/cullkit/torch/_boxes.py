@@ -111,12 +111,12 @@ def _fake_detect(
     max_detections: int | None,
     layout: str,
     box_format: str,
-    objectness: bool,
+    has_objectness: bool,
     return_extras: bool,
     *_: Any,
 ) -> list[Tensor]:
     channels = detecting.classes_and_extras(
-        head.shape, layout, boxes is not None, objectness, box_format
+        head.shape, layout, boxes is not None, has_objectness, box_format
     )
     classes = channels if num_classes is None else num_classes
     candidates = head.shape[1 if layout == "channels_last" else 2] * (classes if multi_label else 1)
@@ -146,7 +146,7 @@ def _detect(
     max_detections: int | None,
     layout: str,
     box_format: str,
-    objectness: bool,
+    has_objectness: bool,
     return_extras: bool,
     score_threshold: float | None,
     iou_threshold: float,
@@ -155,7 +155,7 @@ def _detect(
     angle_after_box: bool,
     sigmoid: bool,
     background_class: int | None,
-    classes: Tensor | None,
+    class_filter: Tensor | None,
     class_ids: Sequence[int] | None,
     scale: Tensor | None,
     offset: Tensor | None,
@@ -163,7 +163,9 @@ def _detect(
     iou_inclusive: bool,
     score_inclusive: bool,
 ) -> list[Tensor]:
-    options: dict[str, Any] = dict(locals(), classes=classes if class_ids is None else class_ids)
+    options: dict[str, Any] = dict(
+        locals(), class_filter=class_filter if class_ids is None else class_ids
+    )
     del options["class_ids"]
     return detecting.arrays_of(detecting.detect(**options))
 
@@ -190,10 +192,10 @@ def detect(
     box_format: str = "cxcywh",
     metric: str = "iou",
     angle_after_box: bool = False,
-    objectness: bool = False,
+    has_objectness: bool = False,
     sigmoid: bool = False,
     background_class: int | None = None,
-    classes: Any = None,
+    class_filter: Any = None,
     scale: Any = None,
     offset: Any = None,
     clip: Any = None,
@@ -202,12 +204,13 @@ def detect(
     score_inclusive: bool = False,
 ) -> Detections:
     """`cullkit.detect`."""
-    listed = not (classes is None or isinstance(classes, Tensor))
+    as_tensor = class_filter if isinstance(class_filter, Tensor) else None
+    listed = class_filter is not None and as_tensor is None
     results = _detect(
         head.detach(), None if boxes is None else boxes.detach(), num_classes, multi_label,
-        max_candidates, max_detections, layout, box_format, objectness, return_extras,
+        max_candidates, max_detections, layout, box_format, has_objectness, return_extras,
         score_threshold, iou_threshold, class_agnostic, metric, angle_after_box, sigmoid,
-        background_class, None if listed else classes, list(classes) if listed else None,
+        background_class, as_tensor, detecting.wanted_classes(class_filter) if listed else None,
         _per_image(head, scale), _per_image(head, offset), _per_image(head, clip),
         iou_inclusive, score_inclusive,
     )  # fmt: skip

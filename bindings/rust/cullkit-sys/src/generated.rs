@@ -122,6 +122,7 @@ pub const CULL_NO_DEVICE: i32 = 6;
 pub const CULL_CUDA_ERROR: i32 = 7;
 pub const CULL_INTERNAL_ERROR: i32 = 8;
 pub const CULL_NO_LIMIT: i32 = -1;
+pub const CULL_MAX_AXES: i32 = 64;
 pub const CULL_DL_BOOL: i32 = 6;
 pub const CULL_DL_FLOAT8_E4M3FN: i32 = 10;
 pub const CULL_DL_FLOAT8_E5M2: i32 = 12;
@@ -806,7 +807,7 @@ const _: () = {
 pub struct cull_sort_tensors {
     pub struct_size: usize,
     pub input: *const DLTensor,
-    pub valid_lengths: *const DLTensor,
+    pub valid_counts: *const DLTensor,
     pub values: *const DLTensor,
     pub indices: *const DLTensor,
 }
@@ -818,8 +819,8 @@ const _: () = {
         [::std::mem::offset_of!(cull_sort_tensors, struct_size) - 0usize];
     ["Offset of field: cull_sort_tensors::input"]
         [::std::mem::offset_of!(cull_sort_tensors, input) - 8usize];
-    ["Offset of field: cull_sort_tensors::valid_lengths"]
-        [::std::mem::offset_of!(cull_sort_tensors, valid_lengths) - 16usize];
+    ["Offset of field: cull_sort_tensors::valid_counts"]
+        [::std::mem::offset_of!(cull_sort_tensors, valid_counts) - 16usize];
     ["Offset of field: cull_sort_tensors::values"]
         [::std::mem::offset_of!(cull_sort_tensors, values) - 24usize];
     ["Offset of field: cull_sort_tensors::indices"]

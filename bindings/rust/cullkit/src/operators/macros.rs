@@ -38,13 +38,13 @@ macro_rules! test_every_field_is_set {
 
 /// A builder over a C struct of options.
 macro_rules! options {
-    ($(#[$doc:meta])+ $name:ident($raw:ident, $init:ident) {
+    ($(#[$doc:meta])+ $name:ident($raw:ident, $init:ident $(, axes in $axes:ident)?) {
         $($(#[$field_doc:meta])+ $field:ident: $value:ty,)+
     }) => {
         $(#[$doc])+
         #[derive(Clone, Debug)]
         #[must_use]
-        pub struct $name(crate::sys::$raw);
+        pub struct $name(crate::sys::$raw, super::option_value::AxisCounts);
 
         impl $name {
             /// The defaults.
@@ -53,12 +53,24 @@ macro_rules! options {
                 // SAFETY: the size is that of the struct.
                 let status = unsafe { crate::sys::$init(&mut raw, size_of_val(&raw)) };
                 crate::error::check(status).expect("only a wrong size or address is refused");
-                Self(raw)
+                Self(raw, Default::default())
+            }
+
+            fn to_raw(&self) -> crate::Result<crate::sys::$raw> {
+                #[allow(unused_mut)]
+                let mut raw = self.0;
+                if let Some(_count) = self.1.common()? {
+                    $(raw.$axes = _count as i32;)?
+                }
+                Ok(raw)
             }
 
             $($(#[$field_doc])+
             pub fn $field(mut self, value: $value) -> Self {
-                super::option_value::OptionValue::store(value, &mut self.0.$field);
+                use super::option_value::OptionValue;
+                if let Some(count) = OptionValue::store_counted(value, &mut self.0.$field) {
+                    self.1.0.insert(stringify!($field), count);
+                }
                 self
             })+
         }
@@ -69,7 +81,7 @@ macro_rules! options {
             }
         }
 
-        test_every_field_is_set!($raw: $($field)+);
+        test_every_field_is_set!($raw: $($field)+ $($axes)?);
     };
 }
 
@@ -162,7 +174,7 @@ macro_rules! operator {
             /// Checks the options, and makes an operator that any number of threads may share.
             pub fn new(context: &crate::Context, options: &$options) -> crate::Result<Self> {
                 use crate::sys::{$create, $destroy};
-                crate::call::Operator::new(context, &options.0, $create, $destroy).map(Self)
+                crate::call::Operator::new(context, &options.to_raw()?, $create, $destroy).map(Self)
             }
 
             $(#[$shape_doc])+

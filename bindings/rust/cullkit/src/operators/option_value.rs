@@ -1,9 +1,20 @@
 //! How the value of an option is written to its C field. Ranges are for C to check.
 
-use crate::sys;
+use std::collections::BTreeMap;
+
+use crate::{Error, Result, sys};
 
 pub(super) trait OptionValue<Field> {
     fn store(self, field: &mut Field);
+
+    /// Stores it, and gives its length if it has an entry for each axis.
+    fn store_counted(self, field: &mut Field) -> Option<usize>
+    where
+        Self: Sized,
+    {
+        self.store(field);
+        None
+    }
 }
 
 impl<T> OptionValue<T> for T {
@@ -51,5 +62,32 @@ impl OptionValue<[i64; 3]> for &[usize] {
         for (&value, entry) in self.iter().zip(field) {
             value.store(entry);
         }
+    }
+
+    fn store_counted(self, field: &mut [i64; 3]) -> Option<usize> {
+        self.store(field);
+        Some(self.len())
+    }
+}
+
+/// The lengths of the options that have an entry for each spatial axis, which C cannot see.
+#[derive(Clone, Debug, Default)]
+pub(super) struct AxisCounts(pub(super) BTreeMap<&'static str, usize>);
+
+impl AxisCounts {
+    /// The one that they share, if any is set.
+    pub(super) fn common(&self) -> Result<Option<usize>> {
+        let first = self.0.values().next().copied();
+        if self
+            .0
+            .values()
+            .all(|&count| Some(count) == first && (1..=3).contains(&count))
+        {
+            return Ok(first);
+        }
+        Err(Error::invalid(format!(
+            "options: expected slices of one length, from 1 to 3, got {:?}",
+            self.0
+        )))
     }
 }

@@ -66,9 +66,9 @@ choice! {
 options! {
     /// The options of [`Pool`].
     ///
-    /// A slice has an entry for each of the [`spatial_axes`](Self::spatial_axes), the outermost
-    /// first. An axis without one keeps its value, and further entries are ignored.
-    PoolOptions(cull_pool_options, cull_pool_options_init) {
+    /// A slice has an entry for each spatial axis, the outermost first, so all must be of one
+    /// length. With no slice there are two axes.
+    PoolOptions(cull_pool_options, cull_pool_options_init, axes in spatial_axes) {
         /// The window's size. Default 1.
         kernel: &[usize],
         /// Default 0, which means the kernel's size.
@@ -83,8 +83,6 @@ options! {
         output_size: &[usize],
         /// Of every average. Default 0, which means the window's size.
         divisor: i64,
-        /// From 1 to 3. Default 2.
-        spatial_axes: usize,
         /// Default [`Reduction::Max`].
         reduction: Reduction,
         /// Whether windows follow from `output_size` alone. Default false.

@@ -43,7 +43,7 @@ tensors! {
             input,
             /// Optional integers, of the input's shape without the axis: only that prefix of a row
             /// is sorted, and the rest stays.
-            valid_lengths,
+            valid_counts,
         }
         outputs {
             /// Of the input's type.

@@ -79,12 +79,31 @@ fn a_gpu_past_the_last_is_no_device() {
 
 #[test]
 fn huge_options_do_not_wrap_around() -> Result<()> {
-    let options = PoolOptions::new().spatial_axes((1 << 32) + 2);
+    let options = PoolOptions::new().kernel(&[usize::MAX, 2]);
     assert_refused(
         Pool::new(&Context::cpu()?, &options),
-        ErrorKind::InvalidArgument,
-        "spatial_axes:",
+        ErrorKind::Unsupported,
+        "kernel:",
     );
+    Ok(())
+}
+
+#[test]
+fn slices_give_the_number_of_spatial_axes() -> Result<()> {
+    let cpu = Context::cpu()?;
+    let input = PoolTensors::new().input(Tensor::new(&[0f32; 6], &[1, 1, 6])?);
+    let pool = Pool::new(&cpu, &PoolOptions::new().kernel(&[3]))?;
+    assert_eq!(pool.output_shape(&input)?, [1, 1, 2]);
+    for options in [
+        PoolOptions::new().kernel(&[3, 3]).stride(&[2]),
+        PoolOptions::new().kernel(&[1; 4]),
+    ] {
+        assert_refused(
+            Pool::new(&cpu, &options),
+            ErrorKind::InvalidArgument,
+            "options: expected slices",
+        );
+    }
     Ok(())
 }
 
