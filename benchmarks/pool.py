@@ -79,7 +79,11 @@ BACKWARD = (
     "odd-111",
     "odd-window-5-3",
 )
-UNPOOL = {"unpool-112": RESNET, "unpool-360x480": (8, 64, 360, 480)}
+UNPOOL = {
+    "unpool-112": RESNET,
+    "unpool-224": (16, 64, 224, 224),
+    "unpool-360x480": (8, 64, 360, 480),
+}
 
 
 @functools.cache

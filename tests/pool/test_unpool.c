@@ -64,8 +64,9 @@ TEST(the_last_repeated_index_wins) {
   close_call();
 }
 
-/* Any bits as values, and indices that repeat or lie outside the plane. */
-static void check_random_contents(Random* random) {
+/* Any bits as values, and indices that repeat or lie outside the plane. With a spread, they stay
+ * that near to a steady rise, as pooling's do. */
+static void check_random_contents(Random* random, int spread) {
   const int64_t count = call.input->elements;
   const int64_t inputs = count_elements(call.input->dl.ndim - 2, call.input->shape + 2);
   const int64_t outputs = count_elements(call.output->dl.ndim - 2, call.output->shape + 2);
@@ -73,7 +74,9 @@ static void check_random_contents(Random* random) {
   double* indices = allocate((size_t)count, sizeof *indices);
   uint64_t* expected = allocate((size_t)call.output->elements, sizeof *expected);
   for (int64_t i = 0; i < count; ++i) {
-    const int64_t index = below(random, (int)outputs + 2) - 1;
+    const int64_t index = spread == 0
+                              ? below(random, (int)outputs + 2) - 1
+                              : i % inputs * outputs / inputs + below(random, 2 * spread) - spread;
     indices[i] = (double)index;
     values[i] = random->state >> (64 - call.input->dl.dtype.bits);
     if (index >= 0 && index < outputs) expected[i / inputs * outputs + index] = values[i];
@@ -115,7 +118,7 @@ static void check_random_shape(Random* random, int batch, int axes, int longest)
   }
   const DLDataType index_type = below(random, 2) ? INT32 : INT64;
   open_call(PICK(random, dtypes), index_type, axes + 2, shape, output_size, chosen);
-  check_random_contents(random);
+  check_random_contents(random, 0);
   close_call();
 }
 
@@ -133,6 +136,21 @@ TEST(each_path_once) {
 }
 
 /* Around the sizes at which a GPU changes its method. */
+/* Their indices are near their own places, or anywhere, which takes another way. */
+TEST(each_path_once_in_large_planes) {
+  const int64_t sizes[][2] = {
+      {9000, 32769}, {70000, 280000}, {100000, 100000}, {3, 90000}, {90000, 40000}};
+  const int spreads[] = {3, 20000, 0};
+  Random random = {3};
+  for (int i = 0; i < LENGTH(sizes) * LENGTH(spreads); ++i) {
+    const int64_t* size = sizes[i / LENGTH(spreads)];
+    open_call(i % 4 ? FLOAT32 : INT8, i % 2 ? INT32 : INT64, 3, (const int64_t[]){1, 2, size[0]},
+              &size[1], ALL_DENSE);
+    check_random_contents(&random, spreads[i % LENGTH(spreads)]);
+    close_call();
+  }
+}
+
 TEST(dense_planes_of_any_size) {
   const int64_t lengths[] = {1, 5, 4096, 4097, 8192, 8193, 20000, 65536, 65537};
   Random random = {2};
@@ -141,7 +159,7 @@ TEST(dense_planes_of_any_size) {
     open_call(i % 3 ? FLOAT32 : FLOAT16, i % 2 ? INT32 : INT64, 3,
               (const int64_t[]){2, length < 9 ? 2000 : 3, i % 2 ? length / 4 + 1 : length + 7},
               &length, ALL_DENSE);
-    check_random_contents(&random);
+    check_random_contents(&random, 0);
     close_call();
   }
 }
@@ -178,6 +196,7 @@ int main(int argc, char** argv) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(the_last_repeated_index_wins),
       cmocka_unit_test(each_path_once),
+      cmocka_unit_test(each_path_once_in_large_planes),
       cmocka_unit_test(dense_planes_of_any_size),
       cmocka_unit_test(bad_tensors),
   };

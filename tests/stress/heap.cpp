@@ -8,7 +8,9 @@
 std::atomic<int64_t> live_allocations = 0;
 std::atomic<int64_t> allocations_until_failure = -1;
 
-void* operator new(size_t bytes, std::align_val_t alignment) {
+// Weak, so that a sanitizer may have its own.
+
+[[gnu::weak]] void* operator new(size_t bytes, std::align_val_t alignment) {
   void* memory = nullptr;
   if (allocations_until_failure-- == 0 ||
       posix_memalign(&memory, std::max(static_cast<size_t>(alignment), sizeof(void*)),
@@ -19,18 +21,21 @@ void* operator new(size_t bytes, std::align_val_t alignment) {
   return memory;
 }
 
-void operator delete(void* memory) noexcept {
+[[gnu::weak]] void operator delete(void* memory) noexcept {
   live_allocations -= memory != nullptr ? 1 : 0;
   std::free(memory);
 }
 
-void* operator new(size_t bytes) {
+[[gnu::weak]] void* operator new(size_t bytes) {
   return operator new(bytes, std::align_val_t{alignof(std::max_align_t)});
 }
-void operator delete(void* memory, size_t /*bytes*/) noexcept { operator delete(memory); }
-void operator delete(void* memory, std::align_val_t /*alignment*/) noexcept {
+[[gnu::weak]] void operator delete(void* memory, size_t /*bytes*/) noexcept {
   operator delete(memory);
 }
-void operator delete(void* memory, size_t /*bytes*/, std::align_val_t /*alignment*/) noexcept {
+[[gnu::weak]] void operator delete(void* memory, std::align_val_t /*alignment*/) noexcept {
+  operator delete(memory);
+}
+[[gnu::weak]] void operator delete(void* memory, size_t /*bytes*/,
+                                   std::align_val_t /*alignment*/) noexcept {
   operator delete(memory);
 }

@@ -18,7 +18,6 @@ build fuzz "-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=al
 "$folder/fuzz/tests/stress/fuzz" -seed=1 -runs="${2:-20000}" -max_len=128 -len_control=0 -timeout=20 \
   -verbosity=0 -print_final_stats=1 -artifact_prefix="$folder/" 2>&1 | grep -v '# Uses: '
 
-# The test has its own operator new.
-build test_stress "-fsanitize=thread -fno-sanitize-link-c++-runtime"
+build test_stress -fsanitize=thread
 # ThreadSanitizer's memory layout clashes with recent kernels' wide address randomisation.
 setarch -R "$folder/test_stress/tests/stress/test_stress" cpu threads_share_handles

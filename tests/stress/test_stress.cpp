@@ -128,7 +128,7 @@ void host_memory_runs_out() {
       replay(replayer, call, handle.get());
     }
   }
-  require(refusals > 50, "too few allocations failed");
+  require(refusals >= 2 * std::ssize(all_operators()), "too few allocations failed");
 }
 
 size_t free_on_gpu() {

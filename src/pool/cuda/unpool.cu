@@ -1,5 +1,6 @@
 // Max unpooling on the GPU. So that the last of repeated indices wins, every input first claims its
 // place in a table with an atomic maximum. Each output then fetches the value that holds the claim.
+// Dense planes have their tables in shared memory, unless their indices prove too scattered.
 #include "pool/cuda/grid.cuh"
 #include "pool/cuda/slabs.cuh"
 #include "pool/cuda/unpool_tiles.cuh"
@@ -12,14 +13,18 @@ using Claim = uint32_t;  // one more than the claimant's position, or 0
 // The claims of a problem's planes, laid out as its output is.
 struct Claims {
   Claim* table;
+  const int* wanted;  // if given, the kernels do nothing while it is 0
   int64_t batch_step, channel_step, position_step;
 
   template <class Int>
-  Claims(Claim* table, const ProblemOf<Int>& problem)
+  Claims(Claim* table, const int* wanted, const ProblemOf<Int>& problem)
       : table(table),
+        wanted(wanted),
         batch_step(problem.channels * problem.full_plane()),
         channel_step(problem.channels_last ? 1 : problem.full_plane()),
         position_step(problem.channels_last ? problem.channels : 1) {}
+
+  [[nodiscard]] __device__ bool idle() const { return wanted != nullptr && *wanted == 0; }
 
   template <class Int>
   [[nodiscard]] __device__ Claim& at(Int item, Int channel, int64_t position) const {
@@ -27,10 +32,16 @@ struct Claims {
   }
 };
 
+__global__ void __launch_bounds__(kBlockSize) clear_claims(const Claims claims, int64_t count) {
+  if (claims.idle()) return;
+  for (int64_t i = thread_number(); i < count; i += gridDim.x * kBlockSize) claims.table[i] = 0;
+}
+
 template <class Int>
 __global__ void __launch_bounds__(kBlockSize)
     claim_places(const __grid_constant__ ProblemOf<Int> problem,
                  const __grid_constant__ Grid<Int> grid, const Claims claims) {
+  if (claims.idle()) return;
   for_each_place(grid, [&](const Place<Int>& at) {
     const int64_t index = problem.read_index(address_of(problem.indices, at));
     if (index < 0 || index >= problem.full_plane()) return;
@@ -47,6 +58,7 @@ template <class Bits, class Int>
 __global__ void __launch_bounds__(kBlockSize)
     fetch_claimed(const __grid_constant__ ProblemOf<Int> problem,
                   const __grid_constant__ Grid<Int> grid, const Claims claims) {
+  if (claims.idle()) return;
   for_each_place(grid, [&](Place<Int> at) {
     at.row *= kRowsOfThread;
     const Int rows = problem.axes[kHeight].input() - at.row;
@@ -101,55 +113,74 @@ Grid<Int> pooled_grid(const ProblemOf<Int>& problem) {
           problem.axes[kWidth].output()};
 }
 
-template <class Kernel, class Int, class... Rest>
-void launch_over(Kernel kernel, const ProblemOf<Int>& problem, const Grid<Int>& grid, void* stream,
-                 const Rest&... rest) {
-  launch(kernel, strided_blocks(ceil_div(grid.size(), kBlockSize)), kBlockSize, 0,
-         static_cast<cudaStream_t>(stream), problem, grid, rest...);
-}
-
 template <class Int>
 int64_t count_claims(const ProblemOf<Int>& problem) {
   return problem.full_plane() * problem.batch * problem.channels;
 }
 
-}  // namespace
+struct Memory {
+  Memory(Carver carver, const Problem& problem)
+      : gave_up(carver.take<int>(1)),
+        table(carver.take<Claim>(count_claims(problem))),
+        bytes(carver.bytes()) {}
 
-size_t unpool_cuda_workspace_size(const Problem& problem) {
-  Carver carver;
-  carver.take<Claim>(count_claims(problem));
-  return carver.bytes();
+  int* gave_up;
+  Claim* table;  // or before that the tiles' stretches
+  size_t bytes;
+};
+
+template <class Bits, class Int>
+void unpool_by_table(const CudaDevice& device, const ProblemOf<Int>& part, const Claims& claims,
+                     cudaStream_t stream) {
+  // Few blocks, since they mostly have only to see that they are not wanted.
+  constexpr int64_t kBlocksOnMultiprocessor = 16;
+  const auto blocks_for = [&](int64_t items, bool few) {
+    const int64_t blocks = strided_blocks(ceil_div(items, kBlockSize));
+    return few ? std::min(blocks, kBlocksOnMultiprocessor * device.multiprocessors()) : blocks;
+  };
+  const bool on_call = claims.wanted != nullptr;
+  const Grid<Int> pooled = pooled_grid(part);
+  const Grid<Int> full(part, 1, part.axes[kDepth].input(),
+                       ceil_div(part.axes[kHeight].input(), kRowsOfThread),
+                       part.axes[kWidth].input());
+  launch(clear_claims, blocks_for(count_claims(part), true), kBlockSize, 0, stream, claims,
+         count_claims(part));
+  launch(claim_places<Int>, blocks_for(pooled.size(), on_call), kBlockSize, 0, stream, part, pooled,
+         claims);
+  launch(fetch_claimed<Bits, Int>, blocks_for(full.size(), on_call), kBlockSize, 0, stream, part,
+         full, claims);
 }
 
+}  // namespace
+
+size_t unpool_cuda_workspace_size(const Problem& problem) { return Memory({}, problem).bytes; }
+
 void unpool_cuda(const Device& device, const Problem& problem, Workspace workspace, void* stream) {
-  const DeviceScope scope(device);
-  const Scratch scratch(static_cast<const CudaDevice&>(device), workspace,
-                        unpool_cuda_workspace_size(problem), static_cast<cudaStream_t>(stream));
-  if (has_small_dense_planes(problem)) {
-    return with_bits_of(problem.dtype, [&]<class Bits>(Bits) {
-      for_each_slab(problem, [&](const Slab& slab) {
-        launch_unpool_tiles<Bits>(slab, static_cast<cudaStream_t>(stream));
-      });
-    });
-  }
-  Claim* const table = Carver(scratch.data()).take<Claim>(count_claims(problem));
+  const auto& gpu = static_cast<const CudaDevice&>(device);
+  const auto queue = static_cast<cudaStream_t>(stream);
+  const DeviceScope scope(gpu);
+  const Scratch scratch(gpu, workspace, unpool_cuda_workspace_size(problem), queue);
+  const Memory memory(Carver(scratch.data()), problem);
   for_each_part(problem, [&]<class Int, class Bits>(const ProblemOf<Int>& part, Bits) {
-    check_cuda(cudaMemsetAsync(table, 0, count_claims(part) * sizeof(Claim),
-                               static_cast<cudaStream_t>(stream)),
-               "clearing a workspace");
-    const Claims claims(table, part);
-    launch_over(claim_places<Int>, part, pooled_grid(part), stream, claims);
-    const Grid<Int> full(part, 1, part.axes[kDepth].input(),
-                         ceil_div(part.axes[kHeight].input(), kRowsOfThread),
-                         part.axes[kWidth].input());
-    launch_over(fetch_claimed<Bits, Int>, part, full, stream, claims);
+    const int* wanted = nullptr;
+    if constexpr (std::is_same_v<ProblemOf<Int>, Slab>) {
+      if (has_dense_planes(problem)) {
+        launch_unpool_tiles<Bits>(part, memory.gave_up, reinterpret_cast<Stretch*>(memory.table),
+                                  queue);
+        if (!has_large_planes(part)) return;
+        wanted = memory.gave_up;
+      }
+    }
+    unpool_by_table<Bits>(gpu, part, Claims(memory.table, wanted, part), queue);
   });
 }
 
 void unpool_backward_cuda(const Device& device, const Problem& problem, void* stream) {
   const DeviceScope scope(device);
   for_each_part(problem, [&]<class Int, class Bits>(const ProblemOf<Int>& part, Bits) {
-    launch_over(fetch_at_indices<Bits, Int>, part, pooled_grid(part), stream);
+    const Grid<Int> grid = pooled_grid(part);
+    launch(fetch_at_indices<Bits, Int>, strided_blocks(ceil_div(grid.size(), kBlockSize)),
+           kBlockSize, 0, static_cast<cudaStream_t>(stream), part, grid);
   });
 }
 

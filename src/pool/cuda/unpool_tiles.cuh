@@ -1,21 +1,61 @@
-// Max unpooling of small dense planes, with the claims in shared memory. A block takes several
-// planes, or a tile of one, for which it still reads all of the plane's indices.
+// Max unpooling of dense planes, with the claims in shared memory. A block takes several planes, or
+// a tile of one. In a small plane it reads all of the indices. In a large one, a first pass finds
+// the stretch of inputs that reaches each tile, which is short if they come from pooling.
 #pragma once
 
+#include "core/cuda/warp.cuh"
 #include "pool/cuda/grid.cuh"
 #include "pool/cuda/slabs.cuh"
 
 namespace cull::pool {
 
+inline constexpr int kInputsOfThread = 8;
+
+// Of a plane's inputs. Both ends are found as maxima, and all zeros is empty.
+struct Stretch {
+  uint32_t inverse_of_first, end;
+};
+
 struct Tiles {
   static constexpr int kMostClaims = 8192;
-  static constexpr int kMostPerPlane = 8;
+  static constexpr int kMostScanned = 8 * kMostClaims;
 
   Divisor inputs;     // of a plane
   Divisor per_plane;  // tiles
   int planes;         // of a block
-  int length;
+  Divisor length;
+
+  // For large planes.
+  Stretch* stretches;
+  int* gave_up;  // set if some stretch is too long, which leaves the output unfinished
 };
+
+template <class Index>
+__global__ void __launch_bounds__(kBlockSize)
+    find_stretches(const __grid_constant__ Slab slab, const __grid_constant__ Tiles tiles,
+                   const Divisor blocks_per_plane) {
+  int plane = blockIdx.x;
+  const int first =
+      take_digit(plane, blocks_per_plane) * kInputsOfThread * kBlockSize + threadIdx.x;
+  const int inputs = tiles.inputs.value();
+  const auto* const indices = reinterpret_cast<const Index*>(slab.indices.at(0, plane));
+  Index loaded[kInputsOfThread];
+#pragma unroll
+  for (int j = 0; j < kInputsOfThread; ++j)
+    loaded[j] = indices[lesser(first + j * kBlockSize, inputs - 1)];
+  Stretch* const stretches = tiles.stretches + int64_t{plane} * tiles.per_plane.value();
+  const uint32_t own_lane = 1U << threadIdx.x % kWarpSize;
+#pragma unroll
+  for (int j = 0; j < kInputsOfThread; ++j) {
+    const uint32_t input = first + j * kBlockSize;
+    const bool lands = input < inputs && loaded[j] < slab.full_plane();
+    const int tile = lands ? static_cast<int>(tiles.length.divide(loaded[j])) : -1;
+    const uint32_t alike = __match_any_sync(kAllLanes, tile);
+    if (lands && (alike & (own_lane - 1)) == 0)
+      atomicMax(&stretches[tile].inverse_of_first, ~input);
+    if (lands && alike >> 1 < own_lane) atomicMax(&stretches[tile].end, input + 1);
+  }
+}
 
 template <class Bits>
 __global__ void __launch_bounds__(kBlockSize, 4)
@@ -24,16 +64,27 @@ __global__ void __launch_bounds__(kBlockSize, 4)
   __shared__ int claims[Tiles::kMostClaims];
   const int plane_size = static_cast<int>(slab.full_plane());
   int first_plane = blockIdx.x;
-  const int begin = take_digit(first_plane, tiles.per_plane) * tiles.length;
+  const int begin = take_digit(first_plane, tiles.per_plane) * tiles.length.value();
   first_plane *= tiles.planes;
   const int planes = lesser(tiles.planes, slab.channels - first_plane);
-  const int outputs = lesser(tiles.length, planes * plane_size - begin);
-  const int inputs = planes * tiles.inputs.value();
+  const int outputs = lesser<int>(tiles.length.value(), planes * plane_size - begin);
+  int first_input = 0;
+  int inputs = planes * tiles.inputs.value();
+  if (tiles.stretches != nullptr) {
+    const Stretch stretch = tiles.stretches[blockIdx.x];
+    inputs = static_cast<int>(stretch.end);
+    first_input = inputs == 0 ? 0 : static_cast<int>(~stretch.inverse_of_first);
+    if (inputs - first_input > Tiles::kMostScanned) {
+      if (threadIdx.x == 0) atomicOr(tiles.gave_up, 1);
+      return;
+    }
+  }
   for (int i = threadIdx.x; i < outputs; i += kBlockSize) claims[i] = -1;
   __syncthreads();
 
   const auto claim = [&]<class Index>(const Index* indices) {
-    for (int first = threadIdx.x; first < inputs; first += kLoadsInFlight * kBlockSize) {
+    for (int first = first_input + threadIdx.x; first < inputs;
+         first += kLoadsInFlight * kBlockSize) {
       Index loaded[kLoadsInFlight];
 #pragma unroll
       for (int j = 0; j < kLoadsInFlight; ++j) {
@@ -71,7 +122,7 @@ __global__ void __launch_bounds__(kBlockSize, 4)
   }
 }
 
-inline bool has_small_dense_planes(const Problem& problem) {
+inline bool has_dense_planes(const Problem& problem) {
   const auto is_dense = [&](const Operand& operand, int64_t step, bool pooled) {
     for (int axis = kWidth; axis >= 0; --axis) {
       const int64_t size = pooled ? problem.axes[axis].output() : problem.axes[axis].input();
@@ -82,21 +133,41 @@ inline bool has_small_dense_planes(const Problem& problem) {
   };
   const int bytes = size_of(problem.dtype);
   return problem.batch == 1 &&
-         std::max(problem.full_plane(), problem.pooled_plane()) <=
-             Tiles::kMostClaims * Tiles::kMostPerPlane &&
+         (problem.pooled_plane() <= Tiles::kMostScanned ||
+          problem.pooled_plane() <= problem.full_plane()) &&
          is_dense(problem.full, bytes, false) && is_dense(problem.pooled, bytes, true) &&
          is_dense(problem.indices, problem.int64_indices ? 8 : 4, true);
 }
 
+// Each of a smaller plane's few tiles may as well read all its indices.
+inline bool has_large_planes(const Slab& slab) {
+  return slab.full_plane() > 4 * Tiles::kMostClaims;
+}
+
+// Large planes need `gave_up`, and after it in the same memory two words a tile.
 template <class Bits>
-void launch_unpool_tiles(const Slab& slab, cudaStream_t stream) {
+void launch_unpool_tiles(const Slab& slab, int* gave_up, Stretch* stretches, cudaStream_t stream) {
   const int64_t per_plane = ceil_div(slab.full_plane(), Tiles::kMostClaims);
   const int64_t planes =
       std::max<int64_t>(Tiles::kMostClaims / std::max(slab.full_plane(), slab.pooled_plane()), 1);
-  const Tiles tiles{Divisor(slab.pooled_plane()), Divisor(per_plane), static_cast<int>(planes),
-                    static_cast<int>(ceil_div(planes * slab.full_plane(), per_plane))};
-  launch(unpool_tiles<Bits>, ceil_div(slab.channels, planes) * per_plane, kBlockSize, 0, stream,
-         slab, tiles);
+  const int64_t blocks = ceil_div(slab.channels, planes) * per_plane;
+  Tiles tiles{Divisor(slab.pooled_plane()),
+              Divisor(per_plane),
+              static_cast<int>(planes),
+              Divisor(ceil_div(planes * slab.full_plane(), per_plane)),
+              nullptr,
+              gave_up};
+  if (has_large_planes(slab)) {
+    tiles.stretches = stretches;
+    const size_t bytes =
+        reinterpret_cast<char*>(stretches + blocks) - reinterpret_cast<char*>(gave_up);
+    check_cuda(cudaMemsetAsync(gave_up, 0, bytes, stream), "clearing a workspace");
+    const int64_t blocks_per_plane = ceil_div(slab.pooled_plane(), kInputsOfThread * kBlockSize);
+    launch(slab.int64_indices ? find_stretches<uint64_t> : find_stretches<uint32_t>,
+           slab.channels * blocks_per_plane, kBlockSize, 0, stream, slab, tiles,
+           Divisor(blocks_per_plane));
+  }
+  launch(unpool_tiles<Bits>, blocks, kBlockSize, 0, stream, slab, tiles);
 }
 
 }  // namespace cull::pool
