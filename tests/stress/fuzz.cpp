@@ -1,12 +1,9 @@
 // A libFuzzer target over the C ABI. The input's first half steers an oracle test. Its second half
 // spoils that test's call, which must then be refused with nothing written, or else give what the
 // same values give in dense tensors.
-#include <fuzzer/FuzzedDataProvider.h>
-
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <limits>
 
 #include "stress/replay.h"
 
@@ -20,7 +17,21 @@ constexpr int kMostInRow = 24;
 constexpr double kMostElements = 4000;
 constexpr double kMostBytes = 1 << 16;
 
-int64_t odd_integer(FuzzedDataProvider& input) {
+// Draws from the harness's tape.
+struct Input {
+  Random random;
+
+  size_t between(size_t least, size_t most) {
+    return least + below(&random, static_cast<int>(most - least + 1));
+  }
+
+  template <class T, size_t kCount>
+  T one_of(const T (&choices)[kCount]) {
+    return choices[between(0, kCount - 1)];
+  }
+};
+
+int64_t odd_integer(Input& input) {
   constexpr int64_t kOdd[] = {0,
                               1,
                               -1,
@@ -43,34 +54,34 @@ int64_t odd_integer(FuzzedDataProvider& input) {
                               int64_t{1} << 62,
                               INT64_MAX,
                               INT64_MIN};
-  return input.PickValueInArray(kOdd);
+  return input.one_of(kOdd);
 }
 
-void spoil_options(Bytes& options, FuzzedDataProvider& input) {
+void spoil_options(Bytes& options, Input& input) {
   constexpr double kOdd[] = {NAN, INFINITY, -INFINITY, -0.0, 5e-324, 1e-30, 0.5, 1, 1e300};
   const int64_t integer = odd_integer(input);
-  const double real = input.PickValueInArray(kOdd);
-  const size_t at = 4 * input.ConsumeIntegralInRange<size_t>(2, options.size() / 4 - 1);
-  switch (input.ConsumeIntegralInRange(0, 2)) {
+  const double real = input.one_of(kOdd);
+  const size_t at = 4 * input.between(2, options.size() / 4 - 1);
+  switch (input.between(0, 2)) {
     case 0: std::memcpy(&options[at], &integer, 4); break;
     case 1: std::memcpy(&options[at / 8 * 8], &integer, 8); break;
     default: std::memcpy(&options[at / 8 * 8], &real, 8);
   }
 }
 
-void spoil_field(Field& field, FuzzedDataProvider& input) {
+void spoil_field(Field& field, Input& input) {
   const size_t rank = field.shape.size();
-  const size_t axis = input.ConsumeIntegralInRange<size_t>(0, std::max<size_t>(rank, 1) - 1);
-  switch (input.ConsumeIntegralInRange(rank == 0 ? 3 : 0, 5)) {
+  const size_t axis = input.between(0, std::max<size_t>(rank, 1) - 1);
+  switch (input.between(rank == 0 ? 3 : 0, 5)) {
     case 0: field.shape[axis] = odd_integer(input); break;
     case 1: field.strides[axis] = odd_integer(input); break;
     case 2: field.shape.pop_back(), field.strides.pop_back(); break;
     case 3:
-      field.shape.resize(rank + input.PickValueInArray({1, 2, 70}), 1),
+      field.shape.resize(rank + input.one_of({1, 2, 70}), 1),
           field.strides.resize(field.shape.size(), 1);
       break;
-    case 4: field.dtype.code = input.ConsumeIntegralInRange(0, 13); break;
-    default: field.dtype.bits = input.PickValueInArray({8, 16, 32, 64, 64, 0, 4, 24, 128});
+    case 4: field.dtype.code = input.between(0, 13); break;
+    default: field.dtype.bits = input.one_of({8, 16, 32, 64, 64, 0, 4, 24, 128});
   }
 }
 
@@ -186,10 +197,8 @@ void require_dense_twin_agrees(const Recording& call, const void* handle, size_t
 
 // Returns whether the call must now be refused.
 bool spoil_addresses(const Recording& call, Arguments& arguments, Bytes& workspace,
-                     void*& workspace_data, FuzzedDataProvider& input) {
-  const auto pick = [&](size_t first) {
-    return input.ConsumeIntegralInRange(first, call.fields.size() - 1);
-  };
+                     void*& workspace_data, Input& input) {
+  const auto pick = [&](size_t first) { return input.between(first, call.fields.size() - 1); };
   const size_t i = pick(0);
   const size_t j = pick(call.op->first_output);
   const auto filled = [&](size_t k) {
@@ -198,7 +207,7 @@ bool spoil_addresses(const Recording& call, Arguments& arguments, Bytes& workspa
   };
   if (!filled(i)) return false;
   DLTensor& tensor = arguments.tensors[i];
-  switch (input.ConsumeIntegralInRange(0, 15)) {
+  switch (input.between(0, 15)) {
     case 0: tensor.data = nullptr; return true;
     case 1: tensor.device.device_type = kDLCUDA; return true;
     case 2: tensor.dtype.lanes = 2; return true;
@@ -214,29 +223,25 @@ bool spoil_addresses(const Recording& call, Arguments& arguments, Bytes& workspa
   }
 }
 
-void spoil_and_run(Recording call, FuzzedDataProvider& input) {
+void spoil_and_run(Recording call, Input& input) {
   size_t options_size = call.options.size();
   size_t tensors_size = (1 + call.fields.size()) * sizeof(void*);
   const size_t whole_size = tensors_size;
   const auto odd_size = [&] {
-    return input.ConsumeBool() ? static_cast<size_t>(odd_integer(input))
-                               : 8 * input.ConsumeIntegralInRange<size_t>(0, 30);
+    return input.between(0, 1) != 0 ? static_cast<size_t>(odd_integer(input))
+                                    : 8 * input.between(0, 30);
   };
-  for (int left = input.ConsumeIntegralInRange(0, 3); left > 0; --left) {
-    std::optional<Field>& field =
-        call.fields[input.ConsumeIntegralInRange<size_t>(0, call.fields.size() - 1)];
-    switch (input.ConsumeIntegralInRange(0, 9)) {
+  for (size_t left = input.between(0, 3); left > 0; --left) {
+    std::optional<Field>& field = call.fields[input.between(0, call.fields.size() - 1)];
+    switch (input.between(0, 9)) {
       case 0:
       case 1: spoil_options(call.options, input); break;
       case 2: options_size = odd_size(); break;
       case 3: tensors_size = odd_size(); break;
-      case 4:
-        field = call.fields[input.ConsumeIntegralInRange<size_t>(0, call.fields.size() - 1)];
-        break;
+      case 4: field = call.fields[input.between(0, call.fields.size() - 1)]; break;
       case 5:
         if (field && !field->shape.empty()) {
-          const int64_t from =
-              field->shape[input.ConsumeIntegralInRange<size_t>(0, field->shape.size() - 1)];
+          const int64_t from = field->shape[input.between(0, field->shape.size() - 1)];
           resize_everywhere(call, from, odd_integer(input));
         }
         break;
@@ -255,7 +260,7 @@ void spoil_and_run(Recording call, FuzzedDataProvider& input) {
   bool fits = true;
   for (std::optional<Field>& field : call.fields) fits &= !field || refit(*field);
   Arguments arguments(call);
-  Bytes workspace(input.ConsumeIntegralInRange(0, 2));
+  Bytes workspace(input.between(0, 2));
   void* workspace_data = workspace.data();
   const bool must_fail = fits && tensors_size >= whole_size &&
                          spoil_addresses(call, arguments, workspace, workspace_data, input);
@@ -292,13 +297,10 @@ extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** argv) {
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const size_t half = size / 2;
-  FuzzedDataProvider input(data + half, size - half);
-  Random random{input.ConsumeIntegral<uint16_t>()};
+  Input input{{std::hash<std::string_view>{}({reinterpret_cast<const char*>(data), half})}};
   tape = {data, half};
-  std::vector<Recording> calls = record_random_case(random, kMostInRow);
-  tape = {};
-  if (!calls.empty())
-    spoil_and_run(std::move(calls[input.ConsumeIntegralInRange<size_t>(0, calls.size() - 1)]),
-                  input);
+  std::vector<Recording> calls = record_random_case(input.random, kMostInRow);
+  tape = {data + half, size - half};
+  if (!calls.empty()) spoil_and_run(std::move(calls[input.between(0, calls.size() - 1)]), input);
   return 0;
 }

@@ -15,23 +15,18 @@ typedef struct {
   double* expected[MOST_TENSORS]; /* NULL for an input */
 } Case;
 
-static void read_tensor(FILE* file, Case* c, int is_output) {
-  char dtype[16];
-  char sizes[64];
-  assert_int_equal(fscanf(file, "%*s %15s %63s", dtype, sizes), 2);
+/* Takes a line from its dtype on. */
+static void read_tensor(const char* line, Case* c, int is_output) {
+  const DLDataType type = line[0] == 'f' ? FLOAT32 : strncmp(line, "int32", 5) == 0 ? INT32 : INT64;
+  char* next = strchr(line, ' ');
   int64_t shape[MAX_AXES];
   int ndim = 0;
   int64_t elements = 1;
-  for (char* size = strtok(sizes, ","); size != NULL; size = strtok(NULL, ",")) {
-    elements *= shape[ndim++] = strtol(size, NULL, 10);
-  }
-  const DLDataType type = dtype[0] == 'f' ? FLOAT32 : strcmp(dtype, "int32") == 0 ? INT32 : INT64;
+  do {
+    elements *= shape[ndim++] = strtol(next + 1, &next, 10);
+  } while (*next == ',');
   double* values = held_doubles(elements);
-  for (int64_t i = 0; i < elements; ++i) {
-    char number[32];
-    assert_int_equal(fscanf(file, "%31s", number), 1);
-    values[i] = strtof(number, NULL);
-  }
+  for (int64_t i = 0; i < elements; ++i) values[i] = strtof(next, &next);
   c->tensors[c->count] = held(type, ndim, shape, DENSE, is_output ? NULL : values);
   c->given[c->count] = &c->tensors[c->count]->dl;
   c->expected[c->count++] = is_output ? values : NULL;
@@ -107,15 +102,18 @@ TEST(every_case) {
     return;
   }
   Case c = {0};
-  for (char word[8]; fscanf(file, "%7s", word) == 1;) {
-    if (word[0] == '#') {
-      assert_int_equal(fscanf(file, "%*[^\n]"), 0);
-    } else if (strcmp(word, "case") == 0) {
+  static char line[1 << 16];
+  while (fgets(line, sizeof line, file) != NULL) {
+    int name_end = 0;
+    char role[8] = "";
+    char name[sizeof c.name] = "";
+    if (line[0] == '#' || sscanf(line, "%7s %31s %n", role, name, &name_end) != 2) continue;
+    if (strcmp(role, "case") == 0) {
       check_case(&c);
       c = (Case){0};
-      assert_int_equal(fscanf(file, "%31s", c.name), 1);
+      memcpy(c.name, name, sizeof name);
     } else {
-      read_tensor(file, &c, strcmp(word, "out") == 0);
+      read_tensor(line + name_end, &c, strcmp(role, "out") == 0);
     }
   }
   fclose(file);
