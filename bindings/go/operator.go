@@ -3,6 +3,8 @@ package cullkit
 import (
 	"reflect"
 	"unsafe"
+
+	"cullkit/internal/raw"
 )
 
 // An Operator has the methods that all operators share. T is its struct of tensors.
@@ -115,8 +117,7 @@ func (o *Operator[T]) OutputShape(tensors T) ([]int, error) {
 	if err != nil {
 		return nil, err
 	}
-	const maxAxes = 64 // the library refuses more
-	var axes [maxAxes]int64
+	axes := make([]int64, raw.CULL_MAX_AXES)
 	var count int32
 	err = invoke(func() int32 { return o.functions.outputShape(o.native, native, &count, &axes[0]) })
 	if err != nil {

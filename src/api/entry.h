@@ -29,16 +29,16 @@ cull_status create(const cull_context* context, const Options* given, const Opti
   });
 }
 
-inline void write_shape(Shape sizes, int32_t* ndim, int64_t* shape) {
-  int32_t& rank = required(ndim, "ndim");
-  std::ranges::copy(sizes, &required(shape, "shape"));
-  rank = static_cast<int32_t>(sizes.size());
-}
-
 template <class Call, class Handle, class Tensors>
 cull_status output_shape(const Handle* handle, const Tensors* tensors, int32_t* ndim,
                          int64_t* shape) {
-  return guarded([&] { write_shape(Call(handle, tensors).output_shape(), ndim, shape); });
+  return guarded([&] {
+    const Call call(handle, tensors);
+    const auto sizes = call.output_shape();
+    int32_t& rank = required(ndim, "ndim");
+    std::ranges::copy(sizes, &required(shape, "shape"));
+    rank = static_cast<int32_t>(std::ranges::size(sizes));
+  });
 }
 
 template <class Call, class Handle, class Tensors>

@@ -71,8 +71,8 @@ void check(const cull_pool_options& options) {
 // What the forward input's shape, or its gradient's, settles.
 class Geometry {
  public:
-  Geometry(const cull_pool_options& options, const Tensor& full)
-      : rank_(pool::kLeadingAxes + options.spatial_axes) {
+  Geometry(const cull_pool_options& options, const Tensor& full, pool::Problem& problem)
+      : problem_(problem), rank_(pool::kLeadingAxes + options.spatial_axes) {
     full.expect_present();
     const Shape shape = full.shape();
     if (shape.size() != rank_) {
@@ -86,7 +86,7 @@ class Geometry {
       problem.axes[axis + pool::kSpatialAxes - options.spatial_axes] =
           pool::make_axis(options, axis, shape[pool::kLeadingAxes + axis]);
     }
-    pool::check_element_limit("output", pooled().shape());
+    pool::check_element_limit("output", pooled());
     problem.average = options.reduction == CULL_POOL_AVERAGE;
     problem.divisor = static_cast<double>(options.divisor);
     if (problem.average) return;
@@ -97,27 +97,26 @@ class Geometry {
     }
   }
 
-  [[nodiscard]] pool::PlanesShape pooled() const { return {problem, rank_, pool::Side::kPooled}; }
+  [[nodiscard]] pool::PlanesShape pooled() const { return {problem_, rank_, pool::Side::kPooled}; }
 
   void check_pooled(const Tensor& full, const Tensor& values, const Tensor& indices) const {
     values.expect_present();
     values.expect_dtype_of(full);
-    values.expect_shape(pooled().shape());
+    values.expect_shape(pooled());
     if (!indices) return;
-    if (problem.average) {
+    if (problem_.average) {
       fail(CULL_INVALID_ARGUMENT, "indices: expected NULL for an average, got a tensor");
     }
     indices.expect_shape(values.shape());
     const int64_t last =
-        problem.first_index(problem.batch - 1, problem.channels - 1) + problem.full_plane() - 1;
+        problem_.first_index(problem_.batch - 1, problem_.channels - 1) + problem_.full_plane() - 1;
     if (indices.dtype() == Dtype::kInt32 && last > INT32_MAX) {
       fail(CULL_UNSUPPORTED, "indices: expected int64 for indices up to ", last, ", got int32");
     }
   }
 
-  pool::Problem problem;
-
  private:
+  const pool::Problem& problem_;
   size_t rank_;
 };
 
@@ -128,33 +127,19 @@ class ForwardCall {
         given_(entry::read_tensors(tensors)),
         input_("input", given_.input,
                pool_.options.reduction == CULL_POOL_MAX ? pool::kMaxDtypes : kFloats),
-        geometry_(pool_.options, input_) {}
+        geometry_(pool_.options, input_, problem) {}
 
   [[nodiscard]] pool::PlanesShape output_shape() const { return geometry_.pooled(); }
 
-  [[nodiscard]] size_t workspace_size() const {
-    if constexpr (kWithCuda) {
-      if (pool_.device->is_cuda() && !input_.empty()) {
-        return pool::forward_cuda_workspace_size(geometry_.problem);
-      }
-    }
-    return 0;
-  }
-
-  void run(Workspace workspace, void* stream) {
+  bool bind(Workspace workspace) {
     const Tensor output("output", given_.output, kNumbers);
     const Tensor indices("indices", given_.indices, kIndices);
     geometry_.check_pooled(input_, output, indices);
     check_memory(pool_.device->id(), {&input_}, {&output, &indices}, workspace);
-    if (input_.empty()) return;
-    pool::bind(geometry_.problem, input_, output, indices);
-    if constexpr (kWithCuda) {
-      if (pool_.device->is_cuda()) {
-        return pool::forward_cuda(*pool_.device, geometry_.problem, workspace, stream);
-      }
-    }
-    pool::forward_cpu(*pool_.device, geometry_.problem);
+    return pool::bind(problem, input_, output, indices);
   }
+
+  pool::Pooling problem;
 
  private:
   const cull_pool& pool_;
@@ -171,22 +156,17 @@ class BackwardCall {
         grad_output_("grad_output", given_.grad_output, kFloats),
         indices_("indices", given_.indices, kIndices),
         grad_input_("grad_input", given_.grad_input, kFloats),
-        geometry_(pool_.options, grad_input_) {
-    if (!geometry_.problem.average) indices_.expect_present();
+        geometry_(pool_.options, grad_input_, problem) {
+    if (!problem.average) indices_.expect_present();
     geometry_.check_pooled(grad_input_, grad_output_, indices_);
   }
 
-  void run(Workspace workspace, void* stream) {
+  bool bind(Workspace workspace) {
     check_memory(pool_.device->id(), {&grad_output_, &indices_}, {&grad_input_}, workspace);
-    if (grad_input_.empty()) return;
-    pool::bind(geometry_.problem, grad_input_, grad_output_, indices_);
-    if constexpr (kWithCuda) {
-      if (pool_.device->is_cuda()) {
-        return pool::backward_cuda(*pool_.device, geometry_.problem, stream);
-      }
-    }
-    pool::backward_cpu(*pool_.device, geometry_.problem);
+    return pool::bind(problem, grad_input_, grad_output_, indices_);
   }
+
+  pool::PoolingBackward problem;
 
  private:
   const cull_pool& pool_;
@@ -210,30 +190,26 @@ void cull_pool_destroy(cull_pool* pool) { delete pool; }
 
 cull_status cull_pool_output_shape(const cull_pool* pool, const cull_pool_tensors* tensors,
                                    int32_t* ndim, int64_t* shape) {
-  return guarded(
-      [&] { entry::write_shape(ForwardCall(pool, tensors).output_shape().shape(), ndim, shape); });
+  return entry::output_shape<ForwardCall>(pool, tensors, ndim, shape);
 }
 
 cull_status cull_pool_workspace_size(const cull_pool* pool, const cull_pool_tensors* tensors,
                                      size_t* bytes) {
-  return guarded([&] { required(bytes, "bytes") = ForwardCall(pool, tensors).workspace_size(); });
+  return entry::workspace_size<ForwardCall>(pool, tensors, bytes);
 }
 
 cull_status cull_pool_run(const cull_pool* pool, const cull_pool_tensors* tensors, void* workspace,
                           size_t workspace_bytes, void* stream) {
-  return guarded([&] { ForwardCall(pool, tensors).run({workspace, workspace_bytes}, stream); });
+  return entry::run<ForwardCall>(pool, tensors, {workspace, workspace_bytes}, stream);
 }
 
 cull_status cull_pool_backward_workspace_size(const cull_pool* pool,
                                               const cull_pool_backward_tensors* tensors,
                                               size_t* bytes) {
-  return guarded([&] {
-    const BackwardCall checked_call(pool, tensors);
-    required(bytes, "bytes") = 0;
-  });
+  return entry::workspace_size<BackwardCall>(pool, tensors, bytes);
 }
 
 cull_status cull_pool_backward_run(const cull_pool* pool, const cull_pool_backward_tensors* tensors,
                                    void* workspace, size_t workspace_bytes, void* stream) {
-  return guarded([&] { BackwardCall(pool, tensors).run({workspace, workspace_bytes}, stream); });
+  return entry::run<BackwardCall>(pool, tensors, {workspace, workspace_bytes}, stream);
 }

@@ -36,16 +36,18 @@ class PlanesShape {
     }
   }
 
-  [[nodiscard]] Shape shape() const { return {sizes_.data(), rank_}; }
+  [[nodiscard]] const int64_t* begin() const { return sizes_.data(); }
+  [[nodiscard]] const int64_t* end() const { return sizes_.data() + rank_; }
 
  private:
   std::array<int64_t, kLeadingAxes + kSpatialAxes> sizes_;
   size_t rank_;
 };
 
-// For tensors that passed every check, and are not empty.
-inline void bind(Problem& problem, const Tensor& full, const Tensor& pooled,
+// For tensors that passed every check. Says whether there is anything to write.
+inline bool bind(Problem& problem, const Tensor& full, const Tensor& pooled,
                  const Tensor& indices) {
+  if (problem.empty()) return false;
   const auto operand_of = [](const Tensor& tensor) {
     if (!tensor) return Operand{};
     Operand operand{tensor.origin().data, tensor.byte_stride(0), tensor.byte_stride(1)};
@@ -61,6 +63,7 @@ inline void bind(Problem& problem, const Tensor& full, const Tensor& pooled,
   problem.dtype = full.dtype();
   problem.int64_indices = indices.dtype() == Dtype::kInt64;
   arrange(problem);
+  return true;
 }
 
 }  // namespace cull::pool

@@ -68,46 +68,32 @@ class Call {
            "2^34 in all, got shape ", to_string(shape), " along axis ", axis_);
     }
 
-    problem_.rows = static_cast<int32_t>(rows);
-    problem_.length = static_cast<int32_t>(length);
-    problem_.k = static_cast<int32_t>(k);
-    problem_.descending = sort_.options.descending != 0;
-    problem_.operands[sort::kInput].dtype = input_.dtype();
+    problem.rows = static_cast<int32_t>(rows);
+    problem.length = static_cast<int32_t>(length);
+    problem.k = static_cast<int32_t>(k);
+    problem.descending = sort_.options.descending != 0;
+    problem.operands[sort::kInput].dtype = input_.dtype();
   }
 
   [[nodiscard]] std::vector<int64_t> output_shape() const {
     std::vector<int64_t> shape(input_.shape().begin(), input_.shape().end());
-    shape[axis_] = problem_.k;
+    shape[axis_] = problem.k;
     return shape;
   }
 
-  [[nodiscard]] size_t workspace_size() const {
-    if constexpr (kWithCuda) {
-      if (sort_.device->is_cuda() && has_work()) {
-        return sort::cuda_workspace_size(*sort_.device, problem_);
-      }
-    }
-    return 0;
-  }
-
-  void run(Workspace workspace, void* stream) {
+  bool bind(Workspace workspace) {
     const Tensor values("values", given_.values, kNumbers);
     const Tensor indices("indices", given_.indices, kSortIndices);
     check_outputs(values, indices);
     check_memory(sort_.device->id(), {&input_, &valid_counts_}, {&values, &indices}, workspace);
-    if (!has_work()) return;
-    bind({&input_, &valid_counts_, &values, &indices});
-    if constexpr (kWithCuda) {
-      if (sort_.device->is_cuda()) {
-        return sort::run_cuda(*sort_.device, problem_, workspace, stream);
-      }
-    }
-    sort::run_cpu(*sort_.device, problem_);
+    if (problem.empty()) return false;
+    bind_operands({&input_, &valid_counts_, &values, &indices});
+    return true;
   }
 
- private:
-  [[nodiscard]] bool has_work() const { return problem_.rows > 0 && problem_.k > 0; }
+  sort::Problem problem;
 
+ private:
   void check_outputs(const Tensor& values, const Tensor& indices) const {
     if (!values && !indices) {
       fail(CULL_INVALID_ARGUMENT, "values, indices: expected at least one, got NULL for both");
@@ -116,38 +102,37 @@ class Call {
     values.expect_shape(shape);
     indices.expect_shape(shape);
     values.expect_dtype_of(input_);
-    if (indices && indices.dtype() == Dtype::kFloat32 && problem_.length > kLongestRowForFloat32) {
+    if (indices && indices.dtype() == Dtype::kFloat32 && problem.length > kLongestRowForFloat32) {
       fail(CULL_UNSUPPORTED, "indices: float32 is exact only for rows of at most ",
-           kLongestRowForFloat32, ", got ", problem_.length);
+           kLongestRowForFloat32, ", got ", problem.length);
     }
   }
 
-  void bind(const std::array<const Tensor*, sort::kOperands>& tensors) {
+  void bind_operands(const std::array<const Tensor*, sort::kOperands>& tensors) {
     const auto stride = [&](int operand, size_t axis) -> int64_t {
       if (!*tensors[operand]) return 0;
       if (operand != sort::kValidCounts) return tensors[operand]->byte_stride(axis);
       return axis == axis_ ? 0 : valid_counts_.byte_stride(axis - (axis > axis_));
     };
     for (int operand = 0; operand < sort::kOperands; ++operand) {
-      problem_.operands[operand] = tensors[operand]->origin();
-      problem_.operands[operand].stride[0] = stride(operand, axis_);
+      problem.operands[operand] = tensors[operand]->origin();
+      problem.operands[operand].stride[0] = stride(operand, axis_);
     }
     for (size_t axis = 0; axis < input_.shape().size(); ++axis) {
       if (axis == axis_ || input_.shape()[axis] == 1) continue;
-      sort::RowAxis& row_axis = problem_.row_axes[problem_.row_axis_count++];
+      sort::RowAxis& row_axis = problem.row_axes[problem.row_axis_count++];
       row_axis.size = Divisor(input_.shape()[axis]);
       for (int operand = 0; operand < sort::kOperands; ++operand) {
         row_axis.stride[operand] = stride(operand, axis);
       }
     }
-    sort::arrange_row_axes(problem_);
+    sort::arrange_row_axes(problem);
   }
 
   const cull_sort& sort_;
   cull_sort_tensors given_;
   Tensor input_, valid_counts_;
   size_t axis_ = 0;
-  sort::Problem problem_;
 };
 
 }  // namespace
@@ -170,10 +155,10 @@ cull_status cull_sort_output_shape(const cull_sort* sort, const cull_sort_tensor
 
 cull_status cull_sort_workspace_size(const cull_sort* sort, const cull_sort_tensors* tensors,
                                      size_t* bytes) {
-  return guarded([&] { required(bytes, "bytes") = Call(sort, tensors).workspace_size(); });
+  return entry::workspace_size<Call>(sort, tensors, bytes);
 }
 
 cull_status cull_sort_run(const cull_sort* sort, const cull_sort_tensors* tensors, void* workspace,
                           size_t workspace_bytes, void* stream) {
-  return guarded([&] { Call(sort, tensors).run({workspace, workspace_bytes}, stream); });
+  return entry::run<Call>(sort, tensors, {workspace, workspace_bytes}, stream);
 }

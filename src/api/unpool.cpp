@@ -15,19 +15,24 @@ constexpr cull_unpool_options kDefaults{
     .output_size = {0, 0, 0},
 };
 
-// How many of the sizes count is known only from the input.
-void check(const cull_unpool_options& options) {
-  if (options.output_size[0] < 1) {
-    fail(CULL_INVALID_ARGUMENT, "output_size: expected 1 or more on spatial axis 0, got ",
-         options.output_size[0]);
+int64_t checked_size(const cull_unpool_options& options, int axis) {
+  const int64_t size = options.output_size[axis];
+  if (size < 1) {
+    fail(CULL_INVALID_ARGUMENT, "output_size: expected 1 or more on spatial axis ", axis, ", got ",
+         size);
   }
+  return size;
 }
 
-// One call's tensors. `pooled` is the input or its gradient, and `full` the output or its gradient.
-class Call {
+// How many of the sizes count is known only from the input.
+void check(const cull_unpool_options& options) { checked_size(options, 0); }
+
+// What the input's shape, or its gradient's, settles. `full` is the output or its gradient.
+class Geometry {
  public:
-  Call(const cull_unpool& unpool, const Tensor& pooled, const DLTensor* indices)
-      : device_(*unpool.device), pooled_(pooled), indices_("indices", indices, kIndices) {
+  Geometry(const cull_unpool_options& options, const Tensor& pooled, const Tensor& indices,
+           pool::Problem& problem)
+      : problem_(problem), pooled_(pooled) {
     pooled.expect_present();
     const Shape shape = pooled.shape();
     const auto axes = static_cast<int>(shape.size() - pool::kLeadingAxes);
@@ -35,18 +40,13 @@ class Call {
       fail(CULL_INVALID_ARGUMENT, pooled.name(),
            ": expected N, C and 1 to 3 spatial axes, got shape ", to_string(shape));
     }
-    indices_.expect_present();
-    indices_.expect_shape(shape);
-    problem_.batch = shape[0];
-    problem_.channels = shape[1];
+    indices.expect_present();
+    indices.expect_shape(shape);
+    problem.batch = shape[0];
+    problem.channels = shape[1];
     for (int axis = 0; axis < axes; ++axis) {
-      const int64_t size = unpool.options.output_size[axis];
-      if (size < 1) {
-        fail(CULL_INVALID_ARGUMENT, "output_size: expected 1 or more on spatial axis ", axis,
-             ", got ", size);
-      }
-      pool::Axis<int64_t>& made = problem_.axes[axis + pool::kSpatialAxes - axes];
-      made.by_input = WideDivisor(size);
+      pool::Axis<int64_t>& made = problem.axes[axis + pool::kSpatialAxes - axes];
+      made.by_input = WideDivisor(checked_size(options, axis));
       made.by_output = WideDivisor(shape[pool::kLeadingAxes + axis]);
       if (made.output() == 0) {
         fail(CULL_INVALID_ARGUMENT, pooled.name(), ": expected an element on spatial axis ", axis,
@@ -54,8 +54,8 @@ class Call {
       }
     }
     pool::check_element_limit(pooled.name(), shape);
-    pool::check_element_limit("output", full_shape().shape());
-    if (problem_.pooled_plane() > UINT32_MAX) {
+    pool::check_element_limit("output", full_shape());
+    if (problem.pooled_plane() > UINT32_MAX) {
       fail(CULL_UNSUPPORTED, pooled.name(), ": expected planes of under 2^32 elements, got shape ",
            to_string(shape));
     }
@@ -65,54 +65,68 @@ class Call {
     return {problem_, pooled_.shape().size(), pool::Side::kFull};
   }
 
-  [[nodiscard]] size_t workspace_size() const {
-    if constexpr (kWithCuda) {
-      if (device_.is_cuda() && !pooled_.empty()) return pool::unpool_cuda_workspace_size(problem_);
-    }
-    return 0;
-  }
-
-  void run_forward(const Tensor& output, Workspace workspace, void* stream) {
-    check_full(output);
-    check_memory(device_.id(), {&pooled_, &indices_}, {&output}, workspace);
-    if (pooled_.empty()) return;
-    pool::bind(problem_, output, pooled_, indices_);
-    if constexpr (kWithCuda) {
-      if (device_.is_cuda()) return pool::unpool_cuda(device_, problem_, workspace, stream);
-    }
-    pool::unpool_cpu(device_, problem_);
-  }
-
-  void run_backward(const Tensor& grad_output, Workspace workspace, void* stream) {
-    check_full(grad_output);
-    check_memory(device_.id(), {&grad_output, &indices_}, {&pooled_}, workspace);
-    if (pooled_.empty()) return;
-    pool::bind(problem_, grad_output, pooled_, indices_);
-    if constexpr (kWithCuda) {
-      if (device_.is_cuda()) return pool::unpool_backward_cuda(device_, problem_, stream);
-    }
-    pool::unpool_backward_cpu(device_, problem_);
-  }
-
- private:
   void check_full(const Tensor& full) const {
     full.expect_present();
     full.expect_dtype_of(pooled_);
-    full.expect_shape(full_shape().shape());
+    full.expect_shape(full_shape());
   }
 
-  const Device& device_;
-  Tensor pooled_, indices_;
-  pool::Problem problem_;
+ private:
+  const pool::Problem& problem_;
+  const Tensor& pooled_;
 };
 
-Call call_of(const cull_unpool* unpool, const cull_unpool_tensors& given) {
-  return {required(unpool, "unpool"), {"input", given.input, pool::kMaxDtypes}, given.indices};
-}
+class ForwardCall {
+ public:
+  ForwardCall(const cull_unpool* handle, const cull_unpool_tensors* tensors)
+      : unpool_(required(handle, "unpool")),
+        given_(entry::read_tensors(tensors)),
+        input_("input", given_.input, pool::kMaxDtypes),
+        indices_("indices", given_.indices, kIndices),
+        geometry_(unpool_.options, input_, indices_, problem) {}
 
-Call call_of(const cull_unpool* unpool, const cull_pool_backward_tensors& given) {
-  return {required(unpool, "unpool"), {"grad_input", given.grad_input, kFloats}, given.indices};
-}
+  [[nodiscard]] pool::PlanesShape output_shape() const { return geometry_.full_shape(); }
+
+  bool bind(Workspace workspace) {
+    const Tensor output("output", given_.output, kNumbers);
+    geometry_.check_full(output);
+    check_memory(unpool_.device->id(), {&input_, &indices_}, {&output}, workspace);
+    return pool::bind(problem, output, input_, indices_);
+  }
+
+  pool::Unpooling problem;
+
+ private:
+  const cull_unpool& unpool_;
+  cull_unpool_tensors given_;
+  Tensor input_, indices_;
+  Geometry geometry_;
+};
+
+class BackwardCall {
+ public:
+  BackwardCall(const cull_unpool* handle, const cull_pool_backward_tensors* tensors)
+      : unpool_(required(handle, "unpool")),
+        given_(entry::read_tensors(tensors)),
+        grad_input_("grad_input", given_.grad_input, kFloats),
+        indices_("indices", given_.indices, kIndices),
+        geometry_(unpool_.options, grad_input_, indices_, problem) {}
+
+  bool bind(Workspace workspace) {
+    const Tensor grad_output("grad_output", given_.grad_output, kFloats);
+    geometry_.check_full(grad_output);
+    check_memory(unpool_.device->id(), {&grad_output, &indices_}, {&grad_input_}, workspace);
+    return pool::bind(problem, grad_output, grad_input_, indices_);
+  }
+
+  pool::UnpoolingBackward problem;
+
+ private:
+  const cull_unpool& unpool_;
+  cull_pool_backward_tensors given_;
+  Tensor grad_input_, indices_;
+  Geometry geometry_;
+};
 
 }  // namespace
 
@@ -129,44 +143,27 @@ void cull_unpool_destroy(cull_unpool* unpool) { delete unpool; }
 
 cull_status cull_unpool_output_shape(const cull_unpool* unpool, const cull_unpool_tensors* tensors,
                                      int32_t* ndim, int64_t* shape) {
-  return guarded([&] {
-    entry::write_shape(call_of(unpool, entry::read_tensors(tensors)).full_shape().shape(), ndim,
-                       shape);
-  });
+  return entry::output_shape<ForwardCall>(unpool, tensors, ndim, shape);
 }
 
 cull_status cull_unpool_workspace_size(const cull_unpool* unpool,
                                        const cull_unpool_tensors* tensors, size_t* bytes) {
-  return guarded([&] {
-    required(bytes, "bytes") = call_of(unpool, entry::read_tensors(tensors)).workspace_size();
-  });
+  return entry::workspace_size<ForwardCall>(unpool, tensors, bytes);
 }
 
 cull_status cull_unpool_run(const cull_unpool* unpool, const cull_unpool_tensors* tensors,
                             void* workspace, size_t workspace_bytes, void* stream) {
-  return guarded([&] {
-    const cull_unpool_tensors given = entry::read_tensors(tensors);
-    call_of(unpool, given)
-        .run_forward({"output", given.output, kNumbers}, {workspace, workspace_bytes}, stream);
-  });
+  return entry::run<ForwardCall>(unpool, tensors, {workspace, workspace_bytes}, stream);
 }
 
 cull_status cull_unpool_backward_workspace_size(const cull_unpool* unpool,
                                                 const cull_pool_backward_tensors* tensors,
                                                 size_t* bytes) {
-  return guarded([&] {
-    call_of(unpool, entry::read_tensors(tensors));
-    required(bytes, "bytes") = 0;
-  });
+  return entry::workspace_size<BackwardCall>(unpool, tensors, bytes);
 }
 
 cull_status cull_unpool_backward_run(const cull_unpool* unpool,
                                      const cull_pool_backward_tensors* tensors, void* workspace,
                                      size_t workspace_bytes, void* stream) {
-  return guarded([&] {
-    const cull_pool_backward_tensors given = entry::read_tensors(tensors);
-    call_of(unpool, given)
-        .run_backward({"grad_output", given.grad_output, kFloats}, {workspace, workspace_bytes},
-                      stream);
-  });
+  return entry::run<BackwardCall>(unpool, tensors, {workspace, workspace_bytes}, stream);
 }

@@ -13,6 +13,9 @@ struct Pairs {
   int32_t images = 0, rows = 0, columns = 0;
   View row_boxes, column_boxes, overlaps;
 
+  // Only DIoU is other than 0 for boxes apart.
+  [[nodiscard]] CULL_SHARED bool skips_apart() const { return geometry.metric != CULL_METRIC_DIOU; }
+
   template <class Body>
   void with_shape(const Body& body) const {
     const Dtype wider = row_boxes.dtype == Dtype::kFloat64 ? row_boxes.dtype : column_boxes.dtype;

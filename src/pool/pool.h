@@ -56,6 +56,8 @@ struct ProblemOf {
   bool int64_indices = false;
   bool channels_last = false;  // in `full`, channels are closer together than columns
 
+  [[nodiscard]] bool empty() const { return batch == 0 || channels == 0; }
+
   [[nodiscard]] CULL_SHARED int64_t full_plane() const {
     return int64_t{axes[kDepth].input()} * axes[kHeight].input() * axes[kWidth].input();
   }
@@ -116,17 +118,32 @@ Problem with_whole_axes_joined(Problem problem);
 // Whether `full` steps through a plane by one stride, its width's.
 bool has_linear_planes(const Problem& problem);
 
-// The back ends take problems with at least one plane.
-void forward_cpu(const Device& device, const Problem& problem);
-void backward_cpu(const Device& device, const Problem& problem);
-void unpool_cpu(const Device& device, const Problem& problem);
-void unpool_backward_cpu(const Device& device, const Problem& problem);
+// The four things to do with a problem.
+struct Pooling : Problem {};
+struct PoolingBackward : Problem {};
+struct Unpooling : Problem {};
+struct UnpoolingBackward : Problem {};
 
-size_t forward_cuda_workspace_size(const Problem& problem);
-void forward_cuda(const Device& device, const Problem& problem, Workspace workspace, void* stream);
-void backward_cuda(const Device& device, const Problem& problem, void* stream);
-size_t unpool_cuda_workspace_size(const Problem& problem);
-void unpool_cuda(const Device& device, const Problem& problem, Workspace workspace, void* stream);
-void unpool_backward_cuda(const Device& device, const Problem& problem, void* stream);
+// The runs take problems with at least one plane.
+void run_cpu(const Device& device, const Pooling& problem);
+void run_cpu(const Device& device, const PoolingBackward& problem);
+void run_cpu(const Device& device, const Unpooling& problem);
+void run_cpu(const Device& device, const UnpoolingBackward& problem);
+
+size_t cuda_workspace_size(const Device& device, const Pooling& problem);
+size_t cuda_workspace_size(const Device& device, const Unpooling& problem);
+inline size_t cuda_workspace_size(const Device& /*device*/, const PoolingBackward& /*problem*/) {
+  return 0;
+}
+inline size_t cuda_workspace_size(const Device& /*device*/, const UnpoolingBackward& /*problem*/) {
+  return 0;
+}
+
+void run_cuda(const Device& device, const Pooling& problem, Workspace workspace, void* stream);
+void run_cuda(const Device& device, const PoolingBackward& problem, Workspace workspace,
+              void* stream);
+void run_cuda(const Device& device, const Unpooling& problem, Workspace workspace, void* stream);
+void run_cuda(const Device& device, const UnpoolingBackward& problem, Workspace workspace,
+              void* stream);
 
 }  // namespace cull::pool

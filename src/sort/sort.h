@@ -35,6 +35,8 @@ struct Problem {
   int row_axis_count = 0;
   RowAxis row_axes[kMaxRowAxes];  // the fastest first; a lone row has one of size 1
 
+  [[nodiscard]] bool empty() const { return rows == 0 || k == 0; }
+
   // One tensor's part of a row.
   [[nodiscard]] CULL_SHARED View row_of(Operand operand, uint32_t row) const {
     View view = operands[operand];
@@ -58,7 +60,7 @@ struct Problem {
 // Takes row axes in any order. Joins those that are one run of memory, and puts the best first.
 void arrange_row_axes(Problem& problem);
 
-// The back ends take problems with at least one row, and a k of at least 1.
+// The runs take problems that are not empty.
 void run_cpu(const Device& device, const Problem& problem);
 
 size_t cuda_workspace_size(const Device& device, const Problem& problem);

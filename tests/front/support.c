@@ -49,6 +49,14 @@ double* random_boxes(const cull_nms_options* options, DLDataType dtype, int imag
   return values;
 }
 
+double* held_values(const Tensor* tensor) {
+  uint64_t* bits = tensor_read_bits(tensor);
+  double* values = held_doubles(tensor->elements);
+  for (int64_t i = 0; i < tensor->elements; ++i) values[i] = value_of(tensor->dl.dtype, bits[i]);
+  free(bits);
+  return values;
+}
+
 void expect_values(const Tensor* tensor, const double* expected, const char* name) {
   uint64_t* bits = tensor_read_bits(tensor);
   for (int64_t i = 0; i < tensor->elements; ++i) {

@@ -8,6 +8,8 @@
 Tensor* held(DLDataType dtype, int ndim, const int64_t* shape, Layout layout, const double* values);
 /* Zeroed, and lasts as long. */
 double* held_doubles(int64_t count);
+/* A tensor's row-major values, which last as long too. */
+double* held_values(const Tensor* tensor);
 void release_all(void);
 
 #define SHAPE(...) \

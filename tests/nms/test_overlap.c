@@ -19,10 +19,7 @@ static double* overlaps_of(const Measure* measure, int images, int rows, const d
   cull_overlap* overlap = NULL;
   assert_ok(cull_overlap_create(context, &options, &overlap));
   assert_ok(cull_overlap_run(overlap, &tensors, NULL, 0, stream));
-  uint64_t* bits = tensor_read_bits(out);
-  double* values = held_doubles(out->elements);
-  for (int64_t i = 0; i < out->elements; ++i) values[i] = value_of(FLOAT64, bits[i]);
-  free(bits);
+  double* values = held_values(out);
   cull_overlap_destroy(overlap);
   return values;
 }

@@ -26,14 +26,6 @@ static const DLTensor* per_box(const Scene* s, DLDataType dtype, const double* v
   return values ? &held(dtype, SHAPE(s->images, s->boxes), s->layout, values)->dl : NULL;
 }
 
-static double* read_back(const Tensor* tensor) {
-  uint64_t* bits = tensor_read_bits(tensor);
-  double* values = held_doubles(tensor->elements);
-  for (int64_t i = 0; i < tensor->elements; ++i) values[i] = value_of(tensor->dl.dtype, bits[i]);
-  free(bits);
-  return values;
-}
-
 static void run(Scene* s) {
   const int columns = columns_of(s->options.box_format);
   const Tensor* indices = held(INT32, SHAPE(s->images, s->slots), s->layout, NULL);
@@ -56,7 +48,8 @@ static void run(Scene* s) {
   assert_ok(cull_soft_nms_workspace_size(soft, &t, &bytes));
   const Tensor* workspace = held_workspace(bytes, 1024 + 64.0 * s->images * s->boxes);
   assert_ok(cull_soft_nms_run(soft, &t, workspace_data(workspace), bytes, stream));
-  s->indices = read_back(indices), s->decayed = read_back(decayed), s->counts = read_back(counts);
+  s->indices = held_values(indices), s->decayed = held_values(decayed),
+  s->counts = held_values(counts);
   cull_soft_nms_destroy(soft);
 }
 

@@ -16,8 +16,6 @@ template <class Shape>
 void fill_rows(const Shape shape, const Pairs pairs, int64_t image, int64_t first, int64_t end) {
   std::array<typename Shape::Box, kStrip> strip;
   std::array<Core, kStrip> cores;
-  // Only DIoU is other than 0 for boxes apart.
-  const bool skips_apart = pairs.geometry.metric != CULL_METRIC_DIOU;
   for (int64_t left = 0; left < pairs.columns; left += kStrip) {
     const int64_t width = std::min(kStrip, pairs.columns - left);
     for (int64_t i = 0; i < width; ++i) {
@@ -30,8 +28,9 @@ void fill_rows(const Shape shape, const Pairs pairs, int64_t image, int64_t firs
       std::array<int32_t, kStrip> near;
       for (int64_t i = 0; i < width; ++i) near[i] = core.touches_unbranched(cores[i]);
       for (int64_t i = 0; i < width; ++i) {
-        pairs.overlaps.set_real(image, row, left + i,
-                                skips_apart && near[i] == 0 ? 0 : shape.overlap(box, strip[i]));
+        pairs.overlaps.set_real(
+            image, row, left + i,
+            pairs.skips_apart() && near[i] == 0 ? 0 : shape.overlap(box, strip[i]));
       }
     }
   }

@@ -17,8 +17,6 @@ __global__ void __launch_bounds__(kColumns)
                   int64_t down, int64_t across) {
   __shared__ typename Shape::Box row_boxes[kRows];
   __shared__ Core row_cores[kRows];
-  // Only DIoU is other than 0 for boxes apart.
-  const bool skips_apart = pairs.geometry.metric != CULL_METRIC_DIOU;
   for (int64_t patch = blockIdx.x; patch < pairs.images * down * across; patch += gridDim.x) {
     const int64_t image = patch / across / down;
     const int64_t top = patch / across % down * kRows;
@@ -35,7 +33,7 @@ __global__ void __launch_bounds__(kColumns)
     const auto box = shape.load(pairs.column_boxes, image, column);
     const Core core = shape.core(box);
     for (int row = 0; row < rows; ++row) {
-      const bool apart = skips_apart && !core.touches(row_cores[row]);
+      const bool apart = pairs.skips_apart() && !core.touches(row_cores[row]);
       pairs.overlaps.set_real(image, top + row, column,
                               apart ? 0 : shape.overlap(row_boxes[row], box));
     }

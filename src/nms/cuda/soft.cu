@@ -3,10 +3,7 @@
 //   2. up to 64 of the threads' best form a batch, and all other candidates are behind a bound;
 //   3. one warp runs Soft-NMS in the batch for as long as its best is ahead of that bound.
 // Scores only fall, so this is the sequential order, and so are each score's multiplications.
-#include <algorithm>
-#include <bit>
-
-#include "core/cuda/device.cuh"
+#include "core/cuda/memory.cuh"
 #include "nms/cuda/next_words.cuh"
 #include "nms/cuda/score_word.cuh"
 #include "nms/cuda/tile.cuh"
@@ -22,7 +19,7 @@ struct Pending {
   int64_t* classes;
   Score* scores;
 
-  Pending(Carver& carver, const Problem& problem) {
+  Pending(const CudaDevice& /*device*/, Carver& carver, const Problem& problem) {
     const int64_t count = int64_t{problem.images} * problem.boxes_per_image;
     boxes = carver.take<Box>(count);
     classes = carver.take<int64_t>(count);
@@ -217,28 +214,27 @@ __global__ void __launch_bounds__(kMaxThreads)
 
 }  // namespace
 
-size_t cuda_workspace_size(const Device& /*device*/, const SoftProblem& problem) {
-  Carver carver;
+size_t cuda_workspace_size(const Device& device, const SoftProblem& problem) {
+  size_t bytes = 0;
   problem.with_rules([&]<class Shape, class Score>(const Decay<Shape>&, const ScoreKeys<Score>&) {
-    Pending<typename Shape::Box, Score>(carver, problem.boxes);
+    bytes = measure<Pending<typename Shape::Box, Score>>(device, problem.boxes);
   });
-  return carver.bytes();
+  return bytes;
 }
 
 void run_cuda(const Device& device, const SoftProblem& problem, Workspace workspace, void* stream) {
   constexpr int kThreadsInLargeBatch = 256;
-  const auto& gpu = static_cast<const CudaDevice&>(device);
-  const auto queue = static_cast<cudaStream_t>(stream);
-  const DeviceScope scope(gpu);
-  const Scratch scratch(gpu, workspace, cuda_workspace_size(device, problem), queue);
   const int32_t images = problem.boxes.images;
-  const int threads = images <= gpu.multiprocessors() ? kMaxThreads : kThreadsInLargeBatch;
-  problem.with_rules(
-      [&]<class Shape, class Score>(const Decay<Shape>& decay, const ScoreKeys<Score>& keys) {
-        Carver carver(scratch.data());
-        launch(decay_in_rounds<Shape, Score>, images, threads, 0, queue, decay, keys, problem,
-               Pending<typename Shape::Box, Score>(carver, problem.boxes));
-      });
+  const bool few = images <= static_cast<const CudaDevice&>(device).multiprocessors();
+  problem.with_rules([&]<class Shape, class Score>(const Decay<Shape>& decay,
+                                                   const ScoreKeys<Score>& keys) {
+    using Memory = Pending<typename Shape::Box, Score>;
+    with_memory<Memory>(
+        device, problem.boxes, workspace, stream, [&](const Memory& pending, cudaStream_t queue) {
+          launch(decay_in_rounds<Shape, Score>, images, few ? kMaxThreads : kThreadsInLargeBatch, 0,
+                 queue, decay, keys, problem, pending);
+        });
+  });
 }
 
 }  // namespace cull::nms

@@ -131,7 +131,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace cull::pool {
 
-void backward_cpu(const Device& device, const Problem& problem) {
+void run_cpu(const Device& device, const PoolingBackward& problem) {
   const auto& cpu = static_cast<const CpuDevice&>(device);
   CULL_FOR_ISA(cpu.isa(), sum_gradients)(cpu, with_whole_axes_joined(problem));
 }

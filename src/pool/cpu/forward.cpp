@@ -42,7 +42,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace cull::pool {
 
-void forward_cpu(const Device& device, const Problem& problem) {
+void run_cpu(const Device& device, const Pooling& pooling) {
+  const Problem& problem = pooling;
   const auto& cpu = static_cast<const CpuDevice&>(device);
   CULL_FOR_ISA(cpu.isa(), pool_lines)
   (cpu, problem.channels_last ? problem : with_whole_axes_joined(problem));

@@ -46,7 +46,7 @@ void for_each_bundle(const Device& device, const Problem& problem, const Body& b
 
 }  // namespace
 
-void unpool_cpu(const Device& device, const Problem& problem) {
+void run_cpu(const Device& device, const Unpooling& problem) {
   for_each_bundle(device, problem, [&]<class Bits>(const Bundle& bundle, Bits) {
     for (int64_t slice = 0; slice < problem.axes[kDepth].input(); ++slice) {
       for (int64_t row = 0; row < problem.axes[kHeight].input(); ++row) {
@@ -61,7 +61,7 @@ void unpool_cpu(const Device& device, const Problem& problem) {
   });
 }
 
-void unpool_backward_cpu(const Device& device, const Problem& problem) {
+void run_cpu(const Device& device, const UnpoolingBackward& problem) {
   for_each_bundle(device, problem, [&]<class Bits>(const Bundle& bundle, Bits) {
     for_each_pair<Bits>(problem, bundle, [](Bits& gradient, const Bits* place) {
       gradient = place == nullptr ? 0 : *place;

@@ -64,7 +64,8 @@ class Backward {
 
 }  // namespace
 
-void backward_cuda(const Device& device, const Problem& problem, void* stream) {
+void run_cuda(const Device& device, const PoolingBackward& problem, Workspace /*workspace*/,
+              void* stream) {
   const DeviceScope scope(device);
   with_float_type(problem.dtype, [&]<class T>(T) {
     (problem.average ? Backward<true, T>::run : Backward<false, T>::run)(

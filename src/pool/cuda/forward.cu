@@ -1,21 +1,31 @@
 // Pooling on the GPU.
+#include "core/cuda/memory.cuh"
 #include "pool/cuda/forward.cuh"
 
 namespace cull::pool {
+namespace {
 
-size_t forward_cuda_workspace_size(const Problem& problem) {
-  Carver carver;
-  carver.take<char>(may_split_windows(problem) ? kPartsBytes : 0);
-  return carver.bytes();
+struct Memory {
+  Memory(const CudaDevice& /*device*/, Carver& carver, const Problem& problem) {
+    if (!problem.empty() && may_split_windows(problem)) parts = carver.take<char>(kPartsBytes);
+  }
+
+  char* parts = nullptr;
+};
+
+}  // namespace
+
+size_t cuda_workspace_size(const Device& device, const Pooling& problem) {
+  return measure<Memory>(device, problem);
 }
 
-void forward_cuda(const Device& device, const Problem& problem, Workspace workspace, void* stream) {
-  const auto& gpu = static_cast<const CudaDevice&>(device);
-  const DeviceScope scope(gpu);
-  Launch on{.multiprocessors = gpu.multiprocessors(), .stream = static_cast<cudaStream_t>(stream)};
-  const Scratch scratch(gpu, workspace, forward_cuda_workspace_size(problem), on.stream);
-  if (may_split_windows(problem)) on.parts = Carver(scratch.data()).take<char>(kPartsBytes);
-  (problem.average ? launch_average : problem.indices ? launch_argmax : launch_max)(problem, on);
+void run_cuda(const Device& device, const Pooling& problem, Workspace workspace, void* stream) {
+  with_memory<Memory>(device, problem, workspace, stream, [&](const Memory& memory, auto queue) {
+    Launch on{.multiprocessors = static_cast<const CudaDevice&>(device).multiprocessors(),
+              .stream = queue};
+    on.parts = memory.parts;
+    (problem.average ? launch_average : problem.indices ? launch_argmax : launch_max)(problem, on);
+  });
 }
 
 }  // namespace cull::pool

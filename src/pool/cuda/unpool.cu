@@ -1,6 +1,7 @@
 // Max unpooling on the GPU. So that the last of repeated indices wins, every input first claims its
 // place in a table with an atomic maximum. Each output then fetches the value that holds the claim.
 // Dense planes have their tables in shared memory, unless their indices prove too scattered.
+#include "core/cuda/memory.cuh"
 #include "pool/cuda/grid.cuh"
 #include "pool/cuda/slabs.cuh"
 #include "pool/cuda/unpool_tiles.cuh"
@@ -119,14 +120,12 @@ int64_t count_claims(const ProblemOf<Int>& problem) {
 }
 
 struct Memory {
-  Memory(Carver carver, const Problem& problem)
-      : gave_up(carver.take<int>(1)),
-        table(carver.take<Claim>(count_claims(problem))),
-        bytes(carver.bytes()) {}
+  Memory(const CudaDevice& /*device*/, Carver& carver, const Problem& problem)
+      : gave_up(carver.take<int>(problem.empty() ? 0 : 1)),
+        table(carver.take<Claim>(count_claims(problem))) {}
 
   int* gave_up;
   Claim* table;  // or before that the tiles' stretches
-  size_t bytes;
 };
 
 template <class Bits, class Int>
@@ -153,29 +152,30 @@ void unpool_by_table(const CudaDevice& device, const ProblemOf<Int>& part, const
 
 }  // namespace
 
-size_t unpool_cuda_workspace_size(const Problem& problem) { return Memory({}, problem).bytes; }
+size_t cuda_workspace_size(const Device& device, const Unpooling& problem) {
+  return measure<Memory>(device, problem);
+}
 
-void unpool_cuda(const Device& device, const Problem& problem, Workspace workspace, void* stream) {
+void run_cuda(const Device& device, const Unpooling& problem, Workspace workspace, void* stream) {
   const auto& gpu = static_cast<const CudaDevice&>(device);
-  const auto queue = static_cast<cudaStream_t>(stream);
-  const DeviceScope scope(gpu);
-  const Scratch scratch(gpu, workspace, unpool_cuda_workspace_size(problem), queue);
-  const Memory memory(Carver(scratch.data()), problem);
-  for_each_part(problem, [&]<class Int, class Bits>(const ProblemOf<Int>& part, Bits) {
-    const int* wanted = nullptr;
-    if constexpr (std::is_same_v<ProblemOf<Int>, Slab>) {
-      if (has_dense_planes(problem)) {
-        launch_unpool_tiles<Bits>(part, memory.gave_up, reinterpret_cast<Stretch*>(memory.table),
-                                  queue);
-        if (!has_large_planes(part)) return;
-        wanted = memory.gave_up;
+  with_memory<Memory>(device, problem, workspace, stream, [&](const Memory& memory, auto queue) {
+    for_each_part(problem, [&]<class Int, class Bits>(const ProblemOf<Int>& part, Bits) {
+      const int* wanted = nullptr;
+      if constexpr (std::is_same_v<ProblemOf<Int>, Slab>) {
+        if (has_dense_planes(problem)) {
+          launch_unpool_tiles<Bits>(part, memory.gave_up, reinterpret_cast<Stretch*>(memory.table),
+                                    queue);
+          if (!has_large_planes(part)) return;
+          wanted = memory.gave_up;
+        }
       }
-    }
-    unpool_by_table<Bits>(gpu, part, Claims(memory.table, wanted, part), queue);
+      unpool_by_table<Bits>(gpu, part, Claims(memory.table, wanted, part), queue);
+    });
   });
 }
 
-void unpool_backward_cuda(const Device& device, const Problem& problem, void* stream) {
+void run_cuda(const Device& device, const UnpoolingBackward& problem, Workspace /*workspace*/,
+              void* stream) {
   const DeviceScope scope(device);
   for_each_part(problem, [&]<class Int, class Bits>(const ProblemOf<Int>& part, Bits) {
     const Grid<Int> grid = pooled_grid(part);

@@ -38,6 +38,7 @@ bool has_wide_keys(const Problem& problem) { return size_of(problem.operands[kIn
 }  // namespace
 
 size_t cuda_workspace_size(const Device& device, const Problem& problem) {
+  if (problem.empty()) return 0;
   const DeviceScope scope(device);
   const auto size = has_wide_keys(problem) ? workspace_size<uint64_t> : workspace_size<uint32_t>;
   return size(static_cast<const CudaDevice&>(device), problem);

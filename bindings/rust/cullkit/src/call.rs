@@ -5,12 +5,9 @@ use std::ptr;
 
 use crate::error::check;
 use crate::pending::Access;
-use crate::sys::cull_status;
+use crate::sys::{CULL_MAX_AXES, cull_status};
 use crate::view::View;
 use crate::{Context, Result, Stream, Workspace};
-
-/// The most axes that the library takes or gives.
-const MAX_RANK: usize = 64;
 
 type Create<H, O> =
     unsafe extern "C" fn(*const crate::sys::cull_context, *const O, *mut *mut H) -> cull_status;
@@ -66,7 +63,7 @@ impl<H> Operator<H> {
         query: OutputShape<H, A::Raw>,
         arguments: &A,
     ) -> Result<Vec<usize>> {
-        let (mut rank, mut shape) = (0, [0; MAX_RANK]);
+        let (mut rank, mut shape) = (0, [0; CULL_MAX_AXES as usize]);
         let sizes = shape.as_mut_ptr();
         // SAFETY: it reads no data, and the array holds any shape.
         check(arguments.with_raw(|raw| unsafe { query(self.raw, raw, &mut rank, sizes) }))?;
