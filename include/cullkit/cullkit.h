@@ -363,7 +363,8 @@ typedef struct cull_detect_tensors {
   const DLTensor* class_filter; /* optional [C] bool or integer: 0 leaves a class out */
   /* These optional floats undo letterboxing: a corner becomes (corner - offset) / scale, and is
    * then clamped from 0 to clip. Each is [B, 2], x and then y, or [B] for both. A rotated box has
-   * its centre moved and its sides divided, by a scale of [B], and takes no clip. */
+   * its centre moved and its sides divided, by a scale of [B], and takes no clip. A scale
+   * should be positive: like all data, it is not checked. */
   const DLTensor* scale;
   const DLTensor* offset;
   const DLTensor* clip;

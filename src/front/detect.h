@@ -39,6 +39,10 @@ struct Detect {
     return !class_filter || class_filter.integer(label) != 0;
   }
 
+  [[nodiscard]] CULL_SHARED int64_t extras_wanted() const {
+    return out_extras ? extra_channels : 0;
+  }
+
   [[nodiscard]] CULL_SHARED bool is_rotated() const {
     return lists.problem.options.box_format == CULL_BOX_CXCYWHR;
   }

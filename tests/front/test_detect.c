@@ -261,7 +261,29 @@ void random_detect_case(Random* random, int most) {
   check_scene(&scene, random);
 }
 
-TEST(each_path_once) { check_sizes(3, 1); }
+/* A GPU writes plain IoU's results from its NMS kernel, up to 1024 slots. */
+static void check_usual_detectors(int rounds, uint64_t seed) {
+  const int sizes[][4] = {
+      {1, 2500, 3, 300}, {140, 30, 3, 200}, {2, 1500, 2, 1024}, {2, 1500, 2, 1025}};
+  Random random = {seed};
+  for (int i = 0; i < rounds * LENGTH(sizes); ++i) {
+    const int* size = sizes[i % LENGTH(sizes)];
+    Scene scene = random_options(size[0], size[1], size[2], &random);
+    scene.nms.box_format = scene.options.box_format = CULL_BOX_CXCYWH;
+    scene.nms.metric = scene.options.metric = CULL_METRIC_IOU;
+    scene.dtype = below(&random, 2) ? FLOAT32 : FLOAT16;
+    scene.extras = 0;
+    scene.slots = size[3];
+    check_scene(&scene, &random);
+  }
+}
+
+TEST(each_path_once) {
+  check_sizes(3, 1);
+  check_usual_detectors(1, 4);
+}
+
+TEST(usual_detectors) { check_usual_detectors(15, 5); }
 
 TEST(random_heads) { check_sizes(25, 2); }
 
@@ -332,9 +354,8 @@ TEST(bad_input) {
 
 int main(int argc, char** argv) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(each_path_once),
-      cmocka_unit_test(random_heads),
-      cmocka_unit_test(long_lists),
+      cmocka_unit_test(each_path_once),  cmocka_unit_test(random_heads),
+      cmocka_unit_test(usual_detectors), cmocka_unit_test(long_lists),
       cmocka_unit_test(bad_input),
   };
   open_device(argc, argv);

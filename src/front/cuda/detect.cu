@@ -1,4 +1,4 @@
-// Detection on the GPU, in three launches: score the head, suppress, and write the kept rows.
+// Detection on the GPU, in three steps: score the head, suppress, and write the kept rows.
 #include <cooperative_groups.h>
 #include <cooperative_groups/scan.h>
 #include <cuda_bf16.h>
@@ -7,7 +7,7 @@
 
 #include "front/cuda/front.cuh"
 #include "front/detect.h"
-#include "nms/cuda/score_word.cuh"
+#include "nms/cuda/rounds.cuh"
 
 namespace cull::front {
 namespace {
@@ -159,6 +159,16 @@ void launch_scoring(const Detect& detect, const Scored& scored, cudaStream_t str
   }
 }
 
+// Calls write(what the slot holds, or null).
+template <class Write>
+__device__ __forceinline__ void with_slot(const Detect& detect, const nms::Kept& kept,
+                                          int64_t image, int64_t slot, int32_t count,
+                                          const Write& write) {
+  if (slot >= count) return write(nullptr);
+  const auto found = detect.lists.candidate(image, kept.indices[image * kept.pitch + slot]);
+  write(&found);
+}
+
 // Items are each slot, and then each of its extra channels.
 template <class Real, class Score>
 __global__ void __launch_bounds__(kThreads)
@@ -167,25 +177,49 @@ __global__ void __launch_bounds__(kThreads)
   const int64_t images = detect.lists.problem.images;
   for_each_item(images,
                 [&](int64_t image) { detect.counts.at<int32_t>(image) = kept.counts[image]; });
-  const auto with_slot = [&](int64_t number, const auto& write) {
-    const int64_t image = number / detect.slots;
-    const int64_t slot = number % detect.slots;
-    if (slot >= kept.counts[image]) return write(image, slot, nullptr);
-    const auto found = detect.lists.candidate(image, kept.indices[image * kept.pitch + slot]);
-    write(image, slot, &found);
-  };
   for_each_item(images * detect.slots, [&](int64_t item) {
-    with_slot(item, [&](int64_t image, int64_t slot, const nms::Lists::Candidate* found) {
-      detect.write<Real, Score>(image, slot, found);
-    });
+    const int64_t image = item / detect.slots;
+    const int64_t slot = item % detect.slots;
+    with_slot(
+        detect, kept, image, slot, kept.counts[image],
+        [&](const nms::Lists::Candidate* found) { detect.write<Real, Score>(image, slot, found); });
   });
-  const int64_t channels = detect.out_extras ? detect.extra_channels : 0;
+  const int64_t channels = detect.extras_wanted();
   for_each_item(images * detect.slots * channels, [&](int64_t item) {
-    with_slot(item / channels,
-              [&](int64_t image, int64_t slot, const nms::Lists::Candidate* found) {
+    const int64_t image = item / channels / detect.slots;
+    const int64_t slot = item / channels % detect.slots;
+    with_slot(detect, kept, image, slot, kept.counts[image],
+              [&](const nms::Lists::Candidate* found) {
                 detect.write_extra<Score>(image, slot, item % channels, found);
               });
   });
+}
+
+// The usual detector's last two steps, without a launch between them.
+__global__ void __launch_bounds__(nms::kMaxThreads)
+    suppress_and_write(const __grid_constant__ Detect detect,
+                       const __grid_constant__ nms::Kept kept, void* shortlists) {
+  const int64_t image = blockIdx.x;
+  const int32_t count =
+      nms::suppress_in_rounds<nms::Upright<float>, float>(detect.lists, kept, shortlists);
+  if (threadIdx.x == 0) detect.counts.at<int32_t>(image) = count;
+  __syncthreads();
+  for (int slot = threadIdx.x; slot < detect.slots; slot += blockDim.x) {
+    with_slot(detect, kept, image, slot, count, [&](const nms::Lists::Candidate* found) {
+      detect.write<float, float>(image, slot, found);
+    });
+  }
+}
+
+// One block would be slow to write more than a row a thread.
+bool suppresses_and_writes_at_once(const Detect& detect) {
+  bool usual = false;
+  nms::with_rules(detect.lists.problem, [&]<class Shape, class Score>(
+                                            const Shape&, const nms::ScoreKeys<Score>&) {
+    usual = std::is_same_v<Shape, nms::Upright<float>> && std::is_same_v<Score, float>;
+  });
+  return usual && nms::ListsRun::goes_in_rounds(detect.lists) && detect.extras_wanted() == 0 &&
+         detect.slots <= nms::kMaxThreads;
 }
 
 }  // namespace
@@ -215,9 +249,13 @@ void run_cuda(const Device& device, const Detect& given, Workspace workspace, vo
       problem.classes = per_box(scored.labels, Dtype::kInt32);
     }
     if (problem.boxes_per_image > 0) launch_scoring(detect, scored, queue);
+    if (suppresses_and_writes_at_once(detect)) {
+      return nms::launch_rounds<float>(suppress_and_write, memory.lists, detect.lists, detect,
+                                       queue);
+    }
     memory.lists.run(detect.lists, queue);
     const int64_t items = problem.images * std::max<int64_t>(detect.slots, 1) *
-                          (detect.out_extras ? detect.extra_channels : 1);
+                          std::max<int64_t>(detect.extras_wanted(), 1);
     nms::with_reals(problem.boxes.dtype, problem.scores.dtype,
                     [&]<class Real, class Score>(Real, Score) {
                       launch(write_detections<Real, Score>, blocks_for(items), kThreads, 0, queue,

@@ -24,6 +24,14 @@ bool may_go_plain(const Lists& lists) {
          (problem.max_kept > kMostKeptInRounds || problem.boxes_per_image > kLongestInRounds);
 }
 
+template <class Shape, class Score>
+__global__ void __launch_bounds__(kMaxThreads)
+    suppress_lists(const __grid_constant__ Lists lists, const __grid_constant__ Kept kept,
+                   void* shortlists) {
+  const int32_t count = suppress_in_rounds<Shape, Score>(lists, kept, shortlists);
+  if (threadIdx.x == 0) kept.counts[blockIdx.x] = count;
+}
+
 }  // namespace
 
 ListsRun::ListsRun(const CudaDevice& device, Carver& carver, const Lists& lists) : device_(device) {
@@ -34,7 +42,7 @@ ListsRun::ListsRun(const CudaDevice& device, Carver& carver, const Lists& lists)
   kept.counts = carver.take<int32_t>(lists.count());
   if (problem.boxes_per_image > kShortlistFrom) {
     const int64_t word_bytes = problem.scores.dtype == Dtype::kFloat64 ? 16 : 8;
-    shortlists_ = carver.take<char>(lists.count() * kShortlist * word_bytes);
+    shortlists = carver.take<char>(lists.count() * kShortlist * word_bytes);
   }
   if (may_go_plain(lists)) {
     plain_.bytes = cuda_workspace_size(device, problem);
@@ -42,25 +50,30 @@ ListsRun::ListsRun(const CudaDevice& device, Carver& carver, const Lists& lists)
   }
 }
 
-void ListsRun::run(const Lists& lists, cudaStream_t stream) const {
+bool ListsRun::goes_in_rounds(const Lists& lists) {
+  return !may_go_plain(lists) || lists.per_image > kMostPlainLists || lists.label_stride != 0;
+}
+
+int ListsRun::threads_in_rounds(const Lists& lists) const {
   const Problem& problem = lists.problem;
-  if (may_go_plain(lists) && lists.per_image <= kMostPlainLists && lists.label_stride == 0) {
-    for (int32_t list = 0; list < lists.per_image; ++list) {
-      run_cuda(device_, plain_problem(lists, lists.settings(), list, kept), plain_, stream);
-    }
-    return;
+  if (lists.count() <= device_.multiprocessors() || problem.boxes_per_image > kShortlistFrom) {
+    return kMaxThreads;
   }
   const uint64_t useful =
       std::min<int64_t>(problem.boxes_per_image, kDealtPerKept * problem.max_kept);
-  const int threads =
-      lists.count() <= device_.multiprocessors() || problem.boxes_per_image > kShortlistFrom
-          ? kMaxThreads
-          : std::clamp<uint64_t>(std::bit_ceil(useful), kMinThreads, kMaxThreads);
-  with_rules(problem, [&]<class Shape, class Score>(const Shape&, const ScoreKeys<Score>&) {
-    launch(suppress_in_rounds<Shape, Score>, lists.count(), threads,
-           sort::BlockSort<ScoreWord<Score>>::shared_bytes(threads), stream, lists, kept,
-           shortlists_);
-  });
+  return std::clamp<uint64_t>(std::bit_ceil(useful), kMinThreads, kMaxThreads);
+}
+
+void ListsRun::run(const Lists& lists, cudaStream_t stream) const {
+  if (goes_in_rounds(lists)) {
+    return with_rules(
+        lists.problem, [&]<class Shape, class Score>(const Shape&, const ScoreKeys<Score>&) {
+          launch_rounds<Score>(suppress_lists<Shape, Score>, *this, lists, lists, stream);
+        });
+  }
+  for (int32_t list = 0; list < lists.per_image; ++list) {
+    run_cuda(device_, plain_problem(lists, lists.settings(), list, kept), plain_, stream);
+  }
 }
 
 }  // namespace cull::nms

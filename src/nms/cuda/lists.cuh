@@ -14,11 +14,15 @@ class ListsRun {
   // For at least one list.
   void run(const Lists& lists, cudaStream_t stream) const;
 
+  // A front end may launch the rounds itself, to finish its work in the same kernel.
+  [[nodiscard]] static bool goes_in_rounds(const Lists& lists);
+  [[nodiscard]] int threads_in_rounds(const Lists& lists) const;
+
   Kept kept;
+  void* shortlists = nullptr;
 
  private:
   const CudaDevice& device_;
-  void* shortlists_ = nullptr;
   Workspace plain_;
 };
 

@@ -5,9 +5,9 @@
 #pragma once
 
 #include "nms/cuda/block_nms.cuh"
+#include "nms/cuda/lists.cuh"
 #include "nms/cuda/next_words.cuh"
 #include "nms/cuda/score_word.cuh"
-#include "nms/lists.h"
 #include "sort/cuda/block.cuh"
 
 namespace cull::nms {
@@ -89,10 +89,10 @@ class Dealer {
   Taken<Word> shortlisted_{};
 };
 
+// A kernel's whole work on the list that has its block's number. Gives how many it kept.
 template <class Shape, class Score>
-__global__ void __launch_bounds__(kMaxThreads)
-    suppress_in_rounds(const __grid_constant__ Lists lists, const __grid_constant__ Kept kept,
-                       void* shortlists) {
+__device__ __forceinline__ int32_t suppress_in_rounds(const Lists& lists, const Kept& kept,
+                                                      void* shortlists) {
   using Word = ScoreWord<Score>;
   extern __shared__ uint4 round_storage[];
   __shared__ BlockStorage<Shape> storage;
@@ -145,7 +145,16 @@ __global__ void __launch_bounds__(kMaxThreads)
                               });
     visited += dealt;
   }
-  if (thread == 0) kept.counts[blockIdx.x] = count;
+  return count;
+}
+
+// For a kernel that calls suppress_in_rounds with its three arguments, the first in any wrapping.
+template <class Score, class Problem>
+void launch_rounds(void (*kernel)(Problem, Kept, void*), const ListsRun& run, const Lists& lists,
+                   const Problem& problem, cudaStream_t stream) {
+  const int threads = run.threads_in_rounds(lists);
+  launch(kernel, lists.count(), threads, sort::BlockSort<ScoreWord<Score>>::shared_bytes(threads),
+         stream, problem, run.kept, run.shortlists);
 }
 
 }  // namespace cull::nms
