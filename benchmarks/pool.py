@@ -78,6 +78,8 @@ BACKWARD = (
     "max2d-resnet-f16-cl",
     "odd-111",
     "odd-window-5-3",
+    "max2d-sppf-f16",
+    "max2d-spp13",
 )
 UNPOOL = {
     "unpool-112": RESNET,

@@ -150,8 +150,32 @@ static void check_paths(int rounds, Random* random) {
   }
 }
 
+/* Rows of windows about as long as a warp, in planes that a GPU's backward pass cuts into bands. */
+static void check_bands(int rounds, Random* random) {
+  const DLDataType floats[] = {FLOAT32, FLOAT16, FLOAT64};
+  for (int i = 0; i < rounds; ++i) {
+    const int64_t stride = between(random, 1, 4);
+    const int64_t rows = between(random, 5, 70);
+    const int64_t shape[] = {1 + i % 2, 3, rows, stride * between(random, 5, 45)};
+    PoolJob job = pool_job_new(PICK(random, floats), 4, shape, 4 + i % 4, stride, i % 3);
+    job.options.dilation[1] = 1 + (i % 5 == 0 && shape[3] > 13);
+    job.options.kernel[0] = between(random, 3, 5);
+    job.options.index_scope = below(random, 2);
+    job.with_indices = 1;
+    fill_values(&job, below(random, 3) == 0, random);
+    int64_t pooled[MAX_AXES];
+    if (oracle_pooled_shape(&job, pooled)) assert_pools_like_the_oracle(&job);
+    pool_job_free(&job);
+  }
+}
+
 /* Small enough for compute-sanitizer. */
-TEST(each_path_once) { check_paths(5, &(Random){4}); }
+TEST(each_path_once) {
+  check_paths(5, &(Random){4});
+  check_bands(12, &(Random){7});
+}
+
+TEST(overlapping_windows_in_bands) { check_bands(200, &(Random){8}); }
 
 TEST(long_rows_and_large_windows) { check_paths(12, &(Random){5}); }
 
@@ -166,9 +190,10 @@ TEST(a_large_volume) {
 
 int main(int argc, char** argv) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(any_sliding_window),          cmocka_unit_test(common_small_windows),
-      cmocka_unit_test(adaptive_and_global),         cmocka_unit_test(each_path_once),
-      cmocka_unit_test(long_rows_and_large_windows), cmocka_unit_test(a_large_volume),
+      cmocka_unit_test(any_sliding_window),           cmocka_unit_test(common_small_windows),
+      cmocka_unit_test(adaptive_and_global),          cmocka_unit_test(each_path_once),
+      cmocka_unit_test(long_rows_and_large_windows),  cmocka_unit_test(a_large_volume),
+      cmocka_unit_test(overlapping_windows_in_bands),
   };
   open_device(argc, argv);
   return cmocka_run_group_tests(tests, NULL, close_device);

@@ -1,5 +1,6 @@
 // Pooling's backward pass on the GPU.
 #include "pool/cuda/gather.cuh"
+#include "pool/cuda/scatter.cuh"
 #include "pool/cuda/small_gather.cuh"
 #include "pool/cuda/spread.cuh"
 
@@ -28,7 +29,9 @@ class Backward {
         return;
       }
     }
-    if (can_pack(slab, Packed::kCount)) {
+    if (const auto bands = kAverage ? std::nullopt : bands_of<T>(slab)) {
+      launch_scatter<T>(slab, *bands, stream);
+    } else if (can_pack(slab, Packed::kCount)) {
       launch_gather<kAverage, T, Packed, 8>(with_lone_axis_upright(slab), stream);
     } else if (slab.axes[kHeight].input() > 1) {
       launch_gather<kAverage, T, Lanes<4, false>, 4>(slab, stream);

@@ -1,5 +1,5 @@
-// Reads and writes for the backward kernels. They gather: a thread adds up its own inputs'
-// gradients in a fixed order and writes each once, so there is no clearing and no atomic.
+// Reads and writes for the backward kernels. They add up an input's gradients in a fixed order and
+// write it once, so there is no clearing and no atomic.
 #pragma once
 
 #include "pool/cuda/grid.cuh"
