@@ -55,6 +55,7 @@ if(CULLKIT_CUDA)
   endforeach()
 endif()
 
+add_subdirectory(abi)
 add_subdirectory(stress)
 
 add_test(NAME installed_prefix

@@ -1,0 +1,758 @@
+/* cullkit: exact, fast post-processing for object detectors. This header is the whole ABI.
+ *
+ * Errors    A function that returns cull_status gives CULL_OK, or a code and a message in
+ *           cull_last_error(). After bad input nothing has been launched or written.
+ * Structs   Each starts with its size in bytes. Fields are only ever appended, and those beyond
+ *           struct_size take their defaults. Bytes that this library does not know must be zero.
+ * Tensors   Borrowed for the call; NULL means absent. Any strides and byte_offset work, NULL
+ *           strides mean row-major, and elements must be aligned to their own size. An empty
+ *           tensor may have NULL data. The address range of an output may not meet that of
+ *           another argument.
+ * Streams   A cudaStream_t of any origin, or NULL for the legacy default stream. A CPU context
+ *           ignores it and finishes its work before returning.
+ * Floats    The caller's rounding and flush-to-zero modes change no result, and are left as found.
+ * Threads   Contexts and operators never change and may be shared. Concurrent runs need their own
+ *           outputs and workspaces. A handle may not be destroyed during a call that takes it.
+ */
+#ifndef CULLKIT_CULLKIT_H
+#define CULLKIT_CULLKIT_H
+
+#include <dlpack/dlpack.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Version and errors ---------------------------------------------------------------------- */
+
+enum { CULL_VERSION_MAJOR = 1, CULL_VERSION_MINOR = 0, CULL_VERSION_PATCH = 0 };
+
+/* The loaded library's version: major * 10000 + minor * 100 + patch. */
+int32_t cull_version(void);
+
+typedef int32_t cull_status;
+enum {
+  CULL_OK = 0,
+  CULL_INVALID_ARGUMENT = 1,    /* a bad value, shape, address or device */
+  CULL_INVALID_DTYPE = 2,       /* a tensor's element type is not one that the argument takes */
+  CULL_UNSUPPORTED = 3,         /* past a documented limit, not offered, or a newer struct */
+  CULL_WORKSPACE_TOO_SMALL = 4, /* the message gives the size needed */
+  CULL_OUT_OF_MEMORY = 5,       /* host or device memory */
+  CULL_NO_DEVICE = 6,           /* no such GPU, no driver, or a build without CUDA */
+  CULL_CUDA_ERROR = 7,          /* may stem from earlier asynchronous work */
+  CULL_INTERNAL_ERROR = 8
+};
+
+/* The constant's name, such as "CULL_OK". Static text, never NULL. */
+const char* cull_status_name(cull_status status);
+
+/* Why this thread's latest failed call failed. Never NULL; changes only on another failure. */
+const char* cull_last_error(void);
+
+/* For an option that is a cap or a count. */
+enum { CULL_NO_LIMIT = -1 };
+
+/* The most axes of any tensor, and so the most entries that an output_shape function writes. */
+enum { CULL_MAX_AXES = 64 };
+
+/* The DLPack codes of 8-bit types that older DLPack headers lack. */
+enum { CULL_DL_BOOL = 6, CULL_DL_FLOAT8_E4M3FN = 10, CULL_DL_FLOAT8_E5M2 = 12 };
+
+/* ---- Contexts -------------------------------------------------------------------------------- */
+
+/* One device, with its memory pool or its thread count. */
+typedef struct cull_context cull_context;
+
+typedef struct cull_context_options {
+  size_t struct_size;
+  int32_t device_type; /* kDLCPU (default) or kDLCUDA */
+  int32_t device_id;   /* the GPU's number; default 0 */
+  int64_t cpu_threads; /* most threads in one CPU run: 1 starts none, 0 (default) is one a core */
+} cull_context_options;
+
+/* Counts the GPUs. With none, writes 0 and returns CULL_NO_DEVICE; the error text says why. */
+cull_status cull_cuda_device_count(int32_t* count);
+
+/* Writes the defaults. Pass sizeof *options. */
+cull_status cull_context_options_init(cull_context_options* options, size_t struct_size);
+
+/* NULL options mean the defaults. Writes NULL on failure. A CPU context never touches CUDA. */
+cull_status cull_context_create(const cull_context_options* options, cull_context** context);
+
+/* Operators keep what they need of a context, so it may be destroyed first. NULL does nothing. */
+void cull_context_destroy(cull_context* context);
+
+/* Names the device, such as "NVIDIA H200" or "CPU (avx2)". The context owns the text. */
+const char* cull_context_name(const cull_context* context);
+
+/* ---- Streams and buffers --------------------------------------------------------------------- */
+/* These spare a program a second CUDA binding. They work on CPU contexts too, so that one code
+ * path serves both devices. */
+
+/* Makes a stream that does not synchronise with the default one. A CPU context writes NULL. */
+cull_status cull_stream_create(const cull_context* context, void** stream);
+
+/* Blocks until the work queued on the stream has finished. */
+cull_status cull_stream_wait(const cull_context* context, void* stream);
+
+/* Queued work still finishes. NULL does nothing. */
+cull_status cull_stream_destroy(const cull_context* context, void* stream);
+
+enum {
+  CULL_MEMORY_DEVICE = 0, /* the context's own kind: kDLCUDA or kDLCPU */
+  CULL_MEMORY_PINNED = 1  /* host memory that the context's device can use too: kDLCUDAHost */
+};
+
+/* Allocates uninitialised memory, aligned to 256 bytes. Writes NULL for 0 bytes or on failure. */
+cull_status cull_buffer_create(const cull_context* context, int32_t memory, size_t bytes,
+                               void** buffer);
+
+/* Frees a buffer from cull_buffer_create, first waiting for the device. NULL does nothing. */
+cull_status cull_buffer_destroy(const cull_context* context, void* buffer);
+
+/* Queues a copy between any two of host, pinned and device memory, which may not overlap.
+ * Keep both alive, and read the target only after cull_stream_wait. With ordinary host memory the
+ * call may block. */
+cull_status cull_buffer_copy(const cull_context* context, void* target, const void* source,
+                             size_t bytes, void* stream);
+
+struct DLManagedTensor; /* which a later DLPack header may lack */
+
+/* Allocates an uninitialised row-major tensor on the context's device, for a framework to take
+ * over. Only the dtype and shape of `like` are read, and even an empty tensor gets an address. Call
+ * its deleter once, from any thread and even after the context is destroyed; that waits for the
+ * device. Writes NULL on failure. */
+cull_status cull_tensor_create(const cull_context* context, const DLTensor* like,
+                               struct DLManagedTensor** tensor);
+
+/* ---- Boxes and their overlaps ---------------------------------------------------------------- */
+/* Overlaps are computed without fused multiply-add, in float64 for float64 boxes and otherwise in
+ * float32, and have the same bits on every device. Corners and sizes may be in either order or of
+ * either sign. A volume is (dx * dy) * dz. A pair with a non-finite coordinate, area or sum of
+ * areas has overlap 0. Rotated overlaps are within 1e-4 of the truth for sides in ratios up to
+ * 1:100, and may change that much between releases. */
+
+/* How a box is written, in K numbers. */
+enum {
+  CULL_BOX_XYXY = 0,    /* 4: two opposite corners */
+  CULL_BOX_XYWH = 1,    /* 4: a corner and the size; the other corner is x + w */
+  CULL_BOX_CXCYWH = 2,  /* 4: the centre and the size; the corners are c - w / 2 and c + w / 2 */
+  CULL_BOX_CXCYWHR = 3, /* 5: those, and an angle in radians that turns +x toward +y */
+  CULL_BOX_XYZXYZ = 4,  /* 6: two opposite corners in three dimensions */
+  CULL_BOX_LIDAR = 5 /* 7 or more: x, y, z, dx, dy, dz, yaw. It is seen from above, as the rotated
+                        box (x, y, dx, dy, yaw), and the rest is ignored. */
+};
+
+enum {
+  CULL_METRIC_IOU = 0, /* inter / ((area_a + area_b) - inter) */
+  CULL_METRIC_IOS = 1, /* inter / min(area_a, area_b) */
+  CULL_METRIC_DIOU = 2 /* IoU, less the squared distance of the centres over the squared diagonal of
+                          the box around both, unless that is NaN. Not for rotated boxes. */
+};
+
+/* ---- Non-maximum suppression ----------------------------------------------------------------- */
+/* Greedy NMS of each image in a batch. Boxes are visited by falling score, the lower index first
+ * among equals, and one is dropped when a kept box of its class overlaps it by more than the
+ * threshold. Every device gives the same indices on every run.
+ *
+ * The threshold is rounded to the type that overlaps are computed in, and the score threshold
+ * likewise by the scores' type. A pair with no intersection, or with a non-finite coordinate, area
+ * or union, never drops. A NaN score is never selected. */
+
+typedef struct cull_nms cull_nms;
+
+typedef struct cull_nms_options {
+  size_t struct_size;
+  double iou_threshold;    /* of the metric, in [0, 1]; default 0.5 */
+  double score_threshold;  /* a score passes above it; -INFINITY (default) passes -inf too */
+  int64_t max_candidates;  /* only this many best passing boxes go in; default CULL_NO_LIMIT */
+  int64_t max_output;      /* most boxes kept in an image; default CULL_NO_LIMIT */
+  int32_t box_format;      /* default CULL_BOX_XYXY */
+  int32_t metric;          /* default CULL_METRIC_IOU */
+  int32_t iou_inclusive;   /* 1: an overlap equal to the threshold drops; default 0 */
+  int32_t score_inclusive; /* 1: a score equal to the threshold passes; default 0 */
+} cull_nms_options;
+
+/* B images of N boxes. For one image, leave the B axis out of every tensor; counts and
+ * valid_counts may then be [] or [1]. "Float" is float16, bfloat16, float32 or float64, and each
+ * tensor chooses its own. Limits: B and N at most 2^31 - 1, and B * N at most 2^34. */
+typedef struct cull_nms_tensors {
+  size_t struct_size;
+  const DLTensor* boxes;        /* [B, N, K] float */
+  const DLTensor* scores;       /* [B, N] float */
+  const DLTensor* classes;      /* optional [B, N] integer or float ids, compared by value */
+  const DLTensor* valid_counts; /* optional [B] integer: only that prefix counts; clamped */
+  const DLTensor* valid_mask;   /* optional [B, N] bool or integer: 0 leaves a box out */
+  const DLTensor* indices;      /* out [B, M] int32 or int64: the kept boxes, best first, then -1.
+                                   Any M works, and caps the result as max_output does. */
+  const DLTensor* counts;       /* out [B] int32: how many were kept */
+  const DLTensor* suppressors;  /* optional out [B, N] int32 or int64: the first kept box that drops
+                                    each candidate, its own index if it is kept, and otherwise -1 */
+} cull_nms_tensors;
+
+/* Writes the defaults. Pass sizeof *options. */
+cull_status cull_nms_options_init(cull_nms_options* options, size_t struct_size);
+
+/* NULL options mean the defaults. Cheap. Writes NULL on failure. */
+cull_status cull_nms_create(const cull_context* context, const cull_nms_options* options,
+                            cull_nms** nms);
+
+/* Queued runs still finish. NULL does nothing. */
+void cull_nms_destroy(cull_nms* nms);
+
+/* The smallest shape of indices that holds any result: M is the least of N and the two caps.
+ * Writes *ndim (1 or 2) and as many entries of shape. Reads no data and ignores the outputs. */
+cull_status cull_nms_output_shape(const cull_nms* nms, const cull_nms_tensors* tensors,
+                                  int32_t* ndim, int64_t* shape);
+
+/* The workspace that a run needs, which also suffices for any smaller B or N with the same dtypes.
+ * At most 128 bytes a box + 1 MB; 0 on the CPU, which takes its scratch from the
+ * heap. Reads no data, and of the outputs only whether suppressors is given. */
+cull_status cull_nms_workspace_size(const cull_nms* nms, const cull_nms_tensors* tensors,
+                                    size_t* bytes);
+
+/* Tensors must be on the context's device, or in pinned or managed memory.
+ *
+ * On a GPU this only queues work on the stream. The workspace is device memory of any alignment
+ * and content. Given one, a run allocates nothing, never waits, and can be captured in a CUDA
+ * graph, even as the first call. With NULL it borrows from the context's stream-ordered pool,
+ * which is refused during capture, and on a GPU that has no such pools. */
+cull_status cull_nms_run(const cull_nms* nms, const cull_nms_tensors* tensors, void* workspace,
+                         size_t workspace_bytes, void* stream);
+
+/* ---- Soft-NMS -------------------------------------------------------------------------------- */
+/* Keeps the box with the highest score, the lower index first among equals; multiplies the score of
+ * every other box of its class by a weight; and repeats while any score passes. A weight is
+ * computed like an overlap and then rounded to the type of the scores, float32 at least. Every
+ * device gives the same bits. */
+
+typedef struct cull_soft_nms cull_soft_nms;
+
+enum {
+  CULL_DECAY_GAUSSIAN = 0, /* exp(-(overlap * overlap) / sigma), for any overlap above 0 */
+  CULL_DECAY_LINEAR = 1    /* 1 - overlap, for one above iou_threshold */
+};
+
+typedef struct cull_soft_nms_options {
+  size_t struct_size;
+  double iou_threshold;    /* in [0, 1]; default 0.3 */
+  double sigma;            /* from 1e-30 to 1e30; default 0.5 */
+  double score_threshold;  /* the floor, 0 or more: a score passes above it; default 0.001 */
+  int64_t max_output;      /* most boxes kept in an image; default CULL_NO_LIMIT */
+  int32_t decay;           /* default CULL_DECAY_GAUSSIAN */
+  int32_t box_format;      /* default CULL_BOX_XYXY */
+  int32_t metric;          /* default CULL_METRIC_IOU */
+  int32_t score_inclusive; /* 1: a score equal to the floor passes; default 0 */
+} cull_soft_nms_options;
+
+/* All but the last are as in cull_nms_tensors. */
+typedef struct cull_soft_nms_tensors {
+  size_t struct_size;
+  const DLTensor* boxes;
+  const DLTensor* scores;
+  const DLTensor* classes;
+  const DLTensor* valid_counts;
+  const DLTensor* valid_mask;
+  const DLTensor* indices;
+  const DLTensor* counts;
+  const DLTensor* out_scores; /* optional out [B, M] float: the decayed scores, then 0 */
+} cull_soft_nms_tensors;
+
+/* These behave as their cull_nms_ namesakes do. The workspace is at most 64 bytes a box + 1 KB. */
+cull_status cull_soft_nms_options_init(cull_soft_nms_options* options, size_t struct_size);
+
+cull_status cull_soft_nms_create(const cull_context* context, const cull_soft_nms_options* options,
+                                 cull_soft_nms** soft_nms);
+
+void cull_soft_nms_destroy(cull_soft_nms* soft_nms);
+
+cull_status cull_soft_nms_output_shape(const cull_soft_nms* soft_nms,
+                                       const cull_soft_nms_tensors* tensors, int32_t* ndim,
+                                       int64_t* shape);
+
+cull_status cull_soft_nms_workspace_size(const cull_soft_nms* soft_nms,
+                                         const cull_soft_nms_tensors* tensors, size_t* bytes);
+
+cull_status cull_soft_nms_run(const cull_soft_nms* soft_nms, const cull_soft_nms_tensors* tensors,
+                              void* workspace, size_t workspace_bytes, void* stream);
+
+/* ---- Pairwise overlaps ----------------------------------------------------------------------- */
+
+typedef struct cull_overlap cull_overlap;
+
+typedef struct cull_overlap_options {
+  size_t struct_size;
+  int32_t box_format; /* default CULL_BOX_XYXY */
+  int32_t metric;     /* default CULL_METRIC_IOU */
+} cull_overlap_options;
+
+/* For one image, leave the B axis out of all three. They are computed in float64 if either input
+ * is. Limits: each input's are those of cull_nms, and there are at most 2^40 pairs. */
+typedef struct cull_overlap_tensors {
+  size_t struct_size;
+  const DLTensor* boxes;    /* [B, N, K] float */
+  const DLTensor* others;   /* [B, M, K] float */
+  const DLTensor* overlaps; /* out [B, N, M] float */
+} cull_overlap_tensors;
+
+/* These behave as their cull_nms_ namesakes do. The workspace is 0 in this version. */
+cull_status cull_overlap_options_init(cull_overlap_options* options, size_t struct_size);
+
+cull_status cull_overlap_create(const cull_context* context, const cull_overlap_options* options,
+                                cull_overlap** overlap);
+
+void cull_overlap_destroy(cull_overlap* overlap);
+
+cull_status cull_overlap_output_shape(const cull_overlap* overlap,
+                                      const cull_overlap_tensors* tensors, int32_t* ndim,
+                                      int64_t* shape);
+
+cull_status cull_overlap_workspace_size(const cull_overlap* overlap,
+                                        const cull_overlap_tensors* tensors, size_t* bytes);
+
+cull_status cull_overlap_run(const cull_overlap* overlap, const cull_overlap_tensors* tensors,
+                             void* workspace, size_t workspace_bytes, void* stream);
+
+/* ---- Detection ------------------------------------------------------------------------------- */
+/* A detector's raw output in, and each image's detections out: best first, ties by box and then by
+ * class. Overlaps and thresholds follow cull_nms.
+ *
+ * A score is objectness times class, after any sigmoid, in float64 for float64 classes and
+ * otherwise in float32. That value is compared, thresholded and sorted, and has the same bits on
+ * every device. The background class and NaN scores are removed before a box's best class is
+ * chosen, the lowest winning a tie. The class filter applies after that. */
+
+typedef struct cull_detect cull_detect;
+
+enum {
+  CULL_CHANNELS_FIRST = 0, /* a head is [B, channels, N], and scores are [B, C, N] */
+  CULL_CHANNELS_LAST = 1   /* a head is [B, N, channels], and scores are [B, N, C] */
+};
+
+typedef struct cull_detect_options {
+  size_t struct_size;
+  double iou_threshold;     /* in [0, 1]; default 0.45 */
+  double score_threshold;   /* default 0.25; -INFINITY for none */
+  int64_t max_candidates;   /* only this many best passing scores go in; default CULL_NO_LIMIT */
+  int64_t max_detections;   /* of an image; default 300, or CULL_NO_LIMIT */
+  int64_t num_classes;      /* default CULL_NO_LIMIT: every channel after the box and objectness */
+  int64_t background_class; /* never detected; default -1, for none */
+  int32_t layout;           /* default CULL_CHANNELS_FIRST */
+  int32_t box_format;       /* of the input, with K of 4 or 5; default CULL_BOX_CXCYWH */
+  int32_t has_objectness;   /* 1: a head has that channel after the box; default 0 */
+  int32_t sigmoid;          /* 1: classes and objectness are logits; default 0 */
+  int32_t multi_label;      /* 1: every class of a box is a candidate, not only its best */
+  int32_t class_agnostic;   /* 1: boxes of different classes drop each other too */
+  int32_t iou_inclusive;    /* as for cull_nms */
+  int32_t score_inclusive;
+  int32_t metric;          /* default CULL_METRIC_IOU */
+  int32_t angle_after_box; /* 1: a rotated head has its angle fifth; 0 (default): last */
+} cull_detect_options;
+
+/* Give a head, or else boxes and scores. Of the outputs only counts is required. They share M,
+ * which may be any number and caps the result as max_detections does. Unused classes and indices
+ * are -1, and the rest 0. Limits: B, C and the candidates of an image (N, or N * C if multi_label)
+ * each at most 2^31 - 1, and 2^34 candidates in all. */
+typedef struct cull_detect_tensors {
+  size_t struct_size;
+  const DLTensor* head;         /* float channels: the box, any objectness, C, and E extras */
+  const DLTensor* boxes;        /* [B, N, K] float, or [B, N, C, K] with a box for each class */
+  const DLTensor* scores;       /* float */
+  const DLTensor* class_filter; /* optional [C] bool or integer: 0 leaves a class out */
+  /* These optional floats undo letterboxing: a corner becomes (corner - offset) / scale, and is
+   * then clamped from 0 to clip. Each is [B, 2], x and then y, or [B] for both. A rotated box has
+   * its centre moved and its sides divided, by a scale of [B], and takes no clip. A scale
+   * should be positive: like all data, it is not checked. */
+  const DLTensor* scale;
+  const DLTensor* offset;
+  const DLTensor* clip;
+  const DLTensor* out_boxes;   /* out [B, M, K] float: ordered corners, or cx, cy, w, h, angle */
+  const DLTensor* out_scores;  /* out [B, M] float */
+  const DLTensor* out_classes; /* out [B, M] int32 or int64 */
+  const DLTensor* out_indices; /* out [B, M] int32 or int64: which of the N boxes */
+  const DLTensor* out_extras;  /* out [B, M, E] float: those boxes' extra channels */
+  const DLTensor* counts;      /* out [B] int32 */
+} cull_detect_tensors;
+
+/* These behave as their cull_nms_ namesakes do. */
+cull_status cull_detect_options_init(cull_detect_options* options, size_t struct_size);
+
+cull_status cull_detect_create(const cull_context* context, const cull_detect_options* options,
+                               cull_detect** detect);
+
+void cull_detect_destroy(cull_detect* detect);
+
+/* The smallest [B, M] that holds any result. */
+cull_status cull_detect_output_shape(const cull_detect* detect, const cull_detect_tensors* tensors,
+                                     int32_t* ndim, int64_t* shape);
+
+/* At most 160 bytes a box + 1 MB, or if multi_label 28 bytes a score + 1 MB; 0 on the CPU. */
+cull_status cull_detect_workspace_size(const cull_detect* detect,
+                                       const cull_detect_tensors* tensors, size_t* bytes);
+
+cull_status cull_detect_run(const cull_detect* detect, const cull_detect_tensors* tensors,
+                            void* workspace, size_t workspace_bytes, void* stream);
+
+/* ---- NMS of each class, as in ONNX and TVM --------------------------------------------------- */
+/* ONNX's NonMaxSuppression, or TVM's all_class_non_max_suppression: cull_nms of every class of
+ * every image, with a cap for each. Results are ordered by image, class and falling score. */
+
+typedef struct cull_class_nms cull_class_nms;
+
+enum {
+  /* An overlap equal to the threshold is kept. A cap of 0 or less selects nothing. */
+  CULL_DIALECT_ONNX = 0,
+  /* It is dropped. A cap of 0 or less is none. A threshold of 0 or less selects nothing, and one
+   * over 1 drops nothing. */
+  CULL_DIALECT_TVM = 1
+};
+
+typedef struct cull_class_nms_options {
+  size_t struct_size;
+  double iou_threshold;         /* default 0; for ONNX in [0, 1] */
+  double score_threshold;       /* a score passes above it; -INFINITY (default) passes -inf too */
+  int64_t max_output_per_class; /* default 0 */
+  int32_t box_format; /* with K of 4; default CULL_BOX_XYXY, which serves y1, x1, y2, x2 as well */
+  int32_t dialect;    /* default CULL_DIALECT_ONNX */
+} cull_class_nms_options;
+
+/* Floats may also be float8 e4m3fn or e5m2. With K the lesser of N and the cap, the output must
+ * have room for K rows a class; further rows, and their scores, are -1. Limits: B * C and N at most
+ * 2^31 - 1, B * C * N at most 2^34, and counts that fit their type. */
+typedef struct cull_class_nms_tensors {
+  size_t struct_size;
+  const DLTensor* boxes;  /* [B, N, 4] float */
+  const DLTensor* scores; /* [B, C, N] float */
+  /* Optional tensors of one element, which replace their options. They are read on the device at
+   * every run, and an invalid value selects nothing. With a cap here, K is N, unless the option is
+   * positive: that then stays as a bound. */
+  const DLTensor* max_output_per_class; /* integer */
+  const DLTensor* iou_threshold;        /* float */
+  const DLTensor* score_threshold;      /* float */
+  const DLTensor* selected; /* out int32 or int64: [B * C * K, 3] rows of (image, class, box),
+                               or [B, C * K, 2] rows of (class, box) for each image */
+  const DLTensor* selected_scores; /* optional out float, not float8: one for each row */
+  const DLTensor* counts; /* out int32 or int64: [1] or [], or [B] for rows of each image */
+} cull_class_nms_tensors;
+
+/* These behave as their cull_nms_ namesakes do. */
+cull_status cull_class_nms_options_init(cull_class_nms_options* options, size_t struct_size);
+
+cull_status cull_class_nms_create(const cull_context* context,
+                                  const cull_class_nms_options* options,
+                                  cull_class_nms** class_nms);
+
+void cull_class_nms_destroy(cull_class_nms* class_nms);
+
+/* Gives [B * C * K, 3]. */
+cull_status cull_class_nms_output_shape(const cull_class_nms* class_nms,
+                                        const cull_class_nms_tensors* tensors, int32_t* ndim,
+                                        int64_t* shape);
+
+/* At most 128 bytes a box + 12 bytes a score + 12 bytes a class + 1 MB; 0 on the CPU. */
+cull_status cull_class_nms_workspace_size(const cull_class_nms* class_nms,
+                                          const cull_class_nms_tensors* tensors, size_t* bytes);
+
+cull_status cull_class_nms_run(const cull_class_nms* class_nms,
+                               const cull_class_nms_tensors* tensors, void* workspace,
+                               size_t workspace_bytes, void* stream);
+
+/* ---- TVM's get_valid_counts ------------------------------------------------------------------ */
+/* Moves the rows that pass to the front of each image, in their order. */
+
+typedef struct cull_tvm_filter cull_tvm_filter;
+
+typedef struct cull_tvm_filter_options {
+  size_t struct_size;
+  double score_threshold; /* a row passes if its score is above this; default 0 */
+  int32_t id_index;       /* and, unless this is negative, that column is 0 or more; default 0 */
+  int32_t score_index;    /* default 1 */
+} cull_tvm_filter_options;
+
+/* Unused slots are -1. Limits: B, N and K at most 2^31 - 1, and B * N at most 2^34. */
+typedef struct cull_tvm_filter_tensors {
+  size_t struct_size;
+  const DLTensor* data;            /* [B, N, K] float */
+  const DLTensor* score_threshold; /* optional one float that replaces the option at each run */
+  const DLTensor* out_data;        /* optional out [B, N, K], of data's dtype */
+  const DLTensor* out_indices;     /* optional out [B, N] int32 or int64: where each row was */
+  const DLTensor* counts;          /* out [B] int32 */
+} cull_tvm_filter_tensors;
+
+/* These behave as their cull_nms_ namesakes do. */
+cull_status cull_tvm_filter_options_init(cull_tvm_filter_options* options, size_t struct_size);
+
+cull_status cull_tvm_filter_create(const cull_context* context,
+                                   const cull_tvm_filter_options* options,
+                                   cull_tvm_filter** filter);
+
+void cull_tvm_filter_destroy(cull_tvm_filter* filter);
+
+/* Gives [B, N, K]. */
+cull_status cull_tvm_filter_output_shape(const cull_tvm_filter* filter,
+                                         const cull_tvm_filter_tensors* tensors, int32_t* ndim,
+                                         int64_t* shape);
+
+/* At most 4 bytes a row + 4 bytes an image + 1 KB; 0 on the CPU. */
+cull_status cull_tvm_filter_workspace_size(const cull_tvm_filter* filter,
+                                           const cull_tvm_filter_tensors* tensors, size_t* bytes);
+
+cull_status cull_tvm_filter_run(const cull_tvm_filter* filter,
+                                const cull_tvm_filter_tensors* tensors, void* workspace,
+                                size_t workspace_bytes, void* stream);
+
+/* ---- TVM's non_max_suppression --------------------------------------------------------------- */
+/* cull_nms of packed rows, in which an overlap equal to the threshold drops, and so does a score of
+ * 0 or less. An IoU threshold of 0 or less passes all valid rows through in their order, uncapped.
+ */
+
+typedef struct cull_tvm_nms cull_tvm_nms;
+
+typedef struct cull_tvm_nms_options {
+  size_t struct_size;
+  double iou_threshold;      /* default 0.5 */
+  int64_t max_output_size;   /* of an image; 0 or less is no limit; default -1 */
+  int64_t top_k;             /* only this many best rows go in; 0 or less is no limit; default -1 */
+  int64_t coord_start;       /* the first of the box's four columns; default 2 */
+  int32_t score_index;       /* default 1 */
+  int32_t id_index;          /* negative if rows have no class; default 0 */
+  int32_t force_suppress;    /* 1: rows of different classes drop each other too; default 0 */
+  int32_t invalid_to_bottom; /* 0 (default): a kept row is at its rank by score, between rows of -1.
+                                1: kept rows come first. out_indices always has them first. */
+} cull_tvm_nms_options;
+
+/* Of the outputs only counts is required. Unused slots are -1. Limits: as for cull_tvm_filter. */
+typedef struct cull_tvm_nms_tensors {
+  size_t struct_size;
+  const DLTensor* data;         /* [B, N, K] float */
+  const DLTensor* valid_counts; /* optional [B] integer: only that prefix counts; clamped */
+  const DLTensor* indices;      /* optional [B, N] integer: what out_indices gives for each row */
+  /* Optional tensors of one element, which replace their options. They are read on the device at
+   * every run, and NaN selects nothing. */
+  const DLTensor* max_output_size; /* integer */
+  const DLTensor* iou_threshold;   /* float */
+  const DLTensor* out_indices;     /* out [B, N] int32 or int64 */
+  const DLTensor* out_data;        /* out [B, N, K]; this and the next three are of data's dtype */
+  const DLTensor* out_boxes;       /* out [B, N, 4]: those columns of out_data */
+  const DLTensor* out_scores;      /* out [B, N] */
+  const DLTensor* out_classes;     /* out [B, N]; 0 for a kept row if rows have no class */
+  const DLTensor* counts;          /* out [B] or [B, 1] int32 */
+} cull_tvm_nms_tensors;
+
+/* These behave as their cull_nms_ namesakes do. */
+cull_status cull_tvm_nms_options_init(cull_tvm_nms_options* options, size_t struct_size);
+
+cull_status cull_tvm_nms_create(const cull_context* context, const cull_tvm_nms_options* options,
+                                cull_tvm_nms** nms);
+
+void cull_tvm_nms_destroy(cull_tvm_nms* nms);
+
+/* Gives [B, N, K]. */
+cull_status cull_tvm_nms_output_shape(const cull_tvm_nms* nms, const cull_tvm_nms_tensors* tensors,
+                                      int32_t* ndim, int64_t* shape);
+
+/* At most 160 bytes a row + 1 MB; 0 on the CPU. */
+cull_status cull_tvm_nms_workspace_size(const cull_tvm_nms* nms,
+                                        const cull_tvm_nms_tensors* tensors, size_t* bytes);
+
+cull_status cull_tvm_nms_run(const cull_tvm_nms* nms, const cull_tvm_nms_tensors* tensors,
+                             void* workspace, size_t workspace_bytes, void* stream);
+
+/* ---- Sort, argsort and top-k ----------------------------------------------------------------- */
+/* Sorts every row: the elements along one axis. The sort is stable in both directions. -0 equals
+ * +0, all NaNs are equal and above +inf, and values keep their bits. Top-k is the first k of that
+ * sort: set descending for the largest. Every device gives the same result on every run. */
+
+typedef struct cull_sort cull_sort;
+
+typedef struct cull_sort_options {
+  size_t struct_size;
+  int64_t k;          /* at most the row's length; default CULL_NO_LIMIT, the whole row */
+  int32_t axis;       /* a negative one counts from the end; default -1 */
+  int32_t descending; /* 0 (default) or 1 */
+} cull_sort_options;
+
+/* An output has the input's shape, with k along the axis. Give one output or both.
+ * Limits: at most 2^31 - 1 rows, as many elements in a row, and 2^34 in all. */
+typedef struct cull_sort_tensors {
+  size_t struct_size;
+  const DLTensor* input;        /* float16, bfloat16, float32, float64, bool, or any integer */
+  const DLTensor* valid_counts; /* optional integers, of the input's shape without the axis: only
+                                    that prefix of a row is sorted and the rest stays; clamped */
+  const DLTensor* values;       /* out, of the input's dtype */
+  const DLTensor* indices;      /* out: each value's place in its row. int32, int64, float64, or
+                                   float32 for rows of at most 2^24 + 1 */
+} cull_sort_tensors;
+
+/* These six behave as their cull_nms_ namesakes do. */
+cull_status cull_sort_options_init(cull_sort_options* options, size_t struct_size);
+
+cull_status cull_sort_create(const cull_context* context, const cull_sort_options* options,
+                             cull_sort** sort);
+
+void cull_sort_destroy(cull_sort* sort);
+
+/* Writes as many entries of shape as the input has axes. */
+cull_status cull_sort_output_shape(const cull_sort* sort, const cull_sort_tensors* tensors,
+                                   int32_t* ndim, int64_t* shape);
+
+/* Also suffices for any input of the same dtype that is no larger on any axis. At most 1 MB + 24
+ * bytes an element, or 48 for 64-bit types; far less for a small k, and 0 on the CPU. */
+cull_status cull_sort_workspace_size(const cull_sort* sort, const cull_sort_tensors* tensors,
+                                     size_t* bytes);
+
+cull_status cull_sort_run(const cull_sort* sort, const cull_sort_tensors* tensors, void* workspace,
+                          size_t workspace_bytes, void* stream);
+
+/* ---- Pooling --------------------------------------------------------------------------------- */
+/* Max or average pooling of [N, C, 1 to 3 spatial axes], by PyTorch's rules with ONNX's extras.
+ * Channels-last is that shape with other strides.
+ *
+ * The first maximum in row-major order wins. A NaN wins over any number, and the last NaN gives the
+ * index. Without indices, the sign of a zero maximum and a NaN's payload are unspecified; otherwise
+ * every device gives the same bits. Sums are in float64 for float64 and otherwise in float32, in an
+ * order that the device, shapes and layout fix: every run gives the same bits. */
+
+typedef struct cull_pool cull_pool;
+
+enum { CULL_POOL_MAX = 0, CULL_POOL_AVERAGE = 1 };
+
+enum {
+  CULL_PAD_EXPLICIT = 0,   /* pad_begin and pad_end. With the others, ceil_mode does nothing. */
+  CULL_PAD_SAME_UPPER = 1, /* the least that gives ceil(size / stride) windows; more at the end */
+  CULL_PAD_SAME_LOWER = 2, /* the same, with more at the beginning */
+  CULL_PAD_VALID = 3       /* none */
+};
+
+enum {
+  CULL_INDEX_IN_PLANE = 0, /* a position among the spatial axes of its own (n, c) */
+  CULL_INDEX_IN_TENSOR = 1 /* that, plus (n * C + c) times the size of a plane */
+};
+
+/* Each array has an entry for each spatial axis, the outermost first, of at most 2^31 - 1. Later
+ * entries are ignored. So are the options that do not apply: output_size unless adaptive, all that
+ * shape a window if adaptive, and those of the other reduction. */
+typedef struct cull_pool_options {
+  size_t struct_size;
+  int64_t kernel[3];            /* default 1 */
+  int64_t stride[3];            /* default 0, which means the kernel's size */
+  int64_t dilation[3];          /* default 1 */
+  int64_t pad_begin[3];         /* default 0. Padding is never a maximum, and adds 0 to a sum. */
+  int64_t pad_end[3];           /* default 0 */
+  int64_t output_size[3];       /* if adaptive; default 1, which is global pooling */
+  int64_t divisor;              /* of every average; default 0, which means the window's size */
+  int32_t spatial_axes;         /* 1 to 3; default 2 */
+  int32_t reduction;            /* default CULL_POOL_MAX */
+  int32_t adaptive;             /* 1: window i is from floor(i * size / output_size) up to
+                                   ceil((i + 1) * size / output_size); default 0 */
+  int32_t auto_pad;             /* default CULL_PAD_EXPLICIT */
+  int32_t ceil_mode;            /* 1: a last window may overhang, unless it would start past the
+                                   input; default 0 */
+  int32_t count_include_pad;    /* 1 (default): a window's size counts padding, but no overhang */
+  int32_t index_scope;          /* default CULL_INDEX_IN_PLANE */
+  int32_t column_major_indices; /* 1: in a position the first spatial axis is fastest; default 0 */
+} cull_pool_options;
+
+/* An axis that gives no window, or a window without input, is refused. Limit: 2^40 elements in a
+ * tensor. */
+typedef struct cull_pool_tensors {
+  size_t struct_size;
+  const DLTensor* input;   /* float16, bfloat16, float32, float64; for max also int8 or uint8 */
+  const DLTensor* output;  /* out, of the input's dtype */
+  const DLTensor* indices; /* optional out for max, of the output's shape: where each maximum is.
+                              int64, or int32 if every index fits */
+} cull_pool_tensors;
+
+/* These six behave as their cull_nms_ namesakes do. */
+cull_status cull_pool_options_init(cull_pool_options* options, size_t struct_size);
+
+cull_status cull_pool_create(const cull_context* context, const cull_pool_options* options,
+                             cull_pool** pool);
+
+void cull_pool_destroy(cull_pool* pool);
+
+/* Writes spatial_axes + 2 entries of shape. */
+cull_status cull_pool_output_shape(const cull_pool* pool, const cull_pool_tensors* tensors,
+                                   int32_t* ndim, int64_t* shape);
+
+/* Also suffices for any input that is no larger on any axis. At most 1 MB; 0 for windows of under
+ * 4096 elements, and on the CPU. */
+cull_status cull_pool_workspace_size(const cull_pool* pool, const cull_pool_tensors* tensors,
+                                     size_t* bytes);
+
+cull_status cull_pool_run(const cull_pool* pool, const cull_pool_tensors* tensors, void* workspace,
+                          size_t workspace_bytes, void* stream);
+
+/* For the backward pass of pooling or unpooling. The gradients are floats of one dtype. */
+typedef struct cull_pool_backward_tensors {
+  size_t struct_size;
+  const DLTensor* grad_output; /* of the forward output's shape */
+  const DLTensor* indices;     /* those of the forward run; for all but averages */
+  const DLTensor* grad_input;  /* out, of the forward input's shape; every element is written */
+} cull_pool_backward_tensors;
+
+/* Reads the shape of grad_input. 0 in this version. */
+cull_status cull_pool_backward_workspace_size(const cull_pool* pool,
+                                              const cull_pool_backward_tensors* tensors,
+                                              size_t* bytes);
+
+/* Adds each gradient at its index, or shares it over its window, without atomics. The gradient of
+ * an index outside its own window may be lost or misplaced, but only within grad_input. */
+cull_status cull_pool_backward_run(const cull_pool* pool, const cull_pool_backward_tensors* tensors,
+                                   void* workspace, size_t workspace_bytes, void* stream);
+
+/* ---- Max unpooling --------------------------------------------------------------------------- */
+/* Puts each value at its index, a row-major position in its own (n, c) plane of the output, and 0
+ * everywhere else. Among repeated indices the last in row-major order wins. One outside the plane
+ * is skipped. */
+
+typedef struct cull_unpool cull_unpool;
+
+typedef struct cull_unpool_options {
+  size_t struct_size;
+  int64_t output_size[3]; /* for each spatial axis of the input; default 0, which is refused */
+} cull_unpool_options;
+
+/* Limits: 2^40 elements in a tensor, and 2^32 - 1 in a plane of the input. */
+typedef struct cull_unpool_tensors {
+  size_t struct_size;
+  const DLTensor* input;   /* [N, C, 1 to 3 spatial axes], of a dtype that max pooling takes */
+  const DLTensor* indices; /* int32 or int64, of the input's shape */
+  const DLTensor* output;  /* out [N, C, output_size], of the input's dtype */
+} cull_unpool_tensors;
+
+/* These eight behave as their cull_pool_ namesakes do. */
+cull_status cull_unpool_options_init(cull_unpool_options* options, size_t struct_size);
+
+cull_status cull_unpool_create(const cull_context* context, const cull_unpool_options* options,
+                               cull_unpool** unpool);
+
+void cull_unpool_destroy(cull_unpool* unpool);
+
+cull_status cull_unpool_output_shape(const cull_unpool* unpool, const cull_unpool_tensors* tensors,
+                                     int32_t* ndim, int64_t* shape);
+
+/* At most 1 MB + 4 bytes an element of the output; 0 on the CPU. */
+cull_status cull_unpool_workspace_size(const cull_unpool* unpool,
+                                       const cull_unpool_tensors* tensors, size_t* bytes);
+
+cull_status cull_unpool_run(const cull_unpool* unpool, const cull_unpool_tensors* tensors,
+                            void* workspace, size_t workspace_bytes, void* stream);
+
+cull_status cull_unpool_backward_workspace_size(const cull_unpool* unpool,
+                                                const cull_pool_backward_tensors* tensors,
+                                                size_t* bytes);
+
+/* Gives each input the gradient at its index, as PyTorch does even if another won that place, or 0
+ * if it was skipped. */
+cull_status cull_unpool_backward_run(const cull_unpool* unpool,
+                                     const cull_pool_backward_tensors* tensors, void* workspace,
+                                     size_t workspace_bytes, void* stream);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* CULLKIT_CULLKIT_H */

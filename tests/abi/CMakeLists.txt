@@ -1,0 +1,11 @@
+# Release 1.0's program, as compiled against that release's header and against today's.
+foreach(header released current)
+  set(program test_abi_${header})
+  add_executable(${program} 1.0/program.c)
+  target_link_libraries(${program} PRIVATE cullkit)
+  foreach(device cpu cuda)
+    add_test(NAME abi_${header}.${device} COMMAND ${program} ${device})
+    set_tests_properties(abi_${header}.${device} PROPERTIES SKIP_RETURN_CODE 77)
+  endforeach()
+endforeach()
+target_include_directories(test_abi_released BEFORE PRIVATE 1.0)
