@@ -91,7 +91,9 @@ target_include_directories(cullkit
 target_include_directories(cullkit SYSTEM
   PUBLIC $<BUILD_INTERFACE:${DLPACK_INCLUDE_DIR}>
   PRIVATE ${HIGHWAY_INCLUDE_DIR})
-target_compile_options(cullkit PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
+# Allowing for traps, GCC vectorises a loop with conditional float arithmetic only for AVX-512.
+target_compile_options(cullkit PRIVATE
+  "$<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition;-fno-trapping-math>")
 
 set(exports ${PROJECT_SOURCE_DIR}/src/api/exports.map)
 target_link_options(cullkit PRIVATE
