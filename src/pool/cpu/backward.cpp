@@ -23,37 +23,74 @@ class BundleSums {
   }
 
   void run(const Bundle& bundle) {
-    const Axis<int64_t>&depth = problem_.axes[kDepth], &height = problem_.axes[kHeight];
     bundle_ = bundle;
     sums_.assign(problem_.full_plane() * bundle.lanes, 0);
-    for (int64_t slice = 0; slice < depth.output(); ++slice) {
-      for (int64_t row = 0; row < height.output(); ++row) {
-        const T* const gradients = pooled_line(problem_.pooled, slice, row).read(spare_);
-        if (problem_.average) {
-          share(gradients, depth.window(slice), height.window(row));
-        } else if (problem_.int64_indices) {
-          add_at_indices<int64_t>(gradients, pooled_line(problem_.indices, slice, row));
-        } else {
-          add_at_indices<int32_t>(gradients, pooled_line(problem_.indices, slice, row));
-        }
-      }
-    }
-    for (int64_t slice = 0; slice < depth.input(); ++slice) {
-      for (int64_t row = 0; row < height.input(); ++row) {
-        const Sum* const sums = row_of_sums(slice, row);
-        const Line line(problem_.full, problem_.full.at(bundle.item, bundle.channel, slice, row),
-                        problem_.axes[kWidth].input(), bundle.lanes);
-        line.write<T>([sums](int64_t i) { return narrow<T>(sums[i]); });
-      }
-    }
+    problem_.average ? share_evenly() : give_to_maxima();
+    write();
   }
 
  private:
   using Sum = SumOf<T>;
 
-  [[nodiscard]] Line pooled_line(const Operand& operand, int64_t slice, int64_t row) const {
-    return {operand, operand.at(bundle_.item, bundle_.channel, slice, row),
-            problem_.axes[kWidth].output(), bundle_.lanes};
+  [[nodiscard]] Line line_of(const Operand& operand, int64_t slice, int64_t row,
+                             int64_t columns) const {
+    return {operand, operand.at(bundle_.item, bundle_.channel, slice, row), columns, bundle_.lanes};
+  }
+
+  // Short lines vectorise badly, so rows that follow on from each other make one.
+  [[nodiscard]] int64_t rows_in_line(const Operand& operand, int64_t columns) const {
+    constexpr int64_t kLongLine = 1024;
+    const bool follow_on = operand.stride[kHeight] == columns * operand.stride[kWidth];
+    return follow_on ? ceil_div(kLongLine, columns * bundle_.lanes) : 1;
+  }
+
+  // In a loop of its own, which vectorises.
+  const Sum* read_widened(const Line& line) {
+    const T* const HWY_RESTRICT elements = line.read(spare_);
+    if constexpr (std::is_same_v<T, Sum>) {
+      return elements;
+    } else {
+      widened_.resize(line.size());
+      std::transform(elements, elements + line.size(), widened_.begin(), widen<T>);
+      return widened_.data();
+    }
+  }
+
+  void give_to_maxima() {
+    const int64_t rows = problem_.axes[kHeight].output(), width = problem_.axes[kWidth].output();
+    const int64_t step =
+        std::min(rows_in_line(problem_.pooled, width), rows_in_line(problem_.indices, width));
+    for (int64_t slice = 0; slice < problem_.axes[kDepth].output(); ++slice) {
+      for (int64_t row = 0; row < rows; row += step) {
+        const int64_t columns = std::min(step, rows - row) * width;
+        const Sum* const gradients = read_widened(line_of(problem_.pooled, slice, row, columns));
+        const Line indices = line_of(problem_.indices, slice, row, columns);
+        problem_.int64_indices ? add_at_indices<int64_t>(gradients, indices)
+                               : add_at_indices<int32_t>(gradients, indices);
+      }
+    }
+  }
+
+  void share_evenly() {
+    const Axis<int64_t>&depth = problem_.axes[kDepth], &height = problem_.axes[kHeight];
+    for (int64_t slice = 0; slice < depth.output(); ++slice) {
+      for (int64_t row = 0; row < height.output(); ++row) {
+        share(read_widened(line_of(problem_.pooled, slice, row, problem_.axes[kWidth].output())),
+              depth.window(slice), height.window(row));
+      }
+    }
+  }
+
+  void write() {
+    const int64_t rows = problem_.axes[kHeight].input(), width = problem_.axes[kWidth].input();
+    const int64_t step = rows_in_line(problem_.full, width);
+    for (int64_t slice = 0; slice < problem_.axes[kDepth].input(); ++slice) {
+      for (int64_t row = 0; row < rows; row += step) {
+        const Sum* const sums = row_of_sums(slice, row);
+        const Line line = line_of(problem_.full, slice, row, std::min(step, rows - row) * width);
+        line.write<T>([sums](int64_t i) { return narrow<T>(sums[i]); });
+      }
+    }
   }
 
   Sum* row_of_sums(int64_t slice, int64_t row) {
@@ -67,22 +104,31 @@ class BundleSums {
   }
 
   template <class Index>
-  void add_at_indices(const T* gradients, const Line& indices) {
+  void add_at_indices(const Sum* gradients, const Line& indices) {
     const uint64_t plane = problem_.full_plane();
-    for (int64_t lane = 0; lane < indices.lanes; ++lane) {
-      const uint64_t first = problem_.first_index(bundle_.item, bundle_.channel + lane);
-      char* const own = indices.data + lane * indices.lane_stride;
-      for (int64_t column = 0; column < indices.columns; ++column) {
-        const uint64_t index = element_at<Index>(own + column * indices.column_stride) - first;
-        if (index >= plane) continue;
-        const int64_t position = problem_.numbering.column_major ? row_major(index) : index;
-        sums_[position * indices.lanes + lane] += widen(gradients[column * indices.lanes + lane]);
-      }
+    const int64_t first = problem_.first_index(bundle_.item, bundle_.channel);
+    const Numbering numbering = problem_.numbering;
+    const int64_t lanes = indices.lanes;
+    Sum* const sums = sums_.data();
+    const auto add = [&](int64_t column, int64_t lane) HWY_ATTR {
+      char* const own = indices.data + column * indices.column_stride + lane * indices.lane_stride;
+      const uint64_t own_first = first + lane * numbering.channel_step;
+      const uint64_t index = element_at<Index>(own) - own_first;
+      if (index >= plane) return;
+      const int64_t position = numbering.column_major ? row_major(index) : index;
+      sums[position * lanes + lane] += gradients[column * lanes + lane];
+    };
+    if (lanes == 1) {
+      for (int64_t column = 0; column < indices.columns; ++column) add(column, 0);
+      return;
+    }
+    for (int64_t column = 0; column < indices.columns; ++column) {
+      for (int64_t lane = 0; lane < lanes; ++lane) add(column, lane);
     }
   }
 
   // Spreads a row of gradients across one row of inputs, and adds that to each row in the windows.
-  void share(const T* gradients, const Window<int64_t>& slices, const Window<int64_t>& rows) {
+  void share(const Sum* gradients, const Window<int64_t>& slices, const Window<int64_t>& rows) {
     const Axis<int64_t>& width = problem_.axes[kWidth];
     const int64_t lanes = bundle_.lanes;
     const int64_t step = width.dilation() * lanes;
@@ -90,7 +136,7 @@ class BundleSums {
     for (const Window<int64_t>& window : windows_) {
       const auto divisor = problem_.divisor_of<Sum>(slices.counted, rows.counted, window.counted);
       for (int64_t lane = 0; lane < lanes; ++lane) {
-        const Sum part = widen(*gradients++) / divisor;
+        const Sum part = *gradients++ / divisor;
         Sum* const first = &spread_[window.first * lanes + lane];
         for (int64_t tap = 0; tap < window.taps; ++tap) first[tap * step] += part;
       }
@@ -108,7 +154,7 @@ class BundleSums {
   const Problem& problem_;
   Bundle bundle_{};
   std::vector<Window<int64_t>> windows_;  // along the width
-  std::vector<Sum> sums_, spread_;
+  std::vector<Sum> sums_, spread_, widened_;
   std::vector<T> spare_;
 };
 

@@ -227,6 +227,19 @@ class LinePooler {
     return result;
   }
 
+  // A lone row of the sums' own type is its own states, and is read in place.
+  HWY_INLINE const State* states_of(Range<int64_t> columns) {
+    if constexpr (Fold::kSums && std::is_same_v<T, State>) {
+      if (slices_.taps * rows_.taps == 1) {
+        const State* row = nullptr;
+        for_each_row(columns, [&row](const T* taps, int64_t, bool) HWY_ATTR { row = taps; });
+        return row;
+      }
+    }
+    fold_down(columns, columns_.data());
+    return columns_.data();
+  }
+
   // Windows too wide for the buffer go through it in pieces.
   void fold_each() {
     const Axis<int64_t>& width = problem_.axes[kWidth];
@@ -234,13 +247,13 @@ class LinePooler {
     std::fill_n(results_.data(), windows_.size() * lanes, Fold::kNone);
     for (int64_t left = reach_.first; left < reach_.end; left += tiling_.most_columns) {
       const int64_t right = std::min(left + tiling_.most_columns, reach_.end);
-      fold_down({left, right}, columns_.data());
+      const State* const states = states_of({left, right});
       State* result = results_.data();
       for (const Window<int64_t>& window : windows_) {
         const int64_t first = width.taps_within(std::max<int64_t>(left - window.first, 0));
         const int64_t end = std::min(window.taps, width.taps_within(right - window.first));
         const auto column = [&](int64_t tap) {
-          return &columns_[(window.first + tap * width.dilation() - left) * lanes];
+          return states + (window.first + tap * width.dilation() - left) * lanes;
         };
         if (lanes == 1 && width.dilation() == 1 && first < end) {
           *result = Fold::join(*result, fold_run(column(first), end - first));
