@@ -32,11 +32,6 @@ class BundleSums {
  private:
   using Sum = SumOf<T>;
 
-  [[nodiscard]] Line line_of(const Operand& operand, int64_t slice, int64_t row,
-                             int64_t columns) const {
-    return {operand, operand.at(bundle_.item, bundle_.channel, slice, row), columns, bundle_.lanes};
-  }
-
   // Short lines vectorise badly, so rows that follow on from each other make one.
   [[nodiscard]] int64_t rows_in_line(const Operand& operand, int64_t columns) const {
     constexpr int64_t kLongLine = 1024;
@@ -62,9 +57,9 @@ class BundleSums {
         std::min(rows_in_line(problem_.pooled, width), rows_in_line(problem_.indices, width));
     for (int64_t slice = 0; slice < problem_.axes[kDepth].output(); ++slice) {
       for (int64_t row = 0; row < rows; row += step) {
-        const int64_t columns = std::min(step, rows - row) * width;
-        const Sum* const gradients = read_widened(line_of(problem_.pooled, slice, row, columns));
-        const Line indices = line_of(problem_.indices, slice, row, columns);
+        const Range<int64_t> columns{0, std::min(step, rows - row) * width};
+        const Sum* const gradients = read_widened({problem_.pooled, bundle_, slice, row, columns});
+        const Line indices(problem_.indices, bundle_, slice, row, columns);
         problem_.int64_indices ? add_at_indices<int64_t>(gradients, indices)
                                : add_at_indices<int32_t>(gradients, indices);
       }
@@ -75,8 +70,8 @@ class BundleSums {
     const Axis<int64_t>&depth = problem_.axes[kDepth], &height = problem_.axes[kHeight];
     for (int64_t slice = 0; slice < depth.output(); ++slice) {
       for (int64_t row = 0; row < height.output(); ++row) {
-        share(read_widened(line_of(problem_.pooled, slice, row, problem_.axes[kWidth].output())),
-              depth.window(slice), height.window(row));
+        const Line line(problem_.pooled, bundle_, slice, row, {0, problem_.axes[kWidth].output()});
+        share(read_widened(line), depth.window(slice), height.window(row));
       }
     }
   }
@@ -87,7 +82,8 @@ class BundleSums {
     for (int64_t slice = 0; slice < problem_.axes[kDepth].input(); ++slice) {
       for (int64_t row = 0; row < rows; row += step) {
         const Sum* const sums = row_of_sums(slice, row);
-        const Line line = line_of(problem_.full, slice, row, std::min(step, rows - row) * width);
+        const Line line(problem_.full, bundle_, slice, row,
+                        {0, std::min(step, rows - row) * width});
         line.write<T>([sums](int64_t i) { return narrow<T>(sums[i]); });
       }
     }

@@ -129,9 +129,7 @@ class LinePooler {
       const int64_t slice = slices_.first + z * problem_.axes[kDepth].dilation();
       for (int64_t y = 0; y < rows_.taps; ++y) {
         const int64_t row = rows_.first + y * problem_.axes[kHeight].dilation();
-        const Line line(problem_.full,
-                        problem_.full.at(bundle_.item, bundle_.channel, slice, row, columns.first),
-                        columns.end - columns.first, bundle_.lanes);
+        const Line line(problem_.full, bundle_, slice, row, columns);
         visit(line.read(spare_), problem_.position(slice, row, columns.first), z + y == 0);
       }
     }
@@ -266,11 +264,8 @@ class LinePooler {
   }
 
   HWY_INLINE void write(int64_t slice, int64_t row) {
-    const auto line_of = [&](const Operand& operand) {
-      return Line(operand, operand.at(bundle_.item, bundle_.channel, slice, row, first_window_),
-                  static_cast<int64_t>(windows_.size()), bundle_.lanes);
-    };
-    const Line values = line_of(problem_.pooled);
+    const Range<int64_t> columns{first_window_, first_window_ + std::ssize(windows_)};
+    const Line values(problem_.pooled, bundle_, slice, row, columns);
     const State* const results = results_.data();
     if constexpr (Fold::kSums) {
       const State* const counted = counted_.data();
@@ -281,7 +276,7 @@ class LinePooler {
     } else {
       values.write<T>([=](int64_t i) { return Order<T>::decode(Fold::key_of(results[i])); });
       restore_bits(values);
-      const Line indices = line_of(problem_.indices);
+      const Line indices(problem_.indices, bundle_, slice, row, columns);
       problem_.int64_indices ? write_indices<int64_t>(indices) : write_indices<int32_t>(indices);
     }
   }

@@ -11,16 +11,22 @@
 
 namespace cull::pool {
 
+// The channels of one batch item that are worked on together.
+struct Bundle {
+  int64_t item, channel, lanes;
+};
+
 struct Line {
   char* data;
   int64_t columns, column_stride;
   int64_t lanes, lane_stride;
 
-  Line(const Operand& operand, char* data, int64_t columns, int64_t lanes)
-      : data(data),
-        columns(columns),
+  Line(const Operand& operand, const Bundle& bundle, int64_t slice, int64_t row,
+       Range<int64_t> span)
+      : data(operand.at(bundle.item, bundle.channel, slice, row, span.first)),
+        columns(span.end - span.first),
         column_stride(operand.stride[kWidth]),
-        lanes(lanes),
+        lanes(bundle.lanes),
         lane_stride(operand.channel_stride) {}
 
   [[nodiscard]] int64_t size() const { return columns * lanes; }
@@ -65,11 +71,6 @@ struct Line {
     T* __restrict const dense = reinterpret_cast<T*>(data);
     for (int64_t i = 0, count = size(); i < count; ++i) dense[i] = make(i);
   }
-};
-
-// The channels of one batch item that are worked on together.
-struct Bundle {
-  int64_t item, channel, lanes;
 };
 
 class Bundles {

@@ -50,8 +50,7 @@ void run_cpu(const Device& device, const Unpooling& problem) {
   for_each_bundle(device, problem, [&]<class Bits>(const Bundle& bundle, Bits) {
     for (int64_t slice = 0; slice < problem.axes[kDepth].input(); ++slice) {
       for (int64_t row = 0; row < problem.axes[kHeight].input(); ++row) {
-        const Line line(problem.full, problem.full.at(bundle.item, bundle.channel, slice, row),
-                        problem.axes[kWidth].input(), bundle.lanes);
+        const Line line(problem.full, bundle, slice, row, {0, problem.axes[kWidth].input()});
         line.write<Bits>([](int64_t) { return Bits{}; });
       }
     }
