@@ -84,14 +84,4 @@ Problem with_whole_axes_joined(Problem problem) {
   return problem;
 }
 
-bool has_linear_planes(const Problem& problem) {
-  int64_t expected = problem.full.stride[kWidth];
-  for (int axis = kWidth; axis >= 0; --axis) {
-    const int64_t size = problem.axes[axis].input();
-    if (size > 1 && problem.full.stride[axis] != expected) return false;
-    expected *= size;
-  }
-  return true;
-}
-
 }  // namespace cull::pool

@@ -42,6 +42,8 @@ struct Numbering {
   bool column_major = false;
 };
 
+enum class Plane { kFull, kPooled };
+
 template <class Int>
 struct ProblemOf {
   // Pooling reads `full` and writes `pooled`. Its backward and unpooling go the other way.
@@ -64,6 +66,22 @@ struct ProblemOf {
 
   [[nodiscard]] CULL_SHARED int64_t pooled_plane() const {
     return int64_t{axes[kDepth].output()} * axes[kHeight].output() * axes[kWidth].output();
+  }
+
+  // Whether `steps` put each position of a plane `step` past the one before.
+  [[nodiscard]] bool is_linear(const int64_t (&steps)[kSpatialAxes], int64_t step,
+                               Plane plane) const {
+    for (int axis = kWidth; axis >= 0; --axis) {
+      const int64_t size = plane == Plane::kFull ? axes[axis].input() : axes[axis].output();
+      if (size > 1 && steps[axis] != step) return false;
+      step *= size;
+    }
+    return true;
+  }
+
+  // Whether `full` steps through a plane by one stride, its width's.
+  [[nodiscard]] bool has_linear_planes() const {
+    return is_linear(full.stride, full.stride[kWidth], Plane::kFull);
   }
 
   // Whether it is global pooling of one series of planes, each a dense run along the width.
@@ -114,9 +132,6 @@ void arrange(Problem& problem);
 
 // Makes one axis of the inner ones that a window covers whole, where they are one run of memory.
 Problem with_whole_axes_joined(Problem problem);
-
-// Whether `full` steps through a plane by one stride, its width's.
-bool has_linear_planes(const Problem& problem);
 
 // The four things to do with a problem.
 struct Pooling : Problem {};

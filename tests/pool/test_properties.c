@@ -150,13 +150,17 @@ static void check_paths(int rounds, Random* random) {
   }
 }
 
-/* Rows of windows about as long as a warp, in planes that a GPU's backward pass cuts into bands. */
+/* Rows of windows up to about a warp's length, in planes that a GPU's backward pass cuts into
+ * bands. Many planes give it taller bands, and many small ones give it several in a warp. */
 static void check_bands(int rounds, Random* random) {
   const DLDataType floats[] = {FLOAT32, FLOAT16, FLOAT64};
   for (int i = 0; i < rounds; ++i) {
     const int64_t stride = between(random, 1, 4);
-    const int64_t rows = between(random, 5, 70);
-    const int64_t shape[] = {1 + i % 2, 3, rows, stride * between(random, 5, 45)};
+    const int many = i % 7 >= 5;
+    const int small = i % 7 >= 4 && below(random, 3) > 0;
+    const int64_t rows = between(random, 1, small ? 20 : 70);
+    const int64_t columns = stride * between(random, 1, small ? 20 : 45);
+    const int64_t shape[] = {1 + i % 2, many ? 100000 / (rows * columns) : 3, rows, columns};
     PoolJob job = pool_job_new(PICK(random, floats), 4, shape, 4 + i % 4, stride, i % 3);
     job.options.dilation[1] = 1 + (i % 5 == 0 && shape[3] > 13);
     job.options.kernel[0] = between(random, 3, 5);
@@ -172,10 +176,22 @@ static void check_bands(int rounds, Random* random) {
 /* Small enough for compute-sanitizer. */
 TEST(each_path_once) {
   check_paths(5, &(Random){4});
-  check_bands(12, &(Random){7});
+  check_bands(14, &(Random){7});
 }
 
 TEST(overlapping_windows_in_bands) { check_bands(200, &(Random){8}); }
+
+TEST(bands_that_fill_shared_memory) {
+  Random random = {9};
+  for (int i = 0; i < 2; ++i) {
+    const int64_t shape[] = {1, 2100, 32, i ? 24 : 48};
+    PoolJob job = pool_job_new(i ? FLOAT64 : FLOAT32, 4, shape, 4, 2, 1);
+    job.with_indices = 1;
+    fill_values(&job, 0, &random);
+    assert_pools_like_the_oracle(&job);
+    pool_job_free(&job);
+  }
+}
 
 TEST(long_rows_and_large_windows) { check_paths(12, &(Random){5}); }
 
@@ -190,10 +206,14 @@ TEST(a_large_volume) {
 
 int main(int argc, char** argv) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(any_sliding_window),           cmocka_unit_test(common_small_windows),
-      cmocka_unit_test(adaptive_and_global),          cmocka_unit_test(each_path_once),
-      cmocka_unit_test(long_rows_and_large_windows),  cmocka_unit_test(a_large_volume),
+      cmocka_unit_test(any_sliding_window),
+      cmocka_unit_test(common_small_windows),
+      cmocka_unit_test(adaptive_and_global),
+      cmocka_unit_test(each_path_once),
+      cmocka_unit_test(long_rows_and_large_windows),
+      cmocka_unit_test(a_large_volume),
       cmocka_unit_test(overlapping_windows_in_bands),
+      cmocka_unit_test(bands_that_fill_shared_memory),
   };
   open_device(argc, argv);
   return cmocka_run_group_tests(tests, NULL, close_device);

@@ -319,7 +319,7 @@ class LinePooler {
 
   const Problem& problem_;
   const Tiling& tiling_;
-  const bool linear_ = has_linear_planes(problem_);
+  const bool linear_ = problem_.has_linear_planes();
   std::vector<State> columns_, results_;
   std::vector<Position> column_of_;  // for each place in a line
   std::vector<Position> rows_of_keys_;

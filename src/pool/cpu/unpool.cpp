@@ -8,7 +8,7 @@ namespace {
 template <class Bits, class Visit>
 void for_each_pair(const Problem& shared, const Bundle& bundle, const Visit& visit) {
   const Problem problem = shared;  // which stores cannot alias
-  const bool linear = has_linear_planes(problem);
+  const bool linear = problem.has_linear_planes();
   const uint64_t plane = problem.full_plane();
   const Operand &full = problem.full, &pooled = problem.pooled, &indices = problem.indices;
   for (int64_t slice = 0; slice < problem.axes[kDepth].output(); ++slice) {

@@ -1,5 +1,5 @@
-// The backward pass of max pooling into channels-first planes of some dozens or hundreds across.
-// A warp holds a band of rows in shared memory, and adds each window's gradient at its index: one
+// The backward pass of max pooling into channels-first planes up to some hundreds across. A team in
+// a warp holds a band of rows in shared memory, and adds each window's gradient at its index: one
 // read of a window, however large. Windows that overlap take turns, so the order is fixed.
 #pragma once
 
@@ -11,12 +11,11 @@
 
 namespace cull::pool {
 
-inline constexpr int kBandsInBlock = kBlockSize / kWarpSize;
-
 struct Bands {
   int count;
   Divisor in_plane, channels;
   int rows;
+  int log_team;         // of the lanes that share a band
   int windows_in_step;  // one a lane, in row-major order
   int turns;            // lanes this far apart have windows that do not meet
 };
@@ -28,16 +27,18 @@ __global__ void __launch_bounds__(kBlockSize)
   extern __shared__ uint4 band_storage[];
   const Axis<int>& height = slab.axes[kHeight];
   const Axis<int>& width = slab.axes[kWidth];
-  const int lane = threadIdx.x % kWarpSize;
-  const int warp = threadIdx.x / kWarpSize;
-  int item = blockIdx.x * kBandsInBlock + warp;
-  if (item >= bands.count) return;
+  const int team = 1 << bands.log_team;
+  const int lane = threadIdx.x & (team - 1);
+  const int in_block = threadIdx.x >> bands.log_team;
+  const int band = blockIdx.x * (kBlockSize >> bands.log_team) + in_block;
+  int item = lesser(band, bands.count - 1);
   const int top = take_digit(item, bands.in_plane) * bands.rows;
   const int channel = take_digit(item, bands.channels);
   const int rows = lesser(bands.rows, height.input() - top);
-  const int size = rows * width.input();
-  auto* const sums = reinterpret_cast<RealOf<T>*>(band_storage) + warp * bands.rows * width.input();
-  for (int i = lane; i < size; i += kWarpSize) sums[i] = 0;
+  const int size = band < bands.count ? rows * width.input() : 0;
+  auto* const sums =
+      reinterpret_cast<RealOf<T>*>(band_storage) + in_block * bands.rows * width.input();
+  for (int i = lane; i < size; i += team) sums[i] = 0;
   __syncwarp();
 
   const Range<int> reaching = height.reaching_evenly(top, top + rows - 1);
@@ -47,7 +48,8 @@ __global__ void __launch_bounds__(kBlockSize)
   char* const gradient_plane = slab.pooled.at(item, channel);
   char* const index_plane = slab.indices.at(item, channel);
   const int own_turn = lane < bands.windows_in_step ? lane % bands.turns : -1;
-  for (int first = reaching.first * width.output(); first < end;
+  // The teams of a warp synchronise together, so all go on until the last has finished.
+  for (int first = reaching.first * width.output(); __any_sync(kAllLanes, first < end);
        first += kStepsInFlight * bands.windows_in_step) {
     T gradients[kStepsInFlight];
     uint32_t indices[kStepsInFlight];
@@ -73,56 +75,86 @@ __global__ void __launch_bounds__(kBlockSize)
 
   char* const target = slab.full.at(item, channel, 0, top);
 #pragma unroll 4
-  for (int i = lane; i < size; i += kWarpSize) {
+  for (int i = lane; i < size; i += team) {
     store_aligned(advance(target, i, slab.full.stride[kWidth]), static_cast<T>(sums[i]));
   }
 }
 
 // Whether each tensor, and the indices' numbering, steps through a flat plane by one stride.
 inline bool has_flat_linear_planes(const Slab& slab) {
-  const Axis<int>& depth = slab.axes[kDepth];
-  const Axis<int>& height = slab.axes[kHeight];
-  const Axis<int>& width = slab.axes[kWidth];
-  const auto is_linear = [](const int64_t (&steps)[kSpatialAxes], int rows, int columns) {
-    return rows == 1 || steps[kHeight] == columns * steps[kWidth];
-  };
-  return depth.input() == 1 && depth.output() == 1 && slab.numbering.step[kWidth] == 1 &&
-         is_linear(slab.numbering.step, height.input(), width.input()) &&
-         is_linear(slab.full.stride, height.input(), width.input()) &&
-         is_linear(slab.pooled.stride, height.output(), width.output()) &&
-         is_linear(slab.indices.stride, height.output(), width.output());
+  return slab.axes[kDepth].input() == 1 && slab.axes[kDepth].output() == 1 &&
+         slab.is_linear(slab.numbering.step, 1, Plane::kFull) && slab.has_linear_planes() &&
+         slab.is_linear(slab.pooled.stride, slab.pooled.stride[kWidth], Plane::kPooled) &&
+         slab.is_linear(slab.indices.stride, slab.indices.stride[kWidth], Plane::kPooled);
 }
 
-// None if most lanes would idle, or most windows would be read for several bands.
+// About a quarter of what a large GPU holds.
+inline constexpr int kEnoughThreads = 1 << 16;
+
+// None if most windows would be read for several bands.
 template <class T>
-std::optional<Bands> bands_of(const Slab& slab) {
-  constexpr int kMostInBand = (48 << 10) / kBandsInBlock / sizeof(RealOf<T>);
-  constexpr int kFewestInStep = 8;
+std::optional<Bands> bands_for_team(const Slab& slab, int log_team) {
+  constexpr int kSumsOfThread = (48 << 10) / kBlockSize / sizeof(RealOf<T>);
   const Axis<int>& height = slab.axes[kHeight];
   const Axis<int>& width = slab.axes[kWidth];
-  if (slab.channels_last || height.adaptive || width.adaptive || !has_flat_linear_planes(slab)) {
-    return {};
-  }
+  const int team = 1 << log_team;
+  const int fitting_rows = kSumsOfThread * team / width.input();
+  if (fitting_rows < std::min(height.span(), height.input())) return {};
+  // Few planes are cut finer: reading windows again costs less than leaving the GPU idle.
+  const int planes = slab.batch * slab.channels;
+  const int64_t wanted =
+      std::max(ceil_div(height.input(), fitting_rows), ceil_div(kEnoughThreads / team, planes));
+  const auto rows = static_cast<int>(ceil_div(height.input(), wanted));
+  const auto in_plane = static_cast<int>(ceil_div(height.input(), rows));
   const auto turns = static_cast<int>(ceil_div(width.span(), width.stride()));
   // A step is a whole row of windows, or too short to come back under its own start.
-  const int step = width.output() <= kWarpSize ? width.output()
-                                               : std::min(kWarpSize, width.output() - turns + 1);
-  const int most_rows = kMostInBand / width.input();
-  if (step < kFewestInStep || most_rows < std::min(height.span(), height.input())) return {};
-  const auto in_plane = static_cast<int>(ceil_div(height.input(), most_rows));
-  return Bands{.count = slab.batch * slab.channels * in_plane,
+  const int step =
+      width.output() <= team ? width.output() : std::clamp(width.output() - turns + 1, 1, team);
+  return Bands{.count = planes * in_plane,
                .in_plane = Divisor(in_plane),
                .channels = Divisor(slab.channels),
-               .rows = static_cast<int>(ceil_div(height.input(), in_plane)),
+               .rows = rows,
+               .log_team = log_team,
                .windows_in_step = step,
                .turns = std::min(turns, step)};
 }
 
+// In turns of one thread. Small teams leave fewer lanes idle, but have room for fewer rows.
+inline double cost_of(const Slab& slab, const Bands& bands) {
+  constexpr int kTurnsToLoad = 12;
+  const Axis<int>& height = slab.axes[kHeight];
+  const int64_t window_rows =
+      std::min<int64_t>(height.output(), ceil_div(bands.rows + height.span() - 1, height.stride()));
+  const int64_t steps = ceil_div(window_rows * slab.axes[kWidth].output(), bands.windows_in_step);
+  const int64_t threads = std::max<int64_t>(int64_t{bands.count} << bands.log_team, kEnoughThreads);
+  return static_cast<double>(threads * steps) * (kTurnsToLoad + bands.turns);
+}
+
+// Too small to keep even the smallest team busy: gathering is quicker.
+inline bool has_tiny_planes(const Slab& slab) {
+  return slab.pooled_plane() <= 4 || (slab.axes[kHeight].input() < 4 && slab.full_plane() < 96);
+}
+
+template <class T>
+std::optional<Bands> bands_of(const Slab& slab) {
+  if (slab.channels_last || slab.axes[kHeight].adaptive || slab.axes[kWidth].adaptive ||
+      !has_flat_linear_planes(slab) || has_tiny_planes(slab)) {
+    return {};
+  }
+  std::optional<Bands> best;
+  for (const int log_team : {5, 4, 3}) {
+    const std::optional<Bands> bands = bands_for_team<T>(slab, log_team);
+    if (bands && (!best || cost_of(slab, *bands) < cost_of(slab, *best))) best = bands;
+  }
+  return best;
+}
+
 template <class T>
 void launch_scatter(const Slab& slab, const Bands& bands, cudaStream_t stream) {
+  const int in_block = kBlockSize >> bands.log_team;
   const size_t band_bytes = sizeof(RealOf<T>) * bands.rows * slab.axes[kWidth].input();
-  launch(scatter_in_bands<T>, ceil_div(bands.count, kBandsInBlock), kBlockSize,
-         kBandsInBlock * band_bytes, stream, slab, bands);
+  launch(scatter_in_bands<T>, ceil_div(bands.count, in_block), kBlockSize, in_block * band_bytes,
+         stream, slab, bands);
 }
 
 }  // namespace cull::pool

@@ -123,20 +123,18 @@ __global__ void __launch_bounds__(kBlockSize, 4)
 }
 
 inline bool has_dense_planes(const Problem& problem) {
-  const auto is_dense = [&](const Operand& operand, int64_t step, bool pooled) {
-    for (int axis = kWidth; axis >= 0; --axis) {
-      const int64_t size = pooled ? problem.axes[axis].output() : problem.axes[axis].input();
-      if (size > 1 && operand.stride[axis] != step) return false;
-      step *= size;
-    }
-    return problem.channels == 1 || operand.channel_stride == step;
+  const auto is_dense = [&](const Operand& operand, int64_t step, Plane plane) {
+    const int64_t size = plane == Plane::kFull ? problem.full_plane() : problem.pooled_plane();
+    return problem.is_linear(operand.stride, step, plane) &&
+           (problem.channels == 1 || operand.channel_stride == step * size);
   };
   const int bytes = size_of(problem.dtype);
   return problem.batch == 1 &&
          (problem.pooled_plane() <= Tiles::kMostScanned ||
           problem.pooled_plane() <= problem.full_plane()) &&
-         is_dense(problem.full, bytes, false) && is_dense(problem.pooled, bytes, true) &&
-         is_dense(problem.indices, problem.int64_indices ? 8 : 4, true);
+         is_dense(problem.full, bytes, Plane::kFull) &&
+         is_dense(problem.pooled, bytes, Plane::kPooled) &&
+         is_dense(problem.indices, problem.int64_indices ? 8 : 4, Plane::kPooled);
 }
 
 // Each of a smaller plane's few tiles may as well read all its indices.
