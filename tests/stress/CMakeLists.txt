@@ -1,12 +1,16 @@
 # The oracle tests once more, as makers of problems, with their calls sent through recording.cpp.
-add_library(recorded_cases STATIC recording.cpp replay.cpp)
+add_library(problem_makers OBJECT)
 foreach(test nms/test_properties nms/test_soft nms/test_overlap front/test_detect
              front/test_class_nms front/test_tvm sort/test_properties pool/test_properties
              pool/test_unpool)
   string(MAKE_C_IDENTIFIER ${test} name)
-  target_sources(recorded_cases PRIVATE ../${test}.c)
+  target_sources(problem_makers PRIVATE ../${test}.c)
   set_source_files_properties(../${test}.c PROPERTIES COMPILE_DEFINITIONS main=main_of_${name})
 endforeach()
+target_link_libraries(problem_makers PRIVATE test_support)
+set_target_properties(problem_makers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)  # lint each file once
+
+add_library(recorded_cases STATIC recording.cpp replay.cpp $<TARGET_OBJECTS:problem_makers>)
 target_link_libraries(recorded_cases PUBLIC test_support)
 foreach(operator nms soft_nms overlap detect class_nms tvm_filter tvm_nms sort pool unpool)
   target_link_options(recorded_cases PUBLIC
