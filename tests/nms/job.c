@@ -47,6 +47,16 @@ static Tensor* make(const Job* job, DLDataType dtype, int ndim, int64_t length,
   return tensor;
 }
 
+void fill_scene(Job* job, SceneKind kind, Random* random) {
+  for (int image = 0; image < job->images; ++image) {
+    if (job->valid_counts != NULL && job->valid_counts[image] == 0) continue;
+    const int64_t first = (int64_t)image * job->boxes_per_image;
+    fill_image(&job->options, kind, job->boxes_per_image,
+               &job->boxes[first * columns_of(job->options.box_format)], &job->scores[first],
+               random);
+  }
+}
+
 Call call_new(Job* job) {
   const int64_t n = job->boxes_per_image;
   for (int64_t i = 0; i < job->images * n; ++i) {

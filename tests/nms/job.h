@@ -2,7 +2,7 @@
 #ifndef TESTS_NMS_JOB_H
 #define TESTS_NMS_JOB_H
 
-#include "nms/overlaps.h"
+#include "boxes/scenes.h"
 
 typedef struct {
   int images;
@@ -28,6 +28,9 @@ typedef struct {
 Job job_new(int images, int boxes_per_image);
 void job_free(Job* job);
 void job_set_box(Job* job, int64_t index, double x1, double y1, double x2, double y2);
+
+/* Fills the boxes and scores of every image whose valid count is not 0. */
+void fill_scene(Job* job, SceneKind kind, Random* random);
 
 /* A job's arguments on the device. */
 typedef struct {

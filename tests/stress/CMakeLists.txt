@@ -1,8 +1,8 @@
 # The oracle tests once more, as makers of problems, with their calls sent through recording.cpp.
 add_library(problem_makers OBJECT)
-foreach(test nms/test_properties nms/test_soft nms/test_overlap front/test_detect
-             front/test_class_nms front/test_tvm sort/test_properties pool/test_properties
-             pool/test_unpool)
+foreach(test nms/test_nms_properties soft_nms/test_soft_nms overlap/test_overlap detect/test_detect
+             dialects/test_class_nms dialects/test_tvm sort/test_sort_properties
+             pool/test_pool_properties pool/test_pool_unpool)
   string(MAKE_C_IDENTIFIER ${test} name)
   target_sources(problem_makers PRIVATE ../${test}.c)
   set_source_files_properties(../${test}.c PROPERTIES COMPILE_DEFINITIONS main=main_of_${name})

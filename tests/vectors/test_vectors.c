@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "front/support.h"
+#include "support/held.h"
 
 enum { MOST_TENSORS = 8 };
 

@@ -1,8 +1,8 @@
 /* Seeded scenes, each of which stresses another part of the engines. */
-#ifndef TESTS_NMS_SCENES_H
-#define TESTS_NMS_SCENES_H
+#ifndef TESTS_BOXES_SCENES_H
+#define TESTS_BOXES_SCENES_H
 
-#include "nms/job.h"
+#include "boxes/overlaps.h"
 #include "support/random.h"
 
 typedef enum {
@@ -22,7 +22,12 @@ typedef enum {
 /* Sets any box format and metric that go together. */
 void pick_geometry(cull_nms_options* options, Random* random);
 
-/* Fills the boxes and scores, for the job's box format and IoU threshold. */
-void fill_scene(Job* job, SceneKind kind, Random* random);
+/* Writes one image's boxes and scores, for the options' box format and IoU threshold. */
+void fill_image(const cull_nms_options* options, SceneKind kind, int count, double* boxes,
+                double* scores, Random* random);
+
+/* Boxes of a random kind, in the options' format and rounded to the type, until release_all. */
+double* random_boxes(const cull_nms_options* options, DLDataType dtype, int images, int boxes,
+                     Random* random);
 
 #endif

@@ -2,8 +2,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "front/support.h"
+#include "boxes/scenes.h"
 #include "stress/cases.h"
+#include "support/held.h"
 
 typedef struct {
   cull_soft_nms_options options;
@@ -223,6 +224,7 @@ TEST(bad_input) {
   release_all();
 }
 
+/* ctest: every SIMD target */
 int main(int argc, char** argv) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(known_values),

@@ -3,9 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "front/support.h"
+#include "boxes/scenes.h"
 #include "nms/oracle.h"
 #include "stress/cases.h"
+#include "support/held.h"
 
 typedef struct {
   int images, classes, boxes;

@@ -1,7 +1,10 @@
-#include "nms/scenes.h"
+#include "boxes/scenes.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
+
+#include "support/held.h"
 
 typedef struct {
   double x, y, width, height;
@@ -54,10 +57,10 @@ static Rect hostile(Random* object, Random* random, double side) {
   return rect;
 }
 
-static Rect make_rect(const Job* job, SceneKind kind, int i, uint64_t seed, Random* random) {
-  const int n = job->boxes_per_image;
+static Rect make_rect(SceneKind kind, int i, int n, double iou_threshold, uint64_t seed,
+                      Random* random) {
   const double side = 12 * sqrt(n);
-  /* Boxes of one object draw the same numbers from this. */
+  /* Boxes of one object draw the same numbers from one generator. */
   const int owner =
       kind == BORDERLINE ? i / 2 : below(random, kind == FEW_CLUSTERS ? 3 : n / 6 + 1);
   Random object = {seed + 977 * (uint64_t)owner};
@@ -75,8 +78,7 @@ static Rect make_rect(const Job* job, SceneKind kind, int i, uint64_t seed, Rand
     case FAR_AWAY:
       rect = jitter(random, scatter(&object, side, 1, 40));
       return (Rect){rect.x + 8e6, rect.y - 3e5, rect.width, rect.height};
-    case BORDERLINE:
-      return borderline(&object, random, 3 * side, job->options.iou_threshold, i % 2);
+    case BORDERLINE: return borderline(&object, random, 3 * side, iou_threshold, i % 2);
     case HOSTILE: return hostile(&object, random, side);
     default: return jitter(random, scatter(&object, side, 10, 120));
   }
@@ -114,8 +116,7 @@ static Rect make_depth(SceneKind kind, Rect rect, Random* random) {
   return jitter(random, (Rect){.x = below(random, 2) * rect.height, .width = rect.height});
 }
 
-static void set_box(Job* job, int64_t at, SceneKind kind, Rect r, Random* random) {
-  const int32_t format = job->options.box_format;
+static void set_box(double* box, int32_t format, SceneKind kind, Rect r, Random* random) {
   const double cx = r.x + r.width / 2;
   const double cy = r.y + r.height / 2;
   const double angle = is_rotated(format) ? make_angle(kind, r, random) : 0;
@@ -127,17 +128,31 @@ static void set_box(Job* job, int64_t at, SceneKind kind, Rect r, Random* random
       [CULL_BOX_CXCYWHR] = {cx, cy, r.width, r.height, angle},
       [CULL_BOX_XYZXYZ] = {r.x, r.y, z.x, r.x + r.width, r.y + r.height, z.x + z.width},
       [CULL_BOX_LIDAR] = {cx, cy, z.x, r.width, r.height, z.width, angle}};
-  memcpy(&job->boxes[at * columns_of(format)], rows[format], columns_of(format) * sizeof(double));
+  memcpy(box, rows[format], columns_of(format) * sizeof(double));
 }
 
-void fill_scene(Job* job, SceneKind kind, Random* random) {
-  for (int image = 0; image < job->images; ++image) {
-    if (job->valid_counts != NULL && job->valid_counts[image] == 0) continue;
-    int64_t at = (int64_t)image * job->boxes_per_image;
-    const uint64_t seed = (uint64_t)below(random, 1 << 30);
-    for (int i = 0; i < job->boxes_per_image; ++i, ++at) {
-      set_box(job, at, kind, make_rect(job, kind, i, seed, random), random);
-      job->scores[at] = make_score(kind, i, random);
-    }
+void fill_image(const cull_nms_options* options, SceneKind kind, int count, double* boxes,
+                double* scores, Random* random) {
+  const int32_t format = options->box_format;
+  const uint64_t seed = (uint64_t)below(random, 1 << 30);
+  for (int i = 0; i < count; ++i, boxes += columns_of(format)) {
+    const Rect rect = make_rect(kind, i, count, options->iou_threshold, seed, random);
+    set_box(boxes, format, kind, rect, random);
+    scores[i] = make_score(kind, i, random);
   }
+}
+
+double* random_boxes(const cull_nms_options* options, DLDataType dtype, int images, int boxes,
+                     Random* random) {
+  const SceneKind kinds[] = {CLUSTERS, CLUSTERS, FEW_CLUSTERS, LATTICE, CHAIN, HOSTILE};
+  const SceneKind kind = PICK(random, kinds);
+  const int64_t per_image = (int64_t)boxes * columns_of(options->box_format);
+  double* values = held_doubles(images * per_image);
+  double* unused_scores = allocate((size_t)boxes, sizeof(double));
+  for (int image = 0; image < images; ++image) {
+    fill_image(options, kind, boxes, &values[image * per_image], unused_scores, random);
+  }
+  free(unused_scores);
+  for (int64_t i = 0; i < images * per_image; ++i) values[i] = representable(dtype, values[i]);
+  return values;
 }

@@ -110,6 +110,7 @@ TEST(only_the_valid_prefix_moves) {
   sort_job_free(&job);
 }
 
+/* ctest: every SIMD target */
 int main(int argc, char** argv) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(zeros_tie_and_nans_are_highest),

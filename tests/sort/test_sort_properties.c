@@ -135,6 +135,7 @@ TEST(each_path_once) {
   }
 }
 
+/* ctest: every SIMD target */
 int main(int argc, char** argv) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(any_rank_and_axis),

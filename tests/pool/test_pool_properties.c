@@ -204,6 +204,7 @@ TEST(a_large_volume) {
   pool_job_free(&job);
 }
 
+/* ctest: every SIMD target */
 int main(int argc, char** argv) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(any_sliding_window),

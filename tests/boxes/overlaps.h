@@ -1,6 +1,6 @@
 /* Overlaps straight from the header's words. */
-#ifndef TESTS_NMS_OVERLAPS_H
-#define TESTS_NMS_OVERLAPS_H
+#ifndef TESTS_BOXES_OVERLAPS_H
+#define TESTS_BOXES_OVERLAPS_H
 
 #include "support/tensors.h"
 

@@ -1,4 +1,4 @@
-#include "front/support.h"
+#include "support/held.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -31,22 +31,6 @@ const DLTensor* scalar(DLDataType dtype, double value) {
 Tensor* held_workspace(size_t bytes, double bound) {
   assert_true((double)bytes <= bound);
   return held(UINT8, SHAPE((int64_t)bytes + 1), DENSE, NULL);
-}
-
-double* random_boxes(const cull_nms_options* options, DLDataType dtype, int images, int boxes,
-                     Random* random) {
-  const SceneKind kinds[] = {CLUSTERS, CLUSTERS, FEW_CLUSTERS, LATTICE, CHAIN, HOSTILE};
-  Job job = job_new(images, boxes);
-  job.options = *options;
-  job.box_type = dtype;
-  fill_scene(&job, PICK(random, kinds), random);
-  const int64_t count = (int64_t)images * boxes * columns_of(options->box_format);
-  double* values = held_doubles(count);
-  for (int64_t i = 0; i < count; ++i) {
-    values[i] = representable(dtype, job.boxes[i]);
-  }
-  job_free(&job);
-  return values;
 }
 
 double* held_values(const Tensor* tensor) {

@@ -3,9 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "front/support.h"
+#include "boxes/scenes.h"
 #include "nms/oracle.h"
 #include "stress/cases.h"
+#include "support/held.h"
 
 typedef struct {
   cull_detect_options options;
@@ -352,6 +353,7 @@ TEST(bad_input) {
   release_all();
 }
 
+/* ctest: every SIMD target */
 int main(int argc, char** argv) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(each_path_once),  cmocka_unit_test(random_heads),

@@ -1,4 +1,4 @@
-#include "nms/overlaps.h"
+#include "boxes/overlaps.h"
 
 #include <math.h>
 

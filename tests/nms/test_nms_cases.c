@@ -5,9 +5,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "boxes/scenes.h"
 #include "nms/job.h"
 #include "nms/oracle.h"
-#include "nms/scenes.h"
 
 #define DOUBLES(...) copy_of((const double[]){__VA_ARGS__}, sizeof((const double[]){__VA_ARGS__}))
 #define BOXES(...) \
@@ -294,6 +294,7 @@ TEST(a_forked_child_can_repeat_a_threaded_run) {
   job_free(&job);
 }
 
+/* ctest: every SIMD target */
 int main(int argc, char** argv) {
   const struct CMUnitTest cpu_tests[] = {
       cmocka_unit_test(a_forked_child_can_repeat_a_threaded_run),

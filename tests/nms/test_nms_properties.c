@@ -1,8 +1,8 @@
 /* Seeded random jobs against the oracle. */
 #include <stdlib.h>
 
+#include "boxes/scenes.h"
 #include "nms/job.h"
-#include "nms/scenes.h"
 #include "stress/cases.h"
 
 static const double THRESHOLDS[] = {0, 1e-4, 0.05, 0.25, 0.3, 1 / 3.0, 0.45, 0.5, 0.6, 0.7, 0.9, 1};
@@ -187,6 +187,7 @@ TEST(large_scenes_with_caps) {
   }
 }
 
+/* ctest: every SIMD target */
 int main(int argc, char** argv) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(small_jobs),

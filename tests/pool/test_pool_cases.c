@@ -141,6 +141,7 @@ TEST(empty_batches_and_pinned_memory) {
   }
 }
 
+/* ctest: every SIMD target */
 int main(int argc, char** argv) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(ceil_mode_adds_no_empty_window),

@@ -3,9 +3,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "boxes/scenes.h"
 #include "nms/job.h"
 #include "nms/oracle.h"
-#include "nms/scenes.h"
 #include "support/graphs.h"
 
 static cudaGraphExec_t capture(const Call* call) {

@@ -2,8 +2,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "front/support.h"
+#include "boxes/scenes.h"
 #include "stress/cases.h"
+#include "support/held.h"
 
 static const double DEGREE = 3.14159265358979323846 / 180;
 
