@@ -7,7 +7,8 @@
  * Tensors   Borrowed for the call; NULL means absent. Any strides and byte_offset work, NULL
  *           strides mean row-major, and elements must be aligned to their own size. An empty
  *           tensor may have NULL data. The address range of an output may not meet that of
- *           another argument.
+ *           another argument. Each field's comment opens with the field's role: in, optional in,
+ *           out or optional out. A field's position says nothing of its role.
  * Streams   A cudaStream_t of any origin, or NULL for the legacy default stream. A CPU context
  *           ignores it and finishes its work before returning.
  * Floats    The caller's rounding and flush-to-zero modes change no result, and are left as found.
@@ -88,8 +89,8 @@ void cull_context_destroy(cull_context* context);
 const char* cull_context_name(const cull_context* context);
 
 /* ---- Streams and buffers --------------------------------------------------------------------- */
-/* These spare a program a second CUDA binding. They work on CPU contexts too, so that one code
- * path serves both devices. */
+/* These functions spare a program a second CUDA binding. They work on CPU contexts too, so that one
+ * code path serves both devices. */
 
 /* Makes a stream that does not synchronise with the default one. A CPU context writes NULL. */
 cull_status cull_stream_create(const cull_context* context, void** stream);
@@ -139,10 +140,10 @@ enum {
   CULL_BOX_XYXY = 0,    /* 4: two opposite corners */
   CULL_BOX_XYWH = 1,    /* 4: a corner and the size; the other corner is x + w */
   CULL_BOX_CXCYWH = 2,  /* 4: the centre and the size; the corners are c - w / 2 and c + w / 2 */
-  CULL_BOX_CXCYWHR = 3, /* 5: those, and an angle in radians that turns +x toward +y */
+  CULL_BOX_CXCYWHR = 3, /* 5: cx, cy, w, h, and an angle in radians that turns +x toward +y */
   CULL_BOX_XYZXYZ = 4,  /* 6: two opposite corners in three dimensions */
-  CULL_BOX_LIDAR = 5 /* 7 or more: x, y, z, dx, dy, dz, yaw. It is seen from above, as the rotated
-                        box (x, y, dx, dy, yaw), and the rest is ignored. */
+  CULL_BOX_LIDAR = 5    /* 7 or more: x, y, z, dx, dy, dz, yaw. The box is seen from above, as the
+                           rotated box (x, y, dx, dy, yaw), and the rest is ignored. */
 };
 
 enum {
@@ -180,11 +181,11 @@ typedef struct cull_nms_options {
  * tensor chooses its own. Limits: B and N at most 2^31 - 1, and B * N at most 2^34. */
 typedef struct cull_nms_tensors {
   size_t struct_size;
-  const DLTensor* boxes;        /* [B, N, K] float */
-  const DLTensor* scores;       /* [B, N] float */
-  const DLTensor* classes;      /* optional [B, N] integer or float ids, compared by value */
-  const DLTensor* valid_counts; /* optional [B] integer: only that prefix counts; clamped */
-  const DLTensor* valid_mask;   /* optional [B, N] bool or integer: 0 leaves a box out */
+  const DLTensor* boxes;        /* in [B, N, K] float */
+  const DLTensor* scores;       /* in [B, N] float */
+  const DLTensor* classes;      /* optional in [B, N] integer or float ids, compared by value */
+  const DLTensor* valid_counts; /* optional in [B] integer: only that prefix counts; clamped */
+  const DLTensor* valid_mask;   /* optional in [B, N] bool or integer: 0 leaves a box out */
   const DLTensor* indices;      /* out [B, M] int32 or int64: the kept boxes, best first, then -1.
                                    Any M works, and caps the result as max_output does. */
   const DLTensor* counts;       /* out [B] int32: how many were kept */
@@ -250,17 +251,18 @@ typedef struct cull_soft_nms_options {
 /* All but the last are as in cull_nms_tensors. */
 typedef struct cull_soft_nms_tensors {
   size_t struct_size;
-  const DLTensor* boxes;
-  const DLTensor* scores;
-  const DLTensor* classes;
-  const DLTensor* valid_counts;
-  const DLTensor* valid_mask;
-  const DLTensor* indices;
-  const DLTensor* counts;
-  const DLTensor* out_scores; /* optional out [B, M] float: the decayed scores, then 0 */
+  const DLTensor* boxes;        /* in */
+  const DLTensor* scores;       /* in */
+  const DLTensor* classes;      /* optional in */
+  const DLTensor* valid_counts; /* optional in */
+  const DLTensor* valid_mask;   /* optional in */
+  const DLTensor* indices;      /* out */
+  const DLTensor* counts;       /* out */
+  const DLTensor* out_scores;   /* optional out [B, M] float: the decayed scores, then 0 */
 } cull_soft_nms_tensors;
 
-/* These behave as their cull_nms_ namesakes do. The workspace is at most 64 bytes a box + 1 KB. */
+/* These functions behave as their cull_nms_ namesakes do. The workspace is at most 64 bytes a box +
+ * 1 KB. */
 cull_status cull_soft_nms_options_init(cull_soft_nms_options* options, size_t struct_size);
 
 cull_status cull_soft_nms_create(const cull_context* context, const cull_soft_nms_options* options,
@@ -288,16 +290,17 @@ typedef struct cull_overlap_options {
   int32_t metric;     /* default CULL_METRIC_IOU */
 } cull_overlap_options;
 
-/* For one image, leave the B axis out of all three. They are computed in float64 if either input
- * is. Limits: each input's are those of cull_nms, and there are at most 2^40 pairs. */
+/* For one image, leave the B axis out of all three. Overlaps are in float64 if either input
+ * is. Limits: cull_nms's for each input, and at most 2^40 pairs. */
 typedef struct cull_overlap_tensors {
   size_t struct_size;
-  const DLTensor* boxes;    /* [B, N, K] float */
-  const DLTensor* others;   /* [B, M, K] float */
+  const DLTensor* boxes;    /* in [B, N, K] float */
+  const DLTensor* others;   /* in [B, M, K] float */
   const DLTensor* overlaps; /* out [B, N, M] float */
 } cull_overlap_tensors;
 
-/* These behave as their cull_nms_ namesakes do. The workspace is 0 in this version. */
+/* These functions behave as their cull_nms_ namesakes do. The workspace is 0 in this
+ * version. */
 cull_status cull_overlap_options_init(cull_overlap_options* options, size_t struct_size);
 
 cull_status cull_overlap_create(const cull_context* context, const cull_overlap_options* options,
@@ -351,32 +354,33 @@ typedef struct cull_detect_options {
   int32_t angle_after_box; /* 1: a rotated head has its angle fifth; 0 (default): last */
 } cull_detect_options;
 
-/* Give a head, or else boxes and scores. Of the outputs only counts is required. They share M,
- * which may be any number and caps the result as max_detections does. Unused classes and indices
- * are -1, and the rest 0. Limits: B, C and the candidates of an image (N, or N * C if multi_label)
- * each at most 2^31 - 1, and 2^34 candidates in all. */
+/* Give a head, or else boxes and scores. The outputs share M, which may be any number and caps the
+ * result as max_detections does. Unused classes and indices are -1, and the rest 0. Limits: B, C
+ * and the candidates of an image (N, or N * C if multi_label) each at most 2^31 - 1, and 2^34
+ * candidates in all. */
 typedef struct cull_detect_tensors {
   size_t struct_size;
-  const DLTensor* head;         /* float channels: the box, any objectness, C, and E extras */
-  const DLTensor* boxes;        /* [B, N, K] float, or [B, N, C, K] with a box for each class */
-  const DLTensor* scores;       /* float */
-  const DLTensor* class_filter; /* optional [C] bool or integer: 0 leaves a class out */
-  /* These optional floats undo letterboxing: a corner becomes (corner - offset) / scale, and is
-   * then clamped from 0 to clip. Each is [B, 2], x and then y, or [B] for both. A rotated box has
-   * its centre moved and its sides divided, by a scale of [B], and takes no clip. A scale
-   * should be positive: like all data, it is not checked. */
-  const DLTensor* scale;
-  const DLTensor* offset;
-  const DLTensor* clip;
-  const DLTensor* out_boxes;   /* out [B, M, K] float: ordered corners, or cx, cy, w, h, angle */
-  const DLTensor* out_scores;  /* out [B, M] float */
-  const DLTensor* out_classes; /* out [B, M] int32 or int64 */
-  const DLTensor* out_indices; /* out [B, M] int32 or int64: which of the N boxes */
-  const DLTensor* out_extras;  /* out [B, M, E] float: those boxes' extra channels */
+  const DLTensor* head;   /* optional in, float: the box, any objectness, C, and E extras */
+  const DLTensor* boxes;  /* optional in [B, N, K] float, or [B, N, C, K]: a box for each class */
+  const DLTensor* scores; /* optional in, float */
+  const DLTensor* class_filter; /* optional in [C] bool or integer: 0 leaves a class out */
+  /* The next three undo letterboxing: a corner becomes (corner - offset) / scale, and is then
+   * clamped from 0 to clip. Each is [B, 2], x and then y, or [B] for both. A rotated box has its
+   * centre moved and its sides divided, by a scale of [B], and takes no clip. A scale should be
+   * positive: like all data, it is not checked. */
+  const DLTensor* scale;       /* optional in, float */
+  const DLTensor* offset;      /* optional in, float */
+  const DLTensor* clip;        /* optional in, float */
+  const DLTensor* out_boxes;   /* optional out [B, M, K] float: ordered corners, or if rotated
+                                    cx, cy, w, h, angle */
+  const DLTensor* out_scores;  /* optional out [B, M] float */
+  const DLTensor* out_classes; /* optional out [B, M] int32 or int64 */
+  const DLTensor* out_indices; /* optional out [B, M] int32 or int64: which of the N boxes */
+  const DLTensor* out_extras;  /* optional out [B, M, E] float: the detections' extra channels */
   const DLTensor* counts;      /* out [B] int32 */
 } cull_detect_tensors;
 
-/* These behave as their cull_nms_ namesakes do. */
+/* These functions behave as their cull_nms_ namesakes do. */
 cull_status cull_detect_options_init(cull_detect_options* options, size_t struct_size);
 
 cull_status cull_detect_create(const cull_context* context, const cull_detect_options* options,
@@ -404,8 +408,8 @@ typedef struct cull_class_nms cull_class_nms;
 enum {
   /* An overlap equal to the threshold is kept. A cap of 0 or less selects nothing. */
   CULL_DIALECT_ONNX = 0,
-  /* It is dropped. A cap of 0 or less is none. A threshold of 0 or less selects nothing, and one
-   * over 1 drops nothing. */
+  /* An overlap equal to the threshold is dropped. A cap of 0 or less is none. A threshold of 0 or
+   * less selects nothing, and one over 1 drops nothing. */
   CULL_DIALECT_TVM = 1
 };
 
@@ -423,21 +427,21 @@ typedef struct cull_class_nms_options {
  * 2^31 - 1, B * C * N at most 2^34, and counts that fit their type. */
 typedef struct cull_class_nms_tensors {
   size_t struct_size;
-  const DLTensor* boxes;  /* [B, N, 4] float */
-  const DLTensor* scores; /* [B, C, N] float */
-  /* Optional tensors of one element, which replace their options. They are read on the device at
+  const DLTensor* boxes;  /* in [B, N, 4] float */
+  const DLTensor* scores; /* in [B, C, N] float */
+  /* The next three have one element, and replace their options. They are read on the device at
    * every run, and an invalid value selects nothing. With a cap here, K is N, unless the option is
-   * positive: that then stays as a bound. */
-  const DLTensor* max_output_per_class; /* integer */
-  const DLTensor* iou_threshold;        /* float */
-  const DLTensor* score_threshold;      /* float */
+   * positive: the option then stays as a bound. */
+  const DLTensor* max_output_per_class; /* optional in, integer */
+  const DLTensor* iou_threshold;        /* optional in, float */
+  const DLTensor* score_threshold;      /* optional in, float */
   const DLTensor* selected; /* out int32 or int64: [B * C * K, 3] rows of (image, class, box),
                                or [B, C * K, 2] rows of (class, box) for each image */
   const DLTensor* selected_scores; /* optional out float, not float8: one for each row */
   const DLTensor* counts; /* out int32 or int64: [1] or [], or [B] for rows of each image */
 } cull_class_nms_tensors;
 
-/* These behave as their cull_nms_ namesakes do. */
+/* These functions behave as their cull_nms_ namesakes do. */
 cull_status cull_class_nms_options_init(cull_class_nms_options* options, size_t struct_size);
 
 cull_status cull_class_nms_create(const cull_context* context,
@@ -474,14 +478,14 @@ typedef struct cull_tvm_filter_options {
 /* Unused slots are -1. Limits: B, N and K at most 2^31 - 1, and B * N at most 2^34. */
 typedef struct cull_tvm_filter_tensors {
   size_t struct_size;
-  const DLTensor* data;            /* [B, N, K] float */
-  const DLTensor* score_threshold; /* optional one float that replaces the option at each run */
+  const DLTensor* data;            /* in [B, N, K] float */
+  const DLTensor* score_threshold; /* optional in: one float that replaces the option at each run */
   const DLTensor* out_data;        /* optional out [B, N, K], of data's dtype */
   const DLTensor* out_indices;     /* optional out [B, N] int32 or int64: where each row was */
   const DLTensor* counts;          /* out [B] int32 */
 } cull_tvm_filter_tensors;
 
-/* These behave as their cull_nms_ namesakes do. */
+/* These functions behave as their cull_nms_ namesakes do. */
 cull_status cull_tvm_filter_options_init(cull_tvm_filter_options* options, size_t struct_size);
 
 cull_status cull_tvm_filter_create(const cull_context* context,
@@ -523,25 +527,25 @@ typedef struct cull_tvm_nms_options {
                                 1: kept rows come first. out_indices always has them first. */
 } cull_tvm_nms_options;
 
-/* Of the outputs only counts is required. Unused slots are -1. Limits: as for cull_tvm_filter. */
+/* Unused slots are -1. Limits: as for cull_tvm_filter. */
 typedef struct cull_tvm_nms_tensors {
   size_t struct_size;
-  const DLTensor* data;         /* [B, N, K] float */
-  const DLTensor* valid_counts; /* optional [B] integer: only that prefix counts; clamped */
-  const DLTensor* indices;      /* optional [B, N] integer: what out_indices gives for each row */
-  /* Optional tensors of one element, which replace their options. They are read on the device at
-   * every run, and NaN selects nothing. */
-  const DLTensor* max_output_size; /* integer */
-  const DLTensor* iou_threshold;   /* float */
-  const DLTensor* out_indices;     /* out [B, N] int32 or int64 */
-  const DLTensor* out_data;        /* out [B, N, K]; this and the next three are of data's dtype */
-  const DLTensor* out_boxes;       /* out [B, N, 4]: those columns of out_data */
-  const DLTensor* out_scores;      /* out [B, N] */
-  const DLTensor* out_classes;     /* out [B, N]; 0 for a kept row if rows have no class */
+  const DLTensor* data;         /* in [B, N, K] float */
+  const DLTensor* valid_counts; /* optional in [B] integer: only that prefix counts; clamped */
+  const DLTensor* indices;      /* optional in [B, N] integer: what out_indices gives for a row */
+  /* The next two have one element, and replace their options. They are read on the device at every
+   * run, and NaN selects nothing. */
+  const DLTensor* max_output_size; /* optional in, integer */
+  const DLTensor* iou_threshold;   /* optional in, float */
+  const DLTensor* out_indices;     /* optional out [B, N] int32 or int64 */
+  const DLTensor* out_data;        /* optional out [B, N, K], of data's dtype like the next three */
+  const DLTensor* out_boxes;       /* optional out [B, N, 4]: the box's columns of out_data */
+  const DLTensor* out_scores;      /* optional out [B, N] */
+  const DLTensor* out_classes;     /* optional out [B, N]; 0 for a kept row if rows have no class */
   const DLTensor* counts;          /* out [B] or [B, 1] int32 */
 } cull_tvm_nms_tensors;
 
-/* These behave as their cull_nms_ namesakes do. */
+/* These functions behave as their cull_nms_ namesakes do. */
 cull_status cull_tvm_nms_options_init(cull_tvm_nms_options* options, size_t struct_size);
 
 cull_status cull_tvm_nms_create(const cull_context* context, const cull_tvm_nms_options* options,
@@ -578,15 +582,15 @@ typedef struct cull_sort_options {
  * Limits: at most 2^31 - 1 rows, as many elements in a row, and 2^34 in all. */
 typedef struct cull_sort_tensors {
   size_t struct_size;
-  const DLTensor* input;        /* float16, bfloat16, float32, float64, bool, or any integer */
-  const DLTensor* valid_counts; /* optional integers, of the input's shape without the axis: only
-                                    that prefix of a row is sorted and the rest stays; clamped */
-  const DLTensor* values;       /* out, of the input's dtype */
-  const DLTensor* indices;      /* out: each value's place in its row. int32, int64, float64, or
-                                   float32 for rows of at most 2^24 + 1 */
+  const DLTensor* input;        /* in: float16, bfloat16, float32, float64, bool, or any integer */
+  const DLTensor* valid_counts; /* optional in: integers, of the input's shape without the axis.
+                                   Only that prefix of a row is sorted; the rest stays. Clamped. */
+  const DLTensor* values;       /* optional out, of the input's dtype */
+  const DLTensor* indices;      /* optional out: each value's place in its row. int32, int64,
+                                   float64, or float32 for rows of at most 2^24 + 1 */
 } cull_sort_tensors;
 
-/* These six behave as their cull_nms_ namesakes do. */
+/* These functions behave as their cull_nms_ namesakes do. */
 cull_status cull_sort_options_init(cull_sort_options* options, size_t struct_size);
 
 cull_status cull_sort_create(const cull_context* context, const cull_sort_options* options,
@@ -659,13 +663,13 @@ typedef struct cull_pool_options {
  * tensor. */
 typedef struct cull_pool_tensors {
   size_t struct_size;
-  const DLTensor* input;   /* float16, bfloat16, float32, float64; for max also int8 or uint8 */
+  const DLTensor* input;   /* in: float16, bfloat16, float32, float64; for max also int8 or uint8 */
   const DLTensor* output;  /* out, of the input's dtype */
   const DLTensor* indices; /* optional out for max, of the output's shape: where each maximum is.
                               int64, or int32 if every index fits */
 } cull_pool_tensors;
 
-/* These six behave as their cull_nms_ namesakes do. */
+/* These functions behave as their cull_nms_ namesakes do. */
 cull_status cull_pool_options_init(cull_pool_options* options, size_t struct_size);
 
 cull_status cull_pool_create(const cull_context* context, const cull_pool_options* options,
@@ -688,8 +692,8 @@ cull_status cull_pool_run(const cull_pool* pool, const cull_pool_tensors* tensor
 /* For the backward pass of pooling or unpooling. The gradients are floats of one dtype. */
 typedef struct cull_pool_backward_tensors {
   size_t struct_size;
-  const DLTensor* grad_output; /* of the forward output's shape */
-  const DLTensor* indices;     /* those of the forward run; for all but averages */
+  const DLTensor* grad_output; /* in, of the forward output's shape */
+  const DLTensor* indices;     /* optional in: the forward run's, which all but averages need */
   const DLTensor* grad_input;  /* out, of the forward input's shape; every element is written */
 } cull_pool_backward_tensors;
 
@@ -718,12 +722,12 @@ typedef struct cull_unpool_options {
 /* Limits: 2^40 elements in a tensor, and 2^32 - 1 in a plane of the input. */
 typedef struct cull_unpool_tensors {
   size_t struct_size;
-  const DLTensor* input;   /* [N, C, 1 to 3 spatial axes], of a dtype that max pooling takes */
-  const DLTensor* indices; /* int32 or int64, of the input's shape */
+  const DLTensor* input;   /* in [N, C, 1 to 3 spatial axes], of a dtype that max pooling takes */
+  const DLTensor* indices; /* in: int32 or int64, of the input's shape */
   const DLTensor* output;  /* out [N, C, output_size], of the input's dtype */
 } cull_unpool_tensors;
 
-/* These eight behave as their cull_pool_ namesakes do. */
+/* These functions behave as their cull_pool_ namesakes do. */
 cull_status cull_unpool_options_init(cull_unpool_options* options, size_t struct_size);
 
 cull_status cull_unpool_create(const cull_context* context, const cull_unpool_options* options,
