@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
-project(cullkit VERSION 1.0.0 LANGUAGES NONE
+include(cmake/Version.cmake)
+project(cullkit VERSION ${CULLKIT_VERSION} LANGUAGES NONE
         DESCRIPTION "Exact, fast post-processing for object detectors")
 
 option(CULLKIT_CUDA "Build the CUDA back end" ON)
