@@ -46,9 +46,12 @@ static const double* box_of(const Scene* s, int64_t image, int64_t box, int64_t 
 
 static double rounded(const Scene* s, double value) { return rounded_to(s->dtype, value); }
 
-/* Logits are 0 or infinite here, so that their sigmoids are exact. */
+/* Rising. Every float type holds these logits. Products of two of their sigmoids are equal, or else
+ * far from each other and from every threshold, so the last bits of exp decide nothing. */
+static const double LOGITS[] = {NAN, -INFINITY, -9, -4, -2.5, -1, -0.25, 0, 0.5, 1.75, 3, INFINITY};
+
 static double activated(const Scene* s, double value) {
-  return s->options.sigmoid ? 1 / (1 + exp(-value)) : value;
+  return s->options.sigmoid ? rounded(s, 1 / (1 + exp(-value))) : value;
 }
 
 static double score_of(const Scene* s, int image, int box, int label) {
@@ -127,7 +130,8 @@ static void expect_image(const Scene* s, int image) {
 
 static Scene random_options(int images, int boxes, int classes, Random* random) {
   const DLDataType dtypes[] = {FLOAT32, FLOAT32, FLOAT16, BFLOAT16, FLOAT64};
-  const double score_thresholds[] = {-INFINITY, 0.25, 0.25, 0.9}, overlaps[] = {0.3, 0.5, 0.7};
+  const double score_thresholds[] = {-INFINITY, 0.05, 0.25, 0.25, 0.6, 0.9},
+               overlaps[] = {0.3, 0.5, 0.7};
   const int32_t formats[] = {CULL_BOX_CXCYWH, CULL_BOX_CXCYWH, CULL_BOX_XYXY, CULL_BOX_CXCYWHR};
   const int64_t caps[] = {CULL_NO_LIMIT, 300, 300, 20, 0};
   Scene s = {.dtype = PICK(random, dtypes), .images = images, .boxes = boxes, .classes = classes};
@@ -151,22 +155,25 @@ static Scene random_options(int images, int boxes, int classes, Random* random) 
   o->has_objectness = s.boxes_of_class ? 0 : below(random, 2);
   o->background_class = below(random, 3) ? -1 : below(random, classes);
   o->layout = below(random, 2);
-  o->sigmoid = below(random, 4) == 0;
+  o->sigmoid = below(random, 3) == 0;
   o->multi_label = below(random, 2);
   o->class_agnostic = below(random, 3) == 0;
   return s;
 }
 
 static void fill_inputs(Scene* s, Random* random) {
-  const double logits[] = {-INFINITY, -INFINITY, 0, INFINITY, NAN}, odd[] = {NAN, -0.5, 0, 0.25};
+  const double odd[] = {NAN, -0.5, 0, 0.25};
   const int64_t values = (int64_t)s->images * s->boxes * channel_count(s);
   const int per_box = s->boxes_of_class > 1 ? s->classes : 1;
   s->corners = random_boxes(&s->nms, s->dtype, s->images, s->boxes * per_box, random);
   s->channels = held_doubles(values);
   const double power = below(random, 2) ? 1 : 30;
+  /* With only the lowest logits, even a box's best class has a negative one. */
+  const int logits = LENGTH(LOGITS) - (below(random, 2) ? 0 : 5);
   for (int64_t i = 0; i < values; ++i) {
     const double plain = below(random, 50) ? pow(uniform(random, 0, 1), power) : PICK(random, odd);
-    s->channels[i] = s->options.sigmoid ? PICK(random, logits) : representable(s->dtype, plain);
+    s->channels[i] =
+        s->options.sigmoid ? LOGITS[below(random, logits)] : representable(s->dtype, plain);
   }
   for (int64_t box = 0; !s->boxes_of_class && box < (int64_t)s->images * s->boxes; ++box) {
     for (int i = 0; i < columns(s); ++i) {
@@ -234,7 +241,8 @@ static void check_scene(Scene* s, Random* random) {
   assert_holds(counts, s->counts);
   assert_holds(indices, s->out_indices);
   assert_holds(classes, s->out_classes);
-  assert_holds(scores, s->out_scores);
+  const double sigmoid_error = real.bits == 64 ? 1e-14 : 1e-6;
+  expect_near(scores, s->out_scores, s->options.sigmoid ? sigmoid_error : 0, "scores");
   assert_holds(boxes, s->out_boxes);
   assert_holds(extras, s->out_extras);
   cull_detect_destroy(detect);

@@ -42,10 +42,15 @@ double* held_values(const Tensor* tensor) {
 }
 
 void expect_values(const Tensor* tensor, const double* expected, const char* name) {
+  expect_near(tensor, expected, 0, name);
+}
+
+void expect_near(const Tensor* tensor, const double* expected, double share, const char* name) {
   uint64_t* bits = tensor_read_bits(tensor);
   for (int64_t i = 0; i < tensor->elements; ++i) {
     const double got = value_of(tensor->dl.dtype, bits[i]);
-    if (got != expected[i] && !(isnan(got) && isnan(expected[i]))) {
+    const int is_near = got == expected[i] || fabs(got - expected[i]) < share * fabs(expected[i]);
+    if (!is_near && !(isnan(got) && isnan(expected[i]))) {
       fail_msg("element %ld of %s is %.9g, not %.9g", (long)i, name, got, expected[i]);
     }
   }

@@ -4,7 +4,7 @@
 
 #include "support/tensors.h"
 
-/* Makes a tensor that lasts until release_all. NULL values leave it dirty. */
+/* Makes a tensor that lasts until release_all. NULL values leave the tensor dirty. */
 Tensor* held(DLDataType dtype, int ndim, const int64_t* shape, Layout layout, const double* values);
 /* Makes a zeroed array that lasts until release_all. */
 double* held_doubles(int64_t count);
@@ -24,6 +24,8 @@ Tensor* held_workspace(size_t bytes, double bound);
 /* Checks that a tensor holds these row-major values. All NaNs are equal. */
 #define assert_holds(tensor, expected) expect_values(tensor, expected, #tensor)
 void expect_values(const Tensor* tensor, const double* expected, const char* name);
+/* Allows each value an error of `share` of its size. */
+void expect_near(const Tensor* tensor, const double* expected, double share, const char* name);
 
 void fill(double* values, int64_t count, double value);
 
