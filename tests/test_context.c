@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "support/harness.h"
+#include "support/operators.h"
 
 TEST(version_matches_the_header) {
   assert_int_equal(cull_version(),
@@ -15,194 +16,15 @@ TEST(every_status_has_a_name) {
   assert_string_equal(cull_status_name(-1), "unknown status");
 }
 
-#define assert_offset(type, field, offset) assert_int_equal(offsetof(type, field), offset)
-
-/* There is no padding in which a later field could hide. */
-TEST(structs_keep_their_layout) {
-  assert_offset(cull_context_options, device_type, 8);
-  assert_offset(cull_context_options, device_id, 12);
-  assert_offset(cull_context_options, cpu_threads, 16);
+/* A later field could hide in padding. Without any, the order and types of the fields fix their
+ * offsets, and abi/check.sh holds both to each release's. */
+TEST(options_have_no_padding) {
   assert_int_equal(sizeof(cull_context_options), 24);
-
-  assert_offset(cull_nms_options, iou_threshold, 8);
-  assert_offset(cull_nms_options, score_threshold, 16);
-  assert_offset(cull_nms_options, max_candidates, 24);
-  assert_offset(cull_nms_options, max_output, 32);
-  assert_offset(cull_nms_options, box_format, 40);
-  assert_offset(cull_nms_options, metric, 44);
-  assert_offset(cull_nms_options, iou_inclusive, 48);
-  assert_offset(cull_nms_options, score_inclusive, 52);
-  assert_int_equal(sizeof(cull_nms_options), 56);
-
-  assert_offset(cull_nms_tensors, boxes, 8);
-  assert_offset(cull_nms_tensors, scores, 16);
-  assert_offset(cull_nms_tensors, classes, 24);
-  assert_offset(cull_nms_tensors, valid_counts, 32);
-  assert_offset(cull_nms_tensors, valid_mask, 40);
-  assert_offset(cull_nms_tensors, indices, 48);
-  assert_offset(cull_nms_tensors, counts, 56);
-  assert_offset(cull_nms_tensors, suppressors, 64);
-  assert_int_equal(sizeof(cull_nms_tensors), 72);
-
-  assert_offset(cull_soft_nms_options, iou_threshold, 8);
-  assert_offset(cull_soft_nms_options, sigma, 16);
-  assert_offset(cull_soft_nms_options, score_threshold, 24);
-  assert_offset(cull_soft_nms_options, max_output, 32);
-  assert_offset(cull_soft_nms_options, decay, 40);
-  assert_offset(cull_soft_nms_options, box_format, 44);
-  assert_offset(cull_soft_nms_options, metric, 48);
-  assert_offset(cull_soft_nms_options, score_inclusive, 52);
-  assert_int_equal(sizeof(cull_soft_nms_options), 56);
-
-  assert_offset(cull_soft_nms_tensors, boxes, 8);
-  assert_offset(cull_soft_nms_tensors, scores, 16);
-  assert_offset(cull_soft_nms_tensors, classes, 24);
-  assert_offset(cull_soft_nms_tensors, valid_counts, 32);
-  assert_offset(cull_soft_nms_tensors, valid_mask, 40);
-  assert_offset(cull_soft_nms_tensors, indices, 48);
-  assert_offset(cull_soft_nms_tensors, counts, 56);
-  assert_offset(cull_soft_nms_tensors, out_scores, 64);
-  assert_int_equal(sizeof(cull_soft_nms_tensors), 72);
-
-  assert_offset(cull_overlap_options, box_format, 8);
-  assert_offset(cull_overlap_options, metric, 12);
-  assert_int_equal(sizeof(cull_overlap_options), 16);
-
-  assert_offset(cull_overlap_tensors, boxes, 8);
-  assert_offset(cull_overlap_tensors, others, 16);
-  assert_offset(cull_overlap_tensors, overlaps, 24);
-  assert_int_equal(sizeof(cull_overlap_tensors), 32);
-
-  assert_offset(cull_detect_options, iou_threshold, 8);
-  assert_offset(cull_detect_options, score_threshold, 16);
-  assert_offset(cull_detect_options, max_candidates, 24);
-  assert_offset(cull_detect_options, max_detections, 32);
-  assert_offset(cull_detect_options, num_classes, 40);
-  assert_offset(cull_detect_options, background_class, 48);
-  assert_offset(cull_detect_options, layout, 56);
-  assert_offset(cull_detect_options, box_format, 60);
-  assert_offset(cull_detect_options, has_objectness, 64);
-  assert_offset(cull_detect_options, sigmoid, 68);
-  assert_offset(cull_detect_options, multi_label, 72);
-  assert_offset(cull_detect_options, class_agnostic, 76);
-  assert_offset(cull_detect_options, iou_inclusive, 80);
-  assert_offset(cull_detect_options, score_inclusive, 84);
-  assert_offset(cull_detect_options, metric, 88);
-  assert_offset(cull_detect_options, angle_after_box, 92);
-  assert_int_equal(sizeof(cull_detect_options), 96);
-
-  assert_offset(cull_detect_tensors, head, 8);
-  assert_offset(cull_detect_tensors, boxes, 16);
-  assert_offset(cull_detect_tensors, scores, 24);
-  assert_offset(cull_detect_tensors, class_filter, 32);
-  assert_offset(cull_detect_tensors, scale, 40);
-  assert_offset(cull_detect_tensors, offset, 48);
-  assert_offset(cull_detect_tensors, clip, 56);
-  assert_offset(cull_detect_tensors, out_boxes, 64);
-  assert_offset(cull_detect_tensors, out_scores, 72);
-  assert_offset(cull_detect_tensors, out_classes, 80);
-  assert_offset(cull_detect_tensors, out_indices, 88);
-  assert_offset(cull_detect_tensors, out_extras, 96);
-  assert_offset(cull_detect_tensors, counts, 104);
-  assert_int_equal(sizeof(cull_detect_tensors), 112);
-
-  assert_offset(cull_class_nms_options, iou_threshold, 8);
-  assert_offset(cull_class_nms_options, score_threshold, 16);
-  assert_offset(cull_class_nms_options, max_output_per_class, 24);
-  assert_offset(cull_class_nms_options, box_format, 32);
-  assert_offset(cull_class_nms_options, dialect, 36);
-  assert_int_equal(sizeof(cull_class_nms_options), 40);
-
-  assert_offset(cull_class_nms_tensors, boxes, 8);
-  assert_offset(cull_class_nms_tensors, scores, 16);
-  assert_offset(cull_class_nms_tensors, max_output_per_class, 24);
-  assert_offset(cull_class_nms_tensors, iou_threshold, 32);
-  assert_offset(cull_class_nms_tensors, score_threshold, 40);
-  assert_offset(cull_class_nms_tensors, selected, 48);
-  assert_offset(cull_class_nms_tensors, selected_scores, 56);
-  assert_offset(cull_class_nms_tensors, counts, 64);
-  assert_int_equal(sizeof(cull_class_nms_tensors), 72);
-
-  assert_offset(cull_tvm_filter_options, score_threshold, 8);
-  assert_offset(cull_tvm_filter_options, id_index, 16);
-  assert_offset(cull_tvm_filter_options, score_index, 20);
-  assert_int_equal(sizeof(cull_tvm_filter_options), 24);
-
-  assert_offset(cull_tvm_filter_tensors, data, 8);
-  assert_offset(cull_tvm_filter_tensors, score_threshold, 16);
-  assert_offset(cull_tvm_filter_tensors, out_data, 24);
-  assert_offset(cull_tvm_filter_tensors, out_indices, 32);
-  assert_offset(cull_tvm_filter_tensors, counts, 40);
-  assert_int_equal(sizeof(cull_tvm_filter_tensors), 48);
-
-  assert_offset(cull_tvm_nms_options, iou_threshold, 8);
-  assert_offset(cull_tvm_nms_options, max_output_size, 16);
-  assert_offset(cull_tvm_nms_options, top_k, 24);
-  assert_offset(cull_tvm_nms_options, coord_start, 32);
-  assert_offset(cull_tvm_nms_options, score_index, 40);
-  assert_offset(cull_tvm_nms_options, id_index, 44);
-  assert_offset(cull_tvm_nms_options, force_suppress, 48);
-  assert_offset(cull_tvm_nms_options, invalid_to_bottom, 52);
-  assert_int_equal(sizeof(cull_tvm_nms_options), 56);
-
-  assert_offset(cull_tvm_nms_tensors, data, 8);
-  assert_offset(cull_tvm_nms_tensors, valid_counts, 16);
-  assert_offset(cull_tvm_nms_tensors, indices, 24);
-  assert_offset(cull_tvm_nms_tensors, max_output_size, 32);
-  assert_offset(cull_tvm_nms_tensors, iou_threshold, 40);
-  assert_offset(cull_tvm_nms_tensors, out_indices, 48);
-  assert_offset(cull_tvm_nms_tensors, out_data, 56);
-  assert_offset(cull_tvm_nms_tensors, out_boxes, 64);
-  assert_offset(cull_tvm_nms_tensors, out_scores, 72);
-  assert_offset(cull_tvm_nms_tensors, out_classes, 80);
-  assert_offset(cull_tvm_nms_tensors, counts, 88);
-  assert_int_equal(sizeof(cull_tvm_nms_tensors), 96);
-
-  assert_offset(cull_sort_options, k, 8);
-  assert_offset(cull_sort_options, axis, 16);
-  assert_offset(cull_sort_options, descending, 20);
-  assert_int_equal(sizeof(cull_sort_options), 24);
-
-  assert_offset(cull_sort_tensors, input, 8);
-  assert_offset(cull_sort_tensors, valid_counts, 16);
-  assert_offset(cull_sort_tensors, values, 24);
-  assert_offset(cull_sort_tensors, indices, 32);
-  assert_int_equal(sizeof(cull_sort_tensors), 40);
-
-  assert_offset(cull_pool_options, kernel, 8);
-  assert_offset(cull_pool_options, stride, 32);
-  assert_offset(cull_pool_options, dilation, 56);
-  assert_offset(cull_pool_options, pad_begin, 80);
-  assert_offset(cull_pool_options, pad_end, 104);
-  assert_offset(cull_pool_options, output_size, 128);
-  assert_offset(cull_pool_options, divisor, 152);
-  assert_offset(cull_pool_options, spatial_axes, 160);
-  assert_offset(cull_pool_options, reduction, 164);
-  assert_offset(cull_pool_options, adaptive, 168);
-  assert_offset(cull_pool_options, auto_pad, 172);
-  assert_offset(cull_pool_options, ceil_mode, 176);
-  assert_offset(cull_pool_options, count_include_pad, 180);
-  assert_offset(cull_pool_options, index_scope, 184);
-  assert_offset(cull_pool_options, column_major_indices, 188);
-  assert_int_equal(sizeof(cull_pool_options), 192);
-
-  assert_offset(cull_pool_tensors, input, 8);
-  assert_offset(cull_pool_tensors, output, 16);
-  assert_offset(cull_pool_tensors, indices, 24);
-  assert_int_equal(sizeof(cull_pool_tensors), 32);
-
-  assert_offset(cull_pool_backward_tensors, grad_output, 8);
-  assert_offset(cull_pool_backward_tensors, indices, 16);
-  assert_offset(cull_pool_backward_tensors, grad_input, 24);
-  assert_int_equal(sizeof(cull_pool_backward_tensors), 32);
-
-  assert_offset(cull_unpool_options, output_size, 8);
-  assert_int_equal(sizeof(cull_unpool_options), 32);
-
-  assert_offset(cull_unpool_tensors, input, 8);
-  assert_offset(cull_unpool_tensors, indices, 16);
-  assert_offset(cull_unpool_tensors, output, 24);
-  assert_int_equal(sizeof(cull_unpool_tensors), 32);
+  for (const Operator* op = OPERATORS; op < OPERATORS + OPERATOR_COUNT; ++op) {
+    size_t end = sizeof(size_t);
+    for (size_t i = 0; i < op->option_count; ++i) end += op->options[i].bytes;
+    if (end != op->options_bytes) fail_msg("the options of %s have padding", op->name);
+  }
 }
 
 TEST(bad_contexts_are_refused) {
@@ -290,7 +112,7 @@ int main(int argc, char** argv) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(version_matches_the_header),
       cmocka_unit_test(every_status_has_a_name),
-      cmocka_unit_test(structs_keep_their_layout),
+      cmocka_unit_test(options_have_no_padding),
       cmocka_unit_test(bad_contexts_are_refused),
       cmocka_unit_test(no_gpu_comes_with_a_reason),
       cmocka_unit_test(error_text_outlasts_a_success),

@@ -11,7 +11,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 VERBS = "options_init|create|destroy|output_shape|workspace_size|run"
 
-# Each language's generated layer, its hand-written one, and what that one has no use for.
+# Each language's generated layer, its hand-written layer, and the functions that it can do without.
 BINDINGS = {
     "Python": (
         "python/cullkit/_raw.py",

@@ -2,6 +2,7 @@ package cullkit
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"reflect"
 	"strings"
@@ -32,17 +33,8 @@ func TestDescriptorsHaveCLayouts(t *testing.T) {
 }
 
 func TestTensorsHaveCFieldsInOrder(t *testing.T) {
-	cStructs := map[string]reflect.Type{}
-	for name, fields := range layout.Structs {
-		cStructs[plain(name)] = fields
-	}
-	for _, value := range []any{
-		NMSTensors{}, SoftNMSTensors{}, OverlapTensors{}, DetectTensors{}, ClassNMSTensors{},
-		TVMFilterTensors{}, TVMNMSTensors{}, SortTensors{}, PoolTensors{}, PoolBackwardTensors{},
-		UnpoolTensors{},
-	} {
-		ours := reflect.TypeOf(value)
-		theirs := cStructs["cull"+plain(ours.Name())]
+	for name, ours := range tensorStructs {
+		theirs := layout.Structs[name]
 		if ours.NumField() != theirs.NumField()-1 || ours.NumField() > raw.MaxTensors {
 			t.Fatalf("%v has %d fields, and C a size and %d", ours, ours.NumField(), theirs.NumField()-1)
 		}
@@ -61,29 +53,14 @@ func TestConstantsHaveCValues(t *testing.T) {
 		{raw.DLCPU, layout.DLCPU}, {raw.DLCUDA, layout.DLCUDA}, {raw.DLCUDAHost, layout.DLCUDAHost},
 		{raw.DLInt, layout.DLInt}, {raw.DLUInt, layout.DLUInt},
 		{raw.DLFloat, layout.DLFloat}, {raw.DLBfloat, layout.DLBfloat},
-		{NoLimit, raw.CULL_NO_LIMIT},
-		{int(ErrInvalidArgument), raw.CULL_INVALID_ARGUMENT},
-		{int(ErrInvalidDType), raw.CULL_INVALID_DTYPE},
-		{int(ErrUnsupported), raw.CULL_UNSUPPORTED},
-		{int(ErrWorkspaceTooSmall), raw.CULL_WORKSPACE_TOO_SMALL},
-		{int(ErrOutOfMemory), raw.CULL_OUT_OF_MEMORY}, {int(ErrNoDevice), raw.CULL_NO_DEVICE},
-		{int(ErrCUDA), raw.CULL_CUDA_ERROR}, {int(ErrInternal), raw.CULL_INTERNAL_ERROR},
-		{int(MemoryDevice), raw.CULL_MEMORY_DEVICE}, {int(MemoryPinned), raw.CULL_MEMORY_PINNED},
-		{int(BoxXYXY), raw.CULL_BOX_XYXY}, {int(BoxXYWH), raw.CULL_BOX_XYWH},
-		{int(BoxCXCYWH), raw.CULL_BOX_CXCYWH}, {int(BoxCXCYWHR), raw.CULL_BOX_CXCYWHR},
-		{int(BoxXYZXYZ), raw.CULL_BOX_XYZXYZ}, {int(BoxLidar), raw.CULL_BOX_LIDAR},
-		{int(MetricIoU), raw.CULL_METRIC_IOU}, {int(MetricIoS), raw.CULL_METRIC_IOS},
-		{int(MetricDIoU), raw.CULL_METRIC_DIOU},
-		{int(DecayGaussian), raw.CULL_DECAY_GAUSSIAN}, {int(DecayLinear), raw.CULL_DECAY_LINEAR},
-		{int(ChannelsFirst), raw.CULL_CHANNELS_FIRST}, {int(ChannelsLast), raw.CULL_CHANNELS_LAST},
-		{int(DialectONNX), raw.CULL_DIALECT_ONNX}, {int(DialectTVM), raw.CULL_DIALECT_TVM},
-		{int(PoolMax), raw.CULL_POOL_MAX}, {int(PoolAverage), raw.CULL_POOL_AVERAGE},
-		{int(PadExplicit), raw.CULL_PAD_EXPLICIT}, {int(PadSameUpper), raw.CULL_PAD_SAME_UPPER},
-		{int(PadSameLower), raw.CULL_PAD_SAME_LOWER}, {int(PadValid), raw.CULL_PAD_VALID},
-		{int(IndexInPlane), raw.CULL_INDEX_IN_PLANE}, {int(IndexInTensor), raw.CULL_INDEX_IN_TENSOR},
 	} {
 		if pair[0] != pair[1] {
 			t.Errorf("pair %d: got %d, C has %d", i, pair[0], pair[1])
+		}
+	}
+	for name, value := range constants {
+		if value.inGo != value.inC {
+			t.Errorf("%s: got %d, C has %d", name, value.inGo, value.inC)
 		}
 	}
 }
@@ -92,12 +69,13 @@ func TestVersion(t *testing.T) {
 	if major, minor, _ := Version(); major != raw.CULL_VERSION_MAJOR || minor != raw.CULL_VERSION_MINOR {
 		t.Errorf("loaded %d.%d, which is not the header's version", major, minor)
 	}
-	if err := checkVersion(1, 7, 2); err != nil {
+	if err := checkVersion(neededMajor, neededMinor+7, 2); err != nil {
 		t.Error(err)
 	}
-	for _, major := range []int{0, 2} {
+	remedy := fmt.Sprintf("install %d.%d or a later %[1]d.x", neededMajor, neededMinor)
+	for _, major := range []int{neededMajor - 1, neededMajor + 1} {
 		err := checkVersion(major, 9, 0)
-		if !errors.Is(err, ErrUnsupported) || !strings.Contains(err.Error(), "install 1.0 or a later 1.x") {
+		if !errors.Is(err, ErrUnsupported) || !strings.Contains(err.Error(), remedy) {
 			t.Errorf("version %d.9: got %v", major, err)
 		}
 	}
@@ -166,17 +144,4 @@ func checkOptions[O any, C cOptions](t *testing.T, f operatorFunctions[C], write
 			check(options, want)
 		}
 	}
-}
-
-func TestEveryOptionHasItsDefaultAndReachesC(t *testing.T) {
-	checkOptions(t, nmsFunctions, NMSOptions.write)
-	checkOptions(t, softNMSFunctions, SoftNMSOptions.write)
-	checkOptions(t, overlapFunctions, OverlapOptions.write)
-	checkOptions(t, detectFunctions, DetectOptions.write)
-	checkOptions(t, classNMSFunctions, ClassNMSOptions.write)
-	checkOptions(t, tvmFilterFunctions, TVMFilterOptions.write)
-	checkOptions(t, tvmNMSFunctions, TVMNMSOptions.write)
-	checkOptions(t, sortFunctions, SortOptions.write)
-	checkOptions(t, poolFunctions, PoolOptions.write)
-	checkOptions(t, unpoolFunctions, UnpoolOptions.write)
 }

@@ -8,7 +8,7 @@ const (
 	BoxXYXY    BoxFormat = iota // 4: two opposite corners
 	BoxXYWH                     // 4: a corner and the size
 	BoxCXCYWH                   // 4: the centre and the size
-	BoxCXCYWHR                  // 5: those, and an angle in radians that turns +x toward +y
+	BoxCXCYWHR                  // 5: the centre, the size, and an angle in radians that turns +x toward +y
 	BoxXYZXYZ                   // 6: two opposite corners in three dimensions
 	BoxLidar                    // 7 or more: x, y, z, dx, dy, dz, yaw, seen from above
 )

@@ -48,6 +48,6 @@ func main() {
 }
 GO
 go mod init app
-go mod edit -require=cullkit@v1.0.0 -replace=cullkit="$work/cullkit"
+go mod edit -require=cullkit@v0.0.0 -replace=cullkit="$work/cullkit"
 go build -o app .
 LD_LIBRARY_PATH=$(pkg-config --variable=libdir cullkit) ./app | grep -Fx '[0 2]'

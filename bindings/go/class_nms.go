@@ -8,7 +8,7 @@ type Dialect int32
 // The dialects.
 const (
 	DialectONNX Dialect = iota // an overlap equal to the threshold is kept; a cap of 0 selects nothing
-	DialectTVM                 // it is dropped; a cap of 0 is none, and a threshold of 0 selects nothing
+	DialectTVM                 // such an overlap is dropped; a cap of 0 is none, and a threshold of 0 selects nothing
 )
 
 // ClassNMS is ONNX's NonMaxSuppression, or TVM's all_class_non_max_suppression: NMS of every class of
@@ -60,15 +60,4 @@ func (o ClassNMSOptions) write(c raw.Cull_class_nms_options) {
 	c.SetMax_output_per_class(int64(o.MaxOutputPerClass))
 	c.SetBox_format(int32(o.BoxFormat))
 	c.SetDialect(int32(o.Dialect))
-}
-
-var classNMSFunctions = operatorFunctions[raw.Cull_class_nms_options]{
-	options: optionFunctions[raw.Cull_class_nms_options]{
-		raw.NewCull_class_nms_options, raw.Cull_class_nms_options_init, raw.DeleteCull_class_nms_options,
-	},
-	create:  raw.Cull_class_nms_create,
-	destroy: raw.Cull_class_nms_destroy,
-	forward: runFunctions{
-		raw.Cull_class_nms_output_shape, raw.Cull_class_nms_workspace_size, raw.Cull_class_nms_run,
-	},
 }

@@ -29,7 +29,7 @@ type Context struct {
 	name   string
 }
 
-// A device is a C context. It outlives its Context while operators, streams or buffers need it.
+// A device is a C context, which outlives its Context while operators, streams or buffers need it.
 type device struct {
 	context unsafe.Pointer
 	id      raw.DLDevice

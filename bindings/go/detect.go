@@ -11,7 +11,7 @@ const (
 	ChannelsLast                // a head is [B, N, channels], and scores are [B, N, C]
 )
 
-// Detect turns a detector's raw output into each image's detections, best first. Its defaults suit
+// Detect turns a detector's raw output into each image's detections, best first. The defaults suit
 // a YOLOv8 head.
 type Detect struct {
 	Operator[DetectTensors]
@@ -46,7 +46,7 @@ type DetectTensors struct {
 	Scores      *Tensor // float, in the Layout
 	ClassFilter *Tensor // optional [C] bool or integer: 0 leaves a class out
 
-	// These optional floats undo letterboxing: a corner becomes (corner - Offset) / Scale, and is
+	// Three optional floats undo letterboxing: a corner becomes (corner - Offset) / Scale, and is
 	// then clamped from 0 to Clip. Each is [B, 2], x and then y, or [B] for both.
 	Scale  *Tensor
 	Offset *Tensor
@@ -56,7 +56,7 @@ type DetectTensors struct {
 	OutScores  *Tensor // out [B, M] float
 	OutClasses *Tensor // out [B, M] int32 or int64
 	OutIndices *Tensor // out [B, M] int32 or int64: which of the N boxes
-	OutExtras  *Tensor // out [B, M, E] float: those boxes' extra channels
+	OutExtras  *Tensor // out [B, M, E] float: the detections' extra channels
 	Counts     *Tensor // out [B] int32
 }
 
@@ -88,15 +88,4 @@ func (o DetectOptions) write(c raw.Cull_detect_options) {
 	c.SetScore_inclusive(flag(o.ScoreInclusive))
 	c.SetMetric(int32(o.Metric))
 	c.SetAngle_after_box(flag(o.AngleAfterBox))
-}
-
-var detectFunctions = operatorFunctions[raw.Cull_detect_options]{
-	options: optionFunctions[raw.Cull_detect_options]{
-		raw.NewCull_detect_options, raw.Cull_detect_options_init, raw.DeleteCull_detect_options,
-	},
-	create:  raw.Cull_detect_create,
-	destroy: raw.Cull_detect_destroy,
-	forward: runFunctions{
-		raw.Cull_detect_output_shape, raw.Cull_detect_workspace_size, raw.Cull_detect_run,
-	},
 }

@@ -1,6 +1,6 @@
 // Package cullkit is exact, fast post-processing for object detectors, on the CPU and on NVIDIA
-// GPUs: NMS, overlaps, sorting and pooling. It needs cgo, pkg-config and the installed C library,
-// whose header cullkit.h gives every operator's exact rules and limits.
+// GPUs. The package needs cgo, pkg-config and the installed C library, whose header cullkit.h gives
+// every operator's exact rules and limits.
 //
 // Open a device with [NewContext], make an operator with a function such as [NewDetect], and call
 // its [Operator.Run] on tensors over your slices or over a [Buffer]. The caller provides outputs.

@@ -80,7 +80,7 @@ type Element interface {
 		~float32 | ~float64
 }
 
-// This compiles only where an int has 64 bits.
+// The next line compiles only where an int has 64 bits.
 const _ = unsafe.Sizeof(0) - 8
 
 var dtypeOfKind = [...]DType{

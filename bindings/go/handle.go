@@ -25,8 +25,8 @@ func newHandle(device *device, destroy func() error) *handle {
 	return h
 }
 
-// acquire holds off close until release. It never blocks, so a call may take handles in any order
-// and more than once.
+// acquire holds off close until release. acquire never blocks, so a call may take handles in any
+// order and more than once.
 func (h *handle) acquire(argument string) error {
 	if h == nil {
 		return invalid("%s: expected one from its constructor, got a zero value", argument)

@@ -56,14 +56,3 @@ func (o NMSOptions) write(c raw.Cull_nms_options) {
 	c.SetIou_inclusive(flag(o.IoUInclusive))
 	c.SetScore_inclusive(flag(o.ScoreInclusive))
 }
-
-var nmsFunctions = operatorFunctions[raw.Cull_nms_options]{
-	options: optionFunctions[raw.Cull_nms_options]{
-		raw.NewCull_nms_options, raw.Cull_nms_options_init, raw.DeleteCull_nms_options,
-	},
-	create:  raw.Cull_nms_create,
-	destroy: raw.Cull_nms_destroy,
-	forward: runFunctions{
-		raw.Cull_nms_output_shape, raw.Cull_nms_workspace_size, raw.Cull_nms_run,
-	},
-}

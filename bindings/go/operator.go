@@ -73,7 +73,7 @@ func (o *Operator[T]) prepare(c *call, tensors *T) (unsafe.Pointer, error) {
 }
 
 // Run computes the outputs and returns when they are ready. Tensors must be on the operator's device
-// or in pinned memory. On a GPU it uses the legacy default stream, which does not wait for work
+// or in pinned memory. On a GPU, Run uses the legacy default stream, which does not wait for work
 // queued on a stream from [Context.NewStream].
 func (o *Operator[T]) Run(tensors T) error {
 	c := call{mustWait: true}
@@ -85,11 +85,11 @@ func (o *Operator[T]) Run(tensors T) error {
 	return c.queue(func() int32 { return o.functions.run(o.native, native, 0, 0, 0) })
 }
 
-// Enqueue is like Run, but on a GPU it only queues the work on the stream. It waits too if a tensor
-// is in pinned memory of another GPU.
+// Enqueue is like Run, but on a GPU only queues the work on the stream. Enqueue waits too if a
+// tensor is in pinned memory of another GPU.
 //
-// With a nil workspace it borrows one from the context's pool. Given one of WorkspaceSize bytes or
-// more, it allocates no device memory and can be captured in a CUDA graph, which its buffers must
+// With a nil workspace Enqueue borrows one from the context's pool. Given one of WorkspaceSize bytes or
+// more, Enqueue allocates no device memory and can be captured in a CUDA graph, which the buffers must
 // then outlive.
 func (o *Operator[T]) Enqueue(stream *Stream, tensors T, workspace *Buffer) error {
 	var c call
@@ -108,8 +108,8 @@ func (o *Operator[T]) Enqueue(stream *Stream, tensors T, workspace *Buffer) erro
 	return c.queue(func() int32 { return o.functions.run(o.native, native, address, size, c.stream) })
 }
 
-// OutputShape gives the smallest shape of the main output that holds any result. It reads no data,
-// and the outputs may be nil.
+// OutputShape gives the smallest shape of the main output that holds any result. The query reads no
+// data, and the outputs may be nil.
 func (o *Operator[T]) OutputShape(tensors T) ([]int, error) {
 	var c call
 	defer c.end()
@@ -131,7 +131,7 @@ func (o *Operator[T]) OutputShape(tensors T) ([]int, error) {
 }
 
 // WorkspaceSize gives the bytes that Enqueue needs, which also suffice for smaller shapes of the same
-// types. It is 0 on the CPU. It reads no data, but may depend on which outputs are given.
+// types. The size is 0 on the CPU. The query reads no data, but may depend on which outputs are given.
 func (o *Operator[T]) WorkspaceSize(tensors T) (int, error) {
 	var c call
 	defer c.end()

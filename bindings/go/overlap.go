@@ -33,14 +33,3 @@ func (o OverlapOptions) write(c raw.Cull_overlap_options) {
 	c.SetBox_format(int32(o.BoxFormat))
 	c.SetMetric(int32(o.Metric))
 }
-
-var overlapFunctions = operatorFunctions[raw.Cull_overlap_options]{
-	options: optionFunctions[raw.Cull_overlap_options]{
-		raw.NewCull_overlap_options, raw.Cull_overlap_options_init, raw.DeleteCull_overlap_options,
-	},
-	create:  raw.Cull_overlap_create,
-	destroy: raw.Cull_overlap_destroy,
-	forward: runFunctions{
-		raw.Cull_overlap_output_shape, raw.Cull_overlap_workspace_size, raw.Cull_overlap_run,
-	},
-}

@@ -41,7 +41,7 @@ type Pool struct {
 }
 
 // PoolOptions configure [Pool]. A slice has an entry for each spatial axis, the outermost first, so
-// those that are given must agree in length. With none, there are two spatial axes.
+// the slices given must agree in length. With none, there are two spatial axes.
 type PoolOptions struct {
 	Kernel             []int // default 1
 	Stride             []int // default: the kernel's size
@@ -69,7 +69,7 @@ type PoolTensors struct {
 // PoolBackwardTensors are the arguments of the backward pass of [Pool] or [Unpool].
 type PoolBackwardTensors struct {
 	GradOutput *Tensor // float, of the forward output's shape
-	Indices    *Tensor // those of the forward run; for all but averages
+	Indices    *Tensor // the forward run's indices; for all but averages
 	GradInput  *Tensor // out, of GradOutput's type and the forward input's shape
 }
 
@@ -130,22 +130,6 @@ func (o PoolOptions) write(c raw.Cull_pool_options) {
 	}
 }
 
-var poolFunctions = operatorFunctions[raw.Cull_pool_options]{
-	options: optionFunctions[raw.Cull_pool_options]{
-		raw.NewCull_pool_options, raw.Cull_pool_options_init, raw.DeleteCull_pool_options,
-	},
-	create:  raw.Cull_pool_create,
-	destroy: raw.Cull_pool_destroy,
-	forward: runFunctions{
-		raw.Cull_pool_output_shape, raw.Cull_pool_workspace_size, raw.Cull_pool_run,
-	},
-}
-
-var poolBackwardFunctions = runFunctions{
-	workspaceSize: raw.Cull_pool_backward_workspace_size,
-	run:           raw.Cull_pool_backward_run,
-}
-
 // BackwardRun is [Operator.Run] for the backward pass, which adds each gradient at its index or
 // shares it over its window.
 func (o *Pool) BackwardRun(tensors PoolBackwardTensors) error { return o.backward.Run(tensors) }
@@ -155,7 +139,7 @@ func (o *Pool) BackwardEnqueue(stream *Stream, tensors PoolBackwardTensors, work
 	return o.backward.Enqueue(stream, tensors, workspace)
 }
 
-// BackwardWorkspaceSize is [Operator.WorkspaceSize] for the backward pass. It needs GradInput.
+// BackwardWorkspaceSize is [Operator.WorkspaceSize] for the backward pass, and needs GradInput.
 func (o *Pool) BackwardWorkspaceSize(tensors PoolBackwardTensors) (int, error) {
 	return o.backward.WorkspaceSize(tensors)
 }

@@ -61,14 +61,3 @@ func (o SoftNMSOptions) write(c raw.Cull_soft_nms_options) {
 	c.SetMetric(int32(o.Metric))
 	c.SetScore_inclusive(flag(o.ScoreInclusive))
 }
-
-var softNMSFunctions = operatorFunctions[raw.Cull_soft_nms_options]{
-	options: optionFunctions[raw.Cull_soft_nms_options]{
-		raw.NewCull_soft_nms_options, raw.Cull_soft_nms_options_init, raw.DeleteCull_soft_nms_options,
-	},
-	create:  raw.Cull_soft_nms_create,
-	destroy: raw.Cull_soft_nms_destroy,
-	forward: runFunctions{
-		raw.Cull_soft_nms_output_shape, raw.Cull_soft_nms_workspace_size, raw.Cull_soft_nms_run,
-	},
-}

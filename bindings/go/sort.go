@@ -38,14 +38,3 @@ func (o SortOptions) write(c raw.Cull_sort_options) {
 	setInt32(c.SetAxis, o.Axis)
 	c.SetDescending(flag(o.Descending))
 }
-
-var sortFunctions = operatorFunctions[raw.Cull_sort_options]{
-	options: optionFunctions[raw.Cull_sort_options]{
-		raw.NewCull_sort_options, raw.Cull_sort_options_init, raw.DeleteCull_sort_options,
-	},
-	create:  raw.Cull_sort_create,
-	destroy: raw.Cull_sort_destroy,
-	forward: runFunctions{
-		raw.Cull_sort_output_shape, raw.Cull_sort_workspace_size, raw.Cull_sort_run,
-	},
-}

@@ -10,8 +10,8 @@ import (
 )
 
 // A Tensor gives an element type and a shape to the memory of a slice or a [Buffer], without a copy.
-// It never changes, and may be used again and again. One that does not fit its memory is refused by
-// any call that is given it. A tensor with no axes is a scalar.
+// A tensor never changes, and may be used again and again. Every call refuses a tensor that does not
+// fit its memory. A tensor with no axes is a scalar.
 type Tensor struct {
 	memory  region
 	dtype   DType
@@ -55,7 +55,7 @@ func Placeholder(dtype DType, shape ...int) *Tensor {
 	return newTensor(region{size: math.MaxInt, placeholder: true}, dtype, 0, shape, nil)
 }
 
-// View describes the same memory in another way. Its first element is offset elements after t's.
+// View describes the same memory in another way. The view starts offset elements after t.
 // Strides count elements, and may be negative or, in an input, zero; nil means row-major. The view
 // may reach anywhere in the slice or buffer.
 func (t *Tensor) View(offset int, shape, strides []int) *Tensor {

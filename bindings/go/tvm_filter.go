@@ -38,14 +38,3 @@ func (o TVMFilterOptions) write(c raw.Cull_tvm_filter_options) {
 	c.SetId_index(narrow(o.IDIndex))
 	setInt32(c.SetScore_index, o.ScoreIndex)
 }
-
-var tvmFilterFunctions = operatorFunctions[raw.Cull_tvm_filter_options]{
-	options: optionFunctions[raw.Cull_tvm_filter_options]{
-		raw.NewCull_tvm_filter_options, raw.Cull_tvm_filter_options_init, raw.DeleteCull_tvm_filter_options,
-	},
-	create:  raw.Cull_tvm_filter_create,
-	destroy: raw.Cull_tvm_filter_destroy,
-	forward: runFunctions{
-		raw.Cull_tvm_filter_output_shape, raw.Cull_tvm_filter_workspace_size, raw.Cull_tvm_filter_run,
-	},
-}

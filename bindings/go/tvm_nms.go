@@ -55,14 +55,3 @@ func (o TVMNMSOptions) write(c raw.Cull_tvm_nms_options) {
 	c.SetForce_suppress(flag(o.ForceSuppress))
 	c.SetInvalid_to_bottom(flag(o.InvalidToBottom))
 }
-
-var tvmNMSFunctions = operatorFunctions[raw.Cull_tvm_nms_options]{
-	options: optionFunctions[raw.Cull_tvm_nms_options]{
-		raw.NewCull_tvm_nms_options, raw.Cull_tvm_nms_options_init, raw.DeleteCull_tvm_nms_options,
-	},
-	create:  raw.Cull_tvm_nms_create,
-	destroy: raw.Cull_tvm_nms_destroy,
-	forward: runFunctions{
-		raw.Cull_tvm_nms_output_shape, raw.Cull_tvm_nms_workspace_size, raw.Cull_tvm_nms_run,
-	},
-}

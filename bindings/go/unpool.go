@@ -38,22 +38,6 @@ func (o UnpoolOptions) write(c raw.Cull_unpool_options) {
 	setAxes(c.GetOutput_size(), o.OutputSize)
 }
 
-var unpoolFunctions = operatorFunctions[raw.Cull_unpool_options]{
-	options: optionFunctions[raw.Cull_unpool_options]{
-		raw.NewCull_unpool_options, raw.Cull_unpool_options_init, raw.DeleteCull_unpool_options,
-	},
-	create:  raw.Cull_unpool_create,
-	destroy: raw.Cull_unpool_destroy,
-	forward: runFunctions{
-		raw.Cull_unpool_output_shape, raw.Cull_unpool_workspace_size, raw.Cull_unpool_run,
-	},
-}
-
-var unpoolBackwardFunctions = runFunctions{
-	workspaceSize: raw.Cull_unpool_backward_workspace_size,
-	run:           raw.Cull_unpool_backward_run,
-}
-
 // BackwardRun is [Operator.Run] for the backward pass, which gives each input the gradient at its
 // index.
 func (o *Unpool) BackwardRun(tensors PoolBackwardTensors) error { return o.backward.Run(tensors) }
@@ -63,7 +47,7 @@ func (o *Unpool) BackwardEnqueue(stream *Stream, tensors PoolBackwardTensors, wo
 	return o.backward.Enqueue(stream, tensors, workspace)
 }
 
-// BackwardWorkspaceSize is [Operator.WorkspaceSize] for the backward pass. It needs GradInput.
+// BackwardWorkspaceSize is [Operator.WorkspaceSize] for the backward pass, and needs GradInput.
 func (o *Unpool) BackwardWorkspaceSize(tensors PoolBackwardTensors) (int, error) {
 	return o.backward.WorkspaceSize(tensors)
 }

@@ -3,6 +3,7 @@ package cullkit
 import (
 	"bytes"
 	"encoding/binary"
+	"io"
 	"os"
 	"reflect"
 	"slices"
@@ -12,8 +13,11 @@ import (
 )
 
 type vector struct {
-	name    string
-	tensors []vectorTensor
+	name        string
+	operator    string
+	outputShape []int    // nil for a backward pass
+	options     []string // each is NAME=VALUES
+	tensors     []vectorTensor
 }
 
 type vectorTensor struct {
@@ -34,7 +38,9 @@ func readVectors(t *testing.T) []vector {
 		switch words := strings.Fields(line); {
 		case len(words) == 0 || words[0] == "#":
 		case words[0] == "case":
-			vectors = append(vectors, vector{name: words[1]})
+			vectors = append(vectors, vector{
+				name: words[1], operator: words[2], outputShape: parseShape(t, words[3]), options: words[4:],
+			})
 		default:
 			last := &vectors[len(vectors)-1]
 			last.tensors = append(last.tensors, parseTensor(t, words))
@@ -46,16 +52,23 @@ func readVectors(t *testing.T) []vector {
 	return vectors
 }
 
-func parseTensor(t *testing.T, words []string) vectorTensor {
-	dtype := map[string]DType{"float32": Float32, "int32": Int32, "int64": Int64}[words[2]]
-	tensor := vectorTensor{output: words[0] == "out", field: words[1], dtype: dtype}
-	for _, word := range strings.Split(words[3], ",") {
+func parseShape(t *testing.T, text string) (shape []int) {
+	if text == "-" {
+		return nil
+	}
+	for _, word := range strings.Split(text, ",") {
 		size, err := strconv.Atoi(word)
 		if err != nil {
 			t.Fatal(err)
 		}
-		tensor.shape = append(tensor.shape, size)
+		shape = append(shape, size)
 	}
+	return shape
+}
+
+func parseTensor(t *testing.T, words []string) vectorTensor {
+	dtype := map[string]DType{"float32": Float32, "int32": Int32, "int64": Int64}[words[2]]
+	tensor := vectorTensor{output: words[0] == "out", field: words[1], dtype: dtype, shape: parseShape(t, words[3])}
 	var data bytes.Buffer
 	for _, word := range words[4:] {
 		number, err := strconv.ParseFloat(word, 8*dtype.Size())
@@ -82,29 +95,88 @@ type pass[T any] struct {
 	outputShape   func(T) ([]int, error)
 }
 
-func forward[T any](o *Operator[T]) pass[T] {
-	return pass[T]{o.Run, o.Enqueue, o.WorkspaceSize, o.OutputShape}
+// forward checks cases with an operator's forward pass, whose struct of tensors is T.
+func forward[T, O any, P interface {
+	io.Closer
+	Run(T) error
+	Enqueue(*Stream, T, *Buffer) error
+	WorkspaceSize(T) (int, error)
+	OutputShape(T) ([]int, error)
+}](create func(*Context, O) (P, error)) func(rig, vector) {
+	return func(r rig, v vector) {
+		o := build(r, create, optionsOf[O](r, v))
+		pass[T]{o.Run, o.Enqueue, o.WorkspaceSize, o.OutputShape}.check(r, v)
+	}
+}
+
+func backward[T, O any, P interface {
+	io.Closer
+	BackwardRun(T) error
+	BackwardEnqueue(*Stream, T, *Buffer) error
+	BackwardWorkspaceSize(T) (int, error)
+}](create func(*Context, O) (P, error)) func(rig, vector) {
+	return func(r rig, v vector) {
+		o := build(r, create, optionsOf[O](r, v))
+		pass[T]{o.BackwardRun, o.BackwardEnqueue, o.BackwardWorkspaceSize, nil}.check(r, v)
+	}
+}
+
+func fieldOf(r rig, structPointer any, cName string) reflect.Value {
+	field := reflect.ValueOf(structPointer).Elem().FieldByNameFunc(func(name string) bool {
+		return plain(name) == plain(cName)
+	})
+	if !field.IsValid() {
+		r.Fatalf("unknown field %s", cName)
+	}
+	return field
+}
+
+func optionsOf[O any](r rig, v vector) (options O) {
+	for _, option := range v.options {
+		name, text, _ := strings.Cut(option, "=")
+		// Go gives the number of spatial axes as the length of a slice.
+		if name != "spatial_axes" {
+			setOption(r, fieldOf(r, &options, name), text)
+		}
+	}
+	return options
+}
+
+func setOption(r rig, field reflect.Value, text string) {
+	switch constant, isConstant := constants[text]; {
+	case field.Kind() == reflect.Pointer:
+		field.Set(reflect.New(field.Type().Elem()))
+		setOption(r, field.Elem(), text)
+	case field.Kind() == reflect.Slice:
+		words := strings.Split(text, ",")
+		field.Set(reflect.MakeSlice(field.Type(), len(words), len(words)))
+		for i, word := range words {
+			setOption(r, field.Index(i), word)
+		}
+	case field.Kind() == reflect.Bool:
+		field.SetBool(text != "0")
+	case isConstant:
+		field.SetInt(int64(constant.inGo))
+	default:
+		number, err := strconv.ParseFloat(text, 64)
+		r.ok(err)
+		field.Set(reflect.ValueOf(number).Convert(field.Type()))
+	}
 }
 
 func fill[T any](r rig, v vector, tensorOf func(vectorTensor) *Tensor) (tensors T) {
 	for _, tensor := range v.tensors {
-		field := reflect.ValueOf(&tensors).Elem().FieldByNameFunc(func(name string) bool {
-			return plain(name) == plain(tensor.field)
-		})
-		if !field.IsValid() {
-			r.Fatalf("unknown field %s", tensor.field)
-		}
-		field.Set(reflect.ValueOf(tensorOf(tensor)))
+		fieldOf(r, &tensors, tensor.field).Set(reflect.ValueOf(tensorOf(tensor)))
 	}
 	return tensors
 }
 
-// check runs a case in every way. wantShape is what OutputShape should give.
-func (p pass[T]) check(r rig, v vector, wantShape ...int) {
+// check runs a case in every way.
+func (p pass[T]) check(r rig, v vector) {
 	placeholders := fill[T](r, v, func(t vectorTensor) *Tensor { return Placeholder(t.dtype, t.shape...) })
 	if p.outputShape != nil {
-		if shape, err := p.outputShape(placeholders); err != nil || !slices.Equal(shape, wantShape) {
-			r.Errorf("output shape: got %v, %v, want %v", shape, err, wantShape)
+		if shape, err := p.outputShape(placeholders); err != nil || !slices.Equal(shape, v.outputShape) {
+			r.Errorf("output shape: got %v, %v, want %v", shape, err, v.outputShape)
 		}
 	}
 	size, err := p.workspaceSize(placeholders)
@@ -132,59 +204,12 @@ func (p pass[T]) check(r rig, v vector, wantShape ...int) {
 	}
 }
 
-func checkVector(r rig, v vector) {
-	maxPool := PoolOptions{Kernel: []int{3, 3}, Stride: []int{2, 2}, PadBegin: []int{1, 1}, PadEnd: []int{1, 1}}
-	unpool := UnpoolOptions{OutputSize: []int{5, 6}}
-	switch v.name {
-	case "nms":
-		o := build(r, NewNMS, NMSOptions{IoUThreshold: Ptr(0.25), MaxOutput: Ptr(12)})
-		forward(&o.Operator).check(r, v, 2, 12)
-	case "nms_rotated":
-		o := build(r, NewNMS, NMSOptions{BoxFormat: BoxCXCYWHR, Metric: MetricIoS, ScoreThreshold: Ptr(0.125)})
-		forward(&o.Operator).check(r, v, 2, 24)
-	case "soft_nms":
-		o := build(r, NewSoftNMS, SoftNMSOptions{Sigma: Ptr(0.25), MaxOutput: Ptr(10)})
-		forward(&o.Operator).check(r, v, 2, 10)
-	case "overlap":
-		o := build(r, NewOverlap, OverlapOptions{Metric: MetricDIoU})
-		forward(&o.Operator).check(r, v, 4, 5)
-	case "detect":
-		o := build(r, NewDetect, DetectOptions{ScoreThreshold: Ptr(0.75), MaxDetections: Ptr(16)})
-		forward(&o.Operator).check(r, v, 2, 16)
-	case "class_nms":
-		o := build(r, NewClassNMS, ClassNMSOptions{IoUThreshold: 0.25, ScoreThreshold: Ptr(0.875), MaxOutputPerClass: 3})
-		forward(&o.Operator).check(r, v, 18, 3)
-	case "tvm_filter":
-		o := build(r, NewTVMFilter, TVMFilterOptions{ScoreThreshold: 0.5})
-		forward(&o.Operator).check(r, v, 1, 24, 6)
-	case "tvm_nms":
-		o := build(r, NewTVMNMS, TVMNMSOptions{IoUThreshold: Ptr(0.25), TopK: 20})
-		forward(&o.Operator).check(r, v, 2, 24, 6)
-	case "sort":
-		forward(&build(r, NewSort, SortOptions{Axis: Ptr(0)}).Operator).check(r, v, 24, 2)
-	case "topk":
-		o := build(r, NewSort, SortOptions{K: Ptr(5), Descending: true})
-		forward(&o.Operator).check(r, v, 2, 5)
-	case "max_pool":
-		forward(&build(r, NewPool, maxPool).Operator).check(r, v, 1, 2, 3, 3)
-	case "max_pool_backward":
-		o := build(r, NewPool, maxPool)
-		pass[PoolBackwardTensors]{o.BackwardRun, o.BackwardEnqueue, o.BackwardWorkspaceSize, nil}.check(r, v)
-	case "avg_pool":
-		o := build(r, NewPool, PoolOptions{Reduction: PoolAverage, Kernel: []int{2, 2}, CeilMode: true})
-		forward(&o.Operator).check(r, v, 1, 2, 3, 3)
-	case "unpool":
-		forward(&build(r, NewUnpool, unpool).Operator).check(r, v, 1, 2, 5, 6)
-	case "unpool_backward":
-		o := build(r, NewUnpool, unpool)
-		pass[PoolBackwardTensors]{o.BackwardRun, o.BackwardEnqueue, o.BackwardWorkspaceSize, nil}.check(r, v)
-	default:
-		r.Fatal("unknown case")
-	}
-}
-
 func TestVectors(t *testing.T) {
 	for _, v := range readVectors(t) {
-		t.Run(v.name, func(t *testing.T) { onEachDevice(t, func(r rig) { checkVector(r, v) }) })
+		check, known := vectorCheckers[v.operator]
+		if !known {
+			t.Fatalf("unknown operator %s", v.operator)
+		}
+		t.Run(v.name, func(t *testing.T) { onEachDevice(t, func(r rig) { check(r, v) }) })
 	}
 }

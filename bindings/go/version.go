@@ -6,9 +6,6 @@ import (
 	"cullkit/internal/raw"
 )
 
-// The oldest library that has all that this package uses.
-const neededMajor, neededMinor = 1, 0
-
 // Version gives the version of the loaded C library.
 func Version() (major, minor, patch int) {
 	version := int(raw.Cull_version())

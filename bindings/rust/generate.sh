@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Rewrites the raw layer from the header. Needs libclang and DLPack in .toolchain/: run ./dev generate.
+# Rewrites the raw layer from the header. A step of ./dev generate, which installs libclang and DLPack.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
@@ -18,8 +18,8 @@ generate() {
     -- -isystem .toolchain/conda/include -isystem "$(cc -print-file-name=include)"
 }
 
-# Constants get the type of the fields that take them. Of DLPack's, only those that cullkit
-# accepts stay, and all of them are in DLPack 0.6.
+# Constants get the type of the fields that take them. Only the DLPack constants that cullkit
+# accepts stay, all of which are in DLPack 0.6.
 tidy() {
   sed -E -e '/^pub type _bindgen_ty_/d' -e 's/: _bindgen_ty_[0-9]+ =/: i32 =/' \
     -e '/^pub const kDL/{/ kDL(CPU|CUDA|CUDAHost|CUDAManaged|Int|UInt|Float|Bfloat):/!d}'

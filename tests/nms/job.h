@@ -21,7 +21,7 @@ typedef struct {
   Layout layout;
   int unbatched; /* leaves out the B axis */
   int with_suppressors;
-  int pooled; /* passes no workspace; otherwise it is dirty and misaligned */
+  int pooled; /* passes no workspace; otherwise the workspace is dirty and misaligned */
 } Job;
 
 /* Zero boxes, falling scores, float32 and int64, default options, room for every box. */
@@ -40,7 +40,7 @@ typedef struct {
   cull_nms_tensors tensors;
 } Call;
 
-/* Also rounds the job's values to their types. */
+/* Puts a job on the device, and rounds the job's values to their types. */
 Call call_new(Job* job);
 void call_free(Call* call);
 cull_status call_run(const Call* call);

@@ -39,7 +39,7 @@ cull_status pool_call_run(const PoolCall* call);
 /* Checks a finished call against the oracle. */
 void assert_pooled(const PoolCall* call, const PoolJob* job);
 
-/* Gives the input's gradient, from the indices of a finished call. The caller frees it. */
+/* Gives the input's gradient, from the indices of a finished call. The caller frees the result. */
 Tensor* run_backward(const PoolCall* call, const PoolJob* job, const double* grad_output);
 
 /* Runs the job, and its backward pass if it has one, and checks both against the oracle. */

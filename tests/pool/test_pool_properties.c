@@ -151,7 +151,7 @@ static void check_paths(int rounds, Random* random) {
 }
 
 /* Rows of windows up to about a warp's length, in planes that a GPU's backward pass cuts into
- * bands. Many planes give it taller bands, and many small ones give it several in a warp. */
+ * bands. Many planes make taller bands, and many small planes share a warp. */
 static void check_bands(int rounds, Random* random) {
   const DLDataType floats[] = {FLOAT32, FLOAT16, FLOAT64};
   for (int i = 0; i < rounds; ++i) {

@@ -11,7 +11,7 @@ typedef struct {
   DLDataType dtype, index_type;
   Layout input_layout, output_layout;
   int without_values, without_indices;
-  int pooled; /* passes no workspace; otherwise it is dirty and misaligned */
+  int pooled; /* passes no workspace; otherwise the workspace is dirty and misaligned */
 
   /* Row-major. sort_job_free frees both. */
   uint64_t* bits;
@@ -43,7 +43,7 @@ cull_status sort_call_run(const SortCall* call);
 /* Checks both outputs against row-major indices, or against the oracle's if NULL. */
 void assert_sorted(const SortCall* call, const SortJob* job, const int64_t* expected);
 
-/* Runs the job and checks it likewise. */
+/* Runs the job and checks the outputs likewise. */
 void assert_sort_gives(const SortJob* job, const int64_t* expected);
 
 #endif

@@ -3,7 +3,7 @@
 
 #include "sort/job.h"
 
-/* The row-major indices, by comparing the numbers themselves. The caller frees them. */
+/* The row-major indices, by comparing the numbers themselves. The caller frees the result. */
 int64_t* oracle_sort(const SortJob* job);
 
 #endif

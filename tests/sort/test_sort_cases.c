@@ -6,7 +6,7 @@
 
 #define ROW(dtype, ...) \
   row_of(dtype, (const double[]){__VA_ARGS__}, LENGTH(((const double[]){__VA_ARGS__})))
-/* Also checks the oracle, and that values keep their bits. */
+/* Checks the library and the oracle, and that values keep their bits. */
 #define assert_order(job, ...)                                 \
   do {                                                         \
     assert_sort_gives(&(job), (const int64_t[]){__VA_ARGS__}); \

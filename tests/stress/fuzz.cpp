@@ -94,7 +94,7 @@ void resize_everywhere(Recording& call, int64_t from, int64_t to) {
   }
 }
 
-// Exactly as long as it says, so that the sanitizer sees a read past its end.
+// A struct exactly as long as its struct_size, so that the sanitizer sees a read past its end.
 Bytes with_struct_size(Bytes bytes, size_t size) {
   if (size <= 8192) bytes.resize(std::max(size, sizeof size));
   std::memcpy(bytes.data(), &size, sizeof size);
@@ -116,7 +116,8 @@ std::vector<int64_t> offsets_of(const Field& field) {
   return offsets;
 }
 
-// Gives the field just the memory that it spans, with its old bytes. False if that is too much.
+// Gives the field just the memory that it spans, with its old bytes. False if the span is too
+// large.
 bool refit(Field& field) {
   double elements = 1;
   double bytes = 0;
@@ -168,7 +169,7 @@ void require_dense_twin_agrees(const Recording& call, const void* handle, size_t
           field->before.begin() + static_cast<int64_t>(field->byte_offset) + offset;
       dense.insert(dense.end(), element, element + field->element_bytes());
     }
-    if (i >= call.op->first_output) std::ranges::fill(dense, 0x21);
+    if (call.is_output(i)) std::ranges::fill(dense, 0x21);
     *field = {field->dtype, field->shape, row_major_strides(field->shape), 0, dense, dense};
   }
   const Arguments arguments(twin);
@@ -180,7 +181,7 @@ void require_dense_twin_agrees(const Recording& call, const void* handle, size_t
     const std::optional<Field>& dense = twin.fields[i];
     if (!field || !dense) continue;
     Bytes rest = field->after;
-    if (i >= call.op->first_output && (i + 2) * sizeof(void*) <= struct_size) {
+    if (call.is_output(i) && (i + 2) * sizeof(void*) <= struct_size) {
       const char* element = dense->after.data();
       for (const int64_t offset : offsets_of(*field)) {
         const size_t at = field->byte_offset + offset;
@@ -198,9 +199,12 @@ void require_dense_twin_agrees(const Recording& call, const void* handle, size_t
 // Returns whether the call must now be refused.
 bool spoil_addresses(const Recording& call, Arguments& arguments, Bytes& workspace,
                      void*& workspace_data, Input& input) {
-  const auto pick = [&](size_t first) { return input.between(first, call.fields.size() - 1); };
-  const size_t i = pick(0);
-  const size_t j = pick(call.op->first_output);
+  std::vector<size_t> outputs;
+  for (size_t k = 0; k < call.fields.size(); ++k) {
+    if (call.is_output(k)) outputs.push_back(k);
+  }
+  const size_t i = input.between(0, call.fields.size() - 1);
+  const size_t j = outputs[input.between(0, outputs.size() - 1)];
   const auto filled = [&](size_t k) {
     const std::optional<Field>& field = call.fields[k];
     return field && !field->before.empty();

@@ -6,5 +6,5 @@
 
 extern std::atomic<int64_t> live_allocations;
 
-// Counts down at each allocation, and the one that finds 0 fails. Negative by default.
+// Counts down at each allocation, and the allocation that finds 0 fails. Negative by default.
 extern std::atomic<int64_t> allocations_until_failure;

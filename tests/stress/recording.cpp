@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstring>
 #include <map>
+#include <string_view>
 
 extern "C" {
 #include "support/tensors.h"
@@ -14,6 +15,10 @@ namespace {
 
 std::vector<Recording>* recordings;  // null while nothing is being recorded
 std::map<const void*, Bytes> options_of;
+
+bool is_one_of(const Operator& op, std::initializer_list<std::string_view> names) {
+  return std::ranges::find(names, op.name) != names.end();
+}
 
 Field describe(const DLTensor& tensor) {
   Field field{
@@ -30,56 +35,31 @@ Field describe(const DLTensor& tensor) {
   return field;
 }
 
-cull_status record(const Operator& op, const void* handle, const void* tensors, void* workspace,
-                   size_t bytes, void* queue) {
-  if (recordings == nullptr) return op.run(handle, tensors, workspace, bytes, queue);
+template <class Run>
+cull_status record(const char* name, const void* handle, const void* tensors, const Run& run) {
+  if (recordings == nullptr) return run();
+  const Operator& op = *operator_named(name);
   const auto* const words = static_cast<const DLTensor* const*>(tensors);
   const std::span given(words + 1, *static_cast<const size_t*>(tensors) / sizeof(void*) - 1);
   Recording made{&op, options_of.at(handle), {}};
   for (const DLTensor* tensor : given) {
     made.fields.push_back(tensor == nullptr ? std::nullopt : std::optional(describe(*tensor)));
   }
-  const cull_status status = op.run(handle, tensors, workspace, bytes, queue);
+  const cull_status status = run();
   for (size_t i = 0; i < given.size(); ++i) {
     if (std::optional<Field>& field = made.fields[i]) field->after = describe(*given[i]).before;
   }
   // The rotated oracle asks the library about single pairs, which would crowd out all else.
-  const bool oracles_own = std::string(op.name) == "overlap" && given[0]->ndim == 2;
+  const bool oracles_own = is_one_of(op, {"overlap"}) && given[0]->ndim == 2;
   if (status == CULL_OK && !oracles_own) recordings->push_back(std::move(made));
   return status;
 }
-
-// Gives a function whose pointers are all untyped.
-template <auto kFunction>
-struct Untyped;
-
-template <class Result, class... Parameters, Result (*kFunction)(Parameters...)>
-struct Untyped<kFunction> {
-  template <class... Arguments>
-  static Result call(Arguments... arguments) {
-    return kFunction(reinterpret_cast<Parameters>(arguments)...);
-  }
-};
 
 }  // namespace
 
 // The linker's --wrap sends the tests' calls here.
 // NOLINTBEGIN(bugprone-reserved-identifier, bugprone-macro-parentheses)
-#define WRAP_RUN(name, handle, tensors, first_output, output_shape)                               \
-  extern "C" decltype(cull_##name##_run) __real_cull_##name##_run;                                \
-  constexpr Operator k_##name{#name,                                                              \
-                              first_output,                                                       \
-                              Untyped<__real_cull_##handle##_create>::call,                       \
-                              Untyped<cull_##handle##_destroy>::call,                             \
-                              output_shape,                                                       \
-                              Untyped<cull_##name##_workspace_size>::call,                        \
-                              Untyped<__real_cull_##name##_run>::call};                           \
-  extern "C" cull_status __wrap_cull_##name##_run(const cull_##handle* own, const tensors* given, \
-                                                  void* workspace, size_t bytes, void* queue) {   \
-    return record(k_##name, own, given, workspace, bytes, queue);                                 \
-  }
-
-#define WRAP(name, first_output)                                                              \
+#define WRAP_CREATE(name)                                                                     \
   extern "C" decltype(cull_##name##_create) __real_cull_##name##_create;                      \
   extern "C" cull_status __wrap_cull_##name##_create(                                         \
       const cull_context* on, const cull_##name##_options* options, cull_##name** made) {     \
@@ -87,30 +67,19 @@ struct Untyped<kFunction> {
     const auto* const bytes = reinterpret_cast<const char*>(options);                         \
     if (recordings != nullptr) options_of[*made].assign(bytes, bytes + options->struct_size); \
     return status;                                                                            \
-  }                                                                                           \
-  WRAP_RUN(name, name, cull_##name##_tensors, first_output,                                   \
-           Untyped<cull_##name##_output_shape>::call)
+  }
 
-WRAP(nms, 5)
-WRAP(soft_nms, 5)
-WRAP(overlap, 2)
-WRAP(detect, 7)
-WRAP(class_nms, 5)
-WRAP(tvm_filter, 2)
-WRAP(tvm_nms, 5)
-WRAP(sort, 2)
-WRAP(pool, 1)
-WRAP(unpool, 2)
-WRAP_RUN(pool_backward, pool, cull_pool_backward_tensors, 2, nullptr)
-WRAP_RUN(unpool_backward, unpool, cull_pool_backward_tensors, 2, nullptr)
+#define WRAP_RUN(name, handle, tensors)                                                           \
+  extern "C" decltype(cull_##name##_run) __real_cull_##name##_run;                                \
+  extern "C" cull_status __wrap_cull_##name##_run(const cull_##handle* own,                       \
+                                                  const cull_##tensors* given, void* workspace,   \
+                                                  size_t bytes, void* queue) {                    \
+    return record(#name, own, given,                                                              \
+                  [&] { return __real_cull_##name##_run(own, given, workspace, bytes, queue); }); \
+  }
+
+#include "stress/wrapped.inc"
 // NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses)
-
-std::span<const Operator* const> all_operators() {
-  static constexpr std::array kAll{
-      &k_nms,     &k_soft_nms, &k_overlap, &k_detect, &k_class_nms,     &k_tvm_filter,
-      &k_tvm_nms, &k_sort,     &k_pool,    &k_unpool, &k_pool_backward, &k_unpool_backward};
-  return kAll;
-}
 
 std::vector<int64_t> row_major_strides(const std::vector<int64_t>& shape) {
   std::vector<int64_t> strides(shape.size(), 1);
@@ -135,7 +104,8 @@ DLTensor Field::at(void* data, DLDevice where) const {
 bool Recording::sums() const {
   cull_pool_options pool{};
   std::memcpy(&pool, options.data(), std::min(options.size(), sizeof pool));
-  return op == &k_pool_backward || (op == &k_pool && pool.reduction == CULL_POOL_AVERAGE);
+  return is_one_of(*op, {"pool_backward"}) ||
+         (is_one_of(*op, {"pool"}) && pool.reduction == CULL_POOL_AVERAGE);
 }
 
 bool Recording::agree(DLDataType dtype, const char* a, const char* b) const {
@@ -143,12 +113,12 @@ bool Recording::agree(DLDataType dtype, const char* a, const char* b) const {
   std::memcpy(&bits[0], a, dtype.bits / 8);
   std::memcpy(&bits[1], b, dtype.bits / 8);
   if (bits[0] == bits[1]) return true;
-  const bool copies_bits = op == &k_sort || op == &k_unpool || op == &k_unpool_backward;
+  const bool copies_bits = is_one_of(*op, {"sort", "unpool", "unpool_backward"});
   if (copies_bits || (dtype.code != kDLFloat && dtype.code != kDLBfloat)) return false;
   const double x = value_of(dtype, bits[0]);
   const double y = value_of(dtype, bits[1]);
   if (std::isnan(x) && std::isnan(y)) return true;
-  if (!sums()) return op == &k_pool && x == y;
+  if (!sums()) return is_one_of(*op, {"pool"}) && x == y;
   const double share = dtype.bits == 64         ? 1e-13
                        : dtype.bits == 32       ? 1e-5
                        : dtype.code == kDLFloat ? 0x1p-10
@@ -157,9 +127,11 @@ bool Recording::agree(DLDataType dtype, const char* a, const char* b) const {
 }
 
 std::vector<Recording> record_random_case(Random& random, int most) {
-  static constexpr std::array kCases{random_nms_case,    random_soft_nms_case,  random_overlap_case,
-                                     random_detect_case, random_class_nms_case, random_tvm_case,
-                                     random_sort_case,   random_pool_case,      random_unpool_case};
+  static constexpr std::array kCases{
+#define MAKER(name) name,
+#include "stress/makers.inc"
+#undef MAKER
+  };
   std::vector<Recording> made;
   recordings = &made;
   kCases.at(below(&random, kCases.size()))(&random, most);

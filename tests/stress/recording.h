@@ -1,6 +1,5 @@
 // Records the calls that the oracle tests make on the CPU, so that they can be repeated elsewhere
-// or spoiled. Every operator's functions have the same form, which lets one piece of code serve
-// all.
+// or spoiled.
 #pragma once
 
 #include <cullkit/cullkit.h>
@@ -12,21 +11,10 @@
 
 extern "C" {
 #include "stress/cases.h"
+#include "support/operators.h"
 }
 
-struct Operator {
-  const char* name;
-  size_t first_output;  // among the fields of its tensors
-  cull_status (*create)(const cull_context*, const void* options, void** handle);
-  void (*destroy)(void* handle);
-  cull_status (*output_shape)(const void* handle, const void* tensors, int32_t*, int64_t*);
-  cull_status (*workspace_size)(const void* handle, const void* tensors, size_t*);
-  cull_status (*run)(const void* handle, const void* tensors, void* workspace, size_t,
-                     void* stream);
-};
-
-// Each backward pass counts as one, and has no output_shape.
-std::span<const Operator* const> all_operators();
+inline std::span<const Operator> all_operators() { return {OPERATORS, OPERATOR_COUNT}; }
 
 using Bytes = std::vector<char>;
 
@@ -45,9 +33,11 @@ std::vector<int64_t> row_major_strides(const std::vector<int64_t>& shape);
 struct Recording {
   const Operator* op;
   Bytes options;
-  std::vector<std::optional<Field>> fields;
+  std::vector<std::optional<Field>> fields;  // one for each of the operator's slots
 
-  // Whether the header lets it depend on the device and the layout.
+  [[nodiscard]] bool is_output(size_t field) const { return op->slots[field].is_output != 0; }
+
+  // Whether the header lets the result depend on the device and the layout.
   [[nodiscard]] bool sums() const;
 
   // Whether two results may both be right for that element type.

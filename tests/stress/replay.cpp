@@ -75,10 +75,9 @@ void Replayer::require_contents(Bytes Field::* expected) {
     char* const got = &image_[starts_[i]];
     const bool same = std::ranges::equal(wanted, std::span(got, wanted.size()));
     for (size_t at = 0; !same && at < wanted.size(); at += field->element_bytes()) {
-      if (i >= call_->op->first_output && call_->agree(field->dtype, got + at, &wanted[at]))
-        continue;
+      if (call_->is_output(i) && call_->agree(field->dtype, got + at, &wanted[at])) continue;
       require(std::memcmp(got + at, &wanted[at], field->element_bytes()) == 0,
-              std::string(call_->op->name) + ": tensor " + std::to_string(i) + " differs at byte " +
+              std::string(call_->op->name) + ": " + call_->op->slots[i].name + " differs at byte " +
                   std::to_string(at));
     }
     std::fill_n(got, wanted.size(), kGap);

@@ -1,4 +1,4 @@
-// Repeats a recorded call on any device. Failures are thrown, so that any thread may do it.
+// Repeats a recorded call on any device. Failures are thrown, so that any thread may replay.
 #pragma once
 
 #include <memory>
@@ -26,7 +26,8 @@ class Replayer {
   Replayer& operator=(const Replayer&) = delete;
   ~Replayer();
 
-  // Puts the call's tensors on the device, as they were before it. The call must outlast its use.
+  // Puts the call's tensors on the device, as they were before the call, which must outlive the
+  // replay.
   void load(const Recording& call, const void* handle);
 
   [[nodiscard]] cull_status run() const { return run_with(workspace_.data, workspace_bytes); }
@@ -35,7 +36,7 @@ class Replayer {
     return run_with(workspace_.data, workspace_bytes - 1);
   }
 
-  // These wait, and also check the inputs and the gaps.
+  // Both checks wait for the stream, and also cover the inputs and the gaps.
   void require_result() { require_contents(&Field::after); }
   void require_untouched() { require_contents(&Field::before); }
 

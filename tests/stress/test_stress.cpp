@@ -38,12 +38,14 @@ int64_t setting(const char* name, int64_t otherwise) {
   return text == nullptr ? otherwise : std::strtoll(text, nullptr, 10);
 }
 
-// That many of each operator, with something to write.
+// `count` calls of each operator, all with something to write.
 std::vector<Recording> some_of_each(int count, int most) {
   Random random{static_cast<uint64_t>(most)};
   std::map<const Operator*, int> found;
   std::vector<Recording> calls;
-  while (calls.size() < count * all_operators().size()) {
+  const size_t wanted = count * all_operators().size();
+  for (size_t tries = 0; calls.size() < wanted; ++tries) {
+    require(tries < 100 * wanted, "an operator has no random_*_case: write one and ./dev generate");
     for (Recording& call : record_random_case(random, most)) {
       const auto changes = [](const std::optional<Field>& field) {
         return field && field->before != field->after;
@@ -80,6 +82,20 @@ void random_cases_equal_the_cpu() {
     }
   }
   std::printf("%ld cases\n", static_cast<long>(done));
+}
+
+// Checks the roles in the header's comments, from which the tables of every language come.
+void tensors_have_their_declared_roles() {
+  for (const Recording& call : some_of_each(20, 70)) {
+    for (size_t i = 0; i < call.fields.size(); ++i) {
+      const Slot& slot = call.op->slots[i];
+      const std::string name = std::string(call.op->name) + "'s " + slot.name;
+      const std::optional<Field>& field = call.fields[i];
+      require(field || slot.is_optional != 0, name + " is required, but a call did without it");
+      require(!field || call.is_output(i) || field->before == field->after,
+              name + " is an input, but was written");
+    }
+  }
 }
 
 void threads_share_handles() {
@@ -214,10 +230,10 @@ void capture_and_replay(const Operator& op) {
   }
 }
 
-// Each in a process of its own, where no kernel has been loaded.
+// Each operator gets a process of its own, where no kernel has been loaded.
 void every_operator_is_captured_as_its_first_call() {
   if (const int64_t number = setting("CULLKIT_STRESS_OPERATOR", -1); number >= 0) {
-    return capture_and_replay(*all_operators()[number]);
+    return capture_and_replay(all_operators()[number]);
   }
   std::string pattern = "every_operator*";
   char* const arguments[] = {own_arguments[0], own_arguments[1], pattern.data(), nullptr};
@@ -301,10 +317,10 @@ int main(int argc, char** argv) {
   char* on_cpu[] = {argv[0], cpu.data()};
   open_device(2, on_cpu);
 
-  const CMUnitTest tests[] = {STRESS_TEST(random_cases_equal_the_cpu),
-                              STRESS_TEST(threads_share_handles), STRESS_TEST(host_memory_runs_out),
-                              STRESS_TEST(cycles_leak_nothing),
-                              STRESS_TEST(the_callers_float_modes_change_nothing)};
+  const CMUnitTest tests[] = {
+      STRESS_TEST(random_cases_equal_the_cpu), STRESS_TEST(tensors_have_their_declared_roles),
+      STRESS_TEST(threads_share_handles),      STRESS_TEST(host_memory_runs_out),
+      STRESS_TEST(cycles_leak_nothing),        STRESS_TEST(the_callers_float_modes_change_nothing)};
   int failures = cmocka_run_group_tests(tests, nullptr, nullptr);
 #ifdef WITH_CUDA
   own_arguments = argv;

@@ -28,7 +28,7 @@ typedef struct {
 /* The byte that fills gaps and fresh tensors. */
 enum { DIRT = 0x5b };
 
-/* NULL values leave it dirty. */
+/* NULL values leave the tensor dirty. */
 Tensor* tensor_new(DLDataType dtype, int ndim, const int64_t* shape, Layout layout,
                    const double* values);
 void tensor_free(Tensor* tensor);
@@ -39,7 +39,7 @@ void tensor_write_bits(Tensor* tensor, const uint64_t* bits);
 uint64_t bits_of(DLDataType dtype, double value);
 double value_of(DLDataType dtype, uint64_t bits);
 
-/* These also check that the gaps are untouched. The caller frees the result. */
+/* All three also check that the gaps are untouched. The caller frees the result. */
 uint64_t* tensor_read_bits(const Tensor* tensor);
 int64_t* tensor_read(const Tensor* tensor); /* for int32 and int64 */
 void assert_untouched(const Tensor* tensor);
@@ -49,7 +49,7 @@ Tensor* workspace_new(size_t bytes);
 void* workspace_data(const Tensor* workspace);
 size_t workspace_bytes(const Tensor* workspace);
 
-/* A value near this one that the type holds exactly. */
+/* A value near `value` that the type holds exactly. */
 double representable(DLDataType dtype, double value);
 
 #endif

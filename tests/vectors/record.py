@@ -1,34 +1,45 @@
 """Writes vectors.txt from the CPU back end, which the C tests compare with oracles."""
 
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import cullkit
 import numpy as np
 
 HEADING = """\
 # Every language's tests run these cases. Written by record.py.
-# A case is "case NAME # OPTIONS", with the C options that are not at their defaults. Each line after
-# it is one tensor: "in" or "out", its C field, its dtype, its shape, and its values in row-major order.
+# A case is "case NAME OPERATOR SHAPE OPTION=VALUES ...". SHAPE is what the operator's output_shape
+# gives, or "-" for a backward pass. The options are the C fields that are not at their defaults.
+# Each later line is one tensor: "in" or "out", its C field, dtype and shape, and its row-major values.
 """
 
-WINDOWS = "kernel 3 3, stride 2 2, pad_begin 1 1, pad_end 1 1"
+WINDOWS = "kernel=3,3 stride=2,2 pad_begin=1,1 pad_end=1,1"
+
+Arrays = Sequence[Any]
 
 
-def alone(function, *arguments, **options):
+class Case(NamedTuple):
+    title: str  # the line of vectors.txt, after "case"
+    inputs: dict[str, Any]  # by C field, in the order that the case's call takes them
+    outputs: str  # C fields, in the order that the case's call gives them
+
+
+def alone(function: Callable[..., Any], *arguments: Any, **options: Any) -> Callable[..., Arrays]:
     return lambda *inputs, **more: [function(*inputs, *arguments, **options, **more)]
 
 
-def nms(boxes, scores, classes, **more):
+def nms(boxes: Any, scores: Any, classes: Any, **more: Any) -> Arrays:
     return cullkit.nms_padded(boxes, scores, 0.25, classes=classes, max_output=12, **more)
 
 
-def detect(head, **more):
+def detect(head: Any, **more: Any) -> Arrays:
     found = cullkit.detect(head, score_threshold=0.75, max_detections=16, **more)
     return found.boxes, found.scores, found.classes, found.indices, found.counts
 
 
-# Each takes a case's inputs in order, and gives its outputs.
+# By case name. Each call takes a case's inputs in order, and gives its outputs.
 CALLS = {
     "nms": nms,
     "nms_rotated": partial(
@@ -66,11 +77,10 @@ CALLS = {
 }
 
 
-def cases():
-    """Each one's title, inputs, and output fields."""
+def cases() -> list[Case]:
     rng = np.random.default_rng(0)
 
-    def eighths(low, high, shape):
+    def eighths(low: int, high: int, shape: tuple[int, ...]) -> Any:
         return (rng.integers(8 * low, 8 * high, shape) / 8).astype("f")
 
     centres, sizes = eighths(10, 30, (2, 24, 2)), eighths(8, 16, (2, 24, 2))
@@ -84,49 +94,73 @@ def cases():
     places = CALLS["max_pool"](planes)[1]
     scored = {"boxes": boxes, "scores": scores}
     return [
-        (
-            "nms # iou_threshold 0.25, max_output 12",
+        Case(
+            "nms nms 2,12 iou_threshold=0.25 max_output=12",
             scored | {"classes": classes},
             "indices counts",
         ),
-        (
-            "nms_rotated # box_format CXCYWHR, metric IOS, score_threshold 0.125",
+        Case(
+            "nms_rotated nms 2,24 box_format=CULL_BOX_CXCYWHR metric=CULL_METRIC_IOS "
+            "score_threshold=0.125",
             scored | {"boxes": rotated},
             "indices counts suppressors",
         ),
-        ("soft_nms # sigma 0.25, max_output 10", scored, "indices out_scores counts"),
-        ("overlap # metric DIOU", {"boxes": boxes[0, :4], "others": boxes[1, :5]}, "overlaps"),
-        (
-            "detect # score_threshold 0.75, max_detections 16",
+        Case(
+            "soft_nms soft_nms 2,10 sigma=0.25 max_output=10", scored, "indices out_scores counts"
+        ),
+        Case(
+            "overlap overlap 4,5 metric=CULL_METRIC_DIOU",
+            {"boxes": boxes[0, :4], "others": boxes[1, :5]},
+            "overlaps",
+        ),
+        Case(
+            "detect detect 2,16 score_threshold=0.75 max_detections=16",
             {"head": head},
             "out_boxes out_scores out_classes out_indices counts",
         ),
-        (
-            "class_nms # iou_threshold 0.25, score_threshold 0.875, max_output_per_class 3",
+        Case(
+            "class_nms class_nms 18,3 iou_threshold=0.25 score_threshold=0.875 "
+            "max_output_per_class=3",
             scored | {"scores": class_scores},
             "selected counts",
         ),
-        ("tvm_filter # score_threshold 0.5", {"data": rows[:1]}, "counts out_data out_indices"),
-        ("tvm_nms # iou_threshold 0.25, top_k 20", {"data": rows}, "out_indices counts"),
-        ("sort # axis 0", {"input": classes.T}, "values indices"),
-        ("topk # k 5, descending 1", {"input": scores}, "values indices"),
-        (f"max_pool # {WINDOWS}", {"input": planes}, "output indices"),
-        (
-            f"max_pool_backward # {WINDOWS}",
+        Case(
+            "tvm_filter tvm_filter 1,24,6 score_threshold=0.5",
+            {"data": rows[:1]},
+            "counts out_data out_indices",
+        ),
+        Case(
+            "tvm_nms tvm_nms 2,24,6 iou_threshold=0.25 top_k=20",
+            {"data": rows},
+            "out_indices counts",
+        ),
+        Case("sort sort 24,2 axis=0", {"input": classes.T}, "values indices"),
+        Case("topk sort 2,5 k=5 descending=1", {"input": scores}, "values indices"),
+        Case(f"max_pool pool 1,2,3,3 {WINDOWS}", {"input": planes}, "output indices"),
+        Case(
+            f"max_pool_backward pool_backward - {WINDOWS}",
             {"grad_output": gradient, "indices": places},
             "grad_input",
         ),
-        ("avg_pool # reduction AVERAGE, kernel 2 2, ceil_mode 1", {"input": planes}, "output"),
-        ("unpool # output_size 5 6", {"input": gradient, "indices": places}, "output"),
-        (
-            "unpool_backward # output_size 5 6",
+        Case(
+            "avg_pool pool 1,2,3,3 reduction=CULL_POOL_AVERAGE kernel=2,2 ceil_mode=1",
+            {"input": planes},
+            "output",
+        ),
+        Case(
+            "unpool unpool 1,2,5,6 output_size=5,6",
+            {"input": gradient, "indices": places},
+            "output",
+        ),
+        Case(
+            "unpool_backward unpool_backward - output_size=5,6",
             {"grad_output": planes, "indices": places},
             "grad_input",
         ),
     ]
 
 
-def line(role, field, array):
+def line(role: str, field: str, array: Any) -> str:
     shape = ",".join(map(str, [array.size] if field == "counts" else array.shape))
     return " ".join([role, field, array.dtype.name, shape, *(f"{v:.9g}" for v in array.flat)])
 

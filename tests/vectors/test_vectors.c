@@ -1,96 +1,113 @@
 /* The cases that every binding runs too. Reads vectors.txt from the working directory. */
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "support/held.h"
+#include "support/operators.h"
 
-enum { MOST_TENSORS = 8 };
+enum { MOST_SLOTS = 64 };
 
 typedef struct {
-  char name[32];
-  int count;
-  const DLTensor* given[MOST_TENSORS]; /* in the file's order: inputs, and then outputs */
-  Tensor* tensors[MOST_TENSORS];
-  double* expected[MOST_TENSORS]; /* NULL for an input */
+  char name[64];
+  const Operator* op;
+  void* handle;
+  int32_t ndim; /* and shape: what output_shape should give */
+  int64_t shape[MAX_AXES];
+  struct {
+    size_t struct_size;
+    const DLTensor* slots[MOST_SLOTS];
+  } arguments;
+  const Tensor* outputs[MOST_SLOTS];
+  const double* expected[MOST_SLOTS];
 } Case;
 
-/* Takes a line from its dtype on. */
-static void read_tensor(const char* line, Case* c, int is_output) {
-  const DLDataType type = line[0] == 'f' ? FLOAT32 : strncmp(line, "int32", 5) == 0 ? INT32 : INT64;
-  char* next = strchr(line, ' ');
-  int64_t shape[MAX_AXES];
-  int ndim = 0;
-  int64_t elements = 1;
-  do {
-    elements *= shape[ndim++] = strtol(next + 1, &next, 10);
-  } while (*next == ',');
-  double* values = held_doubles(elements);
-  for (int64_t i = 0; i < elements; ++i) values[i] = strtof(next, &next);
-  c->tensors[c->count] = held(type, ndim, shape, DENSE, is_output ? NULL : values);
-  c->given[c->count] = &c->tensors[c->count]->dl;
-  c->expected[c->count++] = is_output ? values : NULL;
+/* Continues the line that strtok was last given. */
+static char* next_word(void) {
+  char* word = strtok(NULL, " =\n");
+  if (word == NULL) {
+    fail_msg("a line of vectors.txt ends early");
+    abort();
+  }
+  return word;
 }
 
-/* `options` is a statement that changes `o`, and the rest are the fields of the tensors. */
-#define RUN_AS(operator, run, type, options, ...)                      \
-  do {                                                                 \
-    cull_##operator##_options o;                                       \
-    cull_##operator* handle = NULL;                                    \
-    assert_ok(cull_##operator##_options_init(&o, sizeof o));           \
-    options;                                                           \
-    assert_ok(cull_##operator##_create(context, &o, &handle));         \
-    const type tensors = {.struct_size = sizeof tensors, __VA_ARGS__}; \
-    assert_ok(run(handle, &tensors, NULL, 0, stream));                 \
-    cull_##operator##_destroy(handle);                                 \
-  } while (0)
+/* Gives the number of axes. */
+static int32_t read_shape(char* word, int64_t* shape) {
+  int32_t ndim = 0;
+  for (; isdigit(*word); word += *word == ',') {
+    assert_true(ndim < MAX_AXES);
+    shape[ndim++] = strtol(word, &word, 10);
+  }
+  return ndim;
+}
 
-#define CASE(title, operator, options, ...) \
-  if (strcmp(c->name, title) == 0)          \
-  RUN_AS(operator, cull_##operator##_run, cull_##operator##_tensors, options, __VA_ARGS__)
-
-#define BACKWARD_CASE(title, operator, options)                                               \
-  if (strcmp(c->name, title) == 0)                                                            \
-  RUN_AS(operator, cull_##operator##_backward_run, cull_pool_backward_tensors, options, t[0], \
-         t[1], t[2])
-
-static void overlapping_windows(cull_pool_options* o) {
-  for (int axis = 0; axis < 2; ++axis) {
-    o->kernel[axis] = 3, o->stride[axis] = 2, o->pad_begin[axis] = o->pad_end[axis] = 1;
+static void set_option(char* options, const Option* option, char* word) {
+  const size_t entry_bytes = option->type == INT32_OPTION ? sizeof(int32_t) : sizeof(int64_t);
+  const int is_constant = isupper(*word);
+  for (size_t at = 0; at == 0 || *word++ == ','; at += entry_bytes) {
+    assert_true(at < option->bytes);
+    const double value = is_constant ? constant_named(word) : strtod(word, &word);
+    void* entry = options + option->offset + at;
+    if (option->type == DOUBLE_OPTION) *(double*)entry = value;
+    if (option->type == INT32_OPTION) *(int32_t*)entry = (int32_t)value;
+    if (option->type == INT64_OPTION) *(int64_t*)entry = (int64_t)value;
   }
 }
 
-/* An unknown case leaves its outputs dirty, and so fails. */
+static void open_case(Case* c) {
+  *c = (Case){.arguments.struct_size = sizeof c->arguments};
+  snprintf(c->name, sizeof c->name, "%s", next_word());
+  const Operator* op = c->op = operator_named(next_word());
+  assert_true(op->slot_count <= MOST_SLOTS);
+  c->ndim = read_shape(next_word(), c->shape);
+  char* options = allocate(op->options_bytes, 1);
+  assert_ok(op->options_init(options, op->options_bytes));
+  for (const char* name = NULL; (name = strtok(NULL, "=\n")) != NULL;) {
+    set_option(options, option_named(op, name), next_word());
+  }
+  assert_ok(op->create(context, options, &c->handle));
+  free(options);
+}
+
+static DLDataType dtype_named(const char* name) {
+  if (strcmp(name, "float32") == 0) return FLOAT32;
+  if (strcmp(name, "int32") == 0) return INT32;
+  assert_string_equal(name, "int64");
+  return INT64;
+}
+
+static void read_tensor(Case* c, int is_output) {
+  const size_t slot = slot_named(c->op, next_word());
+  assert_int_equal(c->op->slots[slot].is_output, is_output);
+  const DLDataType dtype = dtype_named(next_word());
+  int64_t shape[MAX_AXES];
+  const int32_t ndim = read_shape(next_word(), shape);
+  Tensor* tensor = held(dtype, ndim, shape, DENSE, NULL);
+  double* values = held_doubles(tensor->elements);
+  for (int64_t i = 0; i < tensor->elements; ++i) values[i] = strtof(next_word(), NULL);
+  c->arguments.slots[slot] = &tensor->dl;
+  if (is_output) {
+    c->outputs[slot] = tensor;
+    c->expected[slot] = values;
+  } else {
+    tensor_write(tensor, values);
+  }
+}
+
 static void check_case(const Case* c) {
-  const DLTensor* const* t = c->given;
-  CASE("nms", nms, (o.iou_threshold = 0.25, o.max_output = 12), t[0], t[1], t[2], .indices = t[3],
-       t[4]);
-  CASE("nms_rotated", nms,
-       (o.box_format = CULL_BOX_CXCYWHR, o.metric = CULL_METRIC_IOS, o.score_threshold = 0.125),
-       t[0], t[1], .indices = t[2], t[3], t[4]);
-  CASE("soft_nms", soft_nms, (o.sigma = 0.25, o.max_output = 10), t[0], t[1], .indices = t[2],
-       .out_scores = t[3], .counts = t[4]);
-  CASE("overlap", overlap, o.metric = CULL_METRIC_DIOU, t[0], t[1], t[2]);
-  CASE("detect", detect, (o.score_threshold = 0.75, o.max_detections = 16), t[0], .out_boxes = t[1],
-       t[2], t[3], t[4], .counts = t[5]);
-  CASE("class_nms", class_nms,
-       (o.iou_threshold = 0.25, o.score_threshold = 0.875, o.max_output_per_class = 3), t[0], t[1],
-       .selected = t[2], .counts = t[3]);
-  CASE("tvm_filter", tvm_filter, o.score_threshold = 0.5, t[0], .counts = t[1], .out_data = t[2],
-       t[3]);
-  CASE("tvm_nms", tvm_nms, (o.iou_threshold = 0.25, o.top_k = 20), t[0], .out_indices = t[1],
-       .counts = t[2]);
-  CASE("sort", sort, o.axis = 0, t[0], .values = t[1], t[2]);
-  CASE("topk", sort, (o.k = 5, o.descending = 1), t[0], .values = t[1], t[2]);
-  CASE("max_pool", pool, overlapping_windows(&o), t[0], t[1], t[2]);
-  BACKWARD_CASE("max_pool_backward", pool, overlapping_windows(&o));
-  CASE("avg_pool", pool,
-       (o.reduction = CULL_POOL_AVERAGE, o.kernel[0] = o.kernel[1] = 2, o.ceil_mode = 1), t[0],
-       .output = t[1]);
-  CASE("unpool", unpool, (o.output_size[0] = 5, o.output_size[1] = 6), t[0], t[1], t[2]);
-  BACKWARD_CASE("unpool_backward", unpool, (o.output_size[0] = 5, o.output_size[1] = 6));
-  for (int i = 0; i < c->count; ++i) {
-    if (c->expected[i] != NULL) expect_values(c->tensors[i], c->expected[i], c->name);
+  if (c->op->output_shape != NULL) {
+    int32_t ndim = 0;
+    int64_t shape[CULL_MAX_AXES];
+    assert_ok(c->op->output_shape(c->handle, &c->arguments, &ndim, shape));
+    assert_int_equal(ndim, c->ndim);
+    assert_memory_equal(shape, c->shape, ndim * sizeof *shape);
+  }
+  assert_ok(c->op->run(c->handle, &c->arguments, NULL, 0, stream));
+  c->op->destroy(c->handle);
+  for (size_t slot = 0; slot < c->op->slot_count; ++slot) {
+    if (c->outputs[slot] != NULL) expect_values(c->outputs[slot], c->expected[slot], c->name);
   }
   release_all();
 }
@@ -102,23 +119,24 @@ TEST(every_case) {
     return;
   }
   Case c = {0};
+  char* has_case = allocate(OPERATOR_COUNT, 1);
   static char line[1 << 16];
   while (fgets(line, sizeof line, file) != NULL) {
-    int name_end = 0;
-    char role[8] = "";
-    char name[sizeof c.name] = "";
-    if (line[0] == '#' || sscanf(line, "%7s %31s %n", role, name, &name_end) != 2) continue;
-    if (strcmp(role, "case") == 0) {
-      check_case(&c);
-      c = (Case){0};
-      memcpy(c.name, name, sizeof name);
-    } else {
-      read_tensor(line + name_end, &c, strcmp(role, "out") == 0);
+    const char* kind = strtok(line, " ");
+    if (strcmp(kind, "case") == 0) {
+      if (c.op != NULL) check_case(&c);
+      open_case(&c);
+      has_case[c.op - OPERATORS] = 1;
+    } else if (c.op != NULL) {
+      read_tensor(&c, strcmp(kind, "out") == 0);
     }
   }
   fclose(file);
-  assert_true(c.count > 0);
-  check_case(&c);
+  if (c.op != NULL) check_case(&c);
+  for (size_t i = 0; i < OPERATOR_COUNT; ++i) {
+    if (!has_case[i]) fail_msg("%s has no case: add one to record.py", OPERATORS[i].name);
+  }
+  free(has_case);
 }
 
 int main(int argc, char** argv) {

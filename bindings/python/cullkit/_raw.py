@@ -1,4 +1,4 @@
-"""Generated from cullkit.h by generate.py. Do not edit."""
+"""Code generated from cullkit.h by ./dev generate. DO NOT EDIT."""
 
 import ctypes
 

@@ -1,17 +1,8 @@
-import runpy
 import subprocess
 import sys
-from pathlib import Path
 
 import cullkit
 import torch
-
-BINDING = Path(__file__).parent.parent
-
-
-def test_raw_layer_matches_the_header():
-    generate = runpy.run_path(BINDING / "generate.py")["generate"]
-    assert (BINDING / "cullkit" / "_raw.py").read_text() == generate()
 
 
 def test_no_framework_is_imported():

@@ -22,8 +22,10 @@ fn main() {
     if let Some(directory) = variable("CULLKIT_LIB_DIR") {
         return link_shared(Path::new(&directory));
     }
+    let major: u32 = env!("CARGO_PKG_VERSION_MAJOR").parse().expect("a number");
+    let next_major = (major + 1).to_string();
     let installed = pkg_config::Config::new()
-        .range_version(OLDEST_LIBRARY.."2")
+        .range_version(OLDEST_LIBRARY..next_major.as_str())
         .probe("cullkit");
     if let Err(reason) = installed {
         // Cargo shows this only if the build fails.

@@ -10,7 +10,7 @@ const (
 	DLCUDAHost = 3
 )
 
-// DLPack's type codes. cullkit.h has those that DLPack 0.6 lacks.
+// DLPack's type codes. cullkit.h has the codes that DLPack 0.6 lacks.
 const (
 	DLInt    = 0
 	DLUInt   = 1
@@ -41,9 +41,6 @@ type DLTensor struct {
 	Strides    *int64
 	ByteOffset uint64
 }
-
-// MaxTensors is the most tensors that an operator takes.
-const MaxTensors = 13
 
 // Tensors stands for any operator's struct of tensors, each of which is a size and then pointers.
 type Tensors struct {

@@ -7,8 +7,6 @@
 
 %{
 #include <cullkit/cullkit.h>
-
-_Static_assert(CULL_VERSION_MAJOR == 1, "this module needs cullkit 1.x: install that version");
 %}
 
 %apply int { int32_t };
@@ -43,7 +41,7 @@ _Static_assert(CULL_VERSION_MAJOR == 1, "this module needs cullkit 1.x: install 
 %address(void* stream)
 %pointer(*uintptr, void** stream)
 
-/* The caller pins these. As pointers, cgo would refuse an array in a struct that has pointers. */
+/* The caller pins this memory. As pointers, cgo would refuse an array in a struct that has pointers. */
 %address(void* target)
 %address(const void* source)
 %address(void* workspace)
@@ -66,29 +64,14 @@ _Static_assert(CULL_VERSION_MAJOR == 1, "this module needs cullkit 1.x: install 
 
 /* Tensors are laid out in Go memory, as in descriptors.go: setters would cost a cgo call each. */
 %define %tensors(NAME)
-%ignore NAME##_tensors;
-%pointer(unsafe.Pointer, NAME##_tensors*)
-%enddef
-
-%define %operator(NAME)
-%handle(NAME)
-%tensors(NAME)
+%ignore NAME;
+%pointer(unsafe.Pointer, NAME*)
 %enddef
 
 %handle(cull_context)
-%operator(cull_nms)
-%operator(cull_soft_nms)
-%operator(cull_overlap)
-%operator(cull_detect)
-%operator(cull_class_nms)
-%operator(cull_tvm_filter)
-%operator(cull_tvm_nms)
-%operator(cull_sort)
-%operator(cull_pool)
-%operator(cull_unpool)
-%tensors(cull_pool_backward)
+%include "generated.i"
 
-/* It serves frameworks that take over a DLPack tensor. Go has buffers. */
+/* cull_tensor_create serves frameworks that take over a DLPack tensor. Go has buffers. */
 %ignore cull_tensor_create;
 
 %include <cullkit/cullkit.h>

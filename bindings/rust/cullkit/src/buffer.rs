@@ -45,7 +45,7 @@ pub struct Buffer<T: Element> {
     pub(crate) pending: Pending,
 }
 
-// SAFETY: it owns its elements, and `pending` orders their uses across threads.
+// SAFETY: a buffer owns its elements, and `pending` orders their uses across threads.
 unsafe impl<T: Element> Send for Buffer<T> {}
 // SAFETY: as above; a shared borrow only reads.
 unsafe impl<T: Element> Sync for Buffer<T> {}
@@ -217,7 +217,7 @@ impl<T: Element> Drop for Buffer<T> {
     fn drop(&mut self) {
         // After a failed wait another stream may still be at work, so the memory is leaked.
         if self.len > 0 && self.pending.claim(Access::Write, None).is_ok() {
-            // SAFETY: this context allocated it, and nothing uses it any more.
+            // SAFETY: this context allocated the memory, which nothing uses any more.
             unsafe { sys::cull_buffer_destroy(self.context.raw(), self.data.as_ptr().cast()) };
         }
     }

@@ -65,7 +65,7 @@ impl<H> Operator<H> {
     ) -> Result<Vec<usize>> {
         let (mut rank, mut shape) = (0, [0; CULL_MAX_AXES as usize]);
         let sizes = shape.as_mut_ptr();
-        // SAFETY: it reads no data, and the array holds any shape.
+        // SAFETY: the query reads no data, and the array holds any shape.
         check(arguments.with_raw(|raw| unsafe { query(self.raw, raw, &mut rank, sizes) }))?;
         Ok(shape[..rank as usize]
             .iter()
@@ -79,7 +79,7 @@ impl<H> Operator<H> {
         arguments: &A,
     ) -> Result<usize> {
         let mut bytes = 0;
-        // SAFETY: it reads no data.
+        // SAFETY: the query reads no data.
         check(arguments.with_raw(|raw| unsafe { query(self.raw, raw, &mut bytes) }))?;
         Ok(bytes)
     }
@@ -102,7 +102,7 @@ impl<H> Operator<H> {
         self.launch(run, Some(stream), &arguments)
     }
 
-    /// With no stream it uses the default one, and the caller must wait for that.
+    /// With no stream the work goes on the default stream, which the caller must wait for.
     fn launch<A: Arguments>(
         &self,
         run: Run<H, A::Raw>,
@@ -125,7 +125,7 @@ impl<H> Operator<H> {
         let (data, bytes) =
             scratch.map_or((ptr::null_mut(), 0), |scratch| (scratch.data, scratch.len));
         let stream = stream.map_or(ptr::null_mut(), Stream::as_raw);
-        // SAFETY: views lie within their storage, and C refuses those that its device cannot reach.
+        // SAFETY: views lie within their storage, and C refuses any view that its device cannot reach.
         // So work that outlasts this call touches only claimed buffers, and foreign memory.
         check(arguments.with_raw(|raw| unsafe { run(self.raw, raw, data.cast(), bytes, stream) }))
     }

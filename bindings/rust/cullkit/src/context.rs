@@ -7,7 +7,7 @@ use crate::{Error, Result, sys};
 
 /// The loaded library's major, minor and patch version.
 pub fn version() -> (u32, u32, u32) {
-    // SAFETY: it has no preconditions.
+    // SAFETY: `cull_version` has no preconditions.
     let version = unsafe { sys::cull_version() } as u32;
     (version / 10000, version / 100 % 100, version % 100)
 }

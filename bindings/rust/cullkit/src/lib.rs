@@ -23,14 +23,8 @@
 //! its tensors by name. `run` returns when the results are there, and `enqueue` only queues the
 //! work on a [`Stream`]. On a GPU, tensors are views of a [`Buffer`].
 //!
-//! | Operator | Does |
-//! |---|---|
-//! | [`Detect`] | a detector's whole post-processing |
-//! | [`Nms`], [`SoftNms`] | non-maximum suppression of boxes and scores |
-//! | [`Overlap`] | pairwise overlaps |
-//! | [`ClassNms`], [`TvmFilter`], [`TvmNms`] | ONNX's and TVM's forms |
-//! | [`Sort`] | sort, argsort and top-k |
-//! | [`Pool`], [`Unpool`] | pooling and max unpooling, forward and backward |
+//! Each operator of `cullkit.h` is three structs below, as `cull_detect` is [`Detect`],
+//! [`DetectOptions`] and [`DetectTensors`].
 //!
 //! Shapes are written as in `cullkit.h`, which has the exact rules and limits: B images, N boxes of
 //! K numbers, C classes and M results. A "float" is `f32`, `f64`, `f16` or `bf16`.

@@ -23,7 +23,7 @@ pub struct Region<'a> {
     pub(crate) pending: Option<&'a Pending>,
 }
 
-// SAFETY: it stands for a borrow of elements, which are all Send and Sync.
+// SAFETY: a region stands for a borrow of elements, which are all Send and Sync.
 unsafe impl Send for Region<'_> {}
 // SAFETY: as above.
 unsafe impl Sync for Region<'_> {}

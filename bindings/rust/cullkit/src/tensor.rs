@@ -5,7 +5,7 @@ use crate::{Element, Memory, Result, Storage};
 
 /// An input: a borrowed view of elements, with a shape.
 ///
-/// It cannot reach beyond its storage:
+/// A tensor cannot reach beyond its storage:
 ///
 /// ```
 /// use cullkit::Tensor;

@@ -9,7 +9,7 @@ use crate::{Element, Error, Memory, Result, sys};
 #[derive(Clone, Debug)]
 pub(crate) struct View<'a> {
     region: Region<'a>,
-    /// In elements. It is within the region.
+    /// In elements, and within the region.
     offset: usize,
     shape: Vec<i64>,
     strides: Option<Vec<i64>>,

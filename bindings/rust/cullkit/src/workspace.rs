@@ -3,10 +3,10 @@ use std::ffi::c_void;
 use crate::storage::{Elements, Region};
 use crate::{Buffer, Memory};
 
-/// Scratch memory for one run, on the operator's device. It converts from a `&mut Buffer<u8>`.
+/// Scratch memory for one run, on the operator's device, made from a `&mut Buffer<u8>`.
 ///
 /// Given one, a run on a GPU allocates nothing there and can be captured in a CUDA graph. Without,
-/// it borrows from the context's pool. Two runs cannot be given the same one at once:
+/// the run borrows from the context's pool. Two runs cannot have the same workspace at once:
 ///
 /// ```compile_fail,E0499
 /// # use cullkit::*;

@@ -18,7 +18,8 @@ choice! {
     Dialect {
         /// An overlap equal to the threshold is kept. A cap of 0 or less selects nothing.
         Onnx = CULL_DIALECT_ONNX,
-        /// It is dropped, and such a cap is none. A threshold of 0 or less selects nothing.
+        /// An overlap equal to the threshold is dropped, and a cap of 0 or less is none. A
+        /// threshold of 0 or less selects nothing.
         Tvm = CULL_DIALECT_TVM,
     }
 }
@@ -40,7 +41,7 @@ options! {
 }
 
 tensors! {
-    /// The tensors of [`ClassNms`]. Its input floats may also be of 8 bits. M is the lesser of N
+    /// The tensors of [`ClassNms`]. Input floats may also be of 8 bits. M is the lesser of N
     /// and the cap, and unused rows are -1.
     ClassNmsTensors(cull_class_nms_tensors) {
         inputs {

@@ -66,7 +66,7 @@ options! {
 tensors! {
     /// The tensors of [`Detect`]. Give a head, or else boxes and scores.
     ///
-    /// Of the outputs only `counts` is required. They share M, which caps the result. Unused
+    /// Only `counts` is a required output. The outputs share M, which caps the result. Unused
     /// classes and indices are -1, and the rest 0.
     DetectTensors(cull_detect_tensors) {
         inputs {
@@ -95,7 +95,7 @@ tensors! {
             out_classes,
             /// `[B, M]` `i32` or `i64`: which of the N boxes.
             out_indices,
-            /// `[B, M, E]` floats: those boxes' extra channels.
+            /// `[B, M, E]` floats: the detections' extra channels.
             out_extras,
             /// `[B]` `i32`: how many detections each image has.
             counts,

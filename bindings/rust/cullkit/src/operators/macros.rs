@@ -179,7 +179,7 @@ macro_rules! operator {
 
             $(#[$shape_doc])+
             ///
-            /// It reads no data, and needs only the inputs.
+            /// The query reads no data, and needs only the inputs.
             pub fn output_shape(&self, tensors: &$tensors<'_>) -> crate::Result<Vec<usize>> {
                 self.0.output_shape(crate::sys::$output_shape, tensors)
             }
@@ -198,18 +198,18 @@ macro_rules! pass {
     ) => {
         impl $name {
             #[doc = concat!("The bytes of workspace that [`Self::", stringify!($run), "`] needs,")]
-            /// which also suffice for smaller shapes. It reads no data, and is 0 on the CPU.
+            /// which also suffice for smaller shapes. The query reads no data, and gives 0 on the CPU.
             pub fn $size(&self, tensors: &$tensors<'_>) -> crate::Result<usize> {
                 self.0.workspace_size(crate::sys::$c_size, tensors)
             }
 
-            /// Does the work and waits for it. On a GPU it uses the default stream.
+            /// Does the work and waits for the results. A GPU works on the default stream.
             pub fn $run(&self, tensors: $tensors<'_>) -> crate::Result<()> {
                 self.0.run(crate::sys::$c_run, tensors)
             }
 
             /// Queues the work on a stream of the operator's device. Each [`Buffer`](crate::Buffer)
-            /// that it uses waits for it when it must.
+            /// of the call later waits for that work when it must.
             pub fn $enqueue(
                 &self,
                 stream: &crate::Stream,

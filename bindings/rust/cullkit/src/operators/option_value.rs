@@ -7,7 +7,7 @@ use crate::{Error, Result, sys};
 pub(super) trait OptionValue<Field> {
     fn store(self, field: &mut Field);
 
-    /// Stores it, and gives its length if it has an entry for each axis.
+    /// Stores the value, and gives its length if there is an entry for each axis.
     fn store_counted(self, field: &mut Field) -> Option<usize>
     where
         Self: Sized,
@@ -75,7 +75,7 @@ impl OptionValue<[i64; 3]> for &[usize] {
 pub(super) struct AxisCounts(pub(super) BTreeMap<&'static str, usize>);
 
 impl AxisCounts {
-    /// The one that they share, if any is set.
+    /// The length that those options share, if any is set.
     pub(super) fn common(&self) -> Result<Option<usize>> {
         let first = self.0.values().next().copied();
         if self

@@ -123,7 +123,7 @@ tensors! {
         inputs {
             /// Of the forward output's shape.
             grad_output,
-            /// Those of the forward run, for all but averages.
+            /// The forward run's indices, for all but averages.
             indices,
         }
         outputs {

@@ -1,7 +1,7 @@
 use crate::{BoxFormat, Metric};
 
 operator! {
-    /// Soft-NMS: keeps the best box, lowers the scores of those of its class that overlap it, and
+    /// Soft-NMS: keeps the best box, lowers the scores of overlapping boxes of its class, and
     /// repeats while any score passes.
     SoftNms(cull_soft_nms, SoftNmsOptions, SoftNmsTensors) {
         cull_soft_nms_create,

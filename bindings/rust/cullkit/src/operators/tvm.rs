@@ -98,7 +98,7 @@ tensors! {
             out_indices,
             /// `[B, N, K]`, of the type of `data`.
             out_data,
-            /// `[B, N, 4]`: those columns of `out_data`.
+            /// `[B, N, 4]`: the box's columns of `out_data`.
             out_boxes,
             /// `[B, N]`: that column of `out_data`.
             out_scores,

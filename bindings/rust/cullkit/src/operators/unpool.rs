@@ -22,7 +22,7 @@ pass! {
 options! {
     /// The options of [`Unpool`].
     UnpoolOptions(cull_unpool_options, cull_unpool_options_init) {
-        /// For each spatial axis of the input. It must be given.
+        /// Required: an entry for each spatial axis of the input.
         output_size: &[usize],
     }
 }

@@ -10,12 +10,16 @@ const VECTORS: &str = include_str!("../../../../../tests/vectors/vectors.txt");
 
 pub struct Case {
     pub name: &'static str,
+    pub operator: &'static str,
+    /// `None` for a backward pass.
+    pub output_shape: Option<Vec<usize>>,
+    pub options: Vec<(&'static str, &'static str)>,
     pub inputs: BTreeMap<&'static str, Array>,
     pub expected: BTreeMap<&'static str, Array>,
 }
 
 pub struct Array {
-    pub shape: Vec<usize>,
+    shape: Vec<usize>,
     values: Values,
 }
 
@@ -29,8 +33,14 @@ pub fn read_cases(context: &Context) -> Result<Vec<Case>> {
     let mut cases: Vec<Case> = Vec::new();
     for line in VECTORS.lines().filter(|line| !line.starts_with('#')) {
         match line.split(' ').collect::<Vec<_>>()[..] {
-            ["case", name, ..] => cases.push(Case {
+            ["case", name, operator, shape, ref options @ ..] => cases.push(Case {
                 name,
+                operator,
+                output_shape: (shape != "-").then(|| parse_sizes(shape)),
+                options: options
+                    .iter()
+                    .map(|option| option.split_once('=').unwrap())
+                    .collect(),
                 inputs: BTreeMap::new(),
                 expected: BTreeMap::new(),
             }),
@@ -49,6 +59,10 @@ pub fn read_cases(context: &Context) -> Result<Vec<Case>> {
     Ok(cases)
 }
 
+pub fn parse_sizes(text: &str) -> Vec<usize> {
+    text.split(',').map(|size| size.parse().unwrap()).collect()
+}
+
 impl Array {
     fn parse(context: &Context, dtype: &str, shape: &str, words: &[&str]) -> Result<Self> {
         fn upload<T: Element + FromStr<Err: Debug>>(
@@ -64,7 +78,7 @@ impl Array {
             "int64" => Values::Int64(upload(context, words)?),
             _ => panic!("unknown dtype: {dtype}"),
         };
-        let shape = shape.split(',').map(|size| size.parse().unwrap()).collect();
+        let shape = parse_sizes(shape);
         Ok(Self { shape, values })
     }
 

@@ -1,4 +1,4 @@
-//! One binary, so that it is simple to take to a machine with a GPU.
+//! One binary, so that the tests are simple to take to a machine with a GPU.
 
 /// Makes a test for each device out of functions that take a context.
 macro_rules! on_both_devices {
@@ -23,6 +23,7 @@ mod arrays;
 mod buffers;
 mod case;
 mod errors;
+mod option_text;
 mod optional_tensors;
 mod streams;
 mod tensors;

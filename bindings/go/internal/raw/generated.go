@@ -1,0 +1,6 @@
+// Code generated from cullkit.h by ./dev generate. DO NOT EDIT.
+
+package raw
+
+// MaxTensors is the most tensors that an operator takes.
+const MaxTensors = 13

@@ -1,0 +1,25 @@
+/* Code generated from cullkit.h by ./dev generate. DO NOT EDIT. */
+%{
+_Static_assert(CULL_VERSION_MAJOR == 1, "this module needs cullkit 1.x: install that version");
+%}
+%handle(cull_nms)
+%handle(cull_soft_nms)
+%handle(cull_overlap)
+%handle(cull_detect)
+%handle(cull_class_nms)
+%handle(cull_tvm_filter)
+%handle(cull_tvm_nms)
+%handle(cull_sort)
+%handle(cull_pool)
+%handle(cull_unpool)
+%tensors(cull_nms_tensors)
+%tensors(cull_soft_nms_tensors)
+%tensors(cull_overlap_tensors)
+%tensors(cull_detect_tensors)
+%tensors(cull_class_nms_tensors)
+%tensors(cull_tvm_filter_tensors)
+%tensors(cull_tvm_nms_tensors)
+%tensors(cull_sort_tensors)
+%tensors(cull_pool_tensors)
+%tensors(cull_pool_backward_tensors)
+%tensors(cull_unpool_tensors)

@@ -1,0 +1,78 @@
+// Code generated from cullkit.h by ./dev generate. DO NOT EDIT.
+choice!(Dialect:
+    Onnx = CULL_DIALECT_ONNX,
+    Tvm = CULL_DIALECT_TVM,
+);
+choice!(Layout:
+    ChannelsFirst = CULL_CHANNELS_FIRST,
+    ChannelsLast = CULL_CHANNELS_LAST,
+);
+choice!(BoxFormat:
+    Xyxy = CULL_BOX_XYXY,
+    Xywh = CULL_BOX_XYWH,
+    Cxcywh = CULL_BOX_CXCYWH,
+    Cxcywhr = CULL_BOX_CXCYWHR,
+    Xyzxyz = CULL_BOX_XYZXYZ,
+    Lidar = CULL_BOX_LIDAR,
+);
+choice!(Metric:
+    Iou = CULL_METRIC_IOU,
+    Ios = CULL_METRIC_IOS,
+    Diou = CULL_METRIC_DIOU,
+);
+choice!(Reduction:
+    Max = CULL_POOL_MAX,
+    Average = CULL_POOL_AVERAGE,
+);
+choice!(AutoPad:
+    Explicit = CULL_PAD_EXPLICIT,
+    SameUpper = CULL_PAD_SAME_UPPER,
+    SameLower = CULL_PAD_SAME_LOWER,
+    Valid = CULL_PAD_VALID,
+);
+choice!(IndexScope:
+    Plane = CULL_INDEX_IN_PLANE,
+    Tensor = CULL_INDEX_IN_TENSOR,
+);
+choice!(Decay:
+    Gaussian = CULL_DECAY_GAUSSIAN,
+    Linear = CULL_DECAY_LINEAR,
+);
+passes! {
+    nms: forward Nms,
+        NmsOptions(iou_threshold score_threshold max_candidates max_output box_format metric iou_inclusive score_inclusive),
+        NmsTensors(boxes scores classes valid_counts valid_mask => indices counts suppressors);
+    soft_nms: forward SoftNms,
+        SoftNmsOptions(iou_threshold sigma score_threshold max_output decay box_format metric score_inclusive),
+        SoftNmsTensors(boxes scores classes valid_counts valid_mask => indices counts out_scores);
+    overlap: forward Overlap,
+        OverlapOptions(box_format metric),
+        OverlapTensors(boxes others => overlaps);
+    detect: forward Detect,
+        DetectOptions(iou_threshold score_threshold max_candidates max_detections num_classes background_class layout box_format has_objectness sigmoid multi_label class_agnostic iou_inclusive score_inclusive metric angle_after_box),
+        DetectTensors(head boxes scores class_filter scale offset clip => out_boxes out_scores out_classes out_indices out_extras counts);
+    class_nms: forward ClassNms,
+        ClassNmsOptions(iou_threshold score_threshold max_output_per_class box_format dialect),
+        ClassNmsTensors(boxes scores max_output_per_class iou_threshold score_threshold => selected selected_scores counts);
+    tvm_filter: forward TvmFilter,
+        TvmFilterOptions(score_threshold id_index score_index),
+        TvmFilterTensors(data score_threshold => out_data out_indices counts);
+    tvm_nms: forward TvmNms,
+        TvmNmsOptions(iou_threshold max_output_size top_k coord_start score_index id_index force_suppress invalid_to_bottom),
+        TvmNmsTensors(data valid_counts indices max_output_size iou_threshold => out_indices out_data out_boxes out_scores out_classes counts);
+    sort: forward Sort,
+        SortOptions(k axis descending),
+        SortTensors(input valid_counts => values indices);
+    pool: forward Pool,
+        PoolOptions(kernel stride dilation pad_begin pad_end output_size divisor reduction adaptive auto_pad ceil_mode count_include_pad index_scope column_major_indices),
+        PoolTensors(input => output indices);
+    pool_backward: backward Pool,
+        PoolOptions(kernel stride dilation pad_begin pad_end output_size divisor reduction adaptive auto_pad ceil_mode count_include_pad index_scope column_major_indices),
+        PoolBackwardTensors(grad_output indices => grad_input);
+    unpool: forward Unpool,
+        UnpoolOptions(output_size),
+        UnpoolTensors(input indices => output);
+    unpool_backward: backward Unpool,
+        UnpoolOptions(output_size),
+        PoolBackwardTensors(grad_output indices => grad_input);
+}

@@ -1,0 +1,34 @@
+# Code generated from cullkit.h by ./dev generate. DO NOT EDIT.
+set(maker_sources
+  detect/test_detect.c
+  dialects/test_class_nms.c
+  dialects/test_tvm.c
+  nms/test_nms_properties.c
+  overlap/test_overlap.c
+  pool/test_pool_properties.c
+  pool/test_pool_unpool.c
+  soft_nms/test_soft_nms.c
+  sort/test_sort_properties.c)
+set(wrapped_functions
+  cull_nms_create
+  cull_soft_nms_create
+  cull_overlap_create
+  cull_detect_create
+  cull_class_nms_create
+  cull_tvm_filter_create
+  cull_tvm_nms_create
+  cull_sort_create
+  cull_pool_create
+  cull_unpool_create
+  cull_nms_run
+  cull_soft_nms_run
+  cull_overlap_run
+  cull_detect_run
+  cull_class_nms_run
+  cull_tvm_filter_run
+  cull_tvm_nms_run
+  cull_sort_run
+  cull_pool_run
+  cull_pool_backward_run
+  cull_unpool_run
+  cull_unpool_backward_run)

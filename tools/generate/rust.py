@@ -1,0 +1,57 @@
+"""Cargo's copies of the version, and the table by which Rust's tests run the shared vectors."""
+
+import re
+
+from .header import ROOT, Header, Pass
+from .text import NOTICE, camel, lines, plain
+
+# What comes before each copy of the version.
+VERSION_PLACES = {
+    "bindings/rust/Cargo.toml": r'\[workspace.package\]\nversion = "',
+    "bindings/rust/cullkit/Cargo.toml": r'cullkit-sys = .*version = "=',
+    "bindings/rust/Cargo.lock": r'name = "cullkit(?:-sys)?"\nversion = "',
+}
+
+
+def with_version(header: Header, name: str) -> str:
+    version = ".".join(map(str, header.version))
+    pattern = rf"({VERSION_PLACES[name]})[\d.]+"
+    text, found = re.subn(pattern, rf"\g<1>{version}", (ROOT / name).read_text())
+    if not found:
+        raise SystemExit(f"{name}: expected a version that matches {pattern}")
+    return text
+
+
+def choices() -> list[str]:
+    """The enums that the crate declares with choice!, whose variants must echo their constants."""
+    rows = []
+    for path in sorted(ROOT.glob("bindings/rust/cullkit/src/operators/*.rs")):
+        code = re.sub(r"//.*", "", path.read_text())
+        for name, body in re.findall(r"\bchoice! \{\s*(\w+) \{(.*?)\}", code, re.DOTALL):
+            rows.append(f"choice!({name}:")
+            for variant, constant in re.findall(r"(\w+) = (\w+)", body):
+                if not plain(constant).endswith(plain(variant)):
+                    raise SystemExit(f"{name}::{variant}: expected the end of {constant}'s name")
+                rows.append(f"    {variant} = {constant},")
+            rows.append(");")
+    return rows
+
+
+def pass_rows(header: Header, each: Pass) -> list[str]:
+    # Rust gives the number of spatial axes as the length of a slice.
+    options = [o.name for o in header.options(each.operator) if o.name != "spatial_axes"]
+    inputs = [tensor.name for tensor in each.tensors if not tensor.is_output]
+    outputs = [tensor.name for tensor in each.tensors if tensor.is_output]
+    operator = camel(each.operator)
+    return [
+        f"    {each.name}: {'forward' if each.is_forward else 'backward'} {operator},",
+        f"        {operator}Options({' '.join(options)}),",
+        f"        {camel(each.struct)}({' '.join(inputs)} => {' '.join(outputs)});",
+    ]
+
+
+def files(header: Header) -> dict[str, str]:
+    passes = [row for each in header.passes for row in pass_rows(header, each)]
+    table = lines(f"// {NOTICE}", *choices(), "passes! {", *passes, "}")
+    versions = {name: with_version(header, name) for name in VERSION_PLACES}
+    return versions | {"bindings/rust/cullkit/tests/api/generated.rs": table}
