@@ -125,8 +125,8 @@ impl<H> Operator<H> {
         let (data, bytes) =
             scratch.map_or((ptr::null_mut(), 0), |scratch| (scratch.data, scratch.len));
         let stream = stream.map_or(ptr::null_mut(), Stream::as_raw);
-        // SAFETY: views lie within their storage, and C refuses any view that its device cannot reach.
-        // So work that outlasts this call touches only claimed buffers, and foreign memory.
+        // SAFETY: views lie within their storage, and C refuses any view that its device cannot
+        // reach. So work that outlasts this call touches only claimed buffers, and foreign memory.
         check(arguments.with_raw(|raw| unsafe { run(self.raw, raw, data.cast(), bytes, stream) }))
     }
 }

@@ -198,7 +198,7 @@ macro_rules! pass {
     ) => {
         impl $name {
             #[doc = concat!("The bytes of workspace that [`Self::", stringify!($run), "`] needs,")]
-            /// which also suffice for smaller shapes. The query reads no data, and gives 0 on the CPU.
+            /// which also suffice for smaller shapes. The query reads no data. The CPU needs 0.
             pub fn $size(&self, tensors: &$tensors<'_>) -> crate::Result<usize> {
                 self.0.workspace_size(crate::sys::$c_size, tensors)
             }
