@@ -1,23 +1,16 @@
-"""Turns Python's scalar arguments into C's. The library checks their ranges."""
+"""Readers, which turn a scalar argument into its C field's value. The library checks ranges."""
 
-import math
 import operator
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from . import _raw
 from ._errors import ArgumentError, ArgumentTypeError
 
-BOX_FORMATS = {
-    "xyxy": _raw.CULL_BOX_XYXY,
-    "xywh": _raw.CULL_BOX_XYWH,
-    "cxcywh": _raw.CULL_BOX_CXCYWH,
-    "cxcywhr": _raw.CULL_BOX_CXCYWHR,
-    "xyzxyz": _raw.CULL_BOX_XYZXYZ,
-    "lidar": _raw.CULL_BOX_LIDAR,
-}
-METRICS = {"iou": _raw.CULL_METRIC_IOU, "ios": _raw.CULL_METRIC_IOS, "diou": _raw.CULL_METRIC_DIOU}
+
+def flag(value: Any, name: str) -> bool:
+    return bool(value)
 
 
 def number(value: Any, name: str) -> float:
@@ -28,14 +21,8 @@ def number(value: Any, name: str) -> float:
 
 
 def score_bound(value: Any, name: str) -> float:
-    """A threshold that a score must exceed. To C, -inf would mean that there is none."""
+    """A threshold that a score must exceed. To C, -inf would mean no threshold."""
     return max(number(value, name), -sys.float_info.max)
-
-
-def optional_score_bound(value: Any, name: str, inclusive: bool) -> float:
-    if value is None:
-        return -math.inf
-    return number(value, name) if inclusive else score_bound(value, name)
 
 
 def integer(value: Any, name: str) -> int:
@@ -45,24 +32,34 @@ def integer(value: Any, name: str) -> int:
         raise ArgumentTypeError(f"{name}: expected an integer, got {value!r}") from None
 
 
-def cap(value: Any, name: str) -> int:
-    limit = integer(value, name)
-    if limit < 0:
-        raise ArgumentError(f"{name}: expected 0 or more, or None for no limit, got {limit}")
-    return min(limit, 2**63 - 1)
+def limit(value: Any, name: str) -> int:
+    if value is None:
+        return _raw.CULL_NO_LIMIT
+    most = integer(value, name)
+    if most < 0:
+        raise ArgumentError(f"{name}: expected 0 or more, or None for no limit, got {most}")
+    return min(most, 2**63 - 1)
 
 
-def slot_count(value: Any, name: str) -> int:
-    """A cap that is also the length of a padded result."""
-    slots = cap(value, name)
+def slot_limit(value: Any, name: str) -> int:
+    """A limit that is also the length of a padded result."""
+    slots = limit(value, name)
     if slots >= 2**31:
         raise ArgumentError(f"{name}: expected under 2^31, or None, got {value}")
     return slots
 
 
-def choice(value: Any, name: str, choices: Mapping[str, int]) -> int:
-    try:
-        return choices[value]
-    except (KeyError, TypeError):
-        expected = " or ".join(map(repr, choices))
-        raise ArgumentError(f"{name}: expected {expected}, got {value!r}") from None
+def one_of(choices: Mapping[str, int]) -> Callable[[Any, str], int]:
+    def read(value: Any, name: str) -> int:
+        try:
+            return choices[value]
+        except (KeyError, TypeError):
+            expected = " or ".join(map(repr, choices))
+            raise ArgumentError(f"{name}: expected {expected}, got {value!r}") from None
+
+    return read
+
+
+def or_default(read: Callable[[Any, str], Any]) -> Callable[[Any, str], Any]:
+    """Lets None keep the C field's default."""
+    return lambda value, name: None if value is None else read(value, name)

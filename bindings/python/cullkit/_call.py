@@ -1,23 +1,18 @@
 """One run of an operator."""
 
-import contextlib
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable
 from typing import Any
 
+from ._declaration import ON_DEVICE, Declaration
 from ._errors import ArgumentError, ArgumentTypeError, Error
-from ._frameworks import BY_TYPE, Array, Layout, framework_of, is_array
+from ._frameworks import BY_TYPE, Array, Framework, Layout, framework_of
 from ._library import check
-from ._plan import Given, Outputs, Plan
-
-Describe = Callable[..., Outputs]
+from ._plan import Plan
 
 _MOST_PLANS = 4096  # the number of boxes may differ from image to image
 _PLANS: dict[Hashable, Plan] = {}
 
-# What Call.scalar gives for a value that the device will read.
-ON_DEVICE = object()
-
-# In place of a workspace, it stops a call once the size is known.
+# A workspace that stops a call once the workspace's size is known.
 _QUERY = object()
 
 
@@ -26,9 +21,9 @@ class _Measured(Exception):
 
 
 def workspace_size(function: Callable[..., Any], /, *arguments: Any, **options: Any) -> int:
-    """The bytes that this call needs as its `workspace`, without making it.
+    """The bytes of `workspace` that a call needs, found without making the call.
 
-    That also suffices for inputs that are no larger on any axis. It is 0 on the CPU.
+    The size also suffices for inputs that are no larger on any axis, and is 0 on the CPU.
     """
     try:
         function(*arguments, **options, workspace=_QUERY)
@@ -46,65 +41,66 @@ def _inspect(array: Array, name: str) -> tuple[Layout, int, object]:
         raise ArgumentTypeError(f"{name}: cannot read this array: {error}") from error
 
 
-def _frozen(value: Any) -> Hashable:
-    if is_array(value):
-        raise TypeError("an array may hold another value next time")
-    return tuple(map(_frozen, value)) if isinstance(value, list | tuple) else value
+def _remember(key: Hashable, plan: Plan) -> None:
+    if len(_PLANS) >= _MOST_PLANS:
+        _PLANS.clear()
+    _PLANS[key] = plan
 
 
 class Call:
-    """Give it the inputs, and then run it."""
+    """A call of a declared function: give the inputs, set `option_values`, and run."""
 
-    __slots__ = ("_addresses", "_held", "_inputs", "device", "framework")
+    __slots__ = (
+        "_addresses", "_declared", "_held", "_inputs", "device", "framework", "option_values",
+    )  # fmt: skip
 
-    def __init__(self, field: str, first: Array, name: str) -> None:
-        """Takes the input that decides where it runs."""
-        layout, address, held = _inspect(first, name)
-        self.device, self.framework = layout[3:]
-        self._inputs: tuple[tuple[str, str, Layout], ...] = ((field, name, layout),)
-        self._addresses, self._held = [address], [held]
+    device: int  # of the first input, which decides where the call runs
+    framework: Framework
+    option_values: tuple[Any, ...]  # in the declaration's order
+
+    def __init__(self, declared: Declaration) -> None:
+        self._declared = declared
+        self._inputs: tuple[tuple[str, str, Layout], ...] = ()
+        self._addresses: list[int] = []
+        self._held: list[object] = []
 
     def give(self, field: str, array: Array, name: str) -> None:
+        """Adds an input. Errors call the input `name`."""
         layout, address, held = _inspect(array, name)
+        if not self._inputs:
+            _, _, _, self.device, self.framework = layout
         self._inputs += ((field, name, layout),)
         self._addresses.append(address)
         self._held.append(held)
 
-    def scalar(self, field: str, value: Any, name: str | None = None) -> Any:
-        """Gives an array on the call's device as an input, and any other value back."""
-        if not is_array(value):
-            return value
-        if _inspect(value, name or field)[0][3] != self.device:
-            return value.item() if value.shape in ((), (1,)) else value
-        self.give(field, value, name or field)
+    def read_on_device(self, field: str, array: Array, name: str) -> Any:
+        """For `Option.if_array`. An array on the call's device becomes an input."""
+        if _inspect(array, name)[0][3] != self.device:
+            return array.item() if array.shape in ((), (1,)) else array
+        self.give(field, array, name)
         return ON_DEVICE
 
-    def run(
-        self,
-        describe: Describe,
-        arguments: tuple[Any, ...],
-        out: Any,
-        workspace: Any,
-        trims: bool = False,
-    ) -> list[Array]:
-        """Gives the results. For a new plan it calls describe(plan, *arguments).
-
-        With `trims` it waits for the counts, which are no result, and cuts the first result to that.
-        """
-        framework, addresses = self.framework, self._addresses
+    def run(self, out: Any, workspace: Any) -> Any:
+        """Gives the one output, or a tuple of several."""
+        declared, framework, addresses = self._declared, self.framework, self._addresses
         stream, state = framework.place(self.device)
         results, layouts = ([], None) if out is None else self._take_outputs(out)
-        key = (describe, state, self._inputs, layouts, *map(type, arguments))
         try:
-            plan = _PLANS[key, arguments]
-        except (KeyError, TypeError):
-            plan = self._plan(key, describe, arguments, layouts)
+            token = declared.token(*self.option_values)
+        except TypeError:
+            token = declared.token_of_lists(self.option_values)
+        key = token, state, self._inputs, layouts
+        plan = _PLANS.get(key)
+        if plan is None:
+            plan = self._plan(layouts)
+            if token is not None:
+                _remember(key, plan)
 
         size, scratch = plan.workspace_size, None
         if workspace is not None:
             scratch = self._take_workspace(workspace, size)
         elif plan.allocate_workspace:
-            workspace = plan.allocate_workspace()  # which is reused only in the order of the stream
+            workspace = plan.allocate_workspace()  # its memory is reused only in stream order
             scratch = framework.address(workspace)
         for allocate in plan.allocators:
             result = allocate()
@@ -117,7 +113,7 @@ class Call:
         for number, tensor in enumerate(frame.tensors):
             tensor.data = addresses[number]
 
-        operator = plan.operator
+        operator, trims = plan.operator, declared.trims
         if trims:
             count = operator.context.take_count()
             frame.struct.counts = count.tensor
@@ -126,50 +122,36 @@ class Call:
         if status:
             if trims:
                 operator.context.idle_counts.append(count)
-            with self._callers_names():
+            try:
                 check(status)
+            except Error as error:
+                self._use_callers_names(error)
+                raise
         if trims:
             length = count.collect(stream)
             results[0] = (
                 framework.shorten(results[0], length) if out is None else results[0][:length]
             )
-        if framework.has_streams:
-            return results
-        operator.context.wait(stream)
-        return list(map(framework.deliver, results))
+        if not framework.has_streams:
+            operator.context.wait(stream)
+            results = list(map(framework.deliver, results))
+        return results[0] if len(results) == 1 else tuple(results)
 
-    def _plan(
-        self,
-        key: Hashable,
-        describe: Describe,
-        arguments: tuple[Any, ...],
-        out: tuple[Layout, ...] | None,
-    ) -> Plan:
+    def _plan(self, out: tuple[Layout, ...] | None) -> Plan:
+        plan = Plan(self._declared, self.option_values, self._inputs)
         try:
-            key = key, _frozen(arguments)
-            if known := _PLANS.get(key):
-                return known
-        except TypeError:
-            key = None
-        plan = Plan([Given(*given) for given in self._inputs])
-        with self._callers_names():
-            plan.complete(describe(plan, *arguments), out)
-        if key is not None:
-            if len(_PLANS) >= _MOST_PLANS:
-                _PLANS.clear()
-            _PLANS[key] = plan
+            plan.complete(self._declared.planner(plan), out)
+        except Error as error:
+            self._use_callers_names(error)
+            raise
         return plan
 
-    @contextlib.contextmanager
-    def _callers_names(self) -> Iterator[None]:
+    def _use_callers_names(self, error: Error) -> None:
         """The library's messages start with the name of a C field."""
-        try:
-            yield
-        except Error as error:
-            field, _, rest = str(error).partition(":")
-            names = {field: name for field, name, _ in self._inputs}
-            error.args = (f"{names[field]}:{rest}",) if field in names else error.args
-            raise
+        field, _, rest = str(error).partition(":")
+        names = {field: name for field, name, _ in self._inputs}
+        if field in names:
+            error.args = (f"{names[field]}:{rest}",)
 
     def _take_writable(self, array: Array, name: str) -> tuple[Layout, int]:
         layout, address, held = _inspect(array, name)
@@ -201,10 +183,3 @@ class Call:
                 f"workspace: expected at least {size} bytes, got {workspace.nbytes}"
             )
         return address
-
-
-def unless_on_device(
-    field: str, value: Any, read: Callable[[Any, str], Any], name: str | None = None
-) -> dict[str, Any]:
-    """The option for what Call.scalar gave."""
-    return {} if value is ON_DEVICE else {field: read(value, name or field)}

@@ -1,4 +1,4 @@
-"""One context for each device, which lasts as long as the process."""
+"""One context for each device. A context lasts as long as the process."""
 
 import ctypes
 import functools
@@ -6,13 +6,13 @@ import functools
 from . import _dlpack, _raw
 from ._library import check, defaults, lib
 
-# Up to some hundred microseconds, after which a blocking wait lets other threads run.
+# Polling lasts up to some hundred microseconds. Then a blocking wait lets other threads run.
 _POLLS = range(3000)
 _PENDING = -1
 
 
 class HostCount:
-    """An int32 that a device writes in host memory, which is quicker than copying one back."""
+    """An int32 that a device writes in host memory: quicker than copying a count back."""
 
     def __init__(self, context: "Context") -> None:
         buffer = ctypes.c_void_p()
@@ -57,7 +57,7 @@ class Context:
         check(lib.cull_stream_wait(self.handle, stream))
 
     def take_count(self) -> HostCount:
-        """Counts are reused, as freeing one would wait for the whole GPU."""
+        """Counts are reused, as freeing a count would wait for the whole GPU."""
         try:
             return self.idle_counts.pop()
         except IndexError:

@@ -1,24 +1,30 @@
 """A detector's whole post-processing."""
 
+# mypy: disable-error-code="empty-body"
 import dataclasses
 import functools
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Annotated, Any
 
 from . import _raw
-from ._arguments import (
-    BOX_FORMATS,
-    METRICS,
-    cap,
-    choice,
-    integer,
-    number,
-    optional_score_bound,
-    slot_count,
-)
+from ._arguments import integer, number, one_of, or_default
 from ._call import Call
+from ._declaration import Arguments, Input, Option
+from ._entry import planned_by
 from ._errors import ArgumentError, ArgumentTypeError
-from ._frameworks import Array, Framework, framework_of, index_type, is_array
+from ._frameworks import Array, Framework, framework_of, is_array
+from ._parameters import (
+    BoxFormat,
+    Flag,
+    IndexType,
+    Limit,
+    Metric,
+    Number,
+    OptionalArray,
+    OutputFlag,
+    ScoreThreshold,
+    SlotLimit,
+)
 from ._plan import Outputs, Plan
 
 _LAYOUTS = {"channels_first": _raw.CULL_CHANNELS_FIRST, "channels_last": _raw.CULL_CHANNELS_LAST}
@@ -26,7 +32,7 @@ _LAYOUTS = {"channels_first": _raw.CULL_CHANNELS_FIRST, "channels_last": _raw.CU
 
 @dataclasses.dataclass(eq=False)
 class Detections:
-    """Each image's detections, best first. Past its count, integers are -1 and floats are 0."""
+    """Each image's detections, best first. Past the count, integers are -1 and floats are 0."""
 
     boxes: Array
     """[B, M, 4] corners x1, y1, x2, y2; or [B, M, 5] rotated boxes cx, cy, w, h, angle."""
@@ -35,7 +41,7 @@ class Detections:
     classes: Array
     """[B, M]."""
     indices: Array
-    """[B, M]: which of the N boxes each is."""
+    """[B, M]: which of the N boxes each detection is."""
     counts: Array
     """[B] int32."""
     extras: Array | None = None
@@ -46,84 +52,45 @@ def arrays_of(found: Detections) -> list[Array]:
     return [array for array in vars(found).values() if array is not None]
 
 
-def classes_and_extras(
-    shape: Sequence[int], layout: Any, separate: bool, has_objectness: Any, box_format: Any
-) -> int:
-    channels = shape[2 if layout == "channels_last" else 1]
-    return (
-        channels if separate else channels - columns_of(box_format) - (1 if has_objectness else 0)
-    )
-
-
-def columns_of(box_format: Any) -> int:
+def box_columns(box_format: str) -> int:
     return 5 if box_format == "cxcywhr" else 4
 
 
-def _describe(
-    plan: Plan,
-    num_classes: Any,
-    score_threshold: Any,
-    iou_threshold: Any,
-    multi_label: Any,
-    class_agnostic: Any,
-    max_candidates: Any,
-    max_detections: Any,
-    layout: Any,
-    box_format: Any,
-    metric: Any,
-    angle_after_box: Any,
-    has_objectness: Any,
-    sigmoid: Any,
-    background_class: Any,
-    return_extras: Any,
-    iou_inclusive: Any,
-    score_inclusive: Any,
-    index_dtype: Any,
-) -> Outputs:
-    limits = {
-        name: _raw.CULL_NO_LIMIT if value is None else read(value, name)
-        for name, value, read in (
-            ("num_classes", num_classes, cap),
-            ("max_candidates", max_candidates, cap),
-            ("max_detections", max_detections, slot_count),
-        )
-    }
-    images, slots = plan.open(
-        "detect",
-        iou_threshold=number(iou_threshold, "iou_threshold"),
-        score_threshold=optional_score_bound(score_threshold, "score_threshold", score_inclusive),
-        background_class=(
-            -1 if background_class is None else integer(background_class, "background_class")
-        ),
-        layout=choice(layout, "layout", _LAYOUTS),
-        box_format=choice(box_format, "box_format", BOX_FORMATS),
-        metric=choice(metric, "metric", METRICS),
-        angle_after_box=bool(angle_after_box),
-        has_objectness=bool(has_objectness),
-        sigmoid=bool(sigmoid),
-        multi_label=bool(multi_label),
-        class_agnostic=bool(class_agnostic),
-        iou_inclusive=bool(iou_inclusive),
-        score_inclusive=bool(score_inclusive),
-        **limits,
-    )
-    shape = images, max(slots, limits["max_detections"])
-    framework, separate = plan.framework, plan.has("boxes")
-    real = plan.real_type("scores" if separate else "head")
-    box_real = plan.real_type("boxes") if separate else real
-    whole = index_type(framework, index_dtype)
+def classes_and_extras(shape: Sequence[int], has_boxes: bool, options: Arguments) -> int:
+    """The number of a head's channels that are neither box nor objectness."""
+    channels = shape[2 if options["layout"] == "channels_last" else 1]
+    if not has_boxes:
+        return channels
+    return channels - box_columns(options["box_format"]) - (1 if options["has_objectness"] else 0)
+
+
+def _plan(plan: Plan) -> Outputs:
+    images, slots = plan.open("detect")
+    shape = images, max(slots, plan.fields["max_detections"])
+    options, has_boxes = plan.options, plan.has("head")
+    real = plan.real_type("head" if has_boxes else "scores")
+    box_real = real if has_boxes else plan.real_type("boxes")
+    whole = plan.index_type()
     outputs: Outputs = {
-        "out_boxes": ((*shape, columns_of(box_format)), box_real),
+        "out_boxes": ((*shape, box_columns(options["box_format"])), box_real),
         "out_scores": (shape, real),
         "out_classes": (shape, whole),
         "out_indices": (shape, whole),
-        "counts": ((images,), framework.dtype("int32")),
+        "counts": ((images,), plan.framework.dtype("int32")),
     }
-    if return_extras:
-        channels = classes_and_extras(plan.shape, layout, separate, has_objectness, box_format)
-        extra = 0 if num_classes is None else channels - limits["num_classes"]
+    if options["return_extras"]:
+        channels = classes_and_extras(plan.shape, has_boxes, options)
+        extra = 0 if options["num_classes"] is None else channels - plan.fields["num_classes"]
         outputs["out_extras"] = (*shape, extra), real
     return outputs
+
+
+def _run(call: Call, out: Any, workspace: Array) -> Detections:
+    return Detections(*call.run(arrays_of(out) if isinstance(out, Detections) else out, workspace))
+
+
+def _give_head(call: Call, head: Array, boxes: Array | None) -> None:
+    call.give("head" if boxes is None else "scores", head, "head")
 
 
 @functools.cache  # for good: a captured graph may hold a mask's address
@@ -155,10 +122,29 @@ def _class_mask(call: Call, given: Any, classes: int) -> Array:
     return _mask(call.framework, call.device, frozenset(wanted_classes(given)), classes)
 
 
-def plain_floats(given: Any, name: str) -> Any:
+def _give_class_filter(
+    call: Call,
+    class_filter: Any,
+    head: Array,
+    boxes: Array | None,
+    num_classes: int | None,
+    layout: str,
+    box_format: str,
+    has_objectness: bool,
+) -> None:
+    if head.ndim != 3:
+        return  # the library refuses the head
+    if num_classes is None:
+        options = {"layout": layout, "box_format": box_format, "has_objectness": has_objectness}
+        num_classes = classes_and_extras(head.shape, boxes is None, options)
+    mask = _class_mask(call, class_filter, integer(num_classes, "num_classes"))
+    call.give("class_filter", mask, "class_filter")
+
+
+def _plain_floats(given: Any, name: str) -> Any:
     """NumPy would take None for NaN."""
     if isinstance(given, list | tuple):
-        return [plain_floats(value, name) for value in given]
+        return [_plain_floats(value, name) for value in given]
     return given.tolist() if is_array(given) else number(given, name)
 
 
@@ -169,7 +155,7 @@ def _per_image(call: Call, like: Array, given: Any, name: str) -> Array:
         values = given
         if not is_array(given):
             values = call.framework.from_values(
-                call.device, plain_floats(given, name), call.framework.dtype("float64")
+                call.device, _plain_floats(given, name), call.framework.dtype("float64")
             )
         for_both = values.ndim == 0 or (each_image and values.ndim == 1)
         shape = (len(like),) if for_both else (len(like), 2)
@@ -182,57 +168,66 @@ def _per_image(call: Call, like: Array, given: Any, name: str) -> Array:
         raise ArgumentError(f"{name}: expected {expected}, got {given!r}") from None
 
 
+def _give_per_image(call: Call, name: str, array: Any, head: Array) -> None:
+    call.give(name, _per_image(call, head, array, name), name)
+
+
+_PerImage = Annotated[Any, Input(optional=True, give=_give_per_image)]
+
+
+@planned_by(_plan, run=_run)
 def detect(
-    head: Array,
+    head: Annotated[Array, Input(give=_give_head)],
     *,
-    num_classes: int | None = None,
-    score_threshold: float | None = 0.25,
-    iou_threshold: float = 0.45,
-    multi_label: bool = False,
-    class_agnostic: bool = False,
-    max_candidates: int | None = None,
-    max_detections: int | None = 300,
-    boxes: Array | None = None,
-    layout: str = "channels_first",
-    box_format: str = "cxcywh",
-    metric: str = "iou",
-    angle_after_box: bool = False,
-    has_objectness: bool = False,
-    sigmoid: bool = False,
-    background_class: int | None = None,
-    class_filter: Any = None,
-    scale: Any = None,
-    offset: Any = None,
-    clip: Any = None,
-    return_extras: bool = False,
-    iou_inclusive: bool = False,
-    score_inclusive: bool = False,
-    index_dtype: Any = None,
+    num_classes: Limit = None,
+    score_threshold: ScoreThreshold = 0.25,
+    iou_threshold: Number = 0.45,
+    multi_label: Flag = False,
+    class_agnostic: Flag = False,
+    max_candidates: Limit = None,
+    max_detections: SlotLimit = 300,
+    boxes: OptionalArray = None,
+    layout: Annotated[str, Option(one_of(_LAYOUTS))] = "channels_first",
+    box_format: BoxFormat = "cxcywh",
+    metric: Metric = "iou",
+    angle_after_box: Flag = False,
+    has_objectness: Flag = False,
+    sigmoid: Flag = False,
+    background_class: Annotated[int | None, Option(or_default(integer))] = None,
+    class_filter: Annotated[Any, Input(optional=True, give=_give_class_filter)] = None,
+    scale: _PerImage = None,
+    offset: _PerImage = None,
+    clip: _PerImage = None,
+    return_extras: OutputFlag = False,
+    iou_inclusive: Flag = False,
+    score_inclusive: Flag = False,
+    index_dtype: IndexType = None,
     out: Any = None,
     workspace: Array | None = None,
 ) -> Detections:
-    """Turns a detector's raw output into detections. Never waits, so it can be captured.
+    """Turns a detector's raw output into detections. Never waits, so a graph can capture it.
 
     A score is objectness times class, after any sigmoid. Ties go to the lower box, then class.
 
     Args:
         head: [B, 4 + C + extra, N] floats. With `boxes`, the class scores alone.
         num_classes: C. By default every channel after the box and objectness is a class.
-        score_threshold: Only scores above it take part.
-        iou_threshold: A box is dropped when a better one of its class overlaps it by more.
+        score_threshold: Only higher scores take part.
+        iou_threshold: A box is dropped when a better box of its class overlaps it by more.
         multi_label: Every class of a box is a candidate, not only its best.
         class_agnostic: Boxes of different classes drop each other too.
         max_candidates: Only this many of an image's best scores take part.
-        max_detections: Of an image. It is also M; with None, M is the number of candidates.
+        max_detections: For each image, and also M; with None, M is the number of candidates.
         boxes: [B, N, 4], or [B, N, C, 4] with a box for each class, if the head has none.
         layout: "channels_first", or "channels_last" for a head of [B, N, channels].
         box_format: Of the input: "cxcywh", "xyxy", "xywh", or "cxcywhr" for rotated boxes.
         metric: As for `nms`.
         angle_after_box: A rotated head has its angle fifth. By default it is the last channel.
-        has_objectness: The head has that channel between the box and the classes.
+        has_objectness: The head has an objectness channel between the box and the classes.
         sigmoid: Classes and objectness are logits.
         background_class: Is removed before a box's best class is chosen.
-        class_filter: Keeps only these integer ids, or those of a [C] bool mask, after that choice.
+        class_filter: Integer ids or a [C] bool mask: the classes to keep, once each box's best
+            class is chosen.
         scale: With offset and clip, undoes letterboxing: a corner becomes (corner - offset) /
             scale, clamped from 0 to clip. Each is a number, (x, y), or [B, 2]; but a flat list
             or array of scales has one for each image. Python numbers are copied at every call.
@@ -245,25 +240,5 @@ def detect(
         workspace: As for `nms`.
 
     Returns:
-        Padded arrays. Their floats are float64 for a float64 head, and otherwise float32.
+        Padded arrays. Floats are float64 for a float64 head, and otherwise float32.
     """
-    separate = boxes is not None
-    call = Call("scores" if separate else "head", head, "head")
-    if separate:
-        call.give("boxes", boxes, "boxes")
-    if class_filter is not None and head.ndim == 3:
-        total = classes_and_extras(head.shape, layout, separate, has_objectness, box_format)
-        total = total if num_classes is None else integer(num_classes, "num_classes")
-        call.give("class_filter", _class_mask(call, class_filter, total), "class_filter")
-    if scale is not None or offset is not None or clip is not None:
-        for name, given in (("scale", scale), ("offset", offset), ("clip", clip)):
-            if given is not None:
-                call.give(name, _per_image(call, head, given, name), name)
-    arguments = (
-        num_classes, score_threshold, iou_threshold, multi_label, class_agnostic, max_candidates,
-        max_detections, layout, box_format, metric, angle_after_box, has_objectness, sigmoid,
-        background_class, return_extras, iou_inclusive, score_inclusive, index_dtype,
-    )  # fmt: skip
-    if isinstance(out, Detections):
-        out = arrays_of(out)
-    return Detections(*call.run(_describe, arguments, out, workspace))

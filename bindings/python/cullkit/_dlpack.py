@@ -8,7 +8,7 @@ from typing import Any
 
 from . import _raw
 
-CPU = -1  # as a device here; any other is a GPU's number
+CPU = -1  # the CPU's device number; any other device number is a GPU's
 
 ON_CPU, ON_CUDA, ON_CUDA_HOST = 1, 2, 3
 
@@ -60,7 +60,7 @@ def code_and_bits(dtype: Any) -> tuple[int, int]:
 def describe(
     shape: Sequence[int], strides: Sequence[int] | None, dtype: Any, device: int
 ) -> Tensor:
-    """With no data yet. Strides count elements, and None means row-major."""
+    """A tensor with no data yet. Strides count elements, and None means row-major."""
     sizes = ctypes.c_int64 * len(shape)
     return Tensor(
         None,
@@ -73,8 +73,8 @@ def describe(
     )
 
 
-# A capsule of this name points at a ManagedTensor that nobody has taken. The prototypes are our own,
-# as other packages alter those of ctypes.pythonapi.
+# A capsule of this name points at a ManagedTensor that nobody has taken. The prototypes are private,
+# as other packages alter the prototypes in ctypes.pythonapi.
 CAPSULE_NAME = b"dltensor"
 capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)

@@ -1,34 +1,14 @@
-"""Turns pooling's per-axis arguments into one value for each spatial axis."""
+"""Pooling's parameters, which become one value for each spatial axis."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Annotated, Any
 
-from . import _raw
-from ._arguments import integer
+from ._arguments import integer, or_default
+from ._declaration import Arguments, Fields, Option
 from ._errors import ArgumentError
 
 Sizes = int | Sequence[int]
 Padding = int | Sequence[int | Sequence[int]]
-
-
-class Windows(NamedTuple):
-    """The fields of cull_pool_options."""
-
-    spatial_axes: int
-    reduction: int
-    kernel: tuple[int, ...] = ()
-    stride: tuple[int, ...] = ()
-    dilation: tuple[int, ...] = ()
-    pad_begin: tuple[int, ...] = ()
-    pad_end: tuple[int, ...] = ()
-    ceil_mode: bool = False
-    count_include_pad: bool = True
-    divisor: int = 0
-    adaptive: bool = False
-    output_size: tuple[int, ...] = ()
-    auto_pad: int = _raw.CULL_PAD_EXPLICIT
-    index_scope: int = _raw.CULL_INDEX_IN_PLANE
-    column_major_indices: bool = False
 
 
 def spatial_axes(shape: Sequence[int], name: str) -> int:
@@ -40,7 +20,7 @@ def spatial_axes(shape: Sequence[int], name: str) -> int:
 
 
 def _entries(value: Any, count: int, name: str) -> list[Any]:
-    """A lone value stands for all."""
+    """A lone value stands for every entry."""
     try:
         entries = [value] if isinstance(value, int) else list(value)
     except TypeError:
@@ -51,6 +31,8 @@ def _entries(value: Any, count: int, name: str) -> list[Any]:
 
 
 def sizes(value: Any, count: int, name: str, least: int = 1) -> tuple[int, ...]:
+    if type(value) is int and least <= value < 2**63:
+        return (value,) * count
     found = tuple([integer(entry, name) for entry in _entries(value, count, name)])
     if min(found) < least or max(found) >= 2**63:
         raise ArgumentError(f"{name}: expected {least} to 2^63 - 1, got {value!r}")
@@ -66,39 +48,49 @@ def spatial_sizes(value: Any, like: Sequence[int], name: str) -> tuple[int, ...]
     return sizes(value, len(like) - 2, name)
 
 
-def sliding(
-    shape: Sequence[int], kernel: Any, stride: Any, padding: Any, dilation: Any, ceil_mode: Any
-) -> Windows:
-    axes = spatial_axes(shape, "x")
+def adaptive_sizes(output_size: Any, shape: Sequence[int]) -> tuple[int, ...]:
+    """None keeps an axis's size."""
+    axes = len(shape) - 2
+    given = zip(_entries(output_size, axes, "output_size"), shape[2:], strict=True)
+    return sizes([own if size is None else size for size, own in given], axes, "output_size")
+
+
+def _each_axis(name: str, options: Arguments, shape: Sequence[int]) -> Fields:
+    return {name: sizes(options[name], len(shape) - 2, name)}
+
+
+def _stride(name: str, options: Arguments, shape: Sequence[int]) -> Fields:
+    return {} if options[name] is None else _each_axis(name, options, shape)
+
+
+def _padding(name: str, options: Arguments, shape: Sequence[int]) -> Fields:
+    padding, axes = options[name], len(shape) - 2
     if axes == 1 and isinstance(padding, Sequence) and len(padding) == 2:
         padding = [padding]
-    pairs = [sizes(entry, 2, "padding", 0) for entry in _entries(padding, axes, "padding")]
+    pairs = [sizes(entry, 2, name, 0) for entry in _entries(padding, axes, name)]
     begin, end = zip(*pairs, strict=True)
-    return Windows(
-        axes,
-        _raw.CULL_POOL_MAX,
-        sizes(kernel, axes, "kernel"),
-        () if stride is None else sizes(stride, axes, "stride"),
-        sizes(dilation, axes, "dilation"),
-        begin,
-        end,
-        bool(ceil_mode),
-    )
+    return {"pad_begin": begin, "pad_end": end}
 
 
-def averaging(
-    shape: Sequence[int], count_include_pad: Any, divisor_override: Any, *geometry: Any
-) -> Windows:
-    divisor = 0 if divisor_override is None else integer(divisor_override, "divisor_override")
-    if divisor_override is not None and not 0 < abs(divisor) < 2**63:
-        raise ArgumentError(f"divisor_override: expected a 64-bit number but 0, got {divisor}")
-    return sliding(shape, *geometry)._replace(
-        reduction=_raw.CULL_POOL_AVERAGE, count_include_pad=bool(count_include_pad), divisor=divisor
-    )
+def _divisor(value: Any, name: str) -> int:
+    divisor = integer(value, name)
+    if not 0 < abs(divisor) < 2**63:
+        raise ArgumentError(f"{name}: expected a 64-bit number but 0, got {divisor}")
+    return divisor
 
 
-def adaptive(shape: Sequence[int], reduction: int, output_size: Any) -> Windows:
-    axes = spatial_axes(shape, "x")
-    given = zip(_entries(output_size, axes, "output_size"), shape[2:], strict=True)
-    wanted = sizes([own if size is None else size for size, own in given], axes, "output_size")
-    return Windows(axes, reduction, adaptive=True, output_size=wanted)
+def _adaptive(name: str, options: Arguments, shape: Sequence[int]) -> Fields:
+    return {"adaptive": True, name: adaptive_sizes(options[name], shape)}
+
+
+def _unpooled(name: str, options: Arguments, shape: Sequence[int]) -> Fields:
+    return {name: spatial_sizes(options[name], shape, name)}
+
+
+# A planner checks the number of axes before these are converted.
+EachAxis = Annotated[Sizes, Option(convert=_each_axis)]
+Stride = Annotated[Sizes | None, Option(convert=_stride)]
+BothEnds = Annotated[Padding, Option(convert=_padding)]
+Divisor = Annotated[int | None, Option(or_default(_divisor), "divisor")]
+AdaptiveSize = Annotated[int | Sequence[int | None], Option(convert=_adaptive)]
+UnpooledSize = Annotated[Sizes, Option(convert=_unpooled)]

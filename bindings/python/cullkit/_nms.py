@@ -1,98 +1,89 @@
 """Non-maximum suppression."""
 
-from typing import Any
+# mypy: disable-error-code="empty-body"
+from collections.abc import Sequence
+from typing import Annotated, Any
 
-from . import _raw
-from ._arguments import BOX_FORMATS, METRICS, cap, choice, number, optional_score_bound, slot_count
+from ._arguments import limit, slot_limit
 from ._call import Call
+from ._declaration import Arguments, Fields, Input, Option
+from ._entry import planned_by
 from ._errors import ArgumentError
-from ._frameworks import Array, index_type, shape_of
+from ._frameworks import Array, shape_of
+from ._parameters import (
+    BoxFormat,
+    Flag,
+    IndexType,
+    InputArray,
+    Limit,
+    Metric,
+    Number,
+    OptionalArray,
+    OutputFlag,
+    ScoreThreshold,
+    SlotLimit,
+)
 from ._plan import Outputs, Plan
 
 
-def scored_boxes(boxes: Array, scores: Array, classes: Array, valid: Array) -> Call:
-    call = Call("boxes", boxes, "boxes")
-    call.give("scores", scores, "scores")
-    if classes is not None:
-        call.give("classes", classes, "classes")
-    if valid is not None:
-        shape = shape_of(valid, "valid")
-        is_mask = len(shape) == scores.ndim and (shape != (1,) or scores.shape == shape)
-        call.give("valid_mask" if is_mask else "valid_counts", valid, "valid")
-    return call
+def _give_valid(call: Call, valid: Array, scores: Array) -> None:
+    shape = shape_of(valid, "valid")
+    is_mask = len(shape) == scores.ndim and (shape != (1,) or scores.shape == shape)
+    call.give("valid_mask" if is_mask else "valid_counts", valid, "valid")
 
 
-def open_padded(
-    plan: Plan, name: str, max_output: Any, index_dtype: Any, **options: Any
-) -> Outputs:
+def _at_most_every_box(name: str, options: Arguments, shape: Sequence[int]) -> Fields:
+    """A trimmed result needs no slots beyond the number of boxes."""
+    most = None if options[name] is None else min(limit(options[name], name), shape[0])
+    return {name: slot_limit(most, name)}
+
+
+Valid = Annotated[Array | None, Input(optional=True, give=_give_valid)]
+_TrimmedLimit = Annotated[int | None, Option(convert=_at_most_every_box)]
+
+
+def open_padded(plan: Plan, name: str) -> Outputs:
     """Gives the indices and counts, with room for all of max_output."""
-    limit = _raw.CULL_NO_LIMIT if max_output is None else slot_count(max_output, "max_output")
-    *batch, slots = plan.open(name, max_output=limit, **options)
+    *batch, slots = plan.open(name)
     return {
-        "indices": ((*batch, max(slots, limit)), index_type(plan.framework, index_dtype)),
+        "indices": ((*batch, max(slots, plan.fields["max_output"])), plan.index_type()),
         "counts": (tuple(batch), plan.framework.dtype("int32")),
     }
 
 
-def _describe_padded(
-    plan: Plan,
-    max_output: Any,
-    iou_threshold: Any,
-    score_threshold: Any,
-    max_candidates: Any,
-    box_format: Any,
-    metric: Any,
-    iou_inclusive: Any,
-    score_inclusive: Any,
-    index_dtype: Any,
-    return_suppressors: Any,
-) -> Outputs:
-    outputs = open_padded(
-        plan,
-        "nms",
-        max_output,
-        index_dtype,
-        iou_threshold=number(iou_threshold, "iou_threshold"),
-        score_threshold=optional_score_bound(score_threshold, "score_threshold", score_inclusive),
-        max_candidates=(
-            _raw.CULL_NO_LIMIT if max_candidates is None else cap(max_candidates, "max_candidates")
-        ),
-        box_format=choice(box_format, "box_format", BOX_FORMATS),
-        metric=choice(metric, "metric", METRICS),
-        iou_inclusive=bool(iou_inclusive),
-        score_inclusive=bool(score_inclusive),
-    )
-    if return_suppressors:
+def _plan_padded(plan: Plan) -> Outputs:
+    outputs = open_padded(plan, "nms")
+    if plan.options["return_suppressors"]:
         outputs["suppressors"] = tuple(plan.shape[:-1]), outputs["indices"][1]
     return outputs
 
 
-def _describe(plan: Plan, max_output: Any, *arguments: Any) -> Outputs:
+def _plan_trimmed(plan: Plan) -> Outputs:
     shape = plan.shape
     if len(shape) != 2:
         hint = "; nms_padded takes a batch" if len(shape) == 3 else ""
         raise ArgumentError(f"boxes: expected shape [N, K], got {list(shape)}{hint}")
-    most = None if max_output is None else min(cap(max_output, "max_output"), shape[0])
-    outputs = _describe_padded(plan, most, *arguments)
+    outputs = _plan_padded(plan)
     del outputs["counts"]
     return outputs
 
 
+@planned_by(_plan_trimmed, trims=True)
 def nms(
-    boxes: Array,
-    scores: Array,
-    iou_threshold: float,
+    boxes: InputArray,
+    scores: InputArray,
+    iou_threshold: Number,
     *,
-    classes: Array | None = None,
-    score_threshold: float | None = None,
-    max_output: int | None = None,
-    box_format: str = "xyxy",
-    metric: str = "iou",
-    max_candidates: int | None = None,
-    iou_inclusive: bool = False,
-    score_inclusive: bool = False,
-    index_dtype: Any = None,
-    return_suppressors: bool = False,
+    classes: OptionalArray = None,
+    score_threshold: ScoreThreshold = None,
+    max_output: _TrimmedLimit = None,
+    box_format: BoxFormat = "xyxy",
+    metric: Metric = "iou",
+    max_candidates: Limit = None,
+    iou_inclusive: Flag = False,
+    score_inclusive: Flag = False,
+    index_dtype: IndexType = None,
+    return_suppressors: OutputFlag = False,
     out: Any = None,
     workspace: Array | None = None,
 ) -> Any:
@@ -106,10 +97,10 @@ def nms(
         scores: [N] floats. A NaN score is never selected.
         iou_threshold: From 0 to 1.
         classes: [N] integer or float ids. Boxes of different classes never drop each other.
-        score_threshold: Only boxes that score above it take part.
+        score_threshold: Only boxes with a higher score take part.
         max_output: Stop after keeping this many.
         box_format: "xyxy" (opposite corners), "xywh" (corner, size), "cxcywh" (centre, size),
-            "cxcywhr" (those, and radians that turn +x toward +y), "xyzxyz" (corners in 3D), or
+            "cxcywhr" (centre, size, radians from +x toward +y), "xyzxyz" (corners in 3D), or
             "lidar" (x, y, z, dx, dy, dz, yaw and any more, seen from above).
         metric: "iou", "ios" (intersection over the smaller box), or for upright boxes "diou".
         max_candidates: Only this many of the best passing boxes take part.
@@ -119,57 +110,45 @@ def nms(
         return_suppressors: Also gives, for each box, the best kept box that drops it: its own
             index if it is kept, and -1 if it took no part or was only cut off by max_output.
         out: An array to write into, or a tuple of them if there are several results. Here the
-            indices are [M], which caps the result, and the result is a view of them.
+            indices are [M]: M caps the result, which is a view of that array.
         workspace: A vector of at least `workspace_size` bytes, to use as scratch on a GPU.
 
     Returns:
         The kept boxes' indices, best first, in the framework and on the device of `boxes`.
     """
-    arguments = (
-        max_output, iou_threshold, score_threshold, max_candidates, box_format, metric,
-        iou_inclusive, score_inclusive, index_dtype, return_suppressors,
-    )  # fmt: skip
-    call = scored_boxes(boxes, scores, classes, None)
-    outputs = call.run(_describe, arguments, out, workspace, True)
-    return tuple(outputs) if return_suppressors else outputs[0]
 
 
+@planned_by(_plan_padded)
 def nms_padded(
-    boxes: Array,
-    scores: Array,
-    iou_threshold: float,
+    boxes: InputArray,
+    scores: InputArray,
+    iou_threshold: Number,
     *,
-    valid: Array | None = None,
-    classes: Array | None = None,
-    score_threshold: float | None = None,
-    max_output: int | None = None,
-    box_format: str = "xyxy",
-    metric: str = "iou",
-    max_candidates: int | None = None,
-    iou_inclusive: bool = False,
-    score_inclusive: bool = False,
-    index_dtype: Any = None,
-    return_suppressors: bool = False,
+    valid: Valid = None,
+    classes: OptionalArray = None,
+    score_threshold: ScoreThreshold = None,
+    max_output: SlotLimit = None,
+    box_format: BoxFormat = "xyxy",
+    metric: Metric = "iou",
+    max_candidates: Limit = None,
+    iou_inclusive: Flag = False,
+    score_inclusive: Flag = False,
+    index_dtype: IndexType = None,
+    return_suppressors: OutputFlag = False,
     out: Any = None,
     workspace: Array | None = None,
 ) -> tuple[Array, ...]:
-    """`nms` of every image in a batch. Never waits, so it can be captured in a CUDA graph.
+    """`nms` of every image in a batch. Never waits, so a CUDA graph can capture the call.
 
     Args:
         boxes: [B, N, K] floats. For one image, leave B out of every argument and result.
         scores: [B, N] floats.
         valid: Either [B] integers, how many leading boxes of each image take part, or a [B, N]
-            mask of those that do.
+            mask of the boxes that take part.
         classes: [B, N] ids. The remaining arguments are as for `nms`, and apply to each image.
 
     Returns:
         Indices [B, M], best first and padded with -1, and int32 counts [B]. M is `max_output` if
-        that is given, and otherwise the lesser of N and `max_candidates`. Then any suppressors
+        given, and otherwise the lesser of N and `max_candidates`. Then any suppressors
         [B, N].
     """
-    arguments = (
-        max_output, iou_threshold, score_threshold, max_candidates, box_format, metric,
-        iou_inclusive, score_inclusive, index_dtype, return_suppressors,
-    )  # fmt: skip
-    call = scored_boxes(boxes, scores, classes, valid)
-    return tuple(call.run(_describe_padded, arguments, out, workspace))

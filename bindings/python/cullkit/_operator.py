@@ -13,7 +13,7 @@ _Shape = ctypes.c_int64 * _raw.CULL_MAX_AXES
 
 
 class Operator:
-    """Owns a handle of the C operator of that name."""
+    """Owns a handle of the C operator `cull_<name>`."""
 
     handle: int | None = None
 
@@ -35,7 +35,7 @@ class Operator:
             self._destroy(self.handle)
 
     def tensors(self, fields: dict[str, _dlpack.Tensor]) -> ctypes.Structure:
-        """Its struct, which does not keep the fields alive."""
+        """The operator's struct of tensors. The struct does not keep `fields` alive."""
         addresses = {field: ctypes.addressof(tensor) for field, tensor in fields.items()}
         tensors: ctypes.Structure = self.tensors_type(ctypes.sizeof(self.tensors_type), **addresses)
         return tensors
@@ -53,13 +53,13 @@ class Operator:
 
 @functools.lru_cache(maxsize=256)
 def operator_with(name: str, device: int, backward: bool = False, **fields: Any) -> Operator:
-    """The operator with those options, and the defaults for the rest. A tuple starts an array."""
+    """Options not in `fields` keep C's defaults. A tuple fills the start of a C array."""
     options = defaults(getattr(_raw, f"cull_{name}_options"))
     for field, value in fields.items():
         if isinstance(value, tuple):
             getattr(options, field)[: len(value)] = value
             continue
         setattr(options, field, value)
-        if isinstance(value, int) and getattr(options, field) != value:  # ctypes wrapped it around
+        if isinstance(value, int) and getattr(options, field) != value:  # ctypes truncates
             raise ArgumentError(f"{field}: expected a smaller number, got {value}")
     return Operator(name, device, options, backward)

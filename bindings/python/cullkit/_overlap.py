@@ -2,27 +2,23 @@
 
 from typing import Any
 
-from ._arguments import BOX_FORMATS, METRICS, choice
-from ._call import Call
+from ._entry import planned_by
 from ._frameworks import Array
+from ._parameters import BoxFormat, InputArray, Metric
 from ._plan import Outputs, Plan
 
 
-def _describe(plan: Plan, box_format: Any, metric: Any) -> Outputs:
-    shape = plan.open(
-        "overlap",
-        box_format=choice(box_format, "box_format", BOX_FORMATS),
-        metric=choice(metric, "metric", METRICS),
-    )
-    return {"overlaps": (shape, plan.real_type("boxes", "others"))}
+def _plan(plan: Plan) -> Outputs:
+    return {"overlaps": (plan.open("overlap"), plan.real_type("boxes", "others"))}
 
 
+@planned_by(_plan)
 def box_overlap(
-    boxes: Array,
-    others: Array,
+    boxes: InputArray,
+    others: InputArray,
     *,
-    box_format: str = "xyxy",
-    metric: str = "iou",
+    box_format: BoxFormat = "xyxy",
+    metric: Metric = "iou",
     out: Any = None,
     workspace: Array | None = None,
 ) -> Array:
@@ -36,6 +32,3 @@ def box_overlap(
     Returns:
         [N, M] or [B, N, M]: float64 if either input is, and otherwise float32.
     """
-    call = Call("boxes", boxes, "boxes")
-    call.give("others", others, "others")
-    return call.run(_describe, (box_format, metric), out, workspace)[0]

@@ -1,26 +1,21 @@
 """All of a call that follows from its options and its arrays' layouts.
 
-A GPU sits idle until Python is done, and a detector repeats one call for ever. So this is worked out
-once, and a run has only to allocate, and to fill in addresses.
+A GPU sits idle until Python is done, and a detector repeats one call for ever. So a plan is worked
+out once, and a run has only to allocate, and to fill in addresses.
 """
 
 import ctypes
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from . import _dlpack
+from ._declaration import Declaration
 from ._errors import ArgumentError, ArgumentTypeError
 from ._frameworks import Array, Layout, is_channels_last
 from ._operator import Operator, operator_with
 
 # Each output's field, shape and dtype, in the order of the results.
 Outputs = dict[str, tuple[tuple[int, ...], Any]]
-
-
-class Given(NamedTuple):
-    field: str
-    name: str  # the caller's
-    layout: Layout
 
 
 def _describe(name: str, layout: Layout) -> _dlpack.Tensor:
@@ -35,7 +30,7 @@ def _describe(name: str, layout: Layout) -> _dlpack.Tensor:
 
 
 class Frame:
-    """An operator's struct of tensors, which lack only their addresses."""
+    """An operator's struct of tensors, complete but for the tensors' addresses."""
 
     def __init__(self, operator: Operator, fields: dict[str, _dlpack.Tensor]) -> None:
         self.tensors = list(fields.values())
@@ -44,43 +39,65 @@ class Frame:
 
 
 class Plan:
-    """An operator's `describe` function opens it, and says what the outputs are."""
+    """A function's planner opens the plan's operator, and says what the outputs are."""
 
     operator: Operator
     channels_last = False  # of the outputs
 
-    def __init__(self, inputs: Sequence[Given]) -> None:
+    def __init__(
+        self,
+        declared: Declaration,
+        option_values: Sequence[Any],
+        inputs: Sequence[tuple[str, str, Layout]],
+    ) -> None:
+        """Each input is its C field, the caller's name for it, and its layout."""
+        self._declared = declared
+        self.options = dict(zip(declared.options, option_values, strict=True))
+        _, first_name, first_layout = inputs[0]
         self._layouts = {field: layout for field, _, layout in inputs}
-        self._fields = {field: _describe(name, layout) for field, name, layout in inputs}
-        self.shape, self._strides, self.dtype, self._device, self.framework = inputs[0].layout
+        self._tensors = {field: _describe(name, layout) for field, name, layout in inputs}
+        self.shape, self._strides, self.dtype, self._device, self.framework = first_layout
         for _, name, (*_, device, framework) in inputs:
             if framework is not self.framework and _dlpack.CPU not in (device, self._device):
                 raise ArgumentTypeError(
-                    f"{name}: expected the framework of {inputs[0].name}, as each has its own stream"
+                    f"{name}: expected the framework of {first_name}, as each has its own stream"
                 )
 
     def has(self, field: str) -> bool:
-        return field in self._fields
+        return field in self._tensors
 
     def shape_of(self, field: str) -> tuple[int, ...]:
         return tuple(self._layouts[field][0])
 
     def real_type(self, *fields: str) -> Any:
-        """What those of the inputs are computed in."""
-        wide = any(self._fields[field].bits == 64 for field in fields)
+        """The float type that the named inputs are computed in."""
+        wide = any(self._tensors[field].bits == 64 for field in fields)
         return self.framework.dtype("float64" if wide else "float32")
 
+    def index_type(self, names: tuple[str, ...] = ("int64", "int32")) -> Any:
+        """The `index_dtype` option is a name, the framework's dtype, or None for int64."""
+        wanted = self.options.get("index_dtype")
+        for name in names:
+            if wanted is None or wanted in (name, getattr(self.framework.module, name)):
+                return self.framework.dtype(name)
+        raise ArgumentTypeError(f"index_dtype: expected {' or '.join(names)}, got {wanted!r}")
+
     def keep_layout(self) -> None:
-        """Gives the outputs that of the first input."""
+        """Outputs are channels-last if the first input is."""
         self.channels_last = is_channels_last(self.shape, self._strides)
 
-    def open(self, name: str, **options: Any) -> tuple[int, ...]:
-        """Checks the inputs, and gives the operator's output shape."""
-        self.operator = operator_with(name, self._device, **options)
-        return self.operator.output_shape(self.operator.tensors(self._fields))
+    def open(self, name: str, **undeclared: Any) -> tuple[int, ...]:
+        """Checks the inputs, and gives the C operator's output shape.
 
-    def open_backward(self, name: str, **options: Any) -> None:
-        self.operator = operator_with(name, self._device, True, **options)
+        The operator's fields are those of the declared options, and `undeclared`.
+        """
+        self.fields = self._declared.fields(self.options, self.shape) | undeclared
+        self.operator = operator_with(name, self._device, **self.fields)
+        return self.operator.output_shape(self.operator.tensors(self._tensors))
+
+    def open_backward(self, name: str, **undeclared: Any) -> None:
+        self.fields = self._declared.fields(self.options, self.shape) | undeclared
+        self.operator = operator_with(name, self._device, True, **self.fields)
 
     def complete(self, outputs: Outputs, out: Sequence[Layout] | None) -> None:
         """Refuses sizes past the limits, before anything is allocated."""
@@ -91,19 +108,19 @@ class Plan:
                     self._device, shape, dtype, self.channels_last
                 )
                 self.allocators.append(allocate)
-                self._fields[field] = _dlpack.describe(shape, strides, dtype, self._device)
+                self._tensors[field] = _dlpack.describe(shape, strides, dtype, self._device)
         elif len(out) == len(outputs):
-            self._fields |= {
+            self._tensors |= {
                 field: _describe("out", own) for field, own in zip(outputs, out, strict=True)
             }
         else:
             raise ArgumentError(
                 f"out: expected {len(outputs)} arrays like the results, got {len(out)}"
             )
-        frame = Frame(self.operator, self._fields)
-        self.idle_frames = [frame]  # each run takes its own, as threads share a plan
+        frame = Frame(self.operator, self._tensors)
+        self.idle_frames = [frame]  # each run takes a frame, as threads share a plan
         self.workspace_size = size = self.operator.workspace_size(frame.struct)
-        self.allocate_workspace = None  # then the library lends one
+        self.allocate_workspace = None  # None has the library lend a workspace
         if size and self.framework.has_streams:
             byte = self.framework.dtype("uint8")
             self.allocate_workspace = self.framework.allocator(self._device, (size,), byte, False)[
@@ -112,4 +129,6 @@ class Plan:
 
     def another_frame(self) -> Frame:
         copy = _dlpack.Tensor.from_buffer_copy
-        return Frame(self.operator, {field: copy(tensor) for field, tensor in self._fields.items()})
+        return Frame(
+            self.operator, {field: copy(tensor) for field, tensor in self._tensors.items()}
+        )

@@ -1,79 +1,63 @@
 """Soft-NMS."""
 
-from typing import Any
+# mypy: disable-error-code="empty-body"
+from typing import Annotated, Any
 
 from . import _raw
-from ._arguments import BOX_FORMATS, METRICS, choice, number
+from ._arguments import one_of
+from ._declaration import Option
+from ._entry import planned_by
 from ._frameworks import Array
-from ._nms import open_padded, scored_boxes
+from ._nms import Valid, open_padded
+from ._parameters import (
+    BoxFormat,
+    Flag,
+    IndexType,
+    InputArray,
+    Metric,
+    Number,
+    OptionalArray,
+    SlotLimit,
+)
 from ._plan import Outputs, Plan
 
 _DECAYS = {"gaussian": _raw.CULL_DECAY_GAUSSIAN, "linear": _raw.CULL_DECAY_LINEAR}
 
 
-def _describe(
-    plan: Plan,
-    decay: Any,
-    sigma: Any,
-    iou_threshold: Any,
-    score_threshold: Any,
-    max_output: Any,
-    box_format: Any,
-    metric: Any,
-    score_inclusive: Any,
-    index_dtype: Any,
-) -> Outputs:
-    outputs = open_padded(
-        plan,
-        "soft_nms",
-        max_output,
-        index_dtype,
-        decay=choice(decay, "decay", _DECAYS),
-        sigma=number(sigma, "sigma"),
-        iou_threshold=number(iou_threshold, "iou_threshold"),
-        score_threshold=number(score_threshold, "score_threshold"),
-        box_format=choice(box_format, "box_format", BOX_FORMATS),
-        metric=choice(metric, "metric", METRICS),
-        score_inclusive=bool(score_inclusive),
-    )
+def _plan(plan: Plan) -> Outputs:
+    outputs = open_padded(plan, "soft_nms")
     decayed = outputs["indices"][0], plan.real_type("scores")
     return {"indices": outputs["indices"], "out_scores": decayed, "counts": outputs["counts"]}
 
 
+@planned_by(_plan)
 def soft_nms(
-    boxes: Array,
-    scores: Array,
+    boxes: InputArray,
+    scores: InputArray,
     *,
-    decay: str = "gaussian",
-    sigma: float = 0.5,
-    iou_threshold: float = 0.3,
-    score_threshold: float = 0.001,
-    max_output: int | None = None,
-    valid: Array | None = None,
-    classes: Array | None = None,
-    box_format: str = "xyxy",
-    metric: str = "iou",
-    score_inclusive: bool = False,
-    index_dtype: Any = None,
+    decay: Annotated[str, Option(one_of(_DECAYS))] = "gaussian",
+    sigma: Number = 0.5,
+    iou_threshold: Number = 0.3,
+    score_threshold: Number = 0.001,
+    max_output: SlotLimit = None,
+    valid: Valid = None,
+    classes: OptionalArray = None,
+    box_format: BoxFormat = "xyxy",
+    metric: Metric = "iou",
+    score_inclusive: Flag = False,
+    index_dtype: IndexType = None,
     out: Any = None,
     workspace: Array | None = None,
 ) -> tuple[Array, Array, Array]:
-    """Keeps the best box, lowers the scores of those that it overlaps, and repeats. Never waits.
+    """Keeps the best box, lowers the scores of the boxes it overlaps, and repeats. Never waits.
 
     Args:
-        decay: "gaussian" multiplies a score by exp(-overlap² / sigma). "linear" multiplies it by
-            1 - overlap, if the overlap is above iou_threshold.
-        score_threshold: The floor, 0 or more. A box is out once its score is not above it.
+        decay: "gaussian" multiplies a score by exp(-overlap² / sigma). "linear" multiplies a
+            score by 1 - overlap, if the overlap is above iou_threshold.
+        score_threshold: The floor, 0 or more. A box is out once its score is no higher.
         max_output: Stop after keeping this many. The other arguments are as for `nms_padded`.
 
     Returns:
         Indices [B, M] in the order kept and padded with -1, their decayed scores [B, M] padded with
-        0, and int32 counts [B]. M is `max_output` if that is given, and otherwise N.
+        0, and int32 counts [B]. M is `max_output` if given, and otherwise N.
     """
-    arguments = (
-        decay, sigma, iou_threshold, score_threshold, max_output, box_format, metric,
-        score_inclusive, index_dtype,
-    )  # fmt: skip
-    call = scored_boxes(boxes, scores, classes, valid)
-    indices, decayed, counts = call.run(_describe, arguments, out, workspace)
-    return indices, decayed, counts

@@ -1,47 +1,43 @@
 """Sort, argsort and top-k."""
 
-from typing import Any
+# mypy: disable-error-code="empty-body"
+from typing import Annotated, Any
 
-from . import _raw
-from ._arguments import integer
-from ._call import Call
+from ._arguments import flag, integer
+from ._declaration import Option
+from ._entry import planned_by
 from ._errors import ArgumentError
-from ._frameworks import Array, index_type
+from ._frameworks import Array
+from ._parameters import Flag, IndexType, Integer, MainInput, OptionalArray
 from ._plan import Outputs, Plan
 
 _INDEX_TYPES = ("int64", "int32", "float64", "float32")
-_WHOLE_ROW = object()
 
 
-def _describe(
-    plan: Plan, axis: Any, k: Any, descending: Any, index_dtype: Any, with_values: bool
-) -> Outputs:
-    length = _raw.CULL_NO_LIMIT
-    if k is not _WHOLE_ROW:
-        length = integer(k, "k")
-        if not 0 <= length < 2**63:
-            raise ArgumentError(f"k: expected 0 to the row's length, got {length}")
-    shape = plan.open("sort", axis=integer(axis, "axis"), k=length, descending=bool(descending))
-    indices = {"indices": (shape, index_type(plan.framework, index_dtype, _INDEX_TYPES))}
-    return {"values": (shape, plan.dtype), **indices} if with_values else indices
+def _length(value: Any, name: str) -> int:
+    length = integer(value, name)
+    if not 0 <= length < 2**63:
+        raise ArgumentError(f"{name}: expected 0 to the row's length, got {length}")
+    return length
 
 
-def _first_k(
-    x: Array, valid_counts: Array, arguments: tuple[Any, ...], out: Any, workspace: Array
-) -> list[Array]:
-    call = Call("input", x, "x")
-    if valid_counts is not None:
-        call.give("valid_counts", valid_counts, "valid_counts")
-    return call.run(_describe, arguments, out, workspace)
+def _plan_indices(plan: Plan) -> Outputs:
+    return {"indices": (plan.open("sort"), plan.index_type(_INDEX_TYPES))}
 
 
+def _plan_values_and_indices(plan: Plan) -> Outputs:
+    outputs = _plan_indices(plan)
+    return {"values": (outputs["indices"][0], plan.dtype), **outputs}
+
+
+@planned_by(_plan_values_and_indices)
 def sort(
-    x: Array,
-    axis: int = -1,
+    x: MainInput,
+    axis: Integer = -1,
     *,
-    descending: bool = False,
-    valid_counts: Array | None = None,
-    index_dtype: Any = None,
+    descending: Flag = False,
+    valid_counts: OptionalArray = None,
+    index_dtype: IndexType = None,
     out: Any = None,
     workspace: Array | None = None,
 ) -> tuple[Array, Array]:
@@ -51,45 +47,40 @@ def sort(
 
     Args:
         x: Floats, integers or booleans, with at least one axis.
-        axis: A negative one counts from the end.
+        axis: A negative axis counts from the end.
         descending: Largest first.
         valid_counts: Integers of x's shape without the axis. Only that many leading elements of
             each row are sorted, and the rest stay in place.
         index_dtype: int64 (the default), int32, float64 or float32, by name or as a dtype.
 
     Returns:
-        The values, and each one's place along the axis of x. Neither tracks gradients.
+        The values, and each value's place along the axis of x. No result tracks gradients.
     """
-    values, indices = _first_k(
-        x, valid_counts, (axis, _WHOLE_ROW, descending, index_dtype, True), out, workspace
-    )
-    return values, indices
 
 
+@planned_by(_plan_indices)
 def argsort(
-    x: Array,
-    axis: int = -1,
+    x: MainInput,
+    axis: Integer = -1,
     *,
-    descending: bool = False,
-    valid_counts: Array | None = None,
-    index_dtype: Any = None,
+    descending: Flag = False,
+    valid_counts: OptionalArray = None,
+    index_dtype: IndexType = None,
     out: Any = None,
     workspace: Array | None = None,
 ) -> Array:
     """The indices of `sort`."""
-    return _first_k(
-        x, valid_counts, (axis, _WHOLE_ROW, descending, index_dtype, False), out, workspace
-    )[0]
 
 
+@planned_by(_plan_values_and_indices)
 def topk(
-    x: Array,
-    k: int,
-    axis: int = -1,
+    x: MainInput,
+    k: Annotated[int, Option(_length)],
+    axis: Integer = -1,
     *,
-    largest: bool = True,
-    valid_counts: Array | None = None,
-    index_dtype: Any = None,
+    largest: Annotated[bool, Option(flag, "descending")] = True,
+    valid_counts: OptionalArray = None,
+    index_dtype: IndexType = None,
     out: Any = None,
     workspace: Array | None = None,
 ) -> tuple[Array, Array]:
@@ -97,7 +88,3 @@ def topk(
 
     k is from 0 to the length of the axis.
     """
-    values, indices = _first_k(
-        x, valid_counts, (axis, k, largest, index_dtype, True), out, workspace
-    )
-    return values, indices

@@ -1,15 +1,21 @@
 """ONNX's operators: inputs by position, and attributes by keyword with ONNX's names and defaults."""
 
+# mypy: disable-error-code="empty-body"
 from collections.abc import Sequence
-from typing import Any
+from functools import partial
+from typing import Annotated, Any
 
-from . import _planes, _raw
-from ._arguments import choice, integer, number, score_bound
-from ._call import ON_DEVICE, Call, unless_on_device
+from . import _raw
+from ._arguments import integer, number, one_of, or_default, score_bound
+from ._call import Call
+from ._declaration import ON_DEVICE, Arguments, Fields, Input, Option
+from ._entry import planned_by
 from ._errors import ArgumentError
 from ._frameworks import Array, is_array
-from ._geometry import Windows, sizes, spatial_axes
+from ._geometry import sizes
+from ._parameters import InputArray, OutputFlag
 from ._plan import Outputs, Plan
+from ._pool import plan_pool
 from ._sort import topk
 
 __all__ = ["average_pool", "max_pool", "non_max_suppression", "non_max_suppression_padded", "top_k"]
@@ -29,80 +35,75 @@ def _flag(value: Any, name: str) -> bool:
     return bool(value)
 
 
-def _windows(
-    shape: Sequence[int],
-    reduction: int,
-    kernel_shape: Sequence[int],
-    auto_pad: str | bytes,
-    ceil_mode: int,
-    dilations: Sequence[int] | None,
-    pads: Sequence[int] | None,
-    strides: Sequence[int] | None,
-    count_include_pad: int,
-    storage_order: int,
-) -> Windows:
-    axes = spatial_axes(shape, "X")
-    both_ends = sizes(0 if pads is None else pads, 2 * axes, "pads", 0)
-    if isinstance(auto_pad, bytes):  # as onnx.helper gives it
-        auto_pad = auto_pad.decode(errors="replace")
-    return Windows(
-        axes,
-        reduction,
-        sizes(kernel_shape, axes, "kernel_shape"),
-        sizes(1 if strides is None else strides, axes, "strides"),
-        sizes(1 if dilations is None else dilations, axes, "dilations"),
-        both_ends[:axes],
-        both_ends[axes:],
-        _flag(ceil_mode, "ceil_mode"),
-        auto_pad=choice(auto_pad, "auto_pad", _AUTO_PADS),
-        count_include_pad=_flag(count_include_pad, "count_include_pad"),
-        index_scope=_raw.CULL_INDEX_IN_TENSOR,
-        column_major_indices=_flag(storage_order, "storage_order"),
-    )
+def _auto_pad(value: Any, name: str) -> int:
+    if isinstance(value, bytes):  # as onnx.helper gives strings
+        value = value.decode(errors="replace")
+    return one_of(_AUTO_PADS)(value, name)
 
 
+def _kernel(name: str, options: Arguments, shape: Sequence[int]) -> Fields:
+    return {"kernel": sizes(options[name], len(shape) - 2, name)}
+
+
+def _steps(field: str, name: str, options: Arguments, shape: Sequence[int]) -> Fields:
+    return {field: sizes(1 if options[name] is None else options[name], len(shape) - 2, name)}
+
+
+def _pads(name: str, options: Arguments, shape: Sequence[int]) -> Fields:
+    axes = len(shape) - 2
+    both_ends = sizes(0 if options[name] is None else options[name], 2 * axes, name, 0)
+    return {"pad_begin": both_ends[:axes], "pad_end": both_ends[axes:]}
+
+
+_Planes = Annotated[Array, Input(give=lambda call, array: call.give("input", array, "x"))]
+_Flag = Annotated[int, Option(_flag)]
+_AutoPad = Annotated[str | bytes, Option(_auto_pad)]
+_Kernel = Annotated[Sequence[int], Option(convert=_kernel)]
+_Strides = Annotated[Sequence[int] | None, Option(convert=partial(_steps, "stride"))]
+_Dilations = Annotated[Sequence[int] | None, Option(convert=partial(_steps, "dilation"))]
+_Pads = Annotated[Sequence[int] | None, Option(convert=_pads)]
+
+_plan_pool = partial(plan_pool, input_name="X", index_scope=_raw.CULL_INDEX_IN_TENSOR)
+
+
+@planned_by(partial(_plan_pool, reduction=_raw.CULL_POOL_MAX))
 def max_pool(
-    X: Array,
+    X: _Planes,
     *,
-    kernel_shape: Sequence[int],
-    auto_pad: str | bytes = "NOTSET",
-    ceil_mode: int = 0,
-    dilations: Sequence[int] | None = None,
-    pads: Sequence[int] | None = None,
-    storage_order: int = 0,
-    strides: Sequence[int] | None = None,
-    return_indices: bool = False,
+    kernel_shape: _Kernel,
+    auto_pad: _AutoPad = "NOTSET",
+    ceil_mode: _Flag = 0,
+    dilations: _Dilations = None,
+    pads: _Pads = None,
+    storage_order: Annotated[int, Option(_flag, "column_major_indices")] = 0,
+    strides: _Strides = None,
+    return_indices: OutputFlag = False,
     out: Any = None,
     workspace: Array | None = None,
 ) -> Any:
     """MaxPool. Gives Y, or with return_indices also int64 Indices over the whole tensor."""
-    shared = kernel_shape, auto_pad, ceil_mode, dilations, pads, strides
-    windows = _windows, _raw.CULL_POOL_MAX, *shared, 1, storage_order
-    return _planes.pool(X, windows, out, workspace, return_indices)
 
 
+@planned_by(partial(_plan_pool, reduction=_raw.CULL_POOL_AVERAGE))
 def average_pool(
-    X: Array,
+    X: _Planes,
     *,
-    kernel_shape: Sequence[int],
-    auto_pad: str | bytes = "NOTSET",
-    ceil_mode: int = 0,
-    count_include_pad: int = 0,
-    dilations: Sequence[int] | None = None,
-    pads: Sequence[int] | None = None,
-    strides: Sequence[int] | None = None,
+    kernel_shape: _Kernel,
+    auto_pad: _AutoPad = "NOTSET",
+    ceil_mode: _Flag = 0,
+    count_include_pad: _Flag = 0,
+    dilations: _Dilations = None,
+    pads: _Pads = None,
+    strides: _Strides = None,
     out: Any = None,
     workspace: Array | None = None,
 ) -> Array:
     """AveragePool, as of opset 19."""
-    shared = kernel_shape, auto_pad, ceil_mode, dilations, pads, strides
-    windows = _windows, _raw.CULL_POOL_AVERAGE, *shared, count_include_pad, 0
-    return _planes.pool(X, windows, out, workspace)
 
 
-def _whole_number(value: Any, name: str) -> int:
-    """Waits for an array on a GPU."""
-    return integer(value.item() if is_array(value) and value.shape in ((), (1,)) else value, name)
+def _whole_number(array: Any, name: str) -> int:
+    """Takes a plain integer too. Waits for an array on a GPU."""
+    return integer(array.item() if is_array(array) and array.shape in ((), (1,)) else array, name)
 
 
 def top_k(
@@ -127,111 +128,77 @@ def top_k(
     )
 
 
-def _describe_nms(
-    plan: Plan,
-    cap: Any,
-    iou: Any,
-    least: Any,
-    center_point_box: Any,
-    most_per_class: Any,
-    trims: bool,
-) -> Outputs:
-    centred = _flag(center_point_box, "center_point_box")
-    options = {"box_format": _raw.CULL_BOX_CXCYWH if centred else _raw.CULL_BOX_XYXY}
-    if cap is ON_DEVICE and most_per_class is not None:
-        options["max_output_per_class"] = integer(most_per_class, "most_per_class")
-        if most_per_class < 1:
-            raise ArgumentError(f"most_per_class: expected 1 or more, got {most_per_class}")
-    if cap is not None:
-        options |= unless_on_device("max_output_per_class", cap, integer, _CAP)
-    if iou is not None:
-        options |= unless_on_device("iou_threshold", iou, number)
-    if least is not None:
-        options |= unless_on_device("score_threshold", least, score_bound)
-    shape = plan.open("class_nms", **options)
-    rows = {"selected": (shape, plan.framework.dtype("int64"))}
-    return rows if trims else rows | {"counts": ((1,), plan.framework.dtype("int32"))}
+def _box_format(value: Any, name: str) -> int:
+    return _raw.CULL_BOX_CXCYWH if _flag(value, name) else _raw.CULL_BOX_XYXY
 
 
-def _run_nms(
-    boxes: Array,
-    scores: Array,
-    cap: Any,
-    iou: Any,
-    least: Any,
-    centred: Any,
-    most: Any,
-    out: Any,
-    workspace: Array,
-    trims: bool,
-) -> list[Array]:
-    call = Call("boxes", boxes, "boxes")
-    call.give("scores", scores, "scores")
-    arguments = (
-        call.scalar("max_output_per_class", cap, _CAP),
-        call.scalar("iou_threshold", iou),
-        call.scalar("score_threshold", least),
-        centred,
-        most,
-        trims,
-    )
-    return call.run(_describe_nms, arguments, out, workspace, trims)
+def _bound_on_cap(name: str, options: Arguments, shape: Sequence[int]) -> Fields:
+    if options[_CAP] is not ON_DEVICE or options[name] is None:
+        return {}
+    bound = integer(options[name], name)
+    if bound < 1:
+        raise ArgumentError(f"{name}: expected 1 or more, got {options[name]}")
+    return {"max_output_per_class": bound}
 
 
+_Cap = Annotated[
+    Any, Option(or_default(integer), "max_output_per_class", if_array=Call.read_on_device)
+]
+# A call that waits anyway reads the cap, and so allocates fewer rows.
+_CapOnHost = Annotated[
+    Any, Option(or_default(integer), "max_output_per_class", if_array=_whole_number)
+]
+_IouThreshold = Annotated[Any, Option(or_default(number), if_array=Call.read_on_device)]
+_ScoreThreshold = Annotated[Any, Option(or_default(score_bound), if_array=Call.read_on_device)]
+_CenterPointBox = Annotated[int, Option(_box_format, "box_format")]
+
+
+def _plan_rows(plan: Plan) -> Outputs:
+    return {"selected": (plan.open("class_nms"), plan.framework.dtype("int64"))}
+
+
+def _plan_rows_and_count(plan: Plan) -> Outputs:
+    return _plan_rows(plan) | {"counts": ((1,), plan.framework.dtype("int32"))}
+
+
+@planned_by(_plan_rows_and_count)
 def non_max_suppression_padded(
-    boxes: Array,
-    scores: Array,
-    max_output_boxes_per_class: Any = None,
-    iou_threshold: Any = None,
-    score_threshold: Any = None,
+    boxes: InputArray,
+    scores: InputArray,
+    max_output_boxes_per_class: _Cap = None,
+    iou_threshold: _IouThreshold = None,
+    score_threshold: _ScoreThreshold = None,
     *,
-    center_point_box: int = 0,
-    most_per_class: int | None = None,
+    center_point_box: _CenterPointBox = 0,
+    most_per_class: Annotated[int | None, Option(convert=_bound_on_cap)] = None,
     out: Any = None,
     workspace: Array | None = None,
 ) -> tuple[Array, Array]:
     """NonMaxSuppression of boxes [B, N, 4] and scores [B, C, N]. Never waits for a GPU.
 
-    The cap and the thresholds may be arrays of one element. On the device of `boxes` they are read
-    at every run, and an invalid value selects nothing. So does a cap that is absent or not positive.
+    The cap and the thresholds may be arrays of one element. An array on the device of `boxes` is
+    read at every run. An invalid value there selects nothing, as does a cap that is absent or not
+    positive.
 
     Args:
-        most_per_class: A bound on a cap that is read on the device, which shortens the result.
+        most_per_class: Shortens the result by bounding a cap that is read on the device.
 
     Returns:
         int64 rows [B * C * min(cap, N), 3] of (batch, class, box), padded with -1, and their int32
-        count [1]. For a cap on the device, that is B * C * min(most_per_class, N).
+        count [1]. A cap on the device gives B * C * min(most_per_class, N) rows.
     """
-    rows, count = _run_nms(
-        boxes, scores, max_output_boxes_per_class, iou_threshold, score_threshold, center_point_box,
-        most_per_class, out, workspace, False,
-    )  # fmt: skip
-    return rows, count
 
 
+@planned_by(_plan_rows, trims=True)
 def non_max_suppression(
-    boxes: Array,
-    scores: Array,
-    max_output_boxes_per_class: Any = None,
-    iou_threshold: Any = None,
-    score_threshold: Any = None,
+    boxes: InputArray,
+    scores: InputArray,
+    max_output_boxes_per_class: _CapOnHost = None,
+    iou_threshold: _IouThreshold = None,
+    score_threshold: _ScoreThreshold = None,
     *,
-    center_point_box: int = 0,
+    center_point_box: _CenterPointBox = 0,
     out: Any = None,
     workspace: Array | None = None,
 ) -> Array:
     """NonMaxSuppression. Waits, and gives `non_max_suppression_padded`'s rows without padding."""
-    cap = max_output_boxes_per_class
-    cap = None if cap is None else _whole_number(cap, _CAP)
-    return _run_nms(
-        boxes,
-        scores,
-        cap,
-        iou_threshold,
-        score_threshold,
-        center_point_box,
-        None,
-        out,
-        workspace,
-        True,
-    )[0]

@@ -1,29 +1,32 @@
 """TVM's vision operators, with the arguments, defaults and results of `topi.vision`.
 
-None waits for a GPU. Caps and thresholds may be arrays of one element, which are read on the device
-at every run.
+No operator here waits for a GPU. Caps and thresholds may be arrays of one element, which are read
+on the device at every run.
 """
 
-from typing import Any
+# mypy: disable-error-code="empty-body"
+from collections.abc import Sequence
+from typing import Annotated, Any
 
 from . import _raw
-from ._arguments import choice, integer, number, score_bound
-from ._call import Call, unless_on_device
+from ._arguments import integer, number, one_of, score_bound
+from ._call import Call
+from ._declaration import Arguments, Fields, Input, Option
+from ._entry import planned_by
 from ._frameworks import Array
+from ._parameters import Flag, InputArray, Integer, OutputFlag
 from ._plan import Outputs, Plan
 
 __all__ = ["all_class_non_max_suppression", "get_valid_counts", "non_max_suppression"]
 
-_CAP = "max_output_boxes_per_class"
+_DeviceNumber = Annotated[Any, Option(number, if_array=Call.read_on_device)]
+_DeviceInteger = Annotated[Any, Option(integer, if_array=Call.read_on_device)]
+_CapPerClass = Annotated[Any, Option(integer, "max_output_per_class", if_array=Call.read_on_device)]
+_is_by_image = one_of({"onnx": False, "tensorflow": True})
 
 
-def _describe_filter(plan: Plan, least: Any, id_index: Any, score_index: Any) -> Outputs:
-    shape = plan.open(
-        "tvm_filter",
-        id_index=integer(id_index, "id_index"),
-        score_index=integer(score_index, "score_index"),
-        **unless_on_device("score_threshold", least, number),
-    )
+def _plan_filter(plan: Plan) -> Outputs:
+    shape = plan.open("tvm_filter")
     return {
         "counts": (shape[:1], plan.framework.dtype("int32")),
         "out_data": (shape, plan.dtype),
@@ -31,11 +34,12 @@ def _describe_filter(plan: Plan, least: Any, id_index: Any, score_index: Any) ->
     }
 
 
+@planned_by(_plan_filter)
 def get_valid_counts(
-    data: Array,
-    score_threshold: Any = 0,
-    id_index: int = 0,
-    score_index: int = 1,
+    data: InputArray,
+    score_threshold: _DeviceNumber = 0,
+    id_index: Integer = 0,
+    score_index: Integer = 1,
     *,
     out: Any = None,
     workspace: Array | None = None,
@@ -46,71 +50,60 @@ def get_valid_counts(
     or more.
 
     Returns:
-        int32 counts [B], the rows, and where each was as int32 [B, N]. The rest is -1.
+        int32 counts [B], the rows, and each row's old place as int32 [B, N]. The rest is -1.
     """
-    call = Call("data", data, "data")
-    least = call.scalar("score_threshold", score_threshold)
-    counts, rows, sources = call.run(
-        _describe_filter, (least, id_index, score_index), out, workspace
-    )
-    return counts, rows, sources
 
 
-def _describe_nms(
-    plan: Plan,
-    cap: Any,
-    iou: Any,
-    force_suppress: Any,
-    top_k: Any,
-    coord_start: Any,
-    score_index: Any,
-    id_index: Any,
-    return_indices: Any,
-    invalid_to_bottom: Any,
-    separate: Any,
-) -> Outputs:
-    shape = plan.open(
-        "tvm_nms",
-        top_k=integer(top_k, "top_k"),
-        coord_start=integer(coord_start, "coord_start"),
-        score_index=integer(score_index, "score_index"),
-        id_index=integer(id_index, "id_index"),
-        force_suppress=bool(force_suppress),
-        invalid_to_bottom=bool(invalid_to_bottom or (return_indices and not separate)),
-        **unless_on_device("max_output_size", cap, integer),
-        **unless_on_device("iou_threshold", iou, number),
-    )
+def _invalid_to_bottom(name: str, options: Arguments, shape: Sequence[int]) -> Fields:
+    """TVM always packs the indices that it returns."""
+    return {name: bool(options[name] or (options["return_indices"] and not options["separate"]))}
+
+
+def _plan_nms(plan: Plan) -> Outputs:
+    shape = plan.open("tvm_nms")
     int32, real = plan.framework.dtype("int32"), plan.dtype
     outputs: Outputs
-    if separate:
+    if plan.options["separate"]:
         column = shape[:2], real
         outputs = {
             "out_boxes": ((*shape[:2], 4), real),
             "out_scores": column,
             "out_classes": column,
         }
-    elif return_indices:
+    elif plan.options["return_indices"]:
         outputs = {"out_indices": (shape[:2], int32)}
     else:
         outputs = {"out_data": (shape, real)}
     return outputs | {"counts": ((shape[0], 1), int32)}
 
 
+def _run_nms(
+    call: Call, data: Array, return_indices: bool, separate: bool, out: Any, workspace: Array
+) -> Any:
+    if separate or return_indices:
+        return call.run(out, workspace)
+    if out is not None:  # C always writes the counts, which TVM does not return with the rows
+        int32 = call.framework.dtype("int32")
+        out = out, call.framework.allocator(call.device, (len(data), 1), int32, False)[0]()
+    return call.run(out, workspace)[0]
+
+
+@planned_by(_plan_nms, run=_run_nms)
 def non_max_suppression(
-    data: Array,
-    valid_count: Array,
-    indices: Array,
-    max_output_size: Any = -1,
-    iou_threshold: Any = 0.5,
-    force_suppress: bool = False,
-    top_k: int = -1,
-    coord_start: int = 2,
-    score_index: int = 1,
-    id_index: int = 0,
-    return_indices: bool = True,
-    invalid_to_bottom: bool = False,
+    data: InputArray,
+    valid_count: Annotated[Array, Input("valid_counts", optional=True)],
+    indices: Annotated[Array, Input(optional=True)],
+    max_output_size: _DeviceInteger = -1,
+    iou_threshold: _DeviceNumber = 0.5,
+    force_suppress: Flag = False,
+    top_k: Integer = -1,
+    coord_start: Integer = 2,
+    score_index: Integer = 1,
+    id_index: Integer = 0,
+    return_indices: OutputFlag = True,
+    invalid_to_bottom: Annotated[bool, Option(convert=_invalid_to_bottom)] = False,
     *,
-    separate: bool = False,
+    separate: OutputFlag = False,
     out: Any = None,
     workspace: Array | None = None,
 ) -> Any:
@@ -121,36 +114,15 @@ def non_max_suppression(
 
     Returns:
         With return_indices, the kept rows' entries of `indices` as int32 [B, N], and counts [B, 1].
-        Without, the rows [B, N, K] by falling score, with -1 in place of each dropped one, or after
-        the kept ones if invalid_to_bottom is set. With `separate`, in place of either: those rows'
+        Without, the rows [B, N, K] by falling score, with -1 in place of each dropped row, or after
+        the kept rows if invalid_to_bottom is set. With `separate`, in place of either: the rows'
         boxes [B, N, 4], scores [B, N] and ids [B, N], and the counts.
     """
-    call = Call("data", data, "data")
-    if valid_count is not None:
-        call.give("valid_counts", valid_count, "valid_count")
-    if indices is not None:
-        call.give("indices", indices, "indices")
-    arguments = (
-        call.scalar("max_output_size", max_output_size), call.scalar("iou_threshold", iou_threshold),
-        force_suppress, top_k, coord_start, score_index, id_index, return_indices, invalid_to_bottom,
-        separate,
-    )  # fmt: skip
-    if out is not None and not (separate or return_indices):  # C still wants the counts
-        int32 = call.framework.dtype("int32")
-        out = out, call.framework.allocator(call.device, (len(data), 1), int32, False)[0]()
-    outputs = call.run(_describe_nms, arguments, out, workspace)
-    return tuple(outputs) if separate or return_indices else outputs[0]
 
 
-def _describe_all_class(plan: Plan, cap: Any, iou: Any, least: Any, output_format: Any) -> Outputs:
-    by_image = choice(output_format, "output_format", {"onnx": 0, "tensorflow": 1})
-    plan.open(
-        "class_nms",
-        dialect=_raw.CULL_DIALECT_TVM,
-        **unless_on_device("max_output_per_class", cap, integer, _CAP),
-        **unless_on_device("iou_threshold", iou, number),
-        **unless_on_device("score_threshold", least, score_bound),
-    )
+def _plan_all_class(plan: Plan) -> Outputs:
+    by_image = _is_by_image(plan.options["output_format"], "output_format")
+    plan.open("class_nms", dialect=_raw.CULL_DIALECT_TVM)
     shape = plan.shape_of("scores")
     images, rows, int64 = shape[0], shape[1] * shape[2], plan.framework.dtype("int64")
     if not by_image:
@@ -162,13 +134,14 @@ def _describe_all_class(plan: Plan, cap: Any, iou: Any, least: Any, output_forma
     }
 
 
+@planned_by(_plan_all_class)
 def all_class_non_max_suppression(
-    boxes: Array,
-    scores: Array,
-    max_output_boxes_per_class: Any = -1,
-    iou_threshold: Any = -1.0,
-    score_threshold: Any = -1.0,
-    output_format: str = "onnx",
+    boxes: InputArray,
+    scores: InputArray,
+    max_output_boxes_per_class: _CapPerClass = -1,
+    iou_threshold: _DeviceNumber = -1.0,
+    score_threshold: Annotated[Any, Option(score_bound, if_array=Call.read_on_device)] = -1.0,
+    output_format: Annotated[str, Option()] = "onnx",
     *,
     out: Any = None,
     workspace: Array | None = None,
@@ -183,12 +156,3 @@ def all_class_non_max_suppression(
         "tensorflow", rows [B, C * N, 2] of (class, box), their float32 scores, and counts [B].
         Unused rows are -1.
     """
-    call = Call("boxes", boxes, "boxes")
-    call.give("scores", scores, "scores")
-    arguments = (
-        call.scalar("max_output_per_class", max_output_boxes_per_class, _CAP),
-        call.scalar("iou_threshold", iou_threshold),
-        call.scalar("score_threshold", score_threshold),
-        output_format,
-    )
-    return tuple(call.run(_describe_all_class, arguments, out, workspace))

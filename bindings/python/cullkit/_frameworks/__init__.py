@@ -1,4 +1,4 @@
-"""What differs between array frameworks. Each is used only once the caller has imported it."""
+"""What differs between array frameworks. Only frameworks that the caller imported are used."""
 
 import functools
 import sys
@@ -12,7 +12,7 @@ from .numpy import NumPy
 from .pytorch import PyTorch
 
 __all__ = [
-    "BY_TYPE", "Array", "Framework", "Layout", "framework_of", "index_type", "is_array",
+    "BY_TYPE", "Array", "Framework", "Layout", "framework_of", "is_array",
     "is_channels_last", "shape_of",
 ]  # fmt: skip
 
@@ -50,15 +50,5 @@ def is_array(value: Any) -> bool:
 
 
 def shape_of(array: Array, name: str) -> tuple[int, ...]:
-    framework_of(array, name)  # refuses what is no array
+    framework_of(array, name)  # refuses anything but an array
     return tuple(array.shape)
-
-
-def index_type(
-    framework: Framework, wanted: Any, names: tuple[str, ...] = ("int64", "int32")
-) -> Any:
-    """Takes a name, the framework's dtype, or None for int64."""
-    for name in names:
-        if wanted is None or wanted in (name, getattr(framework.module, name)):
-            return framework.dtype(name)
-    raise ArgumentTypeError(f"index_dtype: expected {' or '.join(names)}, got {wanted!r}")

@@ -1,4 +1,4 @@
-"""What a framework has to say, with the answers that suit NumPy and its likes."""
+"""The interface to a framework, with defaults that suit NumPy and its likes."""
 
 import abc
 import functools
@@ -19,7 +19,7 @@ def is_channels_last(shape: Sequence[int], strides: Sequence[int]) -> bool:
 
 
 def dense_strides(shape: Shape, channels_last: bool) -> Shape:
-    """In elements."""
+    """Strides count elements."""
     slowest_first = [0, *range(2, len(shape)), 1] if channels_last else range(len(shape))
     strides, step = [0] * len(shape), 1
     for axis in reversed(slowest_first):
@@ -30,15 +30,15 @@ def dense_strides(shape: Shape, channels_last: bool) -> Shape:
 
 class Framework(abc.ABC):
     strides_in_bytes = True
-    has_streams = True  # if not, a call waits, and `deliver` makes its results
-    address: Callable[[Array], int]  # of what an allocator made
+    has_streams = True  # without streams a call waits, and `deliver` makes the results
+    address: Callable[[Array], int]  # of an array from `allocator`
 
     def __init__(self, module: Any) -> None:
-        self.module = module  # where its dtypes and NumPy-like functions are
+        self.module = module  # has the dtypes and NumPy-like functions
 
     @abc.abstractmethod
     def inspect(self, array: Array) -> tuple[Layout, int, object]:
-        """Also gives the address, and what keeps it valid: the array, or a copy if need be."""
+        """The array's layout, its address, and the address's owner: the array or a copy."""
 
     @abc.abstractmethod
     def place(self, device: int) -> tuple[int, Hashable]:
@@ -53,7 +53,7 @@ class Framework(abc.ABC):
     def allocator(
         self, device: int, shape: Shape, dtype: Any, channels_last: bool
     ) -> tuple[Callable[[], Array], Shape]:
-        """What makes such arrays, and their strides in elements."""
+        """A function that allocates an array of this shape, and the strides in elements."""
         strides = dense_strides(shape, channels_last)
         if not channels_last:
             return functools.partial(self.module.empty, shape, dtype), strides
@@ -61,11 +61,11 @@ class Framework(abc.ABC):
         return lambda: self.module.empty(stored, dtype).transpose(axes), strides
 
     def prepare_to_write(self, array: Array) -> str | None:
-        """Says why not, if a caller's array cannot take a result."""
+        """The reason why a caller's array cannot take a result, or None if the array can."""
         return None
 
     def shorten(self, result: Array, length: int) -> Array:
-        """Along the first axis of what an allocator made, which it may change."""
+        """Cuts the first axis of an array from `allocator`, perhaps in place."""
         return result[:length]
 
     def deliver(self, result: Array) -> Array:

@@ -28,7 +28,7 @@ class _Result:
         self.tensor = self._managed.tensor
 
     def __del__(self) -> None:
-        # Whoever takes a capsule renames it.
+        # A consumer renames the capsule when taking the tensor.
         if self._capsule and _dlpack.capsule_has_name(self._capsule, CAPSULE_NAME):
             self._managed.deleter(ctypes.addressof(self._managed))
 

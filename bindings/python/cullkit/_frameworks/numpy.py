@@ -10,7 +10,7 @@ _first_byte = c_char.from_buffer
 
 def _address(array: Array) -> int:
     try:
-        return addressof(_first_byte(array))  # a quarter of the cost
+        return addressof(_first_byte(array))  # a quarter of the cost of array.ctypes
     except (TypeError, ValueError):  # read-only, strided or empty
         address: int = array.ctypes.data
         return address

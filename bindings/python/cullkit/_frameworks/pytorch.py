@@ -14,7 +14,7 @@ _LIBC = ctypes.CDLL(None)
 
 
 def _with_huge_pages(tensor: Array) -> Array:
-    """As NumPy does by itself. Faulting in a result's small pages can take longer than the work."""
+    """Asks for huge pages, as NumPy does: faulting in small pages can outlast the operator."""
     skipped = -tensor.data_ptr() % _HUGE_PAGE
     start = ctypes.c_void_p(tensor.data_ptr() + skipped)
     length = (tensor.nbytes - skipped) // _HUGE_PAGE * _HUGE_PAGE
@@ -38,7 +38,7 @@ class PyTorch(Framework):
         return layout, array.data_ptr(), array
 
     def place(self, device: int) -> tuple[int, Hashable]:
-        # PyTorch's public functions take several microseconds to wrap these.
+        # PyTorch's public functions take several microseconds to wrap these private ones.
         native = self.module._C
         if native._is_tracing() or (native._len_torch_dispatch_stack() and self._makes_graph()):
             raise ArgumentTypeError("a trace would leave this call out: use cullkit.torch")
@@ -60,8 +60,7 @@ class PyTorch(Framework):
         self, device: int, shape: Shape, dtype: Any, channels_last: bool
     ) -> tuple[Callable[[], Array], Shape]:
         strides = dense_strides(shape, channels_last)
-        # What torch.compile's own code allocates with. It skips the dispatcher, and so knows only
-        # the current GPU.
+        # torch.compile's own allocators skip the dispatcher, and so know only the current GPU.
         direct = self.module._C._dynamo.guards
         if device == CPU:
             make = functools.partial(direct._empty_strided_cpu, shape, strides, dtype)
@@ -82,4 +81,5 @@ class PyTorch(Framework):
         return None
 
     def shorten(self, result: Array, length: int) -> Array:
-        return result.resize_(length) if result.ndim == 1 else result[:length]  # half the cost
+        # Resizing costs half as much as slicing.
+        return result.resize_(length) if result.ndim == 1 else result[:length]

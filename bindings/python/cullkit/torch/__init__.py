@@ -1,6 +1,6 @@
 """Custom operators with PyTorch's and torchvision's signatures, for autograd and `torch.compile`.
 
-Importing this imports PyTorch, and registers them under `torch.ops.cullkit`.
+Importing this module imports PyTorch, and registers the operators under `torch.ops.cullkit`.
 """
 
 from ._boxes import batched_nms, detect, nms, nms_padded

@@ -8,7 +8,9 @@ from torch import Tensor
 
 from .. import _detect as detecting
 from .. import _nms as suppressing
+from .._declaration import Arguments
 from .._detect import Detections
+from ._derived import Carried, derive
 from ._register import operator
 
 
@@ -38,180 +40,95 @@ def batched_nms(boxes: Tensor, scores: Tensor, idxs: Tensor, iou_threshold: floa
     return kept
 
 
-def _fake_padded(
-    boxes: Tensor,
-    scores: Tensor,
-    max_output: int | None,
-    max_candidates: int | None,
-    return_suppressors: bool,
-    *_: Any,
-) -> list[Tensor]:
+def _fake_padded(arguments: Arguments) -> list[Tensor]:
+    boxes, scores, slots = arguments["boxes"], arguments["scores"], arguments["max_output"]
     *batch, count = scores.shape
-    slots = _at_most(count, max_candidates) if max_output is None else max_output
+    if slots is None:
+        slots = _at_most(count, arguments["max_candidates"])
     results = [
         boxes.new_empty((*batch, slots), dtype=torch.int64),
         boxes.new_empty(batch, dtype=torch.int32),
     ]
-    return (
-        [*results, boxes.new_empty(scores.shape, dtype=torch.int64)]
-        if return_suppressors
-        else results
-    )
+    if arguments["return_suppressors"]:
+        results.append(boxes.new_empty(scores.shape, dtype=torch.int64))
+    return results
 
 
-@operator(_fake_padded)
-def _nms_padded(
-    boxes: Tensor,
-    scores: Tensor,
-    max_output: int | None,
-    max_candidates: int | None,
-    return_suppressors: bool,
-    iou_threshold: float,
-    valid: Tensor | None,
-    classes: Tensor | None,
-    score_threshold: float | None,
-    box_format: str,
-    metric: str,
-    iou_inclusive: bool,
-    score_inclusive: bool,
-) -> list[Tensor]:
-    return list(suppressing.nms_padded(**locals()))
+def _as_tuple(tensors: list[Tensor]) -> tuple[Tensor, ...]:
+    return tuple(tensors)
 
 
-def nms_padded(
-    boxes: Tensor,
-    scores: Tensor,
-    iou_threshold: float,
-    *,
-    valid: Tensor | None = None,
-    classes: Tensor | None = None,
-    score_threshold: float | None = None,
-    max_output: int | None = None,
-    box_format: str = "xyxy",
-    metric: str = "iou",
-    max_candidates: int | None = None,
-    iou_inclusive: bool = False,
-    score_inclusive: bool = False,
-    return_suppressors: bool = False,
-) -> tuple[Tensor, ...]:
-    """`cullkit.nms_padded`."""
-    results = _nms_padded(
-        boxes, scores, max_output, max_candidates, return_suppressors, iou_threshold, valid,
-        classes, score_threshold, box_format, metric, iou_inclusive, score_inclusive,
-    )  # fmt: skip
-    return tuple(results)
+nms_padded = derive(
+    suppressing.nms_padded,
+    fake=_fake_padded,
+    to_tensors=list,
+    from_tensors=_as_tuple,
+    required="""boxes scores max_output max_candidates return_suppressors iou_threshold valid
+        classes score_threshold box_format metric iou_inclusive score_inclusive""",
+    carried={},
+)
 
 
-def _fake_detect(
-    head: Tensor,
-    boxes: Tensor | None,
-    num_classes: int | None,
-    multi_label: bool,
-    max_candidates: int | None,
-    max_detections: int | None,
-    layout: str,
-    box_format: str,
-    has_objectness: bool,
-    return_extras: bool,
-    *_: Any,
-) -> list[Tensor]:
-    channels = detecting.classes_and_extras(
-        head.shape, layout, boxes is not None, has_objectness, box_format
-    )
-    classes = channels if num_classes is None else num_classes
-    candidates = head.shape[1 if layout == "channels_last" else 2] * (classes if multi_label else 1)
-    slots = _at_most(candidates, max_candidates) if max_detections is None else max_detections
+def _fake_detect(arguments: Arguments) -> list[Tensor]:
+    head, boxes, slots = arguments["head"], arguments["boxes"], arguments["max_detections"]
+    channels = detecting.classes_and_extras(head.shape, boxes is None, arguments)
+    classes = channels if arguments["num_classes"] is None else arguments["num_classes"]
+    if slots is None:
+        count = head.shape[1 if arguments["layout"] == "channels_last" else 2]
+        candidates = count * classes if arguments["multi_label"] else count
+        slots = _at_most(candidates, arguments["max_candidates"])
     shape = head.shape[0], slots
     real = torch.promote_types(head.dtype, torch.float32)
     box_real = real if boxes is None else torch.promote_types(boxes.dtype, torch.float32)
     results = [
-        head.new_empty((*shape, detecting.columns_of(box_format)), dtype=box_real),
+        head.new_empty((*shape, detecting.box_columns(arguments["box_format"])), dtype=box_real),
         *(head.new_empty(shape, dtype=dtype) for dtype in (real, torch.int64, torch.int64)),
         head.new_empty(shape[:1], dtype=torch.int32),
     ]
-    return (
-        [*results, head.new_empty((*shape, channels - classes), dtype=real)]
-        if return_extras
-        else results
-    )
+    if arguments["return_extras"]:
+        results.append(head.new_empty((*shape, channels - classes), dtype=real))
+    return results
 
 
-@operator(_fake_detect)
-def _detect(
-    head: Tensor,
-    boxes: Tensor | None,
-    num_classes: int | None,
-    multi_label: bool,
-    max_candidates: int | None,
-    max_detections: int | None,
-    layout: str,
-    box_format: str,
-    has_objectness: bool,
-    return_extras: bool,
-    score_threshold: float | None,
-    iou_threshold: float,
-    class_agnostic: bool,
-    metric: str,
-    angle_after_box: bool,
-    sigmoid: bool,
-    background_class: int | None,
-    class_filter: Tensor | None,
-    class_ids: Sequence[int] | None,
-    scale: Tensor | None,
-    offset: Tensor | None,
-    clip: Tensor | None,
-    iou_inclusive: bool,
-    score_inclusive: bool,
-) -> list[Tensor]:
-    options: dict[str, Any] = dict(
-        locals(), class_filter=class_filter if class_ids is None else class_ids
-    )
-    del options["class_ids"]
-    return detecting.arrays_of(detecting.detect(**options))
+def _detached(value: Tensor | None) -> Tensor | None:
+    return None if value is None else value.detach()
 
 
-def _per_image(head: Tensor, given: Any) -> Tensor | None:
-    if given is None or isinstance(given, Tensor):
-        return None if given is None else given.detach()
-    values = torch.tensor(given, dtype=torch.float64, device=head.device)
-    return values.expand(head.shape[0], 2) if isinstance(given, tuple) else values
+def _per_image(head: Tensor, value: Any) -> Tensor | None:
+    if value is None or isinstance(value, Tensor):
+        return None if value is None else value.detach()
+    values = torch.tensor(value, dtype=torch.float64, device=head.device)
+    return values.expand(head.shape[0], 2) if isinstance(value, tuple) else values
 
 
-def detect(
-    head: Tensor,
-    *,
-    num_classes: int | None = None,
-    score_threshold: float | None = 0.25,
-    iou_threshold: float = 0.45,
-    multi_label: bool = False,
-    class_agnostic: bool = False,
-    max_candidates: int | None = None,
-    max_detections: int | None = 300,
-    boxes: Tensor | None = None,
-    layout: str = "channels_first",
-    box_format: str = "cxcywh",
-    metric: str = "iou",
-    angle_after_box: bool = False,
-    has_objectness: bool = False,
-    sigmoid: bool = False,
-    background_class: int | None = None,
-    class_filter: Any = None,
-    scale: Any = None,
-    offset: Any = None,
-    clip: Any = None,
-    return_extras: bool = False,
-    iou_inclusive: bool = False,
-    score_inclusive: bool = False,
-) -> Detections:
-    """`cullkit.detect`."""
-    as_tensor = class_filter if isinstance(class_filter, Tensor) else None
-    listed = class_filter is not None and as_tensor is None
-    results = _detect(
-        head.detach(), None if boxes is None else boxes.detach(), num_classes, multi_label,
-        max_candidates, max_detections, layout, box_format, has_objectness, return_extras,
-        score_threshold, iou_threshold, class_agnostic, metric, angle_after_box, sigmoid,
-        background_class, as_tensor, detecting.wanted_classes(class_filter) if listed else None,
-        _per_image(head, scale), _per_image(head, offset), _per_image(head, clip),
-        iou_inclusive, score_inclusive,
-    )  # fmt: skip
-    return Detections(*results)
+def _class_ids(class_filter: Any) -> list[int] | None:
+    """A schema has no unions, so a filter that is not a tensor has an argument of its own."""
+    if class_filter is None or isinstance(class_filter, Tensor):
+        return None
+    return detecting.wanted_classes(class_filter)
+
+
+def _as_detections(tensors: list[Tensor]) -> Detections:
+    return Detections(*tensors)
+
+
+detect = derive(
+    detecting.detect,
+    fake=_fake_detect,
+    to_tensors=detecting.arrays_of,
+    from_tensors=_as_detections,
+    required="""head boxes num_classes multi_label max_candidates max_detections layout box_format
+        has_objectness return_extras score_threshold iou_threshold class_agnostic metric
+        angle_after_box sigmoid background_class class_filter class_ids scale offset clip
+        iou_inclusive score_inclusive""",
+    carried={
+        "head": Carried(lambda head: head.detach()),
+        "boxes": Carried(_detached),
+        "class_filter": Carried(
+            pack=lambda value: value if isinstance(value, Tensor) else None,
+            unpack=lambda value, class_ids: value if class_ids is None else class_ids,
+        ),
+        "class_ids": Carried(_class_ids, annotation=Sequence[int] | None),
+        **dict.fromkeys(("scale", "offset", "clip"), Carried(_per_image)),
+    },
+)

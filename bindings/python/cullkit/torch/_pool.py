@@ -14,7 +14,7 @@ OutputSize = int | Sequence[int | None]
 
 
 class Pooling:
-    """For one number of spatial axes. The batch axis is optional."""
+    """The pooling functions for one number of spatial axes. The batch axis is optional."""
 
     def __init__(self, names: str) -> None:
         self.names = names
@@ -33,7 +33,7 @@ class Pooling:
         ceil_mode: bool = False,
         return_indices: bool = False,
     ) -> Any:
-        """The maximum of each window, and with return_indices also where it is."""
+        """The maximum of each window, and with return_indices also each maximum's index."""
         window = self._window(kernel_size, stride, padding, dilation)
         return self._maxima(input, [], window, ceil_mode, return_indices)
 

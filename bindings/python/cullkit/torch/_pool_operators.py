@@ -1,10 +1,10 @@
 """Pooling's operators, their result shapes for tracing, and their gradients.
 
-`window` is the kernel, stride, padding and dilation of each axis, in one flat list. Without one, a
-pool is adaptive, and gives `size`.
+`window` is the kernel, stride, padding and dilation of each axis, in one flat list. With no window,
+a pool is adaptive, and gives `size`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -18,12 +18,12 @@ Numbers = Sequence[int]
 
 
 def _sliding(window: Numbers, ceil_mode: bool) -> dict[str, Any]:
-    kernel, stride, padding, dilation = (tuple(window[i::4]) for i in range(4))
+    window = tuple(window)
     return {
-        "kernel": kernel,
-        "stride": stride,
-        "padding": padding,
-        "dilation": dilation,
+        "kernel": window[0::4],
+        "stride": window[1::4],
+        "padding": window[2::4],
+        "dilation": window[3::4],
         "ceil_mode": ceil_mode,
     }
 
@@ -154,50 +154,68 @@ def max_unpool_backward(grad: Tensor, indices: Tensor) -> Tensor:
     return result
 
 
-def _differentiate(forward: Any, gradient: Any, saved: Any = lambda inputs, output: ()) -> None:
-    """gradient(grad, the first input's size and layout, the other inputs, *the saved tensors)."""
+def _differentiate(forward: Any, gradient: Callable[..., Any], saved: str | None = None) -> None:
+    """Registers gradient(grad, ctx, the saved tensor if any).
+
+    ctx has the `input_size` and `channels_last` of forward's first argument, and forward's other
+    `options` by name. `saved` names an argument, or "indices" for the second result.
+    """
+    names = [argument.name for argument in forward._schema.arguments]
+    no_gradients = [None] * (len(names) - 1)
 
     def remember(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
-        x, *others = inputs
-        ctx.like = x.shape[2:], is_channels_last(x.shape, x.stride())
-        ctx.others = [None if isinstance(value, Tensor) else value for value in others]
-        ctx.save_for_backward(*saved(inputs, output))
+        x, options = inputs[0], dict(zip(names, inputs, strict=True))
+        if saved:
+            ctx.save_for_backward(options.pop(saved) if saved in options else output[1])
+        options.pop(names[0], None)  # ctx must hold tensors only through save_for_backward
+        ctx.options = options
+        ctx.input_size, ctx.channels_last = x.shape[2:], is_channels_last(x.shape, x.stride())
 
     def backward(ctx: Any, grad: Tensor, *_: object) -> tuple[Any, ...]:
-        return gradient(grad, ctx.like, ctx.others, *ctx.saved_tensors), *[None] * len(ctx.others)
+        return gradient(grad, ctx, *ctx.saved_tensors), *no_gradients
 
     torch.library.register_autograd(forward, backward, setup_context=remember)
 
 
-def _of_maxima(grad: Tensor, like: Any, others: Any, indices: Tensor) -> Any:
-    return max_pool_backward(grad, *like, indices, *others[1:])
+def _of_maxima(grad: Tensor, ctx: Any, indices: Tensor) -> Any:
+    window, ceil_mode = ctx.options["window"], ctx.options["ceil_mode"]
+    return max_pool_backward(grad, ctx.input_size, ctx.channels_last, indices, window, ceil_mode)
 
 
-def _gathered(grad: Tensor, like: Any, others: Any, indices: Tensor) -> Any:
+def _of_maxima_without_indices(grad: Tensor, ctx: Any, x: Tensor) -> Any:
+    """For a graph that was traced without gradients."""
+    return _of_maxima(grad, ctx, max_pool_with_indices(x, **ctx.options)[1])
+
+
+def _window_options(ctx: Any) -> dict[str, Any]:
+    """The options that avg_pool and avg_pool_backward share."""
+    names = "window", "ceil_mode", "count_include_pad", "divisor"
+    return {name: ctx.options[name] for name in names}
+
+
+def _of_means(grad: Tensor, ctx: Any) -> Any:
+    return avg_pool_backward(grad, ctx.input_size, ctx.channels_last, **_window_options(ctx))
+
+
+def _averaged(grad: Tensor, ctx: Any) -> Any:
+    return avg_pool(grad, [] if ctx.options["window"] else ctx.input_size, **_window_options(ctx))
+
+
+def _gathered(grad: Tensor, ctx: Any, indices: Tensor) -> Any:
     return max_unpool_backward(grad, indices)
 
 
-def _scattered(grad: Tensor, like: Any, others: Any, indices: Tensor) -> Tensor:
-    zeros = grad.new_zeros((*grad.shape[:2], *like[0]))
+def _scattered(grad: Tensor, ctx: Any, indices: Tensor) -> Tensor:
+    zeros = grad.new_zeros((*grad.shape[:2], *ctx.input_size))
     return (
         zeros.flatten(2).scatter_add(2, indices.flatten(2).long(), grad.flatten(2)).view_as(zeros)
     )
 
 
-_differentiate(max_pool_with_indices, _of_maxima, lambda inputs, output: output[1:])
-_differentiate(max_pool_backward, _gathered, lambda inputs, output: inputs[3:4])
-_differentiate(max_unpool, _gathered, lambda inputs, output: inputs[1:2])
-_differentiate(max_unpool_backward, _scattered, lambda inputs, output: inputs[1:2])
-_differentiate(avg_pool, lambda grad, like, others: avg_pool_backward(grad, *like, *others[1:]))
-_differentiate(
-    avg_pool_backward,
-    lambda grad, like, others: avg_pool(grad, [] if others[2] else like[0], *others[2:]),
-)
-# For a graph that was traced without gradients.
-_differentiate(
-    max_pool,
-    lambda grad, like, others, x: _of_maxima(
-        grad, like, others, max_pool_with_indices(x, *others)[1]
-    ),
-    lambda inputs, output: inputs[:1],
-)
+_differentiate(max_pool, _of_maxima_without_indices, saved="x")
+_differentiate(max_pool_with_indices, _of_maxima, saved="indices")
+_differentiate(max_pool_backward, _gathered, saved="indices")
+_differentiate(max_unpool, _gathered, saved="indices")
+_differentiate(max_unpool_backward, _scattered, saved="indices")
+_differentiate(avg_pool, _of_means)
+_differentiate(avg_pool_backward, _averaged)

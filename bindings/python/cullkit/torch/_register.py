@@ -3,7 +3,7 @@ from typing import Any
 
 import torch
 
-# torch.library.custom_op does the same with several times the cost for each call.
+# torch.library.custom_op registers operators too, at several times the cost for each call.
 _LIBRARY = torch.library.Library("cullkit", "DEF")
 
 
@@ -13,7 +13,7 @@ def operator(fake: Callable[..., Any], *tags: torch.Tag) -> Callable[[Callable[.
     def register(function: Callable[..., Any]) -> Any:
         name = function.__name__.lstrip("_")
         schema = torch.library.infer_schema(function, mutates_args=(), op_name=name)
-        # A result's layout follows its input's, so the compiler may not change that.
+        # A result's layout follows its input's, so the compiler may not change strides.
         _LIBRARY.define(
             schema, tags=(torch.Tag.pt2_compliant_tag, torch.Tag.needs_exact_strides, *tags)
         )

@@ -1,0 +1,77 @@
+"""Gives a declared function its body.
+
+For `box_overlap` the body is, in effect:
+
+    call = Call(declaration)
+    call.give("boxes", boxes, "boxes")
+    call.give("others", others, "others")
+    call.option_values = (box_format, metric)
+    return call.run(out, workspace)
+"""
+
+import functools
+import inspect
+import typing
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+from ._call import Call
+from ._declaration import DECLARATIONS, Declaration, Input, Option
+from ._frameworks import is_array
+from ._plan import Outputs, Plan
+from ._source import Source
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def _take_roles(function: Callable[..., Any]) -> dict[str, Input | Option]:
+    """Leaves plain types in the signature, for `help` to show."""
+    annotations, roles = function.__annotations__, {}
+    for name, annotation in annotations.items():
+        if hasattr(annotation, "__metadata__"):
+            annotations[name], roles[name] = typing.get_args(annotation)
+        elif name not in ("out", "workspace", "return"):
+            raise TypeError(f"{function.__name__}: {name} is neither an Input nor an Option")
+    return roles
+
+
+def _giving_arrays(source: Source, roles: dict[str, Input | Option]) -> Iterator[str]:
+    for name, role in roles.items():
+        given = {"field": repr(role.field or name), "array": name, "name": repr(name)}
+        if isinstance(role, Input):
+            give = source.call_of(role.give or Call.give, self="call", **given)
+            yield f"if {name} is not None: {give}" if role.optional else give
+        elif role.if_array:
+            seen = source.call_of(role.if_array, self="call", **given)
+            yield f"if {source.name_of(is_array)}({name}): {name} = {seen}"
+
+
+def planned_by(
+    planner: Callable[[Plan], Outputs], *, trims: bool = False, run: Callable[..., Any] = Call.run
+) -> Callable[[_Function], _Function]:
+    """Makes a public function from a signature and a docstring.
+
+    Args:
+        planner: Opens the C operator, and says what the outputs are.
+        trims: A call waits for the counts, which are no result, and cuts the first result to them.
+        run: Wraps `Call.run`. Takes `call` and any of the function's arguments, by their names.
+    """
+
+    def declare(declared: _Function) -> Any:
+        roles = _take_roles(declared)
+        options = {name: role for name, role in roles.items() if isinstance(role, Option)}
+        declaration, source = Declaration(options, planner, trims), Source()
+        body = [
+            f"call = {source.name_of(Call)}({source.name_of(declaration)})",
+            *_giving_arrays(source, roles),
+            f"call.option_values = ({''.join(f'{name}, ' for name in options)})",
+            f"return {source.call_of(run, self='call')}",
+        ]
+        signature = inspect.signature(declared)
+        function = source.function(
+            declared.__name__, [*signature.parameters.values()], signature.return_annotation, body
+        )
+        DECLARATIONS[function] = declaration
+        return functools.update_wrapper(function, declared)
+
+    return declare

@@ -1,0 +1,108 @@
+"""Derives a PyTorch operator, and a function that calls it, from a declared function."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from inspect import Parameter
+from typing import Any, NamedTuple, ParamSpec, TypeVar
+
+from torch import Tensor
+
+from .._declaration import DECLARATIONS
+from .._frameworks import Array
+from .._source import Source
+from ._register import operator
+
+_Parameters = ParamSpec("_Parameters")
+_Plain = TypeVar("_Plain")
+_Result = TypeVar("_Result")
+
+# An operator allocates its own results, with PyTorch's index type.
+_LEFT_OUT = ("index_dtype", "out", "workspace")
+
+
+class Carried(NamedTuple):
+    """An operator's argument that is not simply the function's argument of that name.
+
+    Each hook takes any arguments by their names, and the carried argument also as `value`.
+    """
+
+    pack: Callable[..., Any]
+    """Gives the operator's argument from the function's."""
+    unpack: Callable[..., Any] | None = None
+    """Gives the plain function's argument from the operator's."""
+    annotation: Any = None
+    """The type of an argument that only the operator has. Its default is None."""
+
+
+def _as_tensor(parameter: Parameter) -> Parameter:
+    required = parameter.default is parameter.empty
+    return parameter.replace(annotation=Tensor if required else Tensor | None)
+
+
+def _schema(
+    function: Callable[..., Any], first: list[str], carried: Mapping[str, Carried]
+) -> list[Parameter]:
+    options, kind = DECLARATIONS[function].options, Parameter.POSITIONAL_OR_KEYWORD
+    parameters = {
+        name: (each if name in options else _as_tensor(each)).replace(kind=kind)
+        for name, each in inspect.signature(function).parameters.items()
+        if name not in _LEFT_OUT
+    }
+    for name, each in carried.items():
+        if each.annotation:
+            parameters[name] = Parameter(name, kind, default=None, annotation=each.annotation)
+    required = [parameters.pop(name).replace(default=Parameter.empty) for name in first]
+    return [*required, *parameters.values()]
+
+
+def derive(
+    function: Callable[_Parameters, _Plain],
+    *,
+    fake: Callable[[dict[str, Any]], list[Tensor]],
+    to_tensors: Callable[[_Plain], list[Tensor]],
+    from_tensors: Callable[[list[Tensor]], _Result],
+    required: str,
+    carried: Mapping[str, Carried],
+) -> Callable[_Parameters, _Result]:
+    """Registers an operator of `function`'s name, and gives a function that calls the operator.
+
+    Both have `function`'s parameters, less `_LEFT_OUT`.
+
+    Args:
+        fake: Gives empty results from the operator's arguments, by name.
+        required: The names that start the schema. Exported graphs hold this order, so the order
+            never changes. Every other parameter follows, with its default.
+    """
+    name, source = function.__name__, Source()
+    schema = _schema(function, required.split(), carried)
+    public = [
+        _as_tensor(each)
+        if each.annotation == (Array if each.default is each.empty else Array | None)
+        else each
+        for each in inspect.signature(function).parameters.values()
+        if each.name not in _LEFT_OUT
+    ]
+
+    def packed(name: str) -> str:
+        return source.call_of(carried[name].pack, value=name) if name in carried else name
+
+    def unpacked(name: str) -> str:
+        unpack = name in carried and carried[name].unpack
+        return source.call_of(unpack, value=name) if unpack else name
+
+    def define(parameters: list[Parameter], returns: Any, outer: Any, inner: str) -> Any:
+        return source.function(
+            name, parameters, returns, [f"return {source.name_of(outer)}({inner})"]
+        )
+
+    by_name = ", ".join(f"{each.name!r}: {each.name}" for each in schema)
+    fake_kernel = define(schema, list[Tensor], fake, f"{{{by_name}}}")
+    keywords = ", ".join(f"{each.name}={unpacked(each.name)}" for each in public)
+    kernel = define(schema, list[Tensor], to_tensors, f"{source.name_of(function)}({keywords})")
+    registered = source.name_of(operator(fake_kernel)(kernel))
+    in_order = ", ".join(packed(each.name) for each in schema)
+    derived: Callable[_Parameters, _Result] = define(
+        public, from_tensors.__annotations__["return"], from_tensors, f"{registered}({in_order})"
+    )
+    derived.__module__, derived.__doc__ = fake.__module__, f"`cullkit.{name}`."
+    return derived
