@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 import torch
 
+# PyTorch's oracles run on tiny tensors, where its thread pool costs far more than the work.
+torch.set_num_threads(1)
+
 
 @pytest.fixture
 def cuda():

@@ -7,9 +7,15 @@ import cullkit.torch as ours
 import pytest
 import torch
 import torchvision
+from torch._inductor import config as inductor
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.nn import functional
 from torch.utils._python_dispatch import TorchDispatchMode
+
+# Inductor's probes for vector instructions, its vector headers and its worker processes take far
+# longer than the few small kernels that it compiles here.
+inductor.cpp.vec_isa_ok = False
+inductor.compile_threads = 1
 
 POOLS = [
     ("max_pool1d", (2, 3, 11), (3, 2, 1, 2, True, True)),
