@@ -36,7 +36,7 @@ class Input:
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Option:
-    """A value that a plan depends on. Without `read` or `convert`, only the planner uses it."""
+    """A value that a plan depends on. Without `read` or `convert`, no C field is set."""
 
     read: Callable[[Any, str], Any] | None = None
     """read(value, name) gives the C field's value, or None to keep C's default."""

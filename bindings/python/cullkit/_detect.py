@@ -205,7 +205,7 @@ def detect(
     out: Any = None,
     workspace: Array | None = None,
 ) -> Detections:
-    """Turns a detector's raw output into detections. Never waits, so a graph can capture it.
+    """Turns a detector's raw output into detections. Never waits, so a call can be captured.
 
     A score is objectness times class, after any sigmoid. Ties go to the lower box, then class.
 

@@ -73,8 +73,8 @@ def describe(
     )
 
 
-# A capsule of this name points at a ManagedTensor that nobody has taken. The prototypes are private,
-# as other packages alter the prototypes in ctypes.pythonapi.
+# A capsule of this name points at a ManagedTensor that nobody has taken. The prototypes are
+# private, as other packages alter the prototypes in ctypes.pythonapi.
 CAPSULE_NAME = b"dltensor"
 capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)

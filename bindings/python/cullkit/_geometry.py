@@ -87,7 +87,7 @@ def _unpooled(name: str, options: Arguments, shape: Sequence[int]) -> Fields:
     return {name: spatial_sizes(options[name], shape, name)}
 
 
-# A planner checks the number of axes before these are converted.
+# A planner checks the number of axes before a pooling option is converted.
 EachAxis = Annotated[Sizes, Option(convert=_each_axis)]
 Stride = Annotated[Sizes | None, Option(convert=_stride)]
 BothEnds = Annotated[Padding, Option(convert=_padding)]

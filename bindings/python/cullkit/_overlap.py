@@ -22,7 +22,7 @@ def box_overlap(
     out: Any = None,
     workspace: Array | None = None,
 ) -> Array:
-    """The overlap of every pair, as `nms` measures it. Never waits for a GPU.
+    """The overlap of every pair, by the rules of `nms`. Never waits for a GPU.
 
     Args:
         boxes: [N, K] or [B, N, K] floats, in a `box_format` of `nms`.

@@ -25,7 +25,7 @@ def _score_threshold(name: str, options: Arguments, shape: Sequence[int]) -> Fie
     return {name: -math.inf if options[name] is None else read(options[name], name)}
 
 
-# Each goes to the C field of the parameter's name.
+# Parameters that go to the C field of the parameter's name.
 InputArray = Annotated[Array, Input()]
 OptionalArray = Annotated[Array | None, Input(optional=True)]
 Flag = Annotated[bool, Option(flag)]
@@ -37,9 +37,9 @@ BoxFormat = Annotated[str, Option(one_of(_BOX_FORMATS))]
 Metric = Annotated[str, Option(one_of(_METRICS))]
 ScoreThreshold = Annotated[float | None, Option(convert=_score_threshold)]
 
-# Goes to the C field `input`.
+# An array for the C field `input`.
 MainInput = Annotated[Array, Input("input")]
 
-# These set no C field: they choose the outputs.
+# Options that choose the outputs, and set no C field.
 OutputFlag = Annotated[bool, Option()]
 IndexType = Annotated[Any, Option()]

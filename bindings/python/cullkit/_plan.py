@@ -50,7 +50,7 @@ class Plan:
         option_values: Sequence[Any],
         inputs: Sequence[tuple[str, str, Layout]],
     ) -> None:
-        """Each input is its C field, the caller's name for it, and its layout."""
+        """Each input is a C field, the caller's name for the array, and a layout."""
         self._declared = declared
         self.options = dict(zip(declared.options, option_values, strict=True))
         _, first_name, first_layout = inputs[0]

@@ -409,7 +409,7 @@ TENSORS = pytest.mark.parametrize("put", ["torch-cpu", "torch-cuda"], indirect=T
 
 @pytest.fixture
 def spy(monkeypatch):
-    """Operators keep the library's functions, so none may outlive the spy or come before it."""
+    """Cached operators hold the library's functions, so the caches start and end empty."""
 
     def forget_operators():
         _call._PLANS.clear()

@@ -13,7 +13,7 @@ from torch.nn import functional
 from torch.utils._python_dispatch import TorchDispatchMode
 
 # Inductor's probes for vector instructions, its vector headers and its worker processes take far
-# longer than the few small kernels that it compiles here.
+# longer than the few small kernels that these tests compile.
 inductor.cpp.vec_isa_ok = False
 inductor.compile_threads = 1
 

@@ -1,4 +1,4 @@
-"""JAX's arrays cannot be written, so a result is the library's tensor, which JAX then takes over."""
+"""JAX's arrays cannot be written, so the library allocates a result, and JAX takes it over."""
 
 import ctypes
 import functools

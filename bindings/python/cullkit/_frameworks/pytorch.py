@@ -38,7 +38,7 @@ class PyTorch(Framework):
         return layout, array.data_ptr(), array
 
     def place(self, device: int) -> tuple[int, Hashable]:
-        # PyTorch's public functions take several microseconds to wrap these private ones.
+        # PyTorch's public functions take several microseconds to wrap the private functions.
         native = self.module._C
         if native._is_tracing() or (native._len_torch_dispatch_stack() and self._makes_graph()):
             raise ArgumentTypeError("a trace would leave this call out: use cullkit.torch")
