@@ -30,61 +30,19 @@ if(CULLKIT_STATIC)
 else()
   add_library(cullkit SHARED)
 endif()
-target_sources(cullkit PRIVATE
-  src/api/class_nms.cpp
-  src/api/context.cpp
-  src/api/detect.cpp
-  src/api/managed_tensor.cpp
-  src/api/nms.cpp
-  src/api/overlap.cpp
-  src/api/pool.cpp
-  src/api/soft_nms.cpp
-  src/api/sort.cpp
-  src/api/status.cpp
-  src/api/tvm_filter.cpp
-  src/api/tvm_nms.cpp
-  src/api/unpool.cpp
-  src/core/cpu/device.cpp
-  src/core/tensor.cpp
-  src/front/cpu/class_nms.cpp
-  src/front/cpu/detect.cpp
-  src/front/cpu/tvm.cpp
-  src/nms/cpu/nms.cpp
-  src/nms/cpu/pairs.cpp
-  src/nms/cpu/soft.cpp
-  src/pool/arrange.cpp
-  src/pool/axis.cpp
-  src/pool/cpu/backward.cpp
-  src/pool/cpu/forward.cpp
-  src/pool/cpu/unpool.cpp
-  src/sort/cpu/sort.cpp
-  src/sort/row_axes.cpp)
 add_library(cullkit::cullkit ALIAS cullkit)
 
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp src/*.cu)
 if(CULLKIT_CUDA)
-  target_sources(cullkit PRIVATE
-    src/core/cuda/device.cu
-    src/front/cuda/class_nms.cu
-    src/front/cuda/detect.cu
-    src/front/cuda/tvm.cu
-    src/nms/cuda/lists.cu
-    src/nms/cuda/nms.cu
-    src/nms/cuda/pairs.cu
-    src/nms/cuda/soft.cu
-    src/pool/cuda/argmax.cu
-    src/pool/cuda/average.cu
-    src/pool/cuda/backward.cu
-    src/pool/cuda/forward.cu
-    src/pool/cuda/max.cu
-    src/pool/cuda/unpool.cu
-    src/sort/cuda/radix.cu
-    src/sort/cuda/sort.cu)
+  list(FILTER sources EXCLUDE REGEX "/no_cuda\\.cpp$")
+  target_include_directories(cullkit SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
   # The namespace keeps a static build apart from a program's own CUB.
   target_compile_definitions(cullkit PRIVATE CULL_WITH_CUDA
     $<$<COMPILE_LANGUAGE:CUDA>:THRUST_CUB_WRAPPED_NAMESPACE=cull>)
 else()
-  target_sources(cullkit PRIVATE src/core/no_cuda.cpp)
+  list(FILTER sources EXCLUDE REGEX "/cuda/[^/]*$")
 endif()
+target_sources(cullkit PRIVATE ${sources})
 
 target_include_directories(cullkit
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
@@ -95,6 +53,13 @@ target_include_directories(cullkit SYSTEM
 # Allowing for traps, GCC vectorises a loop with conditional float arithmetic only for AVX-512.
 target_compile_options(cullkit PRIVATE
   "$<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition;-fno-trapping-math>")
+
+# nvcc's -O is for the host's part of a file, which only chooses kernels: -O3 is not worth its time.
+string(REPLACE -O3 -O1 CMAKE_CUDA_FLAGS_RELEASE "${CMAKE_CUDA_FLAGS_RELEASE}")
+# Most C++ files take longer to read these than to compile themselves.
+foreach(header algorithm array cmath functional memory span sstream vector)
+  target_precompile_headers(cullkit PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:<${header}$<ANGLE-R>>")
+endforeach()
 
 set(exports ${PROJECT_SOURCE_DIR}/src/api/exports.map)
 target_link_options(cullkit PRIVATE

@@ -11,10 +11,11 @@ namespace cull {
 
 class Boxes : public Tensor {
  public:
-  Boxes(const char* name, const DLTensor* tensor, int32_t format) : Tensor(name, tensor, kFloats) {
+  Boxes(const char* name, const DLTensor* tensor, int32_t format)
+      : Tensor(name, tensor, kFloats), format_(format) {
     expect_present();
     const Shape given = shape();
-    const int columns = nms::columns_of(format);
+    const int columns = boxes::columns_of(format);
     const bool takes_more = format == CULL_BOX_LIDAR;
     if ((given.size() != 2 && given.size() != 3) ||
         (takes_more ? given.back() < columns : given.back() != columns)) {
@@ -43,8 +44,15 @@ class Boxes : public Tensor {
   }
   [[nodiscard]] int32_t per_image() const { return static_cast<int32_t>(shape()[batch().size()]); }
 
-  // For the views of this and its fellow tensors, whose axis 0 is the image.
+  // The first_axis for a view of the boxes or of a tensor that goes with them: axis 0 is the image.
   [[nodiscard]] int first_axis() const { return batch().empty() ? 1 : 0; }
+
+  [[nodiscard]] boxes::BoxTensor rows() const {
+    return boxes::BoxTensor::of_rows(view(first_axis()), format_);
+  }
+
+ private:
+  int32_t format_;
 };
 
 }  // namespace cull

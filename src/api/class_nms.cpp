@@ -1,10 +1,10 @@
-#include "front/class_nms.h"
+#include "dialects/class_nms.h"
 
 #include <array>
 #include <limits>
 #include <utility>
 
-#include "api/front.h"
+#include "api/segment_limits.h"
 
 using namespace cull;
 
@@ -30,7 +30,7 @@ void check(const cull_class_nms_options& options) {
   if (options.dialect == CULL_DIALECT_ONNX) check_iou_threshold(options.iou_threshold);
   check_number(options.score_threshold, "score_threshold");
   check_geometry(options.box_format, CULL_METRIC_IOU);
-  if (nms::columns_of(options.box_format) != 4) {
+  if (boxes::columns_of(options.box_format) != 4) {
     fail(CULL_UNSUPPORTED, "box_format: expected upright boxes in two dimensions, got ",
          options.box_format);
   }
@@ -52,31 +52,32 @@ class Call {
     if (boxes_.shape()[2] == 4)
       scores_.expect_shape({boxes_.shape()[0], shape[1], boxes_.shape()[1]});
     boxes_.expect_shape({shape[0], shape[2], 4});
-    front::check_list_limits(scores_, shape[0], shape[1], shape[2]);
+    check_segment_limits(scores_, shape[0], shape[1], shape[2]);
     for (const Tensor* scalar : {&cap_, &iou_, &least_}) scalar->expect_one_element();
 
     const cull_class_nms_options& options = nms_.options;
-    nms::Lists& lists = problem.lists;
-    lists.per_image = static_cast<int32_t>(shape[1]);
-    lists.follows_tvm = options.dialect == CULL_DIALECT_TVM;
-    lists.has_live_options = cap_ || iou_ || least_;
-    nms::Problem& engine = lists.problem;
+    nms::Segments& segments = problem.segments;
+    segments.per_image = static_cast<int32_t>(shape[1]);
+    const bool is_tvm = options.dialect == CULL_DIALECT_TVM;
+    if (is_tvm) dialects::follow_tvm(segments);
+    segments.live.any = cap_ || iou_ || least_;
+    nms::Problem& engine = segments.problem;
     engine.options.iou_threshold = options.iou_threshold;
     engine.options.score_threshold = options.score_threshold;
     engine.options.box_format = options.box_format;
-    engine.options.iou_inclusive = lists.follows_tvm ? 1 : 0;
+
     engine.images = static_cast<int32_t>(shape[0]);
     engine.boxes_per_image = engine.max_candidates = static_cast<int32_t>(shape[2]);
-    const int64_t without_cap = cap_ || lists.follows_tvm ? shape[2] : 0;
+    const int64_t without_cap = cap_ || is_tvm ? shape[2] : 0;
     engine.max_kept =
         capped(engine.boxes_per_image,
                options.max_output_per_class > 0 ? options.max_output_per_class : without_cap);
-    engine.boxes.dtype = boxes_.dtype();
+    engine.boxes.numbers.dtype = boxes_.dtype();
     engine.scores.dtype = scores_.dtype();
   }
 
   [[nodiscard]] std::array<int64_t, 2> output_shape() const {
-    return {problem.lists.count() * problem.lists.problem.max_kept, 3};
+    return {problem.segments.count() * problem.segments.problem.max_kept, 3};
   }
 
   bool bind(Workspace workspace) {
@@ -90,17 +91,17 @@ class Call {
     problem.selected = selected.view(problem.by_image ? 0 : 1);
     problem.selected_scores = scores.view(problem.by_image ? 0 : 1);
     problem.counts = problem.by_image ? counts.view(0) : counts.origin();
-    problem.lists.max_output = cap_.origin();
-    problem.lists.iou_threshold = iou_.origin();
-    problem.lists.score_threshold = least_.origin();
-    nms::Problem& engine = problem.lists.problem;
-    engine.boxes = boxes_.view(0);
+    problem.segments.live.max_output = cap_.origin();
+    problem.segments.live.iou_threshold = iou_.origin();
+    problem.segments.live.score_threshold = least_.origin();
+    nms::Problem& engine = problem.segments.problem;
+    engine.boxes.numbers = boxes_.view(0);
     engine.scores = scores_.view(0);
     std::swap(engine.scores.stride[1], engine.scores.stride[2]);
     return problem.groups() > 0;
   }
 
-  front::ClassNms problem;
+  dialects::ClassNms problem;
 
  private:
   void check_outputs(const Tensor& selected, const Tensor& scores, const Tensor& counts) {
@@ -108,7 +109,7 @@ class Call {
     counts.expect_present();
     const Shape shape = selected.shape();
     problem.by_image = shape.size() == 3;
-    const int64_t needed = problem.lists_in_group() * problem.lists.problem.max_kept;
+    const int64_t needed = problem.segments_in_group() * problem.segments.problem.max_kept;
     problem.rows = std::max(needed, shape.size() < 2 ? 0 : shape[shape.size() - 2]);
     if (problem.by_image) {
       selected.expect_shape({problem.groups(), problem.rows, 2});

@@ -1,9 +1,9 @@
-#include "front/detect.h"
+#include "detect/detect.h"
 
 #include <array>
 #include <utility>
 
-#include "api/front.h"
+#include "api/segment_limits.h"
 
 using namespace cull;
 
@@ -48,7 +48,7 @@ void check(const cull_detect_options& options) {
   }
   check_choice(options.layout, CULL_CHANNELS_LAST, "layout", "a CULL_CHANNELS_ constant");
   check_geometry(options.box_format, options.metric);
-  if (nms::columns_of(options.box_format) > front::Detect::kMostColumns) {
+  if (boxes::columns_of(options.box_format) > detect::Decoding::kMostColumns) {
     fail(CULL_UNSUPPORTED, "box_format: expected boxes in two dimensions, got 3D or LiDAR ones");
   }
   check_flag(options.angle_after_box, "angle_after_box");
@@ -74,14 +74,15 @@ class Call {
         offset_("offset", given_.offset, kFloats),
         clip_("clip", given_.clip, kFloats) {
     read_sizes();
-    nms::Problem& engine = problem.lists.problem;
-    const int64_t images = engine.images;
-    if (boxes_.shape().size() == 4) {
-      boxes_.expect_shape({images, problem.boxes, problem.classes, columns()});
+    const detect::Scoring& scoring = problem.scoring;
+    const int64_t images = scoring.images;
+    problem.decoding.box_for_each_class = boxes_.shape().size() == 4;
+    if (problem.decoding.box_for_each_class) {
+      boxes_.expect_shape({images, scoring.boxes, scoring.classes, columns()});
     } else {
-      boxes_.expect_shape({images, problem.boxes, columns()});
+      boxes_.expect_shape({images, scoring.boxes, columns()});
     }
-    filter_.expect_shape({problem.classes});
+    filter_.expect_shape({scoring.classes});
     for (const Tensor* pair : {&scale_, &offset_, &clip_}) {
       pair->shape().size() == 1 ? pair->expect_shape({images}) : pair->expect_shape({images, 2});
     }
@@ -93,25 +94,17 @@ class Call {
       fail(CULL_INVALID_ARGUMENT, "clip: expected none for rotated boxes, got one");
     }
 
-    problem.background = static_cast<int32_t>(options_.background_class);
-    problem.sigmoid = options_.sigmoid != 0;
-    problem.lists.has_words = problem.multi_label = options_.multi_label != 0;
-    problem.lists.labels = Divisor(problem.multi_label ? problem.classes : 1);
-    problem.lists.labels_compete = options_.class_agnostic != 0;
-    engine.options.iou_threshold = options_.iou_threshold;
-    engine.options.score_threshold = options_.score_threshold;
-    engine.options.box_format = options_.box_format;
-    engine.options.metric = options_.metric;
-    engine.options.iou_inclusive = options_.iou_inclusive;
-    engine.options.score_inclusive = options_.score_inclusive;
-    engine.max_candidates = capped(engine.boxes_per_image, options_.max_candidates);
-    engine.max_kept = capped(engine.max_candidates, options_.max_detections);
-    engine.boxes.dtype = (head_ ? head_ : boxes_).dtype();
-    engine.scores.dtype = channels().dtype() == Dtype::kFloat64 ? Dtype::kFloat64 : Dtype::kFloat32;
+    problem.scoring.background = static_cast<int32_t>(options_.background_class);
+    problem.scoring.sigmoid = options_.sigmoid != 0;
+    problem.scoring.multi_label = options_.multi_label != 0;
+    problem.scoring.class_values.dtype = channels().dtype();
+    problem.decoding.format = options_.box_format;
+    problem.decoding.boxes.numbers.dtype = (head_ ? head_ : boxes_).dtype();
+    pose_segments();
   }
 
   [[nodiscard]] std::array<int64_t, 2> output_shape() const {
-    return {problem.lists.problem.images, problem.lists.problem.max_kept};
+    return {problem.scoring.images, problem.suppressing.problem.max_kept};
   }
 
   bool bind(Workspace workspace) {
@@ -121,39 +114,40 @@ class Call {
     const Tensor indices("out_indices", given_.out_indices, kIndices);
     const Tensor extras("out_extras", given_.out_extras, kFloats);
     const Tensor counts("counts", given_.counts, kCounts);
-    nms::Problem& engine = problem.lists.problem;
+    nms::Problem& engine = problem.suppressing.problem;
+    detect::Writing& writing = problem.writing;
     const int64_t images = engine.images;
     for (const Tensor* output : {&extras, &indices, &classes, &scores, &boxes}) {
       if (output->shape().size() < 2) continue;
-      problem.slots = output->shape()[1];
-      engine.max_kept = capped(engine.max_kept, problem.slots);
+      writing.slots = output->shape()[1];
+      engine.max_kept = capped(engine.max_kept, writing.slots);
     }
-    boxes.expect_shape({images, problem.slots, columns()});
+    boxes.expect_shape({images, writing.slots, columns()});
     for (const Tensor* output : {&scores, &classes, &indices})
-      output->expect_shape({images, problem.slots});
-    extras.expect_shape({images, problem.slots, problem.extra_channels});
+      output->expect_shape({images, writing.slots});
+    extras.expect_shape({images, writing.slots, writing.extra_channels});
     counts.expect_present();
     counts.expect_shape({images});
     check_memory(device_.id(), {&head_, &boxes_, &scores_, &filter_, &scale_, &offset_, &clip_},
                  {&boxes, &scores, &classes, &indices, &extras, &counts}, workspace);
 
     bind_inputs();
-    problem.out_boxes = boxes.view(0);
-    problem.out_scores = scores.view(0);
-    problem.out_classes = classes.view(0);
-    problem.out_indices = indices.view(0);
-    problem.out_extras = extras.view(0);
-    problem.counts = counts.view(0);
+    writing.out_boxes = boxes.view(0);
+    writing.out_scores = scores.view(0);
+    writing.out_classes = classes.view(0);
+    writing.out_indices = indices.view(0);
+    writing.out_extras = extras.view(0);
+    writing.counts = counts.view(0);
     return images > 0;
   }
 
-  front::Detect problem;
+  detect::Problem problem;
 
  private:
   [[nodiscard]] const Tensor& channels() const { return head_ ? head_ : scores_; }
   [[nodiscard]] bool channels_first() const { return options_.layout == CULL_CHANNELS_FIRST; }
-  [[nodiscard]] int columns() const { return nms::columns_of(options_.box_format); }
-  [[nodiscard]] bool rotated() const { return nms::is_rotated(options_.box_format); }
+  [[nodiscard]] int columns() const { return boxes::columns_of(options_.box_format); }
+  [[nodiscard]] bool rotated() const { return boxes::is_rotated(options_.box_format); }
   [[nodiscard]] int angles_at_end() const {
     return head_ && rotated() && options_.angle_after_box == 0 ? 1 : 0;
   }
@@ -175,7 +169,7 @@ class Call {
     const int64_t boxes = shape[channels_first() ? 2 : 1];
     const int64_t all_channels = shape[channels_first() ? 1 : 2];
     const int64_t rest = all_channels - first_class() - angles_at_end();
-    if (angles_at_end() != 0) problem.lists.problem.angle_column = all_channels - 1;
+
     const int64_t classes =
         options_.num_classes == CULL_NO_LIMIT ? std::max<int64_t>(rest, 1) : options_.num_classes;
     if (rest < classes || (!head_ && rest != classes)) {
@@ -187,35 +181,64 @@ class Call {
       fail(CULL_INVALID_ARGUMENT, "background_class: expected one of ", classes, " classes, got ",
            options_.background_class);
     }
-    front::check_list_limits(tensor, 1, 1, std::max(boxes, classes));
+    check_segment_limits(tensor, 1, 1, std::max(boxes, classes));
     const int64_t candidates = options_.multi_label != 0 ? boxes * classes : boxes;
-    front::check_list_limits(tensor, shape[0], 1, candidates);
-    problem.boxes = static_cast<int32_t>(boxes);
-    problem.classes = static_cast<int32_t>(classes);
-    problem.extra_channels = rest - classes;
-    problem.lists.problem.images = static_cast<int32_t>(shape[0]);
-    problem.lists.problem.boxes_per_image = static_cast<int32_t>(candidates);
+    check_segment_limits(tensor, shape[0], 1, candidates);
+    problem.scoring.images = static_cast<int32_t>(shape[0]);
+    problem.scoring.boxes = static_cast<int32_t>(boxes);
+    problem.scoring.classes = static_cast<int32_t>(classes);
+    problem.writing.extra_channels = rest - classes;
   }
 
+  void pose_segments() {
+    const detect::Scoring& scoring = problem.scoring;
+    nms::Segments& segments = problem.suppressing;
+    const int32_t labels = scoring.multi_label ? scoring.classes : 1;
+    segments.labels = Divisor(labels);
+    segments.labels_compete = options_.class_agnostic != 0;
+    segments.has_entries = scoring.multi_label;
+    nms::Problem& engine = segments.problem;
+    engine.options.iou_threshold = options_.iou_threshold;
+    engine.options.score_threshold = options_.score_threshold;
+    engine.options.box_format = options_.box_format;
+    engine.options.metric = options_.metric;
+    engine.options.iou_inclusive = options_.iou_inclusive;
+    engine.options.score_inclusive = options_.score_inclusive;
+    engine.images = scoring.images;
+    engine.boxes_per_image = scoring.boxes * labels;
+    engine.max_candidates = capped(engine.boxes_per_image, options_.max_candidates);
+    engine.max_kept = capped(engine.max_candidates, options_.max_detections);
+    engine.boxes.numbers.dtype = problem.decoding.boxes.dtype();
+    engine.scores.dtype = scoring.score_dtype();
+  }
+
+  // The only code that knows which channel of a head holds what.
   void bind_inputs() {
     View all = channels().view(0);
     if (channels_first()) std::swap(all.stride[1], all.stride[2]);
-    problem.class_values = all.from(2, first_class());
-    problem.extras = problem.class_values.from(2, problem.classes);
-    if (options_.has_objectness != 0) problem.objectness = all.from(2, first_class() - 1);
-    View& boxes = problem.lists.problem.boxes;
-    boxes = head_ ? all : boxes_.origin();
-    if (!head_ && boxes) {
-      const size_t last = boxes_.shape().size() - 1;
-      boxes = {boxes.data,
-               {boxes_.byte_stride(0), boxes_.byte_stride(1), boxes_.byte_stride(last)},
-               boxes.dtype};
-      if (last == 3) problem.lists.label_stride = boxes_.byte_stride(2);
+    detect::Scoring& scoring = problem.scoring;
+    scoring.class_values = all.from(2, first_class());
+    if (options_.has_objectness != 0) scoring.objectness = all.from(2, first_class() - 1);
+    scoring.class_filter = filter_.view(0);
+
+    detect::Writing& writing = problem.writing;
+    writing.extras = scoring.class_values.from(2, scoring.classes);
+    writing.scale = scale_.view(0);
+    writing.offset = offset_.view(0);
+    writing.clip = clip_.view(0);
+
+    detect::Decoding& decoding = problem.decoding;
+    View rows = all;
+    if (decoding.box_for_each_class) {
+      const auto [data, stride, dtype] = boxes_.view<4>(0);
+      rows = {data, {stride[0], stride[1], stride[3]}, dtype};
+      decoding.class_stride = stride[2];
+    } else if (boxes_) {
+      rows = boxes_.view(0);
     }
-    problem.class_filter = filter_.view(0);
-    problem.scale = scale_.view(0);
-    problem.offset = offset_.view(0);
-    problem.clip = clip_.view(0);
+    decoding.boxes = boxes::BoxTensor::of_rows(rows, decoding.format);
+    if (angles_at_end() != 0)
+      decoding.boxes.angles = writing.extras.from(2, writing.extra_channels);
   }
 
   const cull_detect_options& options_;

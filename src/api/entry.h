@@ -1,8 +1,8 @@
-// What operators' entry points do alike. A Call is made from a handle and tensors, checks the
-// inputs, and has a problem, output_shape(), and bind(workspace), which checks the rest.
+// What operators' entry points do alike.
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 
 #include "api/barrier.h"
 #include "api/context.h"
@@ -11,6 +11,18 @@
 #include "core/tensor.h"
 
 namespace cull::entry {
+
+// One call of an operator. The constructor checks the inputs and sets the problem's sizes, dtypes
+// and flags, which is all that a query needs. The problem's own namespace has its run_cpu, run_cuda
+// and cuda_workspace_size.
+template <class Call, class Handle, class Tensors>
+concept CallOf = std::constructible_from<Call, const Handle*, const Tensors*> &&
+                 requires(Call call, const Device& device, Workspace workspace) {
+                   // Checks the outputs and the memory, finishes the problem, and says whether
+                   // there is any work.
+                   { call.bind(workspace) } -> std::same_as<bool>;
+                   run_cpu(device, call.problem);
+                 };
 
 template <class Tensors>
 Tensors read_tensors(const Tensors* tensors) {
@@ -30,6 +42,7 @@ cull_status create(const cull_context* context, const Options* given, const Opti
 }
 
 template <class Call, class Handle, class Tensors>
+  requires CallOf<Call, Handle, Tensors>
 cull_status output_shape(const Handle* handle, const Tensors* tensors, int32_t* ndim,
                          int64_t* shape) {
   return guarded([&] {
@@ -42,6 +55,7 @@ cull_status output_shape(const Handle* handle, const Tensors* tensors, int32_t* 
 }
 
 template <class Call, class Handle, class Tensors>
+  requires CallOf<Call, Handle, Tensors>
 cull_status workspace_size(const Handle* handle, const Tensors* tensors, size_t* bytes) {
   return guarded([&] {
     const Call call(handle, tensors);
@@ -53,8 +67,8 @@ cull_status workspace_size(const Handle* handle, const Tensors* tensors, size_t*
   });
 }
 
-// bind says whether there is anything to write.
 template <class Call, class Handle, class Tensors>
+  requires CallOf<Call, Handle, Tensors>
 cull_status run(const Handle* handle, const Tensors* tensors, Workspace workspace, void* stream) {
   return guarded([&] {
     Call call(handle, tensors);

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <cstdint>
 
+#include "boxes/geometry.h"
 #include "core/error.h"
-#include "nms/shapes/geometry.h"
 
 namespace cull {
 
@@ -37,7 +37,7 @@ inline void check_iou_threshold(double value) {
 inline void check_geometry(int32_t format, int32_t metric) {
   check_choice(format, CULL_BOX_LIDAR, "box_format", "a CULL_BOX_ constant");
   check_choice(metric, CULL_METRIC_DIOU, "metric", "a CULL_METRIC_ constant");
-  if (metric == CULL_METRIC_DIOU && nms::is_rotated(format)) {
+  if (metric == CULL_METRIC_DIOU && boxes::is_rotated(format)) {
     fail(CULL_UNSUPPORTED, "metric: expected IoU or IoS for rotated boxes, got DIoU");
   }
 }

@@ -1,8 +1,9 @@
+#include "overlap/overlap.h"
+
 #include <vector>
 
 #include "api/boxes.h"
 #include "api/entry.h"
-#include "nms/pairs.h"
 
 using namespace cull;
 
@@ -55,13 +56,13 @@ class Call {
     overlaps.expect_present();
     overlaps.expect_shape(output_shape());
     check_memory(device_.id(), {&rows_, &columns_}, {&overlaps}, workspace);
-    problem.row_boxes = rows_.view(rows_.first_axis());
-    problem.column_boxes = columns_.view(rows_.first_axis());
+    problem.row_boxes = rows_.rows();
+    problem.column_boxes = columns_.rows();
     problem.overlaps = overlaps.view(rows_.first_axis());
     return !overlaps.empty();
   }
 
-  nms::Pairs problem;
+  overlap::Problem problem;
 
  private:
   const Device& device_;

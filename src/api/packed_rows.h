@@ -1,10 +1,10 @@
 // Checks TVM's [B, N, K] rows.
 #pragma once
 
-#include "api/front.h"
-#include "front/tvm.h"
+#include "api/segment_limits.h"
+#include "dialects/tvm.h"
 
-namespace cull::front {
+namespace cull::dialects {
 
 inline void check_column(const Tensor& data, const char* option, int64_t first, int64_t count = 1) {
   if (first > data.shape()[2] - count) {
@@ -20,7 +20,7 @@ inline void check_not_negative(int64_t value, const char* name) {
 inline PackedRows packed_rows(const Tensor& data, int32_t score_index, int32_t id_index) {
   data.expect_rank(3, "[B, N, K]");
   const Shape shape = data.shape();
-  check_list_limits(data, shape[0], 1, shape[1]);
+  check_segment_limits(data, shape[0], 1, shape[1]);
   if (shape[2] > INT32_MAX) {
     fail(CULL_UNSUPPORTED, "data: expected under 2^31 columns, got shape ", to_string(shape));
   }
@@ -34,4 +34,4 @@ inline PackedRows packed_rows(const Tensor& data, int32_t score_index, int32_t i
           .id_index = id_index};
 }
 
-}  // namespace cull::front
+}  // namespace cull::dialects

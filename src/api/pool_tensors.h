@@ -44,7 +44,7 @@ class PlanesShape {
   size_t rank_;
 };
 
-// For tensors that passed every check. Says whether there is anything to write.
+// Gives the problem tensors that passed every check, and says whether there is anything to write.
 inline bool bind(Problem& problem, const Tensor& full, const Tensor& pooled,
                  const Tensor& indices) {
   if (problem.empty()) return false;

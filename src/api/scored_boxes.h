@@ -32,7 +32,7 @@ class ScoredBoxes {
     greedy.boxes_per_image = boxes_.per_image();
     greedy.max_candidates = capped(greedy.boxes_per_image, options.max_candidates);
     greedy.max_kept = capped(greedy.max_candidates, options.max_output);
-    greedy.boxes.dtype = boxes_.dtype();
+    greedy.boxes.numbers.dtype = boxes_.dtype();
     greedy.scores.dtype = scores_.dtype();
   }
 
@@ -50,7 +50,7 @@ class ScoredBoxes {
     return indices;
   }
 
-  // Checks the outputs, with one of the operator's own, whose view it gives.
+  // Checks the shared outputs and the operator's own one, and gives the view of `own_output`.
   View bind_with(const Tensor& own_output, const Device& device, Workspace workspace) {
     const Tensor indices = checked_indices();
     const Tensor counts("counts", given.counts, kCounts);
@@ -60,7 +60,7 @@ class ScoredBoxes {
                  {&indices, &counts, &own_output}, workspace);
 
     const int first_axis = boxes_.first_axis();
-    greedy.boxes = boxes_.view(first_axis);
+    greedy.boxes = boxes_.rows();
     greedy.scores = scores_.view(first_axis);
     greedy.classes = classes_.view(first_axis);
     greedy.valid_counts = valid_counts_.view(0);

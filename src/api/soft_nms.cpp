@@ -1,5 +1,6 @@
+#include "soft_nms/soft_nms.h"
+
 #include "api/scored_boxes.h"
-#include "nms/soft.h"
 
 using namespace cull;
 
@@ -68,7 +69,7 @@ class Call : public ScoredBoxes<cull_soft_nms_tensors> {
     return greedy.images > 0;
   }
 
-  nms::SoftProblem problem;
+  soft_nms::Problem problem;
 
  private:
   const Device& device_;

@@ -20,7 +20,7 @@ constexpr cull_tvm_filter_options kDefaults{
 
 void check(const cull_tvm_filter_options& options) {
   check_number(options.score_threshold, "score_threshold");
-  front::check_not_negative(options.score_index, "score_index");
+  dialects::check_not_negative(options.score_index, "score_index");
 }
 
 class Call {
@@ -31,8 +31,8 @@ class Call {
         data_("data", given_.data, kFloats),
         threshold_("score_threshold", given_.score_threshold, kFloats) {
     const cull_tvm_filter_options& options = filter_.options;
-    static_cast<front::PackedRows&>(problem) =
-        front::packed_rows(data_, options.score_index, options.id_index);
+    static_cast<dialects::PackedRows&>(problem) =
+        dialects::packed_rows(data_, options.score_index, options.id_index);
     problem.threshold = options.score_threshold;
     threshold_.expect_one_element();
   }
@@ -60,7 +60,7 @@ class Call {
     return problem.images > 0;
   }
 
-  front::TvmFilter problem;
+  dialects::TvmFilter problem;
 
  private:
   const cull_tvm_filter& filter_;

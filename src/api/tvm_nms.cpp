@@ -25,8 +25,8 @@ constexpr cull_tvm_nms_options kDefaults{
 
 void check(const cull_tvm_nms_options& options) {
   check_number(options.iou_threshold, "iou_threshold");
-  front::check_not_negative(options.coord_start, "coord_start");
-  front::check_not_negative(options.score_index, "score_index");
+  dialects::check_not_negative(options.coord_start, "coord_start");
+  dialects::check_not_negative(options.score_index, "score_index");
   check_flag(options.force_suppress, "force_suppress");
   check_flag(options.invalid_to_bottom, "invalid_to_bottom");
 }
@@ -44,27 +44,27 @@ class Call {
         cap_("max_output_size", given_.max_output_size, kIntegers),
         threshold_("iou_threshold", given_.iou_threshold, kFloats) {
     const cull_tvm_nms_options& options = nms_.options;
-    static_cast<front::PackedRows&>(problem) =
-        front::packed_rows(data_, options.score_index, options.id_index);
-    front::check_column(data_, "coord_start", options.coord_start, 4);
+    static_cast<dialects::PackedRows&>(problem) =
+        dialects::packed_rows(data_, options.score_index, options.id_index);
+    dialects::check_column(data_, "coord_start", options.coord_start, 4);
     valid_counts_.expect_shape({problem.images});
     indices_.expect_shape(data_.shape().first(2));
     cap_.expect_one_element();
     threshold_.expect_one_element();
 
     problem.coord_start = static_cast<int32_t>(options.coord_start);
-    problem.lists.follows_tvm = true;
-    problem.lists.has_live_options = cap_ || threshold_;
-    problem.lists.wants_ranks = options.invalid_to_bottom == 0;
-    nms::Problem& engine = problem.lists.problem;
+    dialects::follow_tvm(problem.segments);
+    problem.segments.live.any = cap_ || threshold_;
+    problem.segments.wants_ranks = options.invalid_to_bottom == 0;
+    nms::Problem& engine = problem.segments.problem;
     engine.options.iou_threshold = options.iou_threshold;
-    engine.options.iou_inclusive = 1;
+
     engine.images = problem.images;
     engine.boxes_per_image = problem.rows;
     engine.max_candidates = capped(problem.rows, cap_if_positive(options.top_k));
     engine.max_kept =
         capped(engine.max_candidates, cap_if_positive(cap_ ? 0 : options.max_output_size));
-    engine.boxes.dtype = engine.scores.dtype = data_.dtype();
+    engine.boxes.numbers.dtype = engine.scores.dtype = data_.dtype();
   }
 
   [[nodiscard]] std::array<int64_t, 3> output_shape() const {
@@ -97,10 +97,10 @@ class Call {
     problem.out_scores = scores.view(0);
     problem.out_classes = classes.view(0);
     problem.counts = counts.view(0);
-    problem.lists.max_output = cap_.origin();
-    problem.lists.iou_threshold = threshold_.origin();
-    nms::Problem& engine = problem.lists.problem;
-    engine.boxes = problem.data.from(2, problem.coord_start);
+    problem.segments.live.max_output = cap_.origin();
+    problem.segments.live.iou_threshold = threshold_.origin();
+    nms::Problem& engine = problem.segments.problem;
+    engine.boxes.numbers = problem.data.from(2, problem.coord_start);
     engine.scores = problem.data.from(2, problem.score_index);
     engine.valid_counts = valid_counts_.view(0);
     if (problem.id_index >= 0 && nms_.options.force_suppress == 0) {
@@ -109,7 +109,7 @@ class Call {
     return problem.images > 0;
   }
 
-  front::TvmNms problem;
+  dialects::TvmNms problem;
 
  private:
   const cull_tvm_nms& nms_;

@@ -1,4 +1,4 @@
-// What a context is on the inside. Operators share ownership of it.
+// The inside of a context. Operators share ownership of the device.
 #pragma once
 
 #include <dlpack/dlpack.h>
@@ -43,7 +43,7 @@ class Device {
   std::string name_;
 };
 
-// Both fail with CULL_NO_DEVICE and the reason where there is no GPU to use.
+// These two functions fail with CULL_NO_DEVICE and the reason where there is no GPU to use.
 int32_t count_cuda_devices();
 std::shared_ptr<const Device> open_cuda_device(int32_t ordinal);
 

@@ -18,9 +18,9 @@ class Divisor {
         shift_(31 + std::bit_width(value - 1)),
         factor_(static_cast<uint32_t>((uint64_t{1} << shift_) / value + 1)) {}
 
-  [[nodiscard]] CULL_SHARED uint32_t value() const { return value_; }
+  [[nodiscard]] CULL_HOST_DEVICE uint32_t value() const { return value_; }
 
-  [[nodiscard]] CULL_SHARED uint32_t divide(uint32_t dividend) const {
+  [[nodiscard]] CULL_HOST_DEVICE uint32_t divide(uint32_t dividend) const {
     return static_cast<uint32_t>(uint64_t{dividend} * factor_ >> shift_);
   }
 
@@ -36,9 +36,9 @@ class WideDivisor {
   WideDivisor() = default;
   explicit WideDivisor(int64_t value) : value_(value) {}
 
-  [[nodiscard]] CULL_SHARED int64_t value() const { return value_; }
+  [[nodiscard]] CULL_HOST_DEVICE int64_t value() const { return value_; }
 
-  [[nodiscard]] CULL_SHARED int64_t divide(int64_t dividend) const {
+  [[nodiscard]] CULL_HOST_DEVICE int64_t divide(int64_t dividend) const {
     return value_ == 1 ? dividend : dividend / value_;
   }
 
@@ -51,7 +51,7 @@ using DivisorOf = std::conditional_t<sizeof(Int) == 4, Divisor, WideDivisor>;
 
 // Divides `number`, and gives the remainder.
 template <class Int>
-CULL_SHARED Int take_digit(Int& number, const DivisorOf<Int>& base) {
+CULL_HOST_DEVICE Int take_digit(Int& number, const DivisorOf<Int>& base) {
   const Int whole = number;
   number = static_cast<Int>(base.divide(whole));
   return whole - number * static_cast<Int>(base.value());

@@ -11,7 +11,7 @@ namespace cull {
 
 // Within 2 units in the last place.
 template <class Real>
-CULL_SHARED Real exponential(Real x) {
+CULL_HOST_DEVICE Real exponential(Real x) {
   constexpr bool kSingle = sizeof(Real) == 4;
   using Bits = std::conditional_t<kSingle, int32_t, int64_t>;
   constexpr int kFraction = kSingle ? 23 : 52;
@@ -39,7 +39,7 @@ CULL_SHARED Real exponential(Real x) {
 }
 
 template <class Real>
-CULL_SHARED Real sigmoid(Real x) {
+CULL_HOST_DEVICE Real sigmoid(Real x) {
   return 1 / (1 + exponential(-x));
 }
 

@@ -1,5 +1,5 @@
-// Conversions between float32 and the bits of narrower floats. Those of 16 bits have no branches on
-// the host, so that loops over them vectorise.
+// Conversions between float32 and the bits of narrower floats. The 16-bit conversions have no
+// branches on the host, so that their loops vectorise.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +12,7 @@
 
 namespace cull {
 
-CULL_SHARED uint32_t choose_bits(bool condition, uint32_t if_true, uint32_t if_false) {
+CULL_HOST_DEVICE uint32_t choose_bits(bool condition, uint32_t if_true, uint32_t if_false) {
   const uint32_t mask = -static_cast<uint32_t>(condition);
   return (if_true & mask) | (if_false & ~mask);
 }
@@ -20,7 +20,7 @@ CULL_SHARED uint32_t choose_bits(bool condition, uint32_t if_true, uint32_t if_f
 // What moves an exponent's bias from float16's 15 to float32's 127.
 inline constexpr uint32_t kHalfRebias = 112U << 23;
 
-CULL_SHARED float widen_half(uint16_t half) {
+CULL_HOST_DEVICE float widen_half(uint16_t half) {
 #ifdef __CUDA_ARCH__
   return __half2float(__ushort_as_half(half));
 #else
@@ -33,18 +33,22 @@ CULL_SHARED float widen_half(uint16_t half) {
 #endif
 }
 
-CULL_SHARED float widen_bfloat(uint16_t bfloat) { return bit_cast<float>(uint32_t{bfloat} << 16); }
+CULL_HOST_DEVICE float widen_bfloat(uint16_t bfloat) {
+  return bit_cast<float>(uint32_t{bfloat} << 16);
+}
 
-// Its bits are a float16's with an exponent that is 8 too small, and it has no infinity.
-CULL_SHARED float widen_e4m3(uint8_t bits) {
+// An e4m3 has a float16's bits with an exponent that is 8 too small, and no infinity.
+CULL_HOST_DEVICE float widen_e4m3(uint8_t bits) {
   if ((bits & 0x7fU) == 0x7fU) return widen_half(0x7e00);
   return widen_half(static_cast<uint16_t>((bits & 0x80U) << 8 | (bits & 0x7fU) << 7)) * 256;
 }
 
-CULL_SHARED float widen_e5m2(uint8_t bits) { return widen_half(static_cast<uint16_t>(bits << 8)); }
+CULL_HOST_DEVICE float widen_e5m2(uint8_t bits) {
+  return widen_half(static_cast<uint16_t>(bits << 8));
+}
 
-// Both round to the nearest, ties to even.
-CULL_SHARED uint16_t narrow_to_half(float value) {
+// Both narrowings round to the nearest, ties to even.
+CULL_HOST_DEVICE uint16_t narrow_to_half(float value) {
   const auto bits = bit_cast<uint32_t>(value);
   const uint32_t magnitude = bits & 0x7fffffffU;
   const uint32_t normal = (magnitude - kHalfRebias + 0xfffU + (magnitude >> 13 & 1U)) >> 13;
@@ -55,7 +59,7 @@ CULL_SHARED uint16_t narrow_to_half(float value) {
                                (bits >> 16 & 0x8000U));
 }
 
-CULL_SHARED uint16_t narrow_to_bfloat(float value) {
+CULL_HOST_DEVICE uint16_t narrow_to_bfloat(float value) {
   const auto bits = bit_cast<uint32_t>(value);
   const uint32_t rounded = (bits + 0x7fffU + (bits >> 16 & 1U)) >> 16;
   return static_cast<uint16_t>(choose_bits((bits & 0x7fffffffU) > 0x7f800000U, 0x7fc0U, rounded));

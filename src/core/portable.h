@@ -6,11 +6,19 @@
 #include <cstring>
 
 #ifdef __CUDACC__
-#define CULL_SHARED __host__ __device__ __forceinline__
-#define CULL_SHARED_CALL __host__ __device__ __noinline__  // for long, rare work
+#define CULL_HOST_DEVICE __host__ __device__ __forceinline__
+#define CULL_HOST_DEVICE_CALL __host__ __device__ __noinline__  // for long, rare work
 #else
-#define CULL_SHARED inline __attribute__((always_inline))
-#define CULL_SHARED_CALL __attribute__((noinline))
+#define CULL_HOST_DEVICE inline __attribute__((always_inline))
+#define CULL_HOST_DEVICE_CALL __attribute__((noinline))
+#endif
+
+// A kernel inlines such a function, so that its loads overlap with their neighbours'. On the host a
+// call costs little, and a copy at every use would multiply the compile time.
+#ifdef __CUDACC__
+#define CULL_HOST_CALL_DEVICE_INLINE CULL_HOST_DEVICE
+#else
+#define CULL_HOST_CALL_DEVICE_INLINE CULL_HOST_DEVICE_CALL
 #endif
 
 #ifdef __CUDA_ARCH__
@@ -23,16 +31,17 @@ namespace cull {
 
 // std::bit_cast is not callable from device code.
 template <class To, class From>
-CULL_SHARED To bit_cast(From from) {
+CULL_HOST_DEVICE To bit_cast(From from) {
   static_assert(sizeof(To) == sizeof(From));
   To to;
   memcpy(static_cast<void*>(&to), &from, sizeof to);
   return to;
 }
 
-// By value, and one instruction on both devices. With a NaN, either operand may come back.
+// Minimum and maximum by value, one instruction on both devices. With a NaN, either operand may
+// come back.
 template <class T>
-CULL_SHARED T lesser(T a, T b) {
+CULL_HOST_DEVICE T lesser(T a, T b) {
 #ifdef __CUDA_ARCH__
   return ::min(a, b);
 #else
@@ -41,7 +50,7 @@ CULL_SHARED T lesser(T a, T b) {
 }
 
 template <class T>
-CULL_SHARED T greater(T a, T b) {
+CULL_HOST_DEVICE T greater(T a, T b) {
 #ifdef __CUDA_ARCH__
   return ::max(a, b);
 #else
@@ -49,13 +58,13 @@ CULL_SHARED T greater(T a, T b) {
 #endif
 }
 
-CULL_SHARED float magnitude(float value) { return ::fabsf(value); }
-CULL_SHARED double magnitude(double value) { return ::fabs(value); }
+CULL_HOST_DEVICE float magnitude(float value) { return ::fabsf(value); }
+CULL_HOST_DEVICE double magnitude(double value) { return ::fabs(value); }
 
-CULL_SHARED float next_after(float from, float to) { return ::nextafterf(from, to); }
-CULL_SHARED double next_after(double from, double to) { return ::nextafter(from, to); }
+CULL_HOST_DEVICE float next_after(float from, float to) { return ::nextafterf(from, to); }
+CULL_HOST_DEVICE double next_after(double from, double to) { return ::nextafter(from, to); }
 
-CULL_SHARED int lowest_bit(uint64_t bits) {
+CULL_HOST_DEVICE int lowest_bit(uint64_t bits) {
 #ifdef __CUDA_ARCH__
   return __ffsll(static_cast<long long>(bits)) - 1;
 #else
@@ -63,6 +72,6 @@ CULL_SHARED int lowest_bit(uint64_t bits) {
 #endif
 }
 
-CULL_SHARED constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
+CULL_HOST_DEVICE constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
 }  // namespace cull

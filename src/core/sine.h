@@ -14,7 +14,7 @@ struct Direction {
 
 // Within 3e-16 up to 2^20 radians, and beyond that within the angle's own rounding step. NaN for an
 // angle that is not finite.
-CULL_SHARED Direction direction_of(double angle) {
+CULL_HOST_DEVICE Direction direction_of(double angle) {
   // A quarter turn in two parts. The first is short, so that its multiples are exact.
   constexpr double kQuarterHigh = 0x1.921fb544p0;
   constexpr double kQuarterLow = 0x1.0b4611a626331p-34;

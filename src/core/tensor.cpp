@@ -64,6 +64,10 @@ bool can_reach(const DLDevice& device, const DLDevice& memory) {
 
 }  // namespace
 
+void fail_on_unknown_dtype(Dtype dtype) {
+  fail(CULL_INTERNAL_ERROR, "no code here takes dtype number ", static_cast<int>(dtype));
+}
+
 std::string to_string(Shape shape) {
   std::string text = "[";
   for (const int64_t size : shape) text += (text.size() > 1 ? ", " : "") + std::to_string(size);
@@ -125,7 +129,7 @@ void Tensor::expect_one_element() const {
 bool Tensor::empty() const { return std::ranges::find(shape_, 0) != shape_.end(); }
 
 int64_t Tensor::byte_stride(size_t axis) const {
-  if (shape_[axis] == 1) return 0;  // producers put anything there
+  if (shape_[axis] == 1) return 0;  // a producer may give such an axis any stride
   int64_t stride = element_bytes();
   bool overflow = false;
   if (tensor_->strides != nullptr) {
@@ -195,13 +199,16 @@ View Tensor::origin() const {
   return view;
 }
 
-View Tensor::view(int first_axis) const {
-  View view = origin();
-  if (!view) return view;
-  for (size_t axis = 0; axis < shape_.size(); ++axis) {
-    view.stride[first_axis + axis] = byte_stride(axis);
+void Tensor::write_strides(std::span<int64_t> strides, size_t first_axis) const {
+  if (tensor_ == nullptr) return;
+  if (first_axis + shape_.size() > strides.size()) {
+    fail(CULL_INTERNAL_ERROR, name_, ": a view of ", strides.size(), " axes cannot hold shape ",
+         to_string(shape_), " from its axis ", first_axis);
   }
-  return view;
+  if (empty()) return;
+  for (size_t axis = 0; axis < shape_.size(); ++axis) {
+    strides[first_axis + axis] = byte_stride(axis);
+  }
 }
 
 void check_memory(DLDevice device, std::initializer_list<const Tensor*> inputs,
@@ -210,7 +217,7 @@ void check_memory(DLDevice device, std::initializer_list<const Tensor*> inputs,
     const char* name;
     Extent extent;
   };
-  constexpr size_t kMaxWritten = 8;
+  constexpr size_t kMaxWritten = 16;
   const auto scratch = reinterpret_cast<uintptr_t>(workspace.data);
   std::array<Written, kMaxWritten> written{
       {{"workspace", {scratch, scratch == 0 ? 0 : scratch + workspace.bytes}}}};

@@ -73,23 +73,29 @@ class Tensor {
   void expect_rank(size_t rank, const char* axes) const;
   void expect_one_element() const;
 
-  // Checks what a run reads too, and gives the addresses that the tensor spans.
+  // Checks what only a run reads, and gives the addresses that the tensor spans.
   [[nodiscard]] Extent locate(DLDevice device) const;
 
   void expect_distinct_elements() const;
 
-  // The tensor's axes become the view's, starting at first_axis. Those before it broadcast.
-  [[nodiscard]] View view(int first_axis) const;
+  // The tensor's axes become the view's, starting at first_axis. The view's other axes broadcast.
+  template <int kAxes = 3>
+  [[nodiscard]] ViewOf<kAxes> view(int first_axis) const {
+    ViewOf<kAxes> made{.data = origin().data, .dtype = dtype_};
+    write_strides(made.stride, first_axis);
+    return made;
+  }
 
   // A view of the first element, with no strides.
   [[nodiscard]] View origin() const;
 
-  // 0 for an axis of size 1. For a tensor that is not empty.
+  // The tensor may not be empty. An axis of size 1 has stride 0.
   [[nodiscard]] int64_t byte_stride(size_t axis) const;
 
   [[nodiscard]] bool empty() const;
 
  private:
+  void write_strides(std::span<int64_t> strides, size_t first_axis) const;
   [[nodiscard]] int64_t element_bytes() const { return tensor_->dtype.bits / 8; }
 
   const char* name_;
@@ -99,7 +105,7 @@ class Tensor {
 };
 
 // Checks that a run can use its arguments: all are where `device` can reach them, and nothing
-// that it writes shares memory with anything else.
+// that the run writes shares memory with anything else.
 void check_memory(DLDevice device, std::initializer_list<const Tensor*> inputs,
                   std::initializer_list<const Tensor*> outputs, Workspace workspace);
 

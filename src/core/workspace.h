@@ -1,4 +1,4 @@
-// One routine both sizes and carves a workspace: run it on a Carver without memory to measure.
+// One routine both sizes and carves a workspace: a Carver without memory only measures.
 #pragma once
 
 #include <cstddef>

@@ -6,10 +6,10 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "boxes/box_rule.h"
 #include "core/device.h"
 #include "core/view.h"
 #include "core/workspace.h"
-#include "nms/shapes/geometry.h"
 
 namespace cull::nms {
 
@@ -24,18 +24,17 @@ struct Problem {
   int32_t max_candidates = 0;  // at most boxes_per_image
   int32_t max_kept = 0;        // at most max_candidates and slots
   int64_t slots = 0;           // the length of a row of indices
-  View boxes, scores, classes, valid_counts, valid_mask;
+  boxes::BoxTensor boxes;
+  View scores, classes, valid_counts, valid_mask;
   View indices, counts;
   View ranks;  // optional int32, like indices: each kept box's place among the candidates
   View suppressors;
   bool wants_suppressors = false;  // known to a query too
-  int64_t angle_column = Geometry{}.angle_column;
 
-  [[nodiscard]] CULL_SHARED Geometry geometry() const { return geometry(options); }
+  [[nodiscard]] CULL_HOST_DEVICE boxes::Geometry geometry() const { return geometry(options); }
 
-  [[nodiscard]] CULL_SHARED Geometry geometry(const cull_nms_options& of_run) const {
-    return {of_run.box_format, of_run.metric, of_run.iou_threshold, of_run.iou_inclusive != 0,
-            angle_column};
+  [[nodiscard]] CULL_HOST_DEVICE boxes::Geometry geometry(const cull_nms_options& of_run) const {
+    return {of_run.box_format, of_run.metric, of_run.iou_threshold, of_run.iou_inclusive != 0};
   }
 };
 

@@ -51,8 +51,8 @@ int64_t pad_and_count(const cull_pool_options& options, int axis, Axis<int64_t>&
 int64_t find_empty_window(const Axis<int64_t>& axis) {
   const int64_t last = axis.output() - 1;
   if (last * axis.stride() - axis.pad_begin >= axis.input()) return last;
-  // Only a dilation longer than the axis can step over it. Which input a window then meets repeats
-  // within as many windows as there are inputs.
+  // Only a dilation longer than the axis can step over every input. Which input a window then meets
+  // repeats within as many windows as there are inputs.
   const int64_t suspects = axis.dilation() > axis.input() ? std::min(axis.input(), last) : 0;
   for (int64_t index = 0; index <= suspects; ++index) {
     if (axis.window(index).taps <= 0) return index;

@@ -13,7 +13,7 @@ template <class Int>
 struct Window {
   Int first;    // the first input
   Int taps;     // how many inputs, a dilation apart
-  Int counted;  // its factor of an average's divisor
+  Int counted;  // the axis's factor of an average's divisor
 };
 
 template <class Int>
@@ -28,17 +28,17 @@ struct Axis {
   Int kernel = 1;  // if adaptive, no window is larger
   Int pad_begin = 0;
   Int pad_end = 0;
-  bool adaptive =
-      false;  // only if the windows are not evenly spaced; the stride is then rounded up
+  // Set only if the windows are not evenly spaced. The stride is then rounded up.
+  bool adaptive = false;
   bool counts_padding = false;
 
-  [[nodiscard]] CULL_SHARED Int input() const { return by_input.value(); }
-  [[nodiscard]] CULL_SHARED Int output() const { return by_output.value(); }
-  [[nodiscard]] CULL_SHARED Int stride() const { return by_stride.value(); }
-  [[nodiscard]] CULL_SHARED Int dilation() const { return by_dilation.value(); }
-  [[nodiscard]] CULL_SHARED Int span() const { return (kernel - 1) * dilation() + 1; }
+  [[nodiscard]] CULL_HOST_DEVICE Int input() const { return by_input.value(); }
+  [[nodiscard]] CULL_HOST_DEVICE Int output() const { return by_output.value(); }
+  [[nodiscard]] CULL_HOST_DEVICE Int stride() const { return by_stride.value(); }
+  [[nodiscard]] CULL_HOST_DEVICE Int dilation() const { return by_dilation.value(); }
+  [[nodiscard]] CULL_HOST_DEVICE Int span() const { return (kernel - 1) * dilation() + 1; }
 
-  [[nodiscard]] CULL_SHARED Window<Int> window(Int index) const {
+  [[nodiscard]] CULL_HOST_DEVICE Window<Int> window(Int index) const {
     if (adaptive) {
       const Int first = by_output.divide(index * input());
       const Int end = by_output.divide((index + 1) * input() + output() - 1);
@@ -53,8 +53,8 @@ struct Axis {
     return {start + skipped * dilation(), taps, counted};
   }
 
-  // For an axis that is neither adaptive nor dilated.
-  [[nodiscard]] CULL_SHARED Window<Int> undilated_window(Int index) const {
+  // The axis may be neither adaptive nor dilated.
+  [[nodiscard]] CULL_HOST_DEVICE Window<Int> undilated_window(Int index) const {
     const Int start = index * stride() - pad_begin;
     const Int first = greater<Int>(start, 0);
     const Int taps = lesser(start + kernel, input()) - first;
@@ -62,19 +62,19 @@ struct Axis {
   }
 
   // How many taps a stretch holds, if it starts with one.
-  [[nodiscard]] CULL_SHARED Int taps_within(Int length) const {
+  [[nodiscard]] CULL_HOST_DEVICE Int taps_within(Int length) const {
     return by_dilation.divide(length + dilation() - 1);
   }
 
-  [[nodiscard]] CULL_SHARED bool holds(const Window<Int>& window, Int place) const {
+  [[nodiscard]] CULL_HOST_DEVICE bool holds(const Window<Int>& window, Int place) const {
     const Int offset = place - window.first;
     if (offset < 0) return false;
     const Int tap = by_dilation.divide(offset);
     return tap < window.taps && tap * dilation() == offset;
   }
 
-  // The windows that reach an input from `first` to `last`. A dilated one may still step over it.
-  [[nodiscard]] CULL_SHARED Range<Int> reaching(Int first, Int last) const {
+  // The windows that reach an input from `first` to `last`. A dilated window may step over them.
+  [[nodiscard]] CULL_HOST_DEVICE Range<Int> reaching(Int first, Int last) const {
     if (adaptive) {
       return {static_cast<Int>(by_input.divide(first * output())),
               static_cast<Int>(by_input.divide((last + 1) * output() + input() - 1))};
@@ -82,14 +82,14 @@ struct Axis {
     return reaching_evenly(first, last);
   }
 
-  // For an axis that is not adaptive.
-  [[nodiscard]] CULL_SHARED Range<Int> reaching_evenly(Int first, Int last) const {
+  // The axis may not be adaptive.
+  [[nodiscard]] CULL_HOST_DEVICE Range<Int> reaching_evenly(Int first, Int last) const {
     return {
         static_cast<Int>(by_stride.divide(greater<Int>(first + pad_begin - span() + stride(), 0))),
         lesser<Int>(output(), by_stride.divide(last + pad_begin) + 1)};
   }
 
-  // Whether its one window is all of the axis.
+  // Whether one window covers all of the axis.
   [[nodiscard]] bool is_whole() const {
     return output() == 1 && kernel == input() && pad_begin == 0 && dilation() == 1;
   }

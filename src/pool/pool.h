@@ -13,7 +13,7 @@ namespace cull::pool {
 
 inline constexpr int64_t kMaxElements = int64_t{1} << 40;
 
-// Every problem has all three. Those that its tensors lack have size 1.
+// Every problem has all three axes. An axis that the tensors lack has size 1.
 enum SpatialAxis { kDepth, kHeight, kWidth, kSpatialAxes };
 
 // Strides are in bytes.
@@ -23,10 +23,10 @@ struct Operand {
   int64_t channel_stride = 0;
   int64_t stride[kSpatialAxes] = {};
 
-  CULL_SHARED explicit operator bool() const { return data != nullptr; }
+  CULL_HOST_DEVICE explicit operator bool() const { return data != nullptr; }
 
-  [[nodiscard]] CULL_SHARED char* at(int64_t batch, int64_t channel, int64_t slice = 0,
-                                     int64_t row = 0, int64_t column = 0) const {
+  [[nodiscard]] CULL_HOST_DEVICE char* at(int64_t batch, int64_t channel, int64_t slice = 0,
+                                          int64_t row = 0, int64_t column = 0) const {
     return data + batch * batch_stride + channel * channel_stride + slice * stride[kDepth] +
            row * stride[kHeight] + column * stride[kWidth];
   }
@@ -60,11 +60,11 @@ struct ProblemOf {
 
   [[nodiscard]] bool empty() const { return batch == 0 || channels == 0; }
 
-  [[nodiscard]] CULL_SHARED int64_t full_plane() const {
+  [[nodiscard]] CULL_HOST_DEVICE int64_t full_plane() const {
     return int64_t{axes[kDepth].input()} * axes[kHeight].input() * axes[kWidth].input();
   }
 
-  [[nodiscard]] CULL_SHARED int64_t pooled_plane() const {
+  [[nodiscard]] CULL_HOST_DEVICE int64_t pooled_plane() const {
     return int64_t{axes[kDepth].output()} * axes[kHeight].output() * axes[kWidth].output();
   }
 
@@ -84,41 +84,42 @@ struct ProblemOf {
     return is_linear(full.stride, full.stride[kWidth], Plane::kFull);
   }
 
-  // Whether it is global pooling of one series of planes, each a dense run along the width.
+  // Whether the problem is global pooling of one series of planes, each a dense run along the
+  // width.
   [[nodiscard]] bool has_whole_planes() const {
     return batch == 1 && pooled_plane() == 1 && axes[kWidth].is_whole() &&
            full_plane() == axes[kWidth].input() && full.stride[kWidth] == size_of(dtype);
   }
 
-  [[nodiscard]] CULL_SHARED Int position(Int slice, Int row, Int column) const {
+  [[nodiscard]] CULL_HOST_DEVICE Int position(Int slice, Int row, Int column) const {
     return (slice * axes[kHeight].input() + row) * axes[kWidth].input() + column;
   }
 
   // The sum of a position's coordinates, each times its axis's weight.
-  [[nodiscard]] CULL_SHARED int64_t weigh(Int position,
-                                          const int64_t (&weight)[kSpatialAxes]) const {
+  [[nodiscard]] CULL_HOST_DEVICE int64_t weigh(Int position,
+                                               const int64_t (&weight)[kSpatialAxes]) const {
     const Int column = take_digit(position, axes[kWidth].by_input);
     const Int row = take_digit(position, axes[kHeight].by_input);
     return position * weight[kDepth] + row * weight[kHeight] + column * weight[kWidth];
   }
 
-  [[nodiscard]] CULL_SHARED int64_t first_index(Int item, Int channel) const {
+  [[nodiscard]] CULL_HOST_DEVICE int64_t first_index(Int item, Int channel) const {
     return numbering.origin + item * numbering.batch_step + channel * numbering.channel_step;
   }
 
   // The part of an index that its position gives.
-  [[nodiscard]] CULL_SHARED int64_t index_in_plane(Int position) const {
+  [[nodiscard]] CULL_HOST_DEVICE int64_t index_in_plane(Int position) const {
     return numbering.column_major ? weigh(position, numbering.step) : position;
   }
 
-  [[nodiscard]] CULL_SHARED int64_t read_index(const char* address) const {
+  [[nodiscard]] CULL_HOST_DEVICE int64_t read_index(const char* address) const {
     return int64_indices ? *reinterpret_cast<const int64_t*>(address)
                          : *reinterpret_cast<const int32_t*>(address);
   }
 
   // Takes each axis's Window::counted.
   template <class Real>
-  [[nodiscard]] CULL_SHARED Real divisor_of(Int slices, Int rows, Int columns) const {
+  [[nodiscard]] CULL_HOST_DEVICE Real divisor_of(Int slices, Int rows, Int columns) const {
     if (divisor != 0) return static_cast<Real>(divisor);
     return static_cast<Real>(slices) * static_cast<Real>(rows) * static_cast<Real>(columns);
   }
@@ -130,7 +131,7 @@ using Problem = ProblemOf<int64_t>;
 // common divisor, and for channels-first makes one axis of the batch and the channels where it can.
 void arrange(Problem& problem);
 
-// Makes one axis of the inner ones that a window covers whole, where they are one run of memory.
+// Joins the inner axes that a window covers whole, where they are one run of memory.
 Problem with_whole_axes_joined(Problem problem);
 
 // The four things to do with a problem.

@@ -11,13 +11,13 @@ namespace cull::sort {
 template <class T>
 using KeyOf = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
 
-// Some strategies add 1 to a key, and so serve only keys up to this. Those of floats always are.
+// Some strategies add 1 to a key, and so serve only keys up to this. A float's key always is.
 template <class Key>
 inline constexpr Key kLastRoomyKey = ~Key{0} - 1;
 
-// A shortcut for a float that is not NaN. The two zeros get one key.
+// Codec's result by a shortcut, for a float that is not NaN. The two zeros get one key.
 template <class Real>
-CULL_SHARED KeyOf<Real> descending_key(Real value) {
+CULL_HOST_DEVICE KeyOf<Real> descending_key(Real value) {
   using Key = KeyOf<Real>;
   const Key bits = bit_cast<Key>(value + Real{0});
   constexpr Key kMagnitude = ~Key{0} >> 1;
@@ -41,14 +41,14 @@ class Codec {
         numbers_span_(is_float_ ? 2 * infinity_ : all_bits_),
         negative_under_(is_float_ ? sign_ : 0) {}
 
-  [[nodiscard]] CULL_SHARED int bytes() const { return bytes_; }
-  [[nodiscard]] CULL_SHARED bool roomy() const { return is_float_ || bytes_ < 4; }
+  [[nodiscard]] CULL_HOST_DEVICE int bytes() const { return bytes_; }
+  [[nodiscard]] CULL_HOST_DEVICE bool roomy() const { return is_float_ || bytes_ < 4; }
 
   // No element's key is greater.
-  [[nodiscard]] CULL_SHARED Key all_bits() const { return all_bits_; }
+  [[nodiscard]] CULL_HOST_DEVICE Key all_bits() const { return all_bits_; }
 
   // The zeros get one key, and all NaNs the one after +inf.
-  [[nodiscard]] CULL_SHARED Key encode(Key bits) const {
+  [[nodiscard]] CULL_HOST_DEVICE Key encode(Key bits) const {
     const Key magnitude = bits & (sign_ - 1);
     const Key ordered = magnitude == bits ? sign_ + magnitude : sign_ - magnitude;
     const Key of_float = magnitude > infinity_ ? sign_ + infinity_ + 1 : ordered;
@@ -57,11 +57,11 @@ class Codec {
 
   // False for the keys that several patterns of bits share, and for all_bits(), which elements
   // past a valid length borrow.
-  [[nodiscard]] CULL_SHARED bool decodes(Key key) const {
+  [[nodiscard]] CULL_HOST_DEVICE bool decodes(Key key) const {
     return (key != zero_) & (key - first_number_ <= numbers_span_);
   }
 
-  [[nodiscard]] CULL_SHARED Key decode(Key key) const {
+  [[nodiscard]] CULL_HOST_DEVICE Key decode(Key key) const {
     const Key rising = key ^ flip_;
     return (rising < negative_under_ ? sign_ - rising : rising) ^ sign_;
   }

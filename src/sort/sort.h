@@ -24,7 +24,7 @@ struct RowAxis {
 };
 
 struct Problem {
-  // Axes of size 1 are left out, so no more can multiply to a number of rows.
+  // Axes of size 1 are left out, so more than this would make 2^31 rows or more.
   static constexpr int kMaxRowAxes = 31;
 
   int32_t rows = 0;
@@ -38,7 +38,7 @@ struct Problem {
   [[nodiscard]] bool empty() const { return rows == 0 || k == 0; }
 
   // One tensor's part of a row.
-  [[nodiscard]] CULL_SHARED View row_of(Operand operand, uint32_t row) const {
+  [[nodiscard]] CULL_HOST_DEVICE View row_of(Operand operand, uint32_t row) const {
     View view = operands[operand];
     int axis = 0;
     CULL_NO_UNROLL
@@ -52,12 +52,13 @@ struct Problem {
   }
 
   // How many leading elements of a row are sorted, given its part of kValidCounts.
-  [[nodiscard]] CULL_SHARED int32_t valid_length(const View& row) const {
-    return operands[kValidCounts] ? row.count(0, length) : length;
+  [[nodiscard]] CULL_HOST_DEVICE int32_t valid_length(const View& row) const {
+    return operands[kValidCounts] ? row(0).count(length) : length;
   }
 };
 
-// Takes row axes in any order. Joins those that are one run of memory, and puts the best first.
+// Takes row axes in any order. Joins the axes that are one run of memory, and puts first the one
+// that a block or a loop should walk along.
 void arrange_row_axes(Problem& problem);
 
 // The runs take problems that are not empty.

@@ -11,7 +11,7 @@
 typedef struct {
   cull_detect_options options;
   cull_nms_options nms;
-  DLDataType dtype;
+  DLDataType dtype, box_dtype; /* which differ only for separate boxes */
   int images, boxes, classes, extras, slots;
   int boxes_of_class; /* 0 for a head, 1 for separate boxes, or the number of classes */
   double *corners, *channels, *filter, *scale, *offset, *clip;
@@ -74,20 +74,23 @@ static void expect_box(const Scene* s, int64_t image, const double* given, doubl
   if (columns(s) == 5) {
     memcpy(out, given, 5 * sizeof *out);
     for (int i = 0; s->scale != NULL && i < 4; ++i) {
-      const double moved = i < 2 ? rounded(s, given[i] - s->offset[2 * image + i]) : given[i];
-      out[i] = rounded(s, moved / s->scale[image]);
+      const double moved =
+          i < 2 ? rounded_to(s->box_dtype, given[i] - s->offset[2 * image + i]) : given[i];
+      out[i] = rounded_to(s->box_dtype, moved / s->scale[image]);
     }
     return;
   }
   for (int axis = 0; axis < 2; ++axis) {
     const int centred = s->options.box_format == CULL_BOX_CXCYWH;
-    const double half = rounded(s, given[2 + axis] / 2);
-    const double a = centred ? rounded(s, given[axis] - half) : given[axis];
-    const double b = centred ? rounded(s, given[axis] + half) : given[2 + axis];
+    const double half = rounded_to(s->box_dtype, given[2 + axis] / 2);
+    const double a = centred ? rounded_to(s->box_dtype, given[axis] - half) : given[axis];
+    const double b = centred ? rounded_to(s->box_dtype, given[axis] + half) : given[2 + axis];
     for (int end = 0; end < 2; ++end) {
       double corner = (b < a) == end ? a : b;
       if (s->scale != NULL) {
-        corner = rounded(s, rounded(s, corner - s->offset[2 * image + axis]) / s->scale[image]);
+        corner = rounded_to(
+            s->box_dtype,
+            rounded_to(s->box_dtype, corner - s->offset[2 * image + axis]) / s->scale[image]);
         if (corner < 0) corner = 0;
         if (corner > s->clip[2 * image + axis]) corner = s->clip[2 * image + axis];
       }
@@ -101,7 +104,8 @@ static void expect_image(const Scene* s, int image) {
   Job job = job_new(1, s->boxes * labels);
   job.options = s->nms;
   job.slots = s->slots;
-  job.box_type = job.score_type = s->dtype;
+  job.box_type = s->box_dtype;
+  job.score_type = s->dtype;
   job.classes = allocate((size_t)job.boxes_per_image, sizeof(double));
   for (int64_t i = 0; i < job.boxes_per_image; ++i) {
     const int box = (int)(i / labels);
@@ -149,6 +153,7 @@ static Scene random_options(int images, int boxes, int classes, Random* random) 
   s.nms.iou_inclusive = o->iou_inclusive = below(random, 2);
   s.nms.score_inclusive = o->score_inclusive = below(random, 2);
   s.boxes_of_class = below(random, 3) ? 0 : below(random, 2) ? 1 : classes;
+  s.box_dtype = s.boxes_of_class && below(random, 2) ? PICK(random, dtypes) : s.dtype;
   s.extras = s.boxes_of_class ? 0 : 3 * below(random, 2);
   s.slots = below(random, 2) ? 2000 : below(random, 400);
   o->num_classes = s.extras ? classes : CULL_NO_LIMIT;
@@ -165,7 +170,7 @@ static void fill_inputs(Scene* s, Random* random) {
   const double odd[] = {NAN, -0.5, 0, 0.25};
   const int64_t values = (int64_t)s->images * s->boxes * channel_count(s);
   const int per_box = s->boxes_of_class > 1 ? s->classes : 1;
-  s->corners = random_boxes(&s->nms, s->dtype, s->images, s->boxes * per_box, random);
+  s->corners = random_boxes(&s->nms, s->box_dtype, s->images, s->boxes * per_box, random);
   s->channels = held_doubles(values);
   const double power = below(random, 2) ? 1 : 30;
   /* With only the lowest logits, even a box's best class has a negative one. */
@@ -204,6 +209,7 @@ static void check_scene(Scene* s, Random* random) {
 
   const Layout layout = below(random, 4) ? DENSE : SCATTERED;
   const DLDataType real = s->dtype.bits == 64 ? FLOAT64 : FLOAT32;
+  const DLDataType box_real = s->box_dtype.bits == 64 ? FLOAT64 : FLOAT32;
   const int first = s->options.layout == CULL_CHANNELS_FIRST;
   const Tensor* channels =
       held(s->dtype,
@@ -212,17 +218,18 @@ static void check_scene(Scene* s, Random* random) {
   cull_detect_tensors t = {.struct_size = sizeof t};
   *(s->boxes_of_class ? &t.scores : &t.head) = &channels->dl;
   if (s->boxes_of_class == 1)
-    t.boxes = &held(s->dtype, SHAPE(images, s->boxes, columns(s)), layout, s->corners)->dl;
+    t.boxes = &held(s->box_dtype, SHAPE(images, s->boxes, columns(s)), layout, s->corners)->dl;
   if (s->boxes_of_class > 1)
     t.boxes =
-        &held(s->dtype, SHAPE(images, s->boxes, s->classes, columns(s)), layout, s->corners)->dl;
+        &held(s->box_dtype, SHAPE(images, s->boxes, s->classes, columns(s)), layout, s->corners)
+             ->dl;
   if (s->filter) t.class_filter = &held(INT32, SHAPE(s->classes), layout, s->filter)->dl;
   if (s->scale) {
     t.scale = &held(FLOAT16, SHAPE(images), layout, s->scale)->dl;
     t.offset = &held(FLOAT32, SHAPE(images, 2), layout, s->offset)->dl;
     if (columns(s) == 4) t.clip = &held(FLOAT64, SHAPE(images, 2), layout, s->clip)->dl;
   }
-  const Tensor* boxes = held(real, SHAPE(images, slots, columns(s)), layout, NULL);
+  const Tensor* boxes = held(box_real, SHAPE(images, slots, columns(s)), layout, NULL);
   const Tensor* scores = held(real, SHAPE(images, slots), layout, NULL);
   const Tensor* classes = held(INT32, SHAPE(images, slots), layout, NULL);
   const Tensor* indices = held(INT64, SHAPE(images, slots), layout, NULL);
@@ -280,15 +287,39 @@ static void check_usual_detectors(int rounds, uint64_t seed) {
     Scene scene = random_options(size[0], size[1], size[2], &random);
     scene.nms.box_format = scene.options.box_format = CULL_BOX_CXCYWH;
     scene.nms.metric = scene.options.metric = CULL_METRIC_IOU;
-    scene.dtype = below(&random, 2) ? FLOAT32 : FLOAT16;
+    scene.box_dtype = scene.dtype = below(&random, 2) ? FLOAT32 : FLOAT16;
     scene.extras = 0;
     scene.slots = size[3];
     check_scene(&scene, &random);
   }
 }
 
+/* Each geometry in each mix of precisions. Without a cap, a GPU decodes each box's best class. */
+static void check_separate_boxes(int boxes, uint64_t seed) {
+  const int32_t kinds[][2] = {{CULL_BOX_XYXY, CULL_METRIC_IOU},
+                              {CULL_BOX_CXCYWH, CULL_METRIC_IOS},
+                              {CULL_BOX_CXCYWHR, CULL_METRIC_IOU}};
+  Random random = {seed};
+  for (int i = 0; i < 8 * LENGTH(kinds); ++i) {
+    Scene scene = random_options(2, boxes, 3, &random);
+    scene.nms.box_format = scene.options.box_format = kinds[i / 8][0];
+    scene.nms.metric = scene.options.metric = kinds[i / 8][1];
+    scene.nms.max_candidates = scene.options.max_candidates = CULL_NO_LIMIT;
+    scene.nms.max_output = scene.options.max_detections = CULL_NO_LIMIT;
+    scene.box_dtype = i & 1 ? FLOAT64 : FLOAT32;
+    scene.dtype = i & 2 ? FLOAT64 : FLOAT32;
+    scene.options.multi_label = (i & 4) != 0;
+    scene.options.num_classes = CULL_NO_LIMIT;
+    scene.options.has_objectness = scene.extras = 0;
+    scene.boxes_of_class = scene.classes;
+    scene.slots = boxes;
+    check_scene(&scene, &random);
+  }
+}
+
 TEST(each_path_once) {
   check_sizes(3, 1);
+  check_separate_boxes(1100, 6);
   check_usual_detectors(1, 4);
 }
 

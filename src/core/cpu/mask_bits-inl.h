@@ -11,7 +11,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace cull::simd::HWY_NAMESPACE {
 
-// A bit for each of up to 16 lanes. It reads only the bytes that were stored, as a wider load
+// A bit for each of up to 16 lanes. Only the bytes that were stored are read, as a wider load
 // would stall until the store retires.
 template <class Tag, class Mask>
 HWY_INLINE uint64_t mask_bits(Tag tag, Mask mask) {

@@ -1,4 +1,4 @@
-// Include before Highway. Sets it up to work from its headers alone, without libhwy.
+// Include before Highway. Sets Highway up to work from its headers alone, without libhwy.
 #pragma once
 
 #include "core/cpu/device.h"

@@ -2,6 +2,7 @@
 
 #include <cuda_runtime.h>
 
+#include "core/cuda/tuning.cuh"
 #include "core/device.h"
 #include "core/workspace.h"
 
@@ -19,8 +20,13 @@ class CudaDevice final : public Device {
   [[nodiscard]] size_t shared_bytes_per_block() const { return shared_bytes_per_block_; }
   [[nodiscard]] cudaMemPool_t pool() const { return pool_; }
 
+  template <class Tuning, size_t kRows>
+  [[nodiscard]] const Tuning& tuning(const Tuned<Tuning> (&table)[kRows]) const {
+    return nearest_tuning(table, compute_capability_);
+  }
+
   // Call before launching a kernel, without static shared memory, that may need more than a block
-  // gets by default. It asks for the most there is, so that concurrent calls agree.
+  // gets by default. The limit is set to the card's own, so that concurrent calls agree.
   template <class Kernel>
   void allow_shared_bytes(Kernel kernel, size_t bytes) const {
     constexpr size_t kByDefault = 48 << 10;
@@ -39,6 +45,7 @@ class CudaDevice final : public Device {
   void copy(void* target, const void* source, size_t bytes, void* stream) const override;
 
  private:
+  int compute_capability_;
   int multiprocessors_;
   size_t shared_bytes_per_block_;
   cudaMemPool_t pool_ = nullptr;

@@ -55,7 +55,7 @@ struct BlockSums {
   T total;
 };
 
-// Call from a whole block of whole warps, which it synchronises before and after.
+// Call from a whole block of whole warps. Synchronises the block before and after.
 template <class T>
 __device__ __forceinline__ BlockSums<T> block_sums(T value) {
   __shared__ T warp_totals[kWarpSize];

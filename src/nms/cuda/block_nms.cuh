@@ -23,18 +23,17 @@ __device__ inline Standing standing_among(bool alive, int* warp_totals) {
   return {warp_sum(lane < warp ? count : 0) + __popc(lanes & earlier_lanes()), warp_sum(count)};
 }
 
-template <class Shape>
+template <boxes::BoxRule Rule>
 struct BlockStorage {
-  Tile<Shape> tile;
+  Tile<Rule> tile;
   int warp_totals[kMaxThreads / kWarpSize];
   Rows kept_rows;
 };
 
 // Goes on from `count` kept boxes and gives the new count. A kept box's thread calls keep(slot).
-template <class Shape, class Keep>
-__device__ __forceinline__ int32_t suppress_in_block(const Shape& shape,
-                                                     BlockStorage<Shape>& storage, bool alive,
-                                                     const typename Shape::Box& box,
+template <boxes::BoxRule Rule, class Keep>
+__device__ __forceinline__ int32_t suppress_in_block(const Rule& rule, BlockStorage<Rule>& storage,
+                                                     bool alive, const typename Rule::Box& box,
                                                      int64_t own_class, int32_t count,
                                                      int32_t max_kept, const Keep& keep) {
   auto& [tile, warp_totals, kept_rows] = storage;
@@ -43,19 +42,19 @@ __device__ __forceinline__ int32_t suppress_in_block(const Shape& shape,
     const auto [row, remaining] = standing_among(alive, warp_totals);
     if (remaining == 0) break;
     const bool in_tile = alive && row < kTileRows;
-    if (in_tile) tile.set_row(shape, row, box, own_class);
+    if (in_tile) tile.set_row(rule, row, box, own_class);
     if (thread >= remaining && thread < kTileRows) tile.clear_row(thread);
     __syncthreads();
     if (remaining > kTileRows) tile.build();
     const Rows rows = first_rows(min(remaining, kTileRows));
-    tile.find_rivals(shape, rows);
+    tile.find_rivals(rule, rows);
     __syncthreads();
     if (thread < kWarpSize) {
       const Rows kept = tile.advance({rows, 0}, 0).kept;
       if (thread == 0) kept_rows = kept;
     }
     alive &= !in_tile;
-    const Rows near = alive ? tile.near(shape, box) : 0;
+    const Rows near = alive ? tile.near(rule, box) : 0;
     __syncthreads();
 
     const Rows kept = kept_rows;
@@ -65,7 +64,7 @@ __device__ __forceinline__ int32_t suppress_in_block(const Shape& shape,
     }
     count = min(count + __popcll(kept), max_kept);
     if (remaining <= kTileRows) break;
-    alive &= tile.template conflicts<true>(shape, box, own_class, near & kept) == 0;
+    alive &= tile.template conflicts<true>(rule, box, own_class, near & kept) == 0;
   }
   return count;
 }

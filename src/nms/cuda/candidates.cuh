@@ -3,18 +3,18 @@
 
 #include <cuda/atomic>
 
+#include "boxes/grid.h"
 #include "core/workspace.h"
 #include "nms/cuda/rows.cuh"
-#include "nms/grid.h"
+#include "nms/cuda/tuning.cuh"
 #include "nms/inputs.h"
 
 namespace cull::nms {
 
 inline constexpr int32_t kEndOfList = -1;
 inline constexpr int32_t kNotYet = -2;
-inline constexpr int kBucketsPerCandidate = 2;
 
-// What is known of 32 consecutive candidates. Bits are only ever set.
+// The decisions made so far on 32 consecutive candidates. Bits are only ever set.
 struct alignas(8) Verdicts {
   uint32_t kept;
   uint32_t dropped;
@@ -22,11 +22,11 @@ struct alignas(8) Verdicts {
 
 struct ImageState {
   uint32_t next_tile;
-  grid::LevelSet levels[2];  // those in use on each axis
-  int32_t unbounded;         // heads the list of kept boxes whose core is everywhere
+  boxes::grid::LevelSet levels[2];  // the grid's levels in use on each axis
+  int32_t unbounded;  // heads the list of kept boxes whose search rectangle is everywhere
 };
 
-// For memory that other blocks use at the same time.
+// An atomic reference, for memory that other blocks use at the same time.
 template <class T>
 __device__ __forceinline__ cuda::atomic_ref<T, cuda::thread_scope_device> live(T& value) {
   return cuda::atomic_ref<T, cuda::thread_scope_device>(value);
@@ -43,7 +43,7 @@ struct Candidates {
   Verdicts* verdicts;
 
   int32_t* kept;          // positions, in order
-  int32_t* kept_through;  // by tile: kept boxes up to its end, once it has filed them all
+  int32_t* kept_through;  // by tile: the boxes kept up to the tile's end, once all are filed
   int32_t* buckets;       // the grid: each heads a list of positions
   ImageState* state;
   int32_t capacity;  // positions in an image
@@ -64,7 +64,7 @@ struct Candidates {
     if (!problem.classes) classes = nullptr;
   }
 
-  [[nodiscard]] CULL_SHARED int64_t tiles() const { return ceil_div(capacity, kTileRows); }
+  [[nodiscard]] CULL_HOST_DEVICE int64_t tiles() const { return ceil_div(capacity, kTileRows); }
 
   [[nodiscard]] __device__ Candidates of_image(int64_t image) const {
     Candidates own = *this;

@@ -1,4 +1,4 @@
-// The grid of kept boxes (see nms/grid.h) as linked lists that take no locks.
+// The grid of kept boxes (see boxes/grid.h) as linked lists that take no locks.
 #pragma once
 
 #include "nms/cuda/candidates.cuh"
@@ -9,7 +9,7 @@ enum class Finding { kClear, kDropped, kGaveUp };
 
 // Where one box's search looks: every pairing of an x slot and a y slot.
 struct SearchArea {
-  static constexpr int kMaxSlots = 16;
+  static constexpr int kMaxSlots = kMostSearchedSlots;
 
   uint32_t slots[2][kMaxSlots + 1];
   uint16_t counts[2];
@@ -17,27 +17,28 @@ struct SearchArea {
   [[nodiscard]] __device__ bool too_wide() const { return max(counts[0], counts[1]) > kMaxSlots; }
 };
 
-template <class Shape>
+template <boxes::BoxRule Rule>
 class KeptGrid {
  public:
-  using Box = typename Shape::Box;
+  using Box = typename Rule::Box;
 
-  __device__ KeptGrid(const Shape& shape, const Candidates<Box>& image, int32_t candidates)
-      : shape_(shape),
+  __device__ KeptGrid(const Rule& rule, const Candidates<Box>& image, int32_t candidates)
+      : rule_(rule),
         image_(image),
         buckets_(static_cast<uint32_t>(candidates) * kBucketsPerCandidate) {}
 
   __device__ void insert(int32_t position, const Box& box, int64_t class_id) const {
-    const Core core = shape_.core(box);
-    if (core.is_nowhere()) return;
+    const boxes::SearchRect rect = rule_.search_rect(box);
+    if (rect.is_nowhere()) return;
     int32_t* head = &image_.state->unbounded;
-    grid::LevelSet new_levels[2] = {};
-    if (!core.is_everywhere()) {
-      const Axis::Home x(core.x1, core.x2);
-      const Axis::Home y(core.y1, core.y2);
-      head = &image_.buckets[grid::bucket(x.slot, y.slot, grid::hash_class(class_id), buckets_)];
-      new_levels[0] = grid::LevelSet{1} << x.level;
-      new_levels[1] = grid::LevelSet{1} << y.level;
+    boxes::grid::LevelSet new_levels[2] = {};
+    if (!rect.is_everywhere()) {
+      const Axis::Home x(rect.x1, rect.x2);
+      const Axis::Home y(rect.y1, rect.y2);
+      head = &image_.buckets[boxes::grid::bucket(x.slot, y.slot, boxes::grid::hash_class(class_id),
+                                                 buckets_)];
+      new_levels[0] = boxes::grid::LevelSet{1} << x.level;
+      new_levels[1] = boxes::grid::LevelSet{1} << y.level;
     }
     const int32_t next = live(*head).exchange(position, cuda::memory_order_relaxed);
     for (int axis = 0; axis < 2; ++axis) {
@@ -52,24 +53,25 @@ class KeptGrid {
   }
 
   __device__ void plan_search(const Box& box, int axis, SearchArea& area) const {
-    const grid::LevelSet occupied = levels(axis).load(cuda::memory_order_relaxed);
-    const Core core = shape_.core(box);
-    int count = core.is_nowhere() ? 0 : SearchArea::kMaxSlots + 1;
-    if (!core.is_nowhere() && !core.is_everywhere()) {
+    const boxes::grid::LevelSet occupied = levels(axis).load(cuda::memory_order_relaxed);
+    const boxes::SearchRect rect = rule_.search_rect(box);
+    int count = rect.is_nowhere() ? 0 : SearchArea::kMaxSlots + 1;
+    if (!rect.is_nowhere() && !rect.is_everywhere()) {
       count = Axis::list_slots<SearchArea::kMaxSlots>(
-          axis == 0 ? core.x1 : core.y1, axis == 0 ? core.x2 : core.y2, shape_.least_size_ratio(),
+          axis == 0 ? rect.x1 : rect.y1, axis == 0 ? rect.x2 : rect.y2, rule_.least_size_ratio(),
           occupied, area.slots[axis]);
     }
     area.counts[axis] = count;
   }
 
-  // Looks for a kept box that drops this one. Call from the whole warp: each `lanes` neighbouring
-  // lanes share one box's search, and all stop when one has an answer. It gives up after `steps`
-  // loads a lane, so that a crowded or vast search costs little more than a scan of all kept boxes.
+  // Looks for a kept box that drops own_box. Call from the whole warp: each `lanes` neighbouring
+  // lanes share one box's search, and all stop when one has an answer. A search gives up after
+  // `steps` loads a lane, so that a crowded or vast search costs little more than a scan of all
+  // kept boxes.
   [[nodiscard]] __device__ Finding search(bool wanted, const SearchArea& area, const Box& own_box,
                                           int64_t class_id, int lanes, int steps) const {
     const Box box = own_box;
-    const uint32_t class_hash = grid::hash_class(class_id);
+    const uint32_t class_hash = boxes::grid::hash_class(class_id);
     const uint32_t cells = area.counts[0] * area.counts[1];
     const uint32_t group = (kAllLanes >> (kWarpSize - lanes)) << (threadIdx.x % kWarpSize & -lanes);
     const bool too_wide = area.too_wide();
@@ -84,10 +86,10 @@ class KeptGrid {
       }
       if (active && position != kEndOfList) {
         const int32_t next = live(image_.next[position]).load(cuda::memory_order_relaxed);
-        if (shape_.drops(image_.boxes[position], box) && image_.class_at(position) == class_id) {
+        if (rule_.drops(image_.boxes[position], box) && image_.class_at(position) == class_id) {
           finding = Finding::kDropped;
         }
-        if (next != kNotYet) position = next;  // or else it is being inserted: look again
+        if (next != kNotYet) position = next;  // or else the box is being filed: look again
       }
       active &= position != kEndOfList || cell <= cells;
       if (active && steps <= 0 && finding == Finding::kClear) finding = Finding::kGaveUp;
@@ -96,8 +98,8 @@ class KeptGrid {
     return finding;
   }
 
-  // In one thread, once all are filed: calls visit(position) for each that may drop this box. Gives
-  // false, perhaps part of the way through, rather than take more than `steps` loads.
+  // For one thread, once all kept boxes are filed: calls visit(position) for each that may drop
+  // `box`. Gives false, perhaps part of the way through, rather than take more than `steps` loads.
   template <class Visit>
   [[nodiscard]] __device__ bool for_each_near(const Box& box, int64_t class_id, int steps,
                                               const Visit& visit) const {
@@ -107,7 +109,7 @@ class KeptGrid {
     steps -= cells;
     if (area.too_wide() || steps < 0) return false;
     for (int cell = 0; cell <= cells; ++cell) {
-      int32_t position = head_of(area, cell, grid::hash_class(class_id));
+      int32_t position = head_of(area, cell, boxes::grid::hash_class(class_id));
       for (; position != kEndOfList; position = image_.next[position]) {
         if (--steps < 0) return false;
         visit(position);
@@ -117,21 +119,20 @@ class KeptGrid {
   }
 
  private:
-  // Small cells: lanes look up cells side by side, but each walks a list one load at a time.
-  using Axis = grid::Axis<1>;
+  using Axis = boxes::grid::Axis<kGridCellShift>;
 
-  // The cell past the last stands for the cores that are everywhere.
+  // The cell past the last stands for the search rectangles that are everywhere.
   [[nodiscard]] __device__ __forceinline__ int32_t& head_of(const SearchArea& area, uint32_t cell,
                                                             uint32_t class_hash) const {
     const uint32_t columns = area.counts[0];
     if (cell == columns * area.counts[1]) return image_.state->unbounded;
-    return image_.buckets[grid::bucket(area.slots[0][cell % columns], area.slots[1][cell / columns],
-                                       class_hash, buckets_)];
+    return image_.buckets[boxes::grid::bucket(area.slots[0][cell % columns],
+                                              area.slots[1][cell / columns], class_hash, buckets_)];
   }
 
   [[nodiscard]] __device__ auto levels(int axis) const { return live(image_.state->levels[axis]); }
 
-  const Shape& shape_;
+  const Rule& rule_;
   const Candidates<Box>& image_;
   uint32_t buckets_;
 };

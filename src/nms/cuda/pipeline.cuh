@@ -2,8 +2,7 @@
 //
 // A team of blocks works on each image. A block takes the next tile and
 //   1. drops the rows that a kept box of a settled tile drops, through the grid or a scan;
-//   2. finds the rows that each candidate of a recent tile, still in a team-mate's hands,
-//   threatens;
+//   2. finds its threats: candidates of recent tiles that team-mates have still to decide;
 //   3. decides its rows as those candidates' verdicts arrive, and publishes its own at once;
 //   4. counts the boxes kept before it, writes its part of the result and files its kept boxes.
 // Waiting is only as deep as the scene's dependencies, and verdicts are final, so timing cannot
@@ -23,22 +22,22 @@ namespace cull::nms {
 
 struct Schedule {
   int team;            // blocks for each image
-  int32_t scan_up_to;  // kept boxes; beyond that the grid is quicker
-  bool uses_grid;      // false if no tile can come after so many
+  int32_t scan_up_to;  // kept boxes; for more, the grid is quicker than a scan
+  bool uses_grid;      // false if no tile can find more than scan_up_to kept boxes before it
 };
 
-template <class Shape>
+template <boxes::BoxRule Rule>
 struct PipelineStorage {
-  Tile<Shape> tile;
+  Tile<Rule> tile;
   int32_t indices[kTileRows];
 
-  Candidates<typename Shape::Box> image;
+  Candidates<typename Rule::Box> image;
   uint32_t ticket;
   int32_t settled_kept;
   int32_t recent_kept;
   int threats;
 
-  // Each step has its own sets, so that it can add while slow threads still read the last step's.
+  // Each step has its own sets: slow threads may still be reading those of the step before.
   SharedRows dropped_in_grid, needs_scan, dropped_in_scan, dropped_by_recent, waiting;
   Progress progress;
 };
@@ -51,14 +50,14 @@ inline size_t step_storage_bytes(int threads, const Schedule& schedule) {
                   schedule.uses_grid ? kTileRows * sizeof(SearchArea) : 0);
 }
 
-template <class Shape>
+template <boxes::BoxRule Rule>
 class TileWorker {
  public:
-  using Box = typename Shape::Box;
+  using Box = typename Rule::Box;
 
-  __device__ TileWorker(const Shape& shape, const Schedule& schedule,
-                        PipelineStorage<Shape>& storage, int32_t candidates, int32_t number)
-      : shape_(shape),
+  __device__ TileWorker(const Rule& rule, const Schedule& schedule, PipelineStorage<Rule>& storage,
+                        int32_t candidates, int32_t number)
+      : rule_(rule),
         schedule_(schedule),
         shared_(storage),
         tile_(storage.tile),
@@ -68,7 +67,7 @@ class TileWorker {
         first_recent_(max(0, number - (schedule.team - 1))) {}
 
   // Returns false once the image's output is full. A block then takes no more tickets, so at most
-  // a team's worth are abandoned, and none of those is old enough for another to wait on it.
+  // a team's worth are abandoned, and no abandoned tile is old enough to be waited for.
   __device__ bool run(const Output& output, int64_t image) {
     load_rows();
     await_settled_tiles();
@@ -103,9 +102,7 @@ class TileWorker {
     return candidates_ - first() > schedule_.team * kTileRows;
   }
 
-  [[nodiscard]] __device__ KeptGrid<Shape> kept_grid() const {
-    return {shape_, image_, candidates_};
-  }
+  [[nodiscard]] __device__ KeptGrid<Rule> kept_grid() const { return {rule_, image_, candidates_}; }
 
   __device__ void load_rows() {
     const int row = threadIdx.x;
@@ -113,7 +110,7 @@ class TileWorker {
       const Box box = image_.boxes[first() + row];
       const int64_t class_id = image_.class_at(first() + row);
       shared_.indices[row] = image_.indices[first() + row];
-      tile_.set_row(shape_, row, box, class_id);
+      tile_.set_row(rule_, row, box, class_id);
     } else if (row < kTileRows) {
       tile_.clear_row(row);
     }
@@ -151,8 +148,7 @@ class TileWorker {
       const int32_t position = image_.kept[i];
       const Box box = image_.boxes[position];
       const int64_t class_id = image_.class_at(position);
-      dropped |=
-          tile_.conflicts(shape_, box, class_id, tile_.near(shape_, box) & to_scan & ~dropped);
+      dropped |= tile_.conflicts(rule_, box, class_id, tile_.near(rule_, box) & to_scan & ~dropped);
     }
     shared_.dropped_in_scan.add_from_warp(dropped);
     __syncthreads();
@@ -160,9 +156,6 @@ class TileWorker {
   }
 
   __device__ void search_grid(int32_t settled_kept) {
-    // A row may spend about as long in the grid as the scan that would replace it.
-    constexpr int kLeastStepsPerRow = 512;
-    constexpr int kScannedPerStep = 32;
     auto* const areas = reinterpret_cast<SearchArea*>(step_storage);
     // The block's last threads plan, while its first build the tile.
     for (int item = blockDim.x - 1 - threadIdx.x; item < 2 * rows(); item += blockDim.x) {
@@ -173,7 +166,7 @@ class TileWorker {
     const int row = threadIdx.x / lanes;
     const Finding finding =
         kept_grid().search(row < rows(), areas[row], tile_.box(row), tile_.class_id(row), lanes,
-                           (kLeastStepsPerRow + settled_kept / kScannedPerStep) / lanes);
+                           (kLeastGridStepsPerRow + settled_kept / kScannedPerGridStep) / lanes);
     shared_.dropped_in_grid.add_from_warp(Rows{finding == Finding::kDropped} << row);
     shared_.needs_scan.add_from_warp(Rows{finding == Finding::kGaveUp} << row);
   }
@@ -189,9 +182,9 @@ class TileWorker {
 
   // Returns the kept rows.
   __device__ Rows decide(Rows alive) {
-    Threats<Shape> threats(shape_, tile_, image_, first_recent_ * kTileRows, first(), step_storage,
-                           shared_.threats);
-    tile_.find_rivals(shape_, alive);
+    Threats<Rule> threats(rule_, tile_, image_, first_recent_ * kTileRows, first(), step_storage,
+                          shared_.threats);
+    tile_.find_rivals(rule_, alive);
     Progress progress{alive, 0};
     for (;;) {
       const bool complete = threats.gather(progress.open);
@@ -251,10 +244,10 @@ class TileWorker {
     if (schedule_.uses_grid) kept_grid().insert(position, tile_.box(row), tile_.class_id(row));
   }
 
-  const Shape& shape_;
+  const Rule& rule_;
   const Schedule& schedule_;
-  PipelineStorage<Shape>& shared_;
-  Tile<Shape>& tile_;
+  PipelineStorage<Rule>& shared_;
+  Tile<Rule>& tile_;
   const Candidates<Box>& image_;
   int32_t candidates_;
   int32_t number_;
@@ -262,13 +255,13 @@ class TileWorker {
 };
 
 // The block must be large enough to watch all of its team-mates' rows.
-template <class Shape>
+template <boxes::BoxRule Rule>
 __global__ void __launch_bounds__(kMaxThreads)
-    suppress_in_pipeline(const __grid_constant__ Shape shape,
-                         const __grid_constant__ Candidates<typename Shape::Box> all,
+    suppress_in_pipeline(const __grid_constant__ Rule rule,
+                         const __grid_constant__ Candidates<typename Rule::Box> all,
                          const __grid_constant__ Schedule schedule,
                          const __grid_constant__ Output output) {
-  __shared__ PipelineStorage<Shape> storage;
+  __shared__ PipelineStorage<Rule> storage;
   const int64_t image = blockIdx.x / schedule.team;
   const int team_thread = blockIdx.x % schedule.team * blockDim.x + threadIdx.x;
   ImageState& state = all.state[image];
@@ -288,7 +281,7 @@ __global__ void __launch_bounds__(kMaxThreads)
     __syncthreads();
     const uint32_t tile = storage.ticket;
     if (tile >= tiles) return;
-    if (!TileWorker<Shape>(shape, schedule, storage, candidates, tile).run(output, image)) return;
+    if (!TileWorker<Rule>(rule, schedule, storage, candidates, tile).run(output, image)) return;
     if (tiles <= schedule.team) return;  // the team has a block for every tile
     if (threadIdx.x == 0) storage.ticket = atomicAdd(&state.next_tile, 1);
   }

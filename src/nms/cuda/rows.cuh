@@ -1,4 +1,4 @@
-// A block decides 64 candidates at a time: the rows of a tile. These are sets of such rows.
+// A block decides 64 candidates at a time: the rows of a tile. `Rows` is a set of them.
 #pragma once
 
 #include <cstdint>
@@ -15,10 +15,10 @@ __device__ __forceinline__ uint32_t high(Rows rows) { return static_cast<uint32_
 __device__ __forceinline__ Rows join(uint32_t low, uint32_t high) { return Rows{high} << 32 | low; }
 __device__ __forceinline__ bool has(Rows rows, int row) { return (rows >> row & 1) != 0; }
 
-// For a count from 0 to 63.
+// Takes a row from 0 to 63.
 __device__ __forceinline__ Rows rows_before(int row) { return (Rows{1} << row) - 1; }
 
-// For a count from 1 to 64.
+// Takes a count from 1 to 64.
 __device__ __forceinline__ Rows first_rows(int count) { return ~Rows{0} >> (kTileRows - count); }
 
 // A set in shared memory that many threads add to.

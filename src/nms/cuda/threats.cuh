@@ -1,4 +1,4 @@
-// A threat is a recent candidate, with the rows of a tile that it may drop if it is kept.
+// A threat is a recent candidate that may be kept, with the rows of a tile that it would then drop.
 //
 // Most recent candidates are already dropped or are near no row, so both kinds are packed away
 // before the costlier step that follows, and whole warps do not run for the sake of one lane.
@@ -9,25 +9,21 @@
 
 namespace cull::nms {
 
-// A block watches at most this many recent candidates a thread, which bounds the size of a team.
-inline constexpr int kWatchedPerThread = 8;
-inline constexpr int kThreatsPerThread = 2;
-
 inline size_t threat_storage_bytes(int threads) {
   return threads * (kThreatsPerThread * (sizeof(Rows) + sizeof(uint16_t)) +
                     kWatchedPerThread * sizeof(uint16_t));
 }
 
-template <class Shape>
+template <boxes::BoxRule Rule>
 class Threats {
  public:
-  using Box = typename Shape::Box;
+  using Box = typename Rule::Box;
 
   // Watches the positions from `first` up to `end`, which are multiples of 32. `listed` is a
   // counter in shared memory that must be 0 at each call of gather.
-  __device__ Threats(const Shape& shape, const Tile<Shape>& tile, const Candidates<Box>& image,
+  __device__ Threats(const Rule& rule, const Tile<Rule>& tile, const Candidates<Box>& image,
                      int32_t first, int32_t end, void* storage, int& listed)
-      : shape_(shape),
+      : rule_(rule),
         tile_(tile),
         image_(image),
         first_(first),
@@ -50,7 +46,7 @@ class Threats {
   }
 
   // Lists threats to the open rows, and synchronises the block. Returns false if the list filled
-  // up first: then review it until nothing waits, and gather the rest.
+  // up first: then review the list until nothing waits, and gather the rest.
   __device__ bool gather(Rows open) {
     const int lane = threadIdx.x % kWarpSize;
     // Past the end of the queue, lanes repeat its last candidate.
@@ -60,7 +56,7 @@ class Threats {
     for (; next_ < queued_; next_ += kWarpSize) {
       const Box box = ahead;
       ahead = image_.boxes[first_ + offset_at(next_ + kWarpSize)];
-      const Rows rows = tile_.near(shape_, box) & open;
+      const Rows rows = tile_.near(rule_, box) & open;
       const bool threatens = rows != 0 && next_ + lane < queued_;
       const uint32_t lanes = __ballot_sync(kAllLanes, threatens);
       if (lanes == 0) continue;
@@ -86,7 +82,7 @@ class Threats {
 
   // Reads the verdicts of this thread's share of the list. A threat gets the exact test once its
   // candidate is kept, or when it has few rows: in a crowd, most candidates and rows are dropped
-  // before it comes to that. Each review allows twice as many.
+  // before a test is due. Each review allows twice as many rows.
   __device__ Review review(Rows open) {
     Review review{};
     for (int entry = threadIdx.x; entry < count_; entry += blockDim.x) {
@@ -100,8 +96,7 @@ class Threats {
       if ((seen.dropped & own_bit) != 0) {
         rows = 0;
       } else if ((offset & kTested) == 0 && (kept || __popcll(rows) <= worth_testing_)) {
-        rows =
-            tile_.conflicts(shape_, Box(image_.boxes[position]), image_.class_at(position), rows);
+        rows = tile_.conflicts(rule_, Box(image_.boxes[position]), image_.class_at(position), rows);
         offsets()[entry] = offset | kTested;
       }
       if (kept) {
@@ -116,7 +111,6 @@ class Threats {
   }
 
  private:
-  static constexpr int kFirstWorthTesting = 4;
   static constexpr uint16_t kTested = 0x8000;  // a flag in an offset
   static_assert(kMaxThreads * kWatchedPerThread <= kTested);
 
@@ -128,14 +122,14 @@ class Threats {
     return offsets() + capacity() + threadIdx.x / kWarpSize * kWarpSize * kWatchedPerThread;
   }
 
-  const Shape& shape_;
-  const Tile<Shape>& tile_;
+  const Rule& rule_;
+  const Tile<Rule>& tile_;
   const Candidates<Box>& image_;
   int32_t first_;  // offsets count from this position
   int& listed_;
   Rows* rows_;
   int count_ = 0;
-  int queued_ = 0;  // this warp's
+  int queued_ = 0;  // by this warp
   int next_ = 0;
   int worth_testing_ = kFirstWorthTesting;
 };

@@ -2,12 +2,13 @@
 // The block's size must be a power of two, from 64 up.
 #pragma once
 
+#include "boxes/box_rule.h"
 #include "nms/cuda/row_filter.cuh"
+#include "nms/cuda/tuning.cuh"
 
 namespace cull::nms {
 
 inline constexpr int kMinThreads = kTileRows;
-inline constexpr int kMaxThreads = 1024;
 
 // Rows that are in neither set are dropped.
 struct Progress {
@@ -15,52 +16,52 @@ struct Progress {
   Rows kept;
 };
 
-template <class Shape>
+template <boxes::BoxRule Rule>
 class Tile {
  public:
-  using Box = typename Shape::Box;
+  using Box = typename Rule::Box;
 
   // Set or clear every row, and synchronise the block. For `near`, build and synchronise again.
-  __device__ void set_row(const Shape& shape, int row, const Box& box, int64_t class_id) {
+  __device__ void set_row(const Rule& rule, int row, const Box& box, int64_t class_id) {
     boxes_[row] = box;
     classes_[row] = class_id;
-    set_core(row, shape.core(box));
+    set_rect(row, rule.search_rect(box));
   }
-  __device__ void clear_row(int row) { set_core(row, Core::nowhere()); }
+  __device__ void clear_row(int row) { set_rect(row, boxes::SearchRect::nowhere()); }
   __device__ void build() { filter_.build(); }
 
   [[nodiscard]] __device__ const Box& box(int row) const { return boxes_[row]; }
   [[nodiscard]] __device__ int64_t class_id(int row) const { return classes_[row]; }
 
-  // Includes every row that is in conflict with the box.
-  [[nodiscard]] __device__ __forceinline__ Rows near(const Shape& shape, const Box& box) const {
-    return filter_.touching(shape.core(box));
+  // The rows whose search rectangles touch the box's, which include all its conflicts.
+  [[nodiscard]] __device__ __forceinline__ Rows near(const Rule& rule, const Box& box) const {
+    return filter_.touching(rule.search_rect(box));
   }
 
-  // Those of the rows that would drop the box or be dropped by it; the test is symmetric.
-  // With kAnyOne it stops at the first.
+  // Of `rows`, the ones in conflict with the box: of its class, and close enough that the better of
+  // the two would drop the other. With kAnyOne, only the first that is found.
   template <bool kAnyOne = false>
-  [[nodiscard]] __device__ __forceinline__ Rows conflicts(const Shape& shape, const Box& box,
+  [[nodiscard]] __device__ __forceinline__ Rows conflicts(const Rule& rule, const Box& box,
                                                           int64_t class_id, Rows rows) const {
     Rows found = 0;
     while (rows != 0 && !(kAnyOne && found != 0)) {
       const int row = kTileRows - 1 - __clzll(static_cast<long long>(rows));
       rows ^= Rows{1} << row;
       const bool same_class = classes_[row] == class_id;
-      if (shape.drops(box, boxes_[row]) && same_class) found |= Rows{1} << row;
+      if (rule.drops(box, boxes_[row]) && same_class) found |= Rows{1} << row;
     }
     return found;
   }
 
-  // Works out which earlier rows would drop each one that is alive. Call from the whole block, and
-  // synchronise it before advancing. The threads that share a row take turns at the earlier ones.
-  __device__ void find_rivals(const Shape& shape, Rows alive) {
-    // The first half of a large block may still be building, so it leaves this to the second.
+  // Finds each live row's rivals: the earlier rows in conflict with it. Call from the whole block,
+  // and synchronise before advancing. The threads that share a row take turns at the earlier ones.
+  __device__ void find_rivals(const Rule& rule, Rows alive) {
+    // The first half of a large block may still be building, so only the second half works.
     const int first_thread = blockDim.x > RowFilter::kBuildingThreads ? blockDim.x / 2 : 0;
     const int thread = threadIdx.x - first_thread;
     const int row = threadIdx.x % kTileRows;
     if (thread < 0 || !has(alive, row)) return;
-    const Core own = cores_[row];
+    const boxes::SearchRect own = rects_[row];
     const int sharers = (blockDim.x - first_thread) / kTileRows;
     uint32_t near[2] = {};
 #pragma unroll
@@ -68,11 +69,11 @@ class Tile {
       if (half * kWarpSize > row) break;
 #pragma unroll 2
       for (int other = thread / kTileRows; other < kWarpSize; other += sharers) {
-        if (own.touches(cores_[half * kWarpSize + other])) near[half] |= 1U << other;
+        if (own.touches(rects_[half * kWarpSize + other])) near[half] |= 1U << other;
       }
     }
     const Rows earlier = join(near[0], near[1]) & alive & rows_before(row);
-    if (earlier != 0) rivals_[row].add(conflicts(shape, Box(boxes_[row]), classes_[row], earlier));
+    if (earlier != 0) rivals_[row].add(conflicts(rule, Box(boxes_[row]), classes_[row], earlier));
   }
 
   // Decides every open row that is not waiting, and has no rival that is. No open row may have a
@@ -91,17 +92,17 @@ class Tile {
   }
 
  private:
-  __device__ void set_core(int row, Core core) {
-    cores_[row] = core;
+  __device__ void set_rect(int row, boxes::SearchRect rect) {
+    rects_[row] = rect;
     rivals_[row] = {};
-    filter_.set_row(row, core);
+    filter_.set_row(row, rect);
   }
 
   __device__ static uint32_t lanes_clear_of(uint32_t rivals, uint32_t rows) {
     return __ballot_sync(kAllLanes, (rivals & rows) == 0);
   }
 
-  // A lane for each row. A branch costs more than a step, so it takes two at a time.
+  // A lane for each row. A branch costs more than a step, so the loop takes two steps at a time.
   __device__ static void advance_half(uint32_t rivals, uint32_t waiting, uint32_t& open,
                                       uint32_t& kept) {
     uint32_t safe = 0;
@@ -118,7 +119,7 @@ class Tile {
   RowFilter filter_;
   Box boxes_[kTileRows];
   int64_t classes_[kTileRows];
-  Core cores_[kTileRows];
+  boxes::SearchRect rects_[kTileRows];
   SharedRows rivals_[kTileRows];
 };
 

@@ -12,7 +12,9 @@ HWY_BEFORE_NAMESPACE();
 namespace cull::pool::HWY_NAMESPACE {
 namespace {
 
-template <class T>
+// The gradients' type only matters as they are read and written, so all that share a Sum share
+// this.
+template <class Sum>
 class BundleSums {
  public:
   explicit BundleSums(const Problem& problem) : problem_(problem) {
@@ -24,31 +26,40 @@ class BundleSums {
 
   void run(const Bundle& bundle) {
     bundle_ = bundle;
-    sums_.assign(problem_.full_plane() * bundle.lanes, 0);
+    sums_.assign(problem_.full_plane() * bundle.channels, 0);
     problem_.average ? share_evenly() : give_to_maxima();
     write();
   }
 
  private:
-  using Sum = SumOf<T>;
+  template <class Body>
+  void with_gradient_type(const Body& body) const {
+    if constexpr (sizeof(Sum) == 8) {
+      with_type<double>(problem_.dtype, body);
+    } else {
+      with_type<float, Half, Bfloat>(problem_.dtype, body);
+    }
+  }
 
   // Short lines vectorise badly, so rows that follow on from each other make one.
   [[nodiscard]] int64_t rows_in_line(const Operand& operand, int64_t columns) const {
     constexpr int64_t kLongLine = 1024;
     const bool follow_on = operand.stride[kHeight] == columns * operand.stride[kWidth];
-    return follow_on ? ceil_div(kLongLine, columns * bundle_.lanes) : 1;
+    return follow_on ? ceil_div(kLongLine, columns * bundle_.channels) : 1;
   }
 
-  // In a loop of its own, which vectorises.
-  const Sum* read_widened(const Line& line) {
-    const T* const HWY_RESTRICT elements = line.read(spare_);
-    if constexpr (std::is_same_v<T, Sum>) {
-      return elements;
-    } else {
-      widened_.resize(line.size());
-      std::transform(elements, elements + line.size(), widened_.begin(), widen<T>);
-      return widened_.data();
+  // Widening has a loop of its own, which vectorises.
+  HWY_NOINLINE const Sum* read_widened(const Line& line) {
+    if (problem_.dtype == dtype_of(Sum{})) return line.read<Sum>(spare_);
+    widened_.resize(line.size());
+    if constexpr (sizeof(Sum) == 4) {
+      with_type<Half, Bfloat>(problem_.dtype, [&]<class T>(T) HWY_ATTR {
+        const T* const HWY_RESTRICT elements = line.read<T>(spare_);
+        Sum* const HWY_RESTRICT widened = widened_.data();
+        for (int64_t i = 0, count = line.size(); i < count; ++i) widened[i] = widen(elements[i]);
+      });
     }
+    return widened_.data();
   }
 
   void give_to_maxima() {
@@ -84,13 +95,15 @@ class BundleSums {
         const Sum* const sums = row_of_sums(slice, row);
         const Line line(problem_.full, bundle_, slice, row,
                         {0, std::min(step, rows - row) * width});
-        line.write<T>([sums](int64_t i) { return narrow<T>(sums[i]); });
+        with_gradient_type([&]<class T>(T) HWY_ATTR {
+          line.write<T>(spare_, [sums](int64_t i) { return narrow<T>(sums[i]); });
+        });
       }
     }
   }
 
   Sum* row_of_sums(int64_t slice, int64_t row) {
-    return &sums_[problem_.position(slice, row, 0) * bundle_.lanes];
+    return &sums_[problem_.position(slice, row, 0) * bundle_.channels];
   }
 
   [[nodiscard]] int64_t row_major(int64_t column_major) const {
@@ -104,36 +117,37 @@ class BundleSums {
     const uint64_t plane = problem_.full_plane();
     const int64_t first = problem_.first_index(bundle_.item, bundle_.channel);
     const Numbering numbering = problem_.numbering;
-    const int64_t lanes = indices.lanes;
+    const int64_t channels = indices.channels;
     Sum* const sums = sums_.data();
-    const auto add = [&](int64_t column, int64_t lane) HWY_ATTR {
-      char* const own = indices.data + column * indices.column_stride + lane * indices.lane_stride;
-      const uint64_t own_first = first + lane * numbering.channel_step;
+    const auto add = [&](int64_t column, int64_t channel) HWY_ATTR {
+      char* const own =
+          indices.data + column * indices.column_stride + channel * indices.channel_stride;
+      const uint64_t own_first = first + channel * numbering.channel_step;
       const uint64_t index = element_at<Index>(own) - own_first;
       if (index >= plane) return;
       const int64_t position = numbering.column_major ? row_major(index) : index;
-      sums[position * lanes + lane] += gradients[column * lanes + lane];
+      sums[position * channels + channel] += gradients[column * channels + channel];
     };
-    if (lanes == 1) {
+    if (channels == 1) {
       for (int64_t column = 0; column < indices.columns; ++column) add(column, 0);
       return;
     }
     for (int64_t column = 0; column < indices.columns; ++column) {
-      for (int64_t lane = 0; lane < lanes; ++lane) add(column, lane);
+      for (int64_t channel = 0; channel < channels; ++channel) add(column, channel);
     }
   }
 
-  // Spreads a row of gradients across one row of inputs, and adds that to each row in the windows.
+  // Spreads a row of gradients across one row of inputs, which is added to each row of the windows.
   void share(const Sum* gradients, const Window<int64_t>& slices, const Window<int64_t>& rows) {
     const Axis<int64_t>& width = problem_.axes[kWidth];
-    const int64_t lanes = bundle_.lanes;
-    const int64_t step = width.dilation() * lanes;
-    spread_.assign(width.input() * lanes, 0);
+    const int64_t channels = bundle_.channels;
+    const int64_t step = width.dilation() * channels;
+    spread_.assign(width.input() * channels, 0);
     for (const Window<int64_t>& window : windows_) {
       const auto divisor = problem_.divisor_of<Sum>(slices.counted, rows.counted, window.counted);
-      for (int64_t lane = 0; lane < lanes; ++lane) {
+      for (int64_t channel = 0; channel < channels; ++channel) {
         const Sum part = *gradients++ / divisor;
-        Sum* const first = &spread_[window.first * lanes + lane];
+        Sum* const first = &spread_[window.first * channels + channel];
         for (int64_t tap = 0; tap < window.taps; ++tap) first[tap * step] += part;
       }
     }
@@ -151,16 +165,16 @@ class BundleSums {
   Bundle bundle_{};
   std::vector<Window<int64_t>> windows_;  // along the width
   std::vector<Sum> sums_, spread_, widened_;
-  std::vector<T> spare_;
+  Spare spare_;
 };
 
 void sum_gradients(const CpuDevice& cpu, const Problem& problem) {
   // Whole rows are read fastest, if their sums still fit in the cache.
   constexpr int64_t kCachedSums = 1 << 20;
   const Bundles bundles(problem, std::clamp<int64_t>(kCachedSums / problem.full_plane(), 16, 256));
-  with_host_float(problem.dtype, [&]<class T>(T) {
+  with_real(problem.dtype, [&]<class Sum>(Sum) {
     cpu.parallel_for(bundles.count(), useful_threads(problem), [&](int64_t first, int64_t end) {
-      BundleSums<T> sums(problem);
+      BundleSums<Sum> sums(problem);
       for (; first < end; ++first) sums.run(bundles[first]);
     });
   });

@@ -9,16 +9,8 @@
 
 namespace cull::pool {
 
-// Enumerations rather than structs, which would keep loops from vectorising.
-enum class Half : uint16_t {};
-enum class Bfloat : uint16_t {};
-
-// What sums are kept in.
 template <class T>
-using SumOf = std::conditional_t<sizeof(T) == 8, double, float>;
-
-template <class T>
-CULL_SHARED SumOf<T> widen(T value) {
+CULL_HOST_DEVICE RealOf<T> widen(T value) {
   if constexpr (std::is_same_v<T, Half>) {
     return widen_half(static_cast<uint16_t>(value));
   } else if constexpr (std::is_same_v<T, Bfloat>) {
@@ -29,7 +21,7 @@ CULL_SHARED SumOf<T> widen(T value) {
 }
 
 template <class T>
-CULL_SHARED T narrow(SumOf<T> value) {
+CULL_HOST_DEVICE T narrow(RealOf<T> value) {
   if constexpr (std::is_same_v<T, Half>) {
     return Half{narrow_to_half(value)};
   } else if constexpr (std::is_same_v<T, Bfloat>) {
@@ -39,19 +31,14 @@ CULL_SHARED T narrow(SumOf<T> value) {
   }
 }
 
-// Calls body with a value of the type.
-template <class Body>
-void with_host_float(Dtype dtype, const Body& body) {
-  switch (dtype) {
-    case Dtype::kFloat16: return body(Half{});
-    case Dtype::kBfloat16: return body(Bfloat{});
-    case Dtype::kFloat32: return body(float{});
-    default: return body(double{});
-  }
+// Calls body with a value of the dtype's type: a float, or one of the Others.
+template <class... Others, class Body>
+void with_host_float_or(Dtype dtype, const Body& body) {
+  with_type<Half, Bfloat, float, double, Others...>(dtype, body);
 }
 
 template <class T>
-CULL_SHARED T& element_at(char* address) {
+CULL_HOST_DEVICE T& element_at(char* address) {
   return *reinterpret_cast<T*>(address);
 }
 

@@ -2,11 +2,37 @@
 // and that has no branches, so that plain loops vectorise.
 #pragma once
 
+#include <concepts>
 #include <limits>
 
 #include "pool/cpu/elements.h"
 
 namespace cull::pool {
+
+// A state is a float, for a sum, or else a signed integer, for a maximum.
+template <class State>
+CULL_HOST_DEVICE State join(State a, State b) {
+  if constexpr (std::is_floating_point_v<State>) {
+    return a + b;
+  } else {
+    return greater(a, b);
+  }
+}
+
+// The state of no taps.
+template <class State>
+inline constexpr State kNone =
+    std::is_floating_point_v<State> ? 0 : std::numeric_limits<State>::min();
+
+template <class Key>
+inline constexpr Key kNanKey = std::numeric_limits<Key>::max();
+
+template <class Fold>
+concept WindowFold = requires(typename Fold::Element tap, typename Fold::State state) {
+  { Fold::of(tap) } -> std::same_as<typename Fold::State>;
+  // Takes a maximum's state, or a sum that has been divided.
+  { Fold::result(state) } -> std::same_as<typename Fold::Element>;
+};
 
 // A signed integer in the order of the elements, in which both zeros are equal and all NaNs are the
 // greatest.
@@ -16,14 +42,14 @@ struct Order {
       std::conditional_t<std::is_integral_v<T>, int16_t,
                          std::conditional_t<sizeof(T) == 2, int16_t,
                                             std::conditional_t<sizeof(T) == 4, int32_t, int64_t>>>;
-  static constexpr Key kNan = std::numeric_limits<Key>::max();
+  static constexpr Key kNan = kNanKey<Key>;
   static constexpr Key kLowest = std::numeric_limits<Key>::min();
   static constexpr auto kInfinity = static_cast<Key>(std::is_same_v<T, Half>     ? 0x7c00
                                                      : std::is_same_v<T, Bfloat> ? 0x7f80
                                                      : sizeof(T) == 4            ? 0x7f800000
                                                                                  : 0x7ffLL << 52);
 
-  static CULL_SHARED Key encode(T value) {
+  static CULL_HOST_DEVICE Key encode(T value) {
     if constexpr (std::is_integral_v<T>) {
       return value;
     } else {
@@ -34,7 +60,7 @@ struct Order {
     }
   }
 
-  static CULL_SHARED T decode(Key key) {
+  static CULL_HOST_DEVICE T decode(Key key) {
     if constexpr (std::is_integral_v<T>) {
       return static_cast<T>(key);
     } else {
@@ -47,55 +73,43 @@ template <class T>
 struct MaxFold {
   using Element = T;
   using State = typename Order<T>::Key;
-  using Position = uint32_t;
-  static constexpr bool kIndexed = false;
-  static constexpr bool kSums = false;
-  static constexpr State kNone = Order<T>::kLowest;
 
-  static CULL_SHARED State of(T value) { return Order<T>::encode(value); }
-  static CULL_SHARED State join(State a, State b) { return greater(a, b); }
-};
-
-// The key above a rank, which favours the first of equal numbers and the last of NaNs.
-template <class T, bool kWide>
-struct ArgMaxFold {
-  using Element = T;
-  using State = std::conditional_t<kWide, __int128, int64_t>;
-  using Position = std::conditional_t<kWide, uint64_t, uint32_t>;
-  using Key = typename Order<T>::Key;
-  static constexpr bool kIndexed = true;
-  static constexpr bool kSums = false;
-  static constexpr int kRankBits = 8 * sizeof(Position);
-  static constexpr State kNone = State{Order<T>::kLowest} << kRankBits;
-
-  static CULL_SHARED State of(Key key, Position position) {
-    return State{key} << kRankBits | flip(key, position);
-  }
-
-  static CULL_SHARED State join(State a, State b) { return greater(a, b); }
-  static CULL_SHARED Key key_of(State state) { return static_cast<Key>(state >> kRankBits); }
-
-  static CULL_SHARED Position position_of(State state) {
-    return flip(key_of(state), static_cast<Position>(state));
-  }
-
- private:
-  static CULL_SHARED Position flip(Key key, Position position) {
-    return key == Order<T>::kNan ? position : ~position;
-  }
+  static CULL_HOST_DEVICE State of(T value) { return Order<T>::encode(value); }
+  static CULL_HOST_DEVICE T result(State key) { return Order<T>::decode(key); }
 };
 
 template <class T>
 struct SumFold {
   using Element = T;
-  using State = SumOf<T>;
-  using Position = uint32_t;
-  static constexpr bool kIndexed = false;
-  static constexpr bool kSums = true;
-  static constexpr State kNone = 0;
+  using State = RealOf<T>;
 
-  static CULL_SHARED State of(T value) { return widen(value); }
-  static CULL_SHARED State join(State a, State b) { return a + b; }
+  static CULL_HOST_DEVICE State of(T value) { return widen(value); }
+  static CULL_HOST_DEVICE T result(State mean) { return narrow<T>(mean); }
+};
+
+// The state of a maximum with its index: an Order's key above a rank, which favours the first of
+// equal numbers and the last of NaNs.
+template <class OrderKey, bool kWide>
+struct RankedKey {
+  using Key = OrderKey;
+  using State = std::conditional_t<kWide, __int128, int64_t>;
+  using Position = std::conditional_t<kWide, uint64_t, uint32_t>;
+  static constexpr int kRankBits = 8 * sizeof(Position);
+
+  static CULL_HOST_DEVICE State of(Key key, Position position) {
+    return State{key} << kRankBits | flip(key, position);
+  }
+
+  static CULL_HOST_DEVICE Key key_of(State state) { return static_cast<Key>(state >> kRankBits); }
+
+  static CULL_HOST_DEVICE Position position_of(State state) {
+    return flip(key_of(state), static_cast<Position>(state));
+  }
+
+ private:
+  static CULL_HOST_DEVICE Position flip(Key key, Position position) {
+    return key == kNanKey<Key> ? position : ~position;
+  }
 };
 
 }  // namespace cull::pool

@@ -6,34 +6,40 @@
 #define HWY_TARGET_INCLUDE "pool/cpu/forward.cpp"
 #include <hwy/foreach_target.h>  // NOLINT(misc-header-include-cycle): once for each target
 
-#include "pool/cpu/forward-inl.h"
+#include "pool/cpu/line_pooler-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace cull::pool::HWY_NAMESPACE {
 namespace {
 
-template <class Fold>
-void fold_lines(const CpuDevice& cpu, const Problem& problem) {
-  const Tiling tiling(problem);
-  cpu.parallel_for(tiling.tasks, useful_threads(problem), [&](int64_t first, int64_t end) {
-    LinePooler<Fold>(problem, tiling).run(first, end);
-  });
+template <class Pooler>
+std::unique_ptr<LineWalk> make(const Problem& problem, const Tiling& tiling) {
+  return std::make_unique<Pooler>(problem, tiling);
 }
 
-template <class T>
-void find_maxima(const CpuDevice& cpu, const Problem& problem) {
-  if (!problem.indices) return fold_lines<MaxFold<T>>(cpu, problem);
-  if (problem.full_plane() > UINT32_MAX) return fold_lines<ArgMaxFold<T, true>>(cpu, problem);
-  fold_lines<ArgMaxFold<T, sizeof(T) == 8>>(cpu, problem);
+MakePooler choose_pooler(const Problem& problem) {
+  MakePooler chosen = nullptr;
+  if (problem.average) {
+    with_host_float_or<>(problem.dtype,
+                         [&]<class T>(T) { chosen = make<ValuePooler<SumFold<T>>>; });
+  } else {
+    with_host_float_or<int8_t, uint8_t>(problem.dtype, [&]<class T>(T) {
+      chosen =
+          problem.indices ? make<ArgMaxPooler<T, sizeof(T) == 8>> : make<ValuePooler<MaxFold<T>>>;
+    });
+  }
+  return chosen;
 }
 
-void pool_lines(const CpuDevice& cpu, const Problem& problem) {
-  if (problem.dtype == Dtype::kInt8) return find_maxima<int8_t>(cpu, problem);
-  if (problem.dtype == Dtype::kUint8) return find_maxima<uint8_t>(cpu, problem);
-  with_host_float(problem.dtype, [&]<class T>(T) {
-    problem.average ? fold_lines<SumFold<T>>(cpu, problem) : find_maxima<T>(cpu, problem);
-  });
+#if HWY_TARGET == HWY_STATIC_TARGET
+// 128-bit states do not vectorise, so one target serves planes of 2^32 elements or more.
+MakePooler choose_pooler_of_huge_planes(const Problem& problem) {
+  MakePooler chosen = nullptr;
+  with_host_float_or<int8_t, uint8_t>(problem.dtype,
+                                      [&]<class T>(T) { chosen = make<ArgMaxPooler<T, true>>; });
+  return chosen;
 }
+#endif
 
 }  // namespace
 }  // namespace cull::pool::HWY_NAMESPACE
@@ -43,10 +49,16 @@ HWY_AFTER_NAMESPACE();
 namespace cull::pool {
 
 void run_cpu(const Device& device, const Pooling& pooling) {
-  const Problem& problem = pooling;
+  const Problem problem =
+      pooling.channels_last ? Problem(pooling) : with_whole_axes_joined(pooling);
   const auto& cpu = static_cast<const CpuDevice&>(device);
-  CULL_FOR_ISA(cpu.isa(), pool_lines)
-  (cpu, problem.channels_last ? problem : with_whole_axes_joined(problem));
+  const auto choose = problem.indices && problem.full_plane() > UINT32_MAX
+                          ? &HWY_STATIC_DISPATCH(choose_pooler_of_huge_planes)
+                          : CULL_FOR_ISA(cpu.isa(), choose_pooler);
+  const MakePooler make = choose(problem);
+  const Tiling tiling(problem);
+  cpu.parallel_for(tiling.tasks, useful_threads(problem),
+                   [&](int64_t first, int64_t end) { make(problem, tiling)->run(first, end); });
 }
 
 }  // namespace cull::pool

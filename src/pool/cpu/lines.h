@@ -1,5 +1,5 @@
 // A line is part of a row: some columns, each with one channel, or for channels-last with several
-// side by side as its lanes. The CPU's loops run over lines that are dense arrays.
+// channels side by side. The CPU's loops run over lines that are dense arrays.
 #pragma once
 
 #include <algorithm>
@@ -13,85 +13,85 @@ namespace cull::pool {
 
 // The channels of one batch item that are worked on together.
 struct Bundle {
-  int64_t item, channel, lanes;
+  int64_t item, channel, channels;
+};
+
+// Room for the dense form of a line that is not dense.
+class Spare {
+ public:
+  char* room_for(int64_t bytes);
+
+ private:
+  std::vector<char> bytes_;
 };
 
 struct Line {
   char* data;
   int64_t columns, column_stride;
-  int64_t lanes, lane_stride;
+  int64_t channels, channel_stride;
 
   Line(const Operand& operand, const Bundle& bundle, int64_t slice, int64_t row,
        Range<int64_t> span)
       : data(operand.at(bundle.item, bundle.channel, slice, row, span.first)),
         columns(span.end - span.first),
         column_stride(operand.stride[kWidth]),
-        lanes(bundle.lanes),
-        lane_stride(operand.channel_stride) {}
+        channels(bundle.channels),
+        channel_stride(operand.channel_stride) {}
 
-  [[nodiscard]] int64_t size() const { return columns * lanes; }
+  [[nodiscard]] int64_t size() const { return columns * channels; }
 
-  [[nodiscard]] CULL_SHARED bool is_dense(int64_t element_bytes) const {
-    return (lanes == 1 || lane_stride == element_bytes) &&
-           (columns == 1 || column_stride == lanes * element_bytes);
+  [[nodiscard]] CULL_HOST_DEVICE bool is_dense(int64_t element_bytes) const {
+    return (channels == 1 || channel_stride == element_bytes) &&
+           (columns == 1 || column_stride == channels * element_bytes);
   }
 
-  // Calls visit(element, its place in the dense line).
-  template <class T, class Visit>
-  CULL_SHARED void for_each(const Visit& visit) const {
-    const Line line = *this;  // which stores cannot alias
-    for (int64_t column = 0; column < line.columns; ++column) {
-      char* const first = line.data + column * line.column_stride;
-      if (line.lane_stride == sizeof(T)) {
-        for (int64_t lane = 0; lane < line.lanes; ++lane) {
-          visit(reinterpret_cast<T*>(first)[lane], column * line.lanes + lane);
-        }
-      } else {
-        for (int64_t lane = 0; lane < line.lanes; ++lane) {
-          visit(element_at<T>(first + lane * line.lane_stride), column * line.lanes + lane);
-        }
-      }
-    }
+  [[nodiscard]] char* at(int64_t column, int64_t channel) const {
+    return data + column * column_stride + channel * channel_stride;
   }
 
   // The line itself if it is dense, and otherwise a copy in `spare`.
   template <class T>
-  CULL_SHARED const T* read(std::vector<T>& spare) const {
-    if (is_dense(sizeof(T))) return reinterpret_cast<const T*>(data);
-    spare.resize(size());
-    T* const copy = spare.data();
-    for_each<T>([copy](T element, int64_t i) { copy[i] = element; });
-    return copy;
+  CULL_HOST_DEVICE const T* read(Spare& spare) const {
+    return reinterpret_cast<const T*>(is_dense(sizeof(T)) ? data : gather(sizeof(T), spare));
   }
 
   // Sets each element to make(its place in the dense line).
   template <class T, class Make>
-  CULL_SHARED void write(const Make& make) const {
-    if (!is_dense(sizeof(T))) return for_each<T>([&](T& element, int64_t i) { element = make(i); });
-    T* __restrict const dense = reinterpret_cast<T*>(data);
-    for (int64_t i = 0, count = size(); i < count; ++i) dense[i] = make(i);
+  CULL_HOST_DEVICE void write(Spare& spare, const Make& make) const {
+    const bool in_place = is_dense(sizeof(T));
+    const int64_t count = size();
+    char* const dense = in_place ? data : spare.room_for(count * sizeof(T));
+    {
+      T* __restrict const elements = reinterpret_cast<T*>(dense);
+      for (int64_t i = 0; i < count; ++i) elements[i] = make(i);
+    }
+    if (!in_place) scatter(sizeof(T), dense);
   }
+
+ private:
+  const char* gather(int element_bytes, Spare& spare) const;
+  void scatter(int element_bytes, const char* dense) const;
 };
 
 class Bundles {
  public:
-  Bundles(const Problem& problem, int64_t most_lanes)
+  Bundles(const Problem& problem, int64_t most_channels)
       : channels_(problem.channels),
-        lanes_(problem.channels_last ? std::min(channels_, most_lanes) : 1),
-        per_item_(ceil_div(channels_, lanes_)),
+        in_bundle_(problem.channels_last ? std::min(channels_, most_channels) : 1),
+        per_item_(ceil_div(channels_, in_bundle_)),
         count_(problem.batch * per_item_.value()) {}
 
   [[nodiscard]] int64_t count() const { return count_; }
-  [[nodiscard]] int64_t lanes() const { return lanes_; }
+  [[nodiscard]] int64_t channels() const { return in_bundle_; }
 
-  CULL_SHARED Bundle operator[](int64_t number) const {
+  CULL_HOST_DEVICE Bundle operator[](int64_t number) const {
     const int64_t item = number < per_item_.value() ? 0 : per_item_.divide(number);
-    const int64_t channel = (number - item * per_item_.value()) * lanes_;
-    return {item, channel, std::min(lanes_, channels_ - channel)};
+    const int64_t channel = (number - item * per_item_.value()) * in_bundle_;
+    return {item, channel, std::min(in_bundle_, channels_ - channel)};
   }
 
  private:
-  int64_t channels_, lanes_;
+  int64_t channels_, in_bundle_;
   WideDivisor per_item_;
   int64_t count_;
 };

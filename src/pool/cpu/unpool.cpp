@@ -7,13 +7,14 @@ namespace {
 // Calls visit(pooled element, the full one at its index or null), in row-major order in each plane.
 template <class Bits, class Visit>
 void for_each_pair(const Problem& shared, const Bundle& bundle, const Visit& visit) {
-  const Problem problem = shared;  // which stores cannot alias
+  const Problem problem = shared;  // a copy, which the stores cannot alias
   const bool linear = problem.has_linear_planes();
   const uint64_t plane = problem.full_plane();
   const Operand &full = problem.full, &pooled = problem.pooled, &indices = problem.indices;
   for (int64_t slice = 0; slice < problem.axes[kDepth].output(); ++slice) {
     for (int64_t row = 0; row < problem.axes[kHeight].output(); ++row) {
-      for (int64_t channel = bundle.channel; channel < bundle.channel + bundle.lanes; ++channel) {
+      for (int64_t channel = bundle.channel; channel < bundle.channel + bundle.channels;
+           ++channel) {
         for (int64_t column = 0; column < problem.axes[kWidth].output(); ++column) {
           const int64_t index =
               problem.read_index(indices.at(bundle.item, channel, slice, row, column));
@@ -33,8 +34,8 @@ void for_each_pair(const Problem& shared, const Bundle& bundle, const Visit& vis
 // Calls body with each bundle, and a value as wide as the elements.
 template <class Body>
 void for_each_bundle(const Device& device, const Problem& problem, const Body& body) {
-  constexpr int64_t kMostLanes = 32;
-  const Bundles bundles(problem, kMostLanes);
+  constexpr int64_t kMostChannels = 32;
+  const Bundles bundles(problem, kMostChannels);
   with_bits_of(problem.dtype, [&](auto bits) {
     static_cast<const CpuDevice&>(device).parallel_for(bundles.count(), useful_threads(problem),
                                                        [&](int64_t first, int64_t end) {
@@ -48,10 +49,11 @@ void for_each_bundle(const Device& device, const Problem& problem, const Body& b
 
 void run_cpu(const Device& device, const Unpooling& problem) {
   for_each_bundle(device, problem, [&]<class Bits>(const Bundle& bundle, Bits) {
+    Spare spare;
     for (int64_t slice = 0; slice < problem.axes[kDepth].input(); ++slice) {
       for (int64_t row = 0; row < problem.axes[kHeight].input(); ++row) {
         const Line line(problem.full, bundle, slice, row, {0, problem.axes[kWidth].input()});
-        line.write<Bits>([](int64_t) { return Bits{}; });
+        line.write<Bits>(spare, [](int64_t) { return Bits{}; });
       }
     }
     for_each_pair<Bits>(problem, bundle, [](Bits value, Bits* place) {

@@ -10,18 +10,19 @@ namespace {
 template <bool kAverage, class T>
 class Backward {
  public:
-  static void run(const Problem& given, cudaStream_t stream) {
+  static void run(const Problem& given, const Tuning& tuning, cudaStream_t stream) {
     const Problem problem = given.channels_last ? given : with_whole_axes_joined(given);
     if (!fits_slabs(problem)) {
-      return launch_gather<kAverage, T, Lanes<1, true, int64_t>, 4>(problem, stream);
+      using Group = ChannelGroup<kHugeGather.channels, true, int64_t>;
+      return launch_gather<kAverage, T, Group, kHugeGather.rows>(problem, stream);
     }
-    for_each_slab(problem, [&](const Slab& slab) { run_slab(slab, stream); });
+    for_each_slab(problem, [&](const Slab& slab) { run_slab(slab, tuning, stream); });
   }
 
  private:
-  using Packed = Lanes<kWideLanes<T>, true>;
+  using Packed = ChannelGroup<kWideChannels<T>, true>;
 
-  static void run_slab(const Slab& slab, cudaStream_t stream) {
+  static void run_slab(const Slab& slab, const Tuning& tuning, cudaStream_t stream) {
     if (can_spread(slab)) return launch_spread<kAverage, T>(slab, stream);
     if constexpr (sizeof(T) <= 4) {
       if (try_small_windows<2, 2>(slab, stream) || try_small_windows<3, 2>(slab, stream) ||
@@ -29,38 +30,33 @@ class Backward {
         return;
       }
     }
-    if (const auto bands = kAverage ? std::nullopt : bands_of<T>(slab)) {
+    if (const auto bands = kAverage ? std::nullopt : bands_of<T>(slab, tuning)) {
       launch_scatter<T>(slab, *bands, stream);
     } else if (can_pack(slab, Packed::kCount)) {
-      launch_gather<kAverage, T, Packed, 8>(with_lone_axis_upright(slab), stream);
+      launch_gather<kAverage, T, Packed, kPackedGatherRows>(with_lone_axis_upright(slab), stream);
     } else if (slab.axes[kHeight].input() > 1) {
-      launch_gather<kAverage, T, Lanes<4, false>, 4>(slab, stream);
+      using Group = ChannelGroup<kPlaneGather.channels, false>;
+      launch_gather<kAverage, T, Group, kPlaneGather.rows>(slab, stream);
     } else {
-      launch_gather<kAverage, T, Lanes<8, false>, 1>(slab, stream);
+      using Group = ChannelGroup<kLineGather.channels, false>;
+      launch_gather<kAverage, T, Group, kLineGather.rows>(slab, stream);
     }
   }
 
-  // The counts of blocks are the most that leave enough registers for a cell.
   template <int kSize, int kStride>
   static bool try_small_windows(const Slab& slab, cudaStream_t stream) {
     if (!has_small_windows_to_gather(slab, kSize, kStride)) return false;
-    constexpr bool kDense = kStride == 1;
-    if (can_pack(slab, Packed::kCount)) {
-      small_windows<Packed, Cell<kSize, kStride, 2, 1, kDense ? 2 : 3>,
-                    Cell<kSize, kStride, kDense ? 2 : 1, kStride, 2>>(slab, stream);
-    } else {
-      small_windows<Lanes<1, true>, Cell<kSize, kStride, 4, 1, kDense ? 3 : 4>,
-                    Cell<kSize, kStride, 4, kStride, 3>>(slab, stream);
-    }
+    can_pack(slab, Packed::kCount) ? cells<kSize, kStride, Packed>(slab, stream)
+                                   : cells<kSize, kStride, ChannelGroup<1, true>>(slab, stream);
     return true;
   }
 
-  template <class Access, class Flat, class Deep>
-  static void small_windows(const Slab& slab, cudaStream_t stream) {
+  template <int kSize, int kStride, class Group>
+  static void cells(const Slab& slab, cudaStream_t stream) {
     if (slab.axes[kDepth].slides(1, 1)) {
-      launch_small_gather<kAverage, T, Access, Flat, false>(slab, stream);
+      launch_small_gather<kAverage, T, Group, Cell<Group, kSize, kStride, false>>(slab, stream);
     } else {
-      launch_small_gather<kAverage, T, Access, Deep, true>(slab, stream);
+      launch_small_gather<kAverage, T, Group, Cell<Group, kSize, kStride, true>>(slab, stream);
     }
   }
 };
@@ -70,9 +66,10 @@ class Backward {
 void run_cuda(const Device& device, const PoolingBackward& problem, Workspace /*workspace*/,
               void* stream) {
   const DeviceScope scope(device);
-  with_float_type(problem.dtype, [&]<class T>(T) {
+  const Tuning& tuning = static_cast<const CudaDevice&>(device).tuning(kTunings);
+  with_float_or<>(problem.dtype, [&]<class T>(T) {
     (problem.average ? Backward<true, T>::run : Backward<false, T>::run)(
-        problem, static_cast<cudaStream_t>(stream));
+        problem, tuning, static_cast<cudaStream_t>(stream));
   });
 }
 

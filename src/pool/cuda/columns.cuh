@@ -8,10 +8,10 @@
 
 namespace cull::pool {
 
-template <class Reduction, class Access>
+template <WindowReduction Reduction, class Group>
 struct InputColumn {
   const Slab& slab;
-  const Access& lanes;
+  const Group& channel_group;
   char* top;
   int top_position;
 
@@ -21,18 +21,19 @@ struct InputColumn {
 
   [[nodiscard]] __device__ __forceinline__ Reduction tap(int row) const {
     char* const address = advance(top, row, slab.full.stride[kHeight]);
-    return Reduction::of(lanes.template load<typename Reduction::Element>(slab.full, address),
-                         position(row));
+    return Reduction::of(
+        channel_group.template load<typename Reduction::Element>(slab.full, address),
+        position(row));
   }
 };
 
-// Any windows, but several may not be dilated. Each row is read once, for all that hold it.
+// Takes any one window, or several that are not dilated. A row is read once for all its windows.
 template <int kWindows, int kLoadsInFlight>
 struct AnyRows {
   static constexpr int kRows = kWindows;
 
-  template <class Reduction, class Access>
-  static __device__ __forceinline__ void reduce(const InputColumn<Reduction, Access>& column,
+  template <WindowReduction Reduction, class Group>
+  static __device__ __forceinline__ void reduce(const InputColumn<Reduction, Group>& column,
                                                 int first_window, Reduction (&reduced)[kRows]) {
     const Axis<int>& height = column.slab.axes[kHeight];
     Window<int> windows[kRows];
@@ -64,8 +65,8 @@ struct AnyRows {
   }
 };
 
-// Windows with a stride of 1 and at least kWindows rows. The rows that all share are reduced once,
-// and each window adds the few above and below them.
+// Windows with a stride of 1 and at least kWindows rows. The rows that all the windows share are
+// reduced once, and each window adds its few rows above and below.
 template <int kWindows, int kLoadsInFlight>
 struct SlidingRows {
   static constexpr int kRows = kWindows;
@@ -74,8 +75,8 @@ struct SlidingRows {
     return height.kernel >= kRows && height.slides(height.kernel, 1);
   }
 
-  template <class Reduction, class Access>
-  static __device__ __forceinline__ void reduce(const InputColumn<Reduction, Access>& column,
+  template <WindowReduction Reduction, class Group>
+  static __device__ __forceinline__ void reduce(const InputColumn<Reduction, Group>& column,
                                                 int first_window, Reduction (&reduced)[kRows]) {
     const Axis<int>& height = column.slab.axes[kHeight];
     const auto tap = [&](int row, int nearest) {
@@ -92,7 +93,7 @@ struct SlidingRows {
 #pragma unroll
     for (int i = 0; i < kRows - 1; ++i) below[i] = padded_tap(end + i);
 
-    // Sizes are mostly odd, so one more row is read with those.
+    // Sizes are mostly odd, so one more shared row is read with the edge rows.
     Reduction& shared = above[kRows - 1];
     shared.append(shared_tap(top + kRows));
 #pragma unroll 1

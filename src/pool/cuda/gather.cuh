@@ -6,10 +6,10 @@
 
 namespace cull::pool {
 
-template <bool kAverage, class T, class Access, int kRows, class Int>
-__device__ __forceinline__ void gather_column(const ProblemOf<Int>& problem, const Access& lanes,
-                                              const Place<Int>& at,
-                                              Sums<T, Access::kCount> (&sums)[kRows]) {
+template <bool kAverage, class T, class Group, int kRows, class Int>
+__device__ __forceinline__ void gather_column(const ProblemOf<Int>& problem,
+                                              const Group& channel_group, const Place<Int>& at,
+                                              Sums<T, Group::kCount> (&sums)[kRows]) {
   const Axis<Int>& depth = problem.axes[kDepth];
   const Axis<Int>& height = problem.axes[kHeight];
   const Axis<Int>& width = problem.axes[kWidth];
@@ -26,19 +26,20 @@ __device__ __forceinline__ void gather_column(const ProblemOf<Int>& problem, con
 #pragma unroll 1
     for (from.row = rows.first; from.row < rows.end; ++from.row) {
       const Window<Int> high = height.window(from.row);
-      Sums<T, Access::kCount> shares{};
+      Sums<T, Group::kCount> shares{};
 #pragma unroll 2
       for (from.column = columns.first; from.column < columns.end; ++from.column) {
         const Window<Int> wide = width.window(from.column);
         const auto gradients =
-            load_gradients<T>(problem.pooled, lanes, address_of(problem.pooled, from),
+            load_gradients<T>(problem.pooled, channel_group, address_of(problem.pooled, from),
                               !kAverage || width.holds(wide, at.column));
         if constexpr (kAverage) {
           add_weighted(shares, gradients,
                        reciprocal(problem.template divisor_of<RealOf<T>>(deep.counted, high.counted,
                                                                          wide.counted)));
         } else {
-          const auto indices = load_indices(problem, lanes, address_of(problem.indices, from));
+          const auto indices =
+              load_indices(problem, channel_group, address_of(problem.indices, from));
 #pragma unroll
           for (int i = 0; i < kRows; ++i) {
             add_where_indexed(sums[i], gradients, indices, own + i * step_of(problem, kHeight));
@@ -53,31 +54,31 @@ __device__ __forceinline__ void gather_column(const ProblemOf<Int>& problem, con
   }
 }
 
-template <bool kAverage, class T, class Access, int kRows, class Int>
+template <bool kAverage, class T, class Group, int kRows, class Int>
 __global__ void __launch_bounds__(kBlockSize)
     gather_gradients(const __grid_constant__ ProblemOf<Int> problem,
                      const __grid_constant__ Grid<Int> grid) {
   for_each_place(grid, [&](Place<Int> at) {
     at.row *= kRows;
-    const Access lanes(at.channel, problem.channels);
-    Sums<T, Access::kCount> sums[kRows] = {};
-    gather_column<kAverage, T>(problem, lanes, at, sums);
+    const Group channel_group(at.channel, problem.channels);
+    Sums<T, Group::kCount> sums[kRows] = {};
+    gather_column<kAverage, T>(problem, channel_group, at, sums);
     char* const first = address_of(problem.full, at);
 #pragma unroll
     for (int i = 0; i < kRows; ++i) {
       if (i > 0 && at.row + i >= problem.axes[kHeight].input()) break;
-      lanes.store(problem.full, advance(first, Int{i}, problem.full.stride[kHeight]),
-                  rounded<T>(sums[i]));
+      channel_group.store(problem.full, advance(first, Int{i}, problem.full.stride[kHeight]),
+                          rounded<T>(sums[i]));
     }
   });
 }
 
-template <bool kAverage, class T, class Access, int kRows, class Int>
+template <bool kAverage, class T, class Group, int kRows, class Int>
 void launch_gather(const ProblemOf<Int>& problem, cudaStream_t stream) {
-  const Grid<Int> grid(problem, Access::kCount, problem.axes[kDepth].input(),
+  const Grid<Int> grid(problem, Group::kCount, problem.axes[kDepth].input(),
                        ceil_div(problem.axes[kHeight].input(), kRows),
                        problem.axes[kWidth].input());
-  launch(gather_gradients<kAverage, T, Access, kRows, Int>,
+  launch(gather_gradients<kAverage, T, Group, kRows, Int>,
          strided_blocks(ceil_div(grid.size(), kBlockSize)), kBlockSize, 0, stream, problem, grid);
 }
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "core/cuda/device.cuh"
-#include "pool/cuda/lanes.cuh"
+#include "pool/cuda/channel_group.cuh"
 
 namespace cull::pool {
 
@@ -39,7 +39,7 @@ class Grid {
     size_ = static_cast<Int>(problem.batch * groups * slices * rows * columns);
   }
 
-  [[nodiscard]] CULL_SHARED Int size() const { return size_; }
+  [[nodiscard]] CULL_HOST_DEVICE Int size() const { return size_; }
 
   [[nodiscard]] __device__ __forceinline__ Place<Int> place(Int number) const {
     Place<Int> at;
@@ -58,7 +58,7 @@ class Grid {
   Int size_;
 };
 
-// For launch bounds. sm_75 holds no more than 1024 threads.
+// Caps a launch bound, since sm_75 holds no more than 1024 threads.
 constexpr int resident_blocks(int wanted) {
 #if __CUDA_ARCH__ == 750
   return wanted < 4 ? wanted : 4;
@@ -67,7 +67,7 @@ constexpr int resident_blocks(int wanted) {
 #endif
 }
 
-// For kernels that stride over their work, which need never be limited by the size of a launch.
+// Caps the blocks of a kernel that strides over its work, so that a launch's size is no limit.
 inline int64_t strided_blocks(int64_t blocks) { return std::min<int64_t>(blocks, 1 << 22); }
 
 __device__ __forceinline__ int thread_number() { return blockIdx.x * kBlockSize + threadIdx.x; }

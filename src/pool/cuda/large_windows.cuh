@@ -1,28 +1,17 @@
-// A team of threads for each window: for those that are very wide, or too few to fill the GPU. The
-// largest are split among blocks, and a second launch merges their parts. It counts in 64 bits, and
-// so takes any problem.
+// A team of threads for each window: for windows that are very wide, or too few to fill the GPU.
+// The largest are split among blocks, and a second launch merges their parts. The kernel counts in
+// 64 bits, and so takes any problem.
 #pragma once
 
 #include <bit>
 
+#include "pool/cuda/launch.cuh"
 #include "pool/cuda/results.cuh"
 
 namespace cull::pool {
 
-inline constexpr size_t kPartsBytes = (1 << 20) - Carver::kAlignment;
-
-// Only windows that may be this large are split, so that others need no workspace. Unlike the size
-// of the largest adaptive window, the measure never falls as the input grows.
-inline bool may_split_windows(const Problem& problem) {
-  constexpr double kLeastSplit = 4096;
-  double taps = 1;
-  for (const Axis<int64_t>& axis : problem.axes)
-    taps *= axis.adaptive ? axis.stride() : axis.kernel;
-  return taps >= kLeastSplit;
-}
-
-// All are powers of two, given by their logarithms. A block holds teams; a team has members for
-// each of some groups of lanes; and the members of all of a window's parts tile it.
+// The counts are powers of two, given by their logarithms. A block holds teams; a team has members
+// for each of some channel groups; and the members of all of a window's parts tile it.
 struct Teams {
   int groups = 0;
   int members = 0;
@@ -30,8 +19,8 @@ struct Teams {
   int tile[kSpatialAxes] = {};
 };
 
-// Leaves the result with each group's first member. Every thread of the block must call it.
-template <class Reduction>
+// Leaves the result with each group's first member. Call from the whole block.
+template <WindowReduction Reduction>
 __device__ __forceinline__ void merge_members(Reduction& reduced, const Teams& teams) {
   __shared__ Exchange<Reduction> exchange;
   const int member = threadIdx.x >> teams.groups & ((1 << teams.members) - 1);
@@ -43,12 +32,13 @@ __device__ __forceinline__ void merge_members(Reduction& reduced, const Teams& t
   __syncthreads();
 }
 
-template <class Reduction, class Access>
-__device__ __forceinline__ Reduction reduce_share(const Problem& problem, const Access& lanes,
+template <WindowReduction Reduction, class Group>
+__device__ __forceinline__ Reduction reduce_share(const Problem& problem,
+                                                  const Group& channel_group,
                                                   const Place<int64_t>& at, const Teams& teams,
                                                   int member) {
   using T = typename Reduction::Element;
-  constexpr int kLoadsInFlight = Access::kArePacked || !Reduction::kIndexed ? 8 : 4;
+  constexpr int kLoadsInFlight = kLargeWindowLoadsInFlight<Group::kIsPacked, Reduction::kIndexed>;
   const int64_t index[kSpatialAxes] = {at.slice, at.row, at.column};
   int64_t first[kSpatialAxes], end[kSpatialAxes], step[kSpatialAxes];
 #pragma unroll
@@ -76,10 +66,10 @@ __device__ __forceinline__ Reduction reduce_share(const Problem& problem, const 
 #pragma unroll 1
       while (position < row_end) {
         // Loads past the end repeat the last.
-        Pack<T, Access::kCount> loaded[kLoadsInFlight];
+        Pack<T, Group::kCount> loaded[kLoadsInFlight];
 #pragma unroll
         for (int j = 0; j < kLoadsInFlight; ++j) {
-          loaded[j] = lanes.template load<T>(problem.full, address);
+          loaded[j] = channel_group.template load<T>(problem.full, address);
           if (position + (j + 1) * step[kWidth] < row_end) address += jump;
         }
 #pragma unroll
@@ -93,9 +83,9 @@ __device__ __forceinline__ Reduction reduce_share(const Problem& problem, const 
   return reduced;
 }
 
-// With several parts, it runs twice: to write them, and then with `merging` set.
-template <class Reduction, class Access>
-__global__ void __launch_bounds__(kBlockSize, 3)
+// With several parts, the kernel runs twice: to write the parts, and then with `merging` set.
+template <WindowReduction Reduction, class Group>
+__global__ void __launch_bounds__(kBlockSize, kLargeWindowResidentBlocks)
     pool_large_windows(const __grid_constant__ Problem problem,
                        const __grid_constant__ Grid<int64_t> grid,
                        const __grid_constant__ Teams teams, Reduction* parts, bool merging) {
@@ -108,9 +98,9 @@ __global__ void __launch_bounds__(kBlockSize, 3)
        first += gridDim.x * per_block) {
     const int64_t task = first + (threadIdx.x >> log_team);
     Place<int64_t> at = grid.place(task >> log_split);
-    at.channel += group * Access::kCount;
+    at.channel += group * Group::kCount;
     const bool busy = task >> log_split < grid.size() && at.channel < problem.channels;
-    const Access lanes(at.channel, problem.channels);
+    const Group channel_group(at.channel, problem.channels);
 
     Reduction reduced = Reduction::before(INT64_MAX);
     if (busy && merging) {
@@ -119,35 +109,34 @@ __global__ void __launch_bounds__(kBlockSize, 3)
       }
     } else if (busy) {
       const int part = task & ((1 << log_split) - 1);
-      reduced =
-          reduce_share<Reduction>(problem, lanes, at, teams, (part << teams.members) + member);
+      reduced = reduce_share<Reduction>(problem, channel_group, at, teams,
+                                        (part << teams.members) + member);
     }
     merge_members(reduced, teams);
     if (!busy || member != 0) continue;
     if (log_split > 0) {
       parts[(task << teams.groups) + group] = reduced;
     } else {
-      write_result(problem, lanes, at, reduced);
+      write_result(problem, channel_group, at, reduced);
     }
   }
 }
 
 // `parts` has kPartsBytes, or is null if windows may not be split.
-template <class Reduction, class Access>
-void launch_large_windows(const Problem& problem, int64_t threads_to_fill_gpu, void* parts,
-                          cudaStream_t stream) {
+template <WindowReduction Reduction, class Group>
+void launch_large_windows(const Problem& problem, const Tuning& tuning, int64_t threads_to_fill_gpu,
+                          void* parts, cudaStream_t stream) {
   constexpr int kLogBlock = std::countr_zero<uint32_t>(kBlockSize);
   constexpr int kLogGroupsInCacheLine = 3;
-  constexpr int kLogFewestTaps = 3;  // of a member
-  constexpr int kLogEnoughTaps = 5;
+
   const auto log_of = [](int64_t count) -> int { return std::bit_width<uint64_t>(count) - 1; };
 
   Teams teams;
   if (problem.channels_last) {
-    const int64_t groups = ceil_div(problem.channels, Access::kCount);
+    const int64_t groups = ceil_div(problem.channels, Group::kCount);
     teams.groups = std::min(log_of(2 * groups - 1), kLogGroupsInCacheLine);
   }
-  const Grid<int64_t> grid(problem, Access::kCount << teams.groups, problem.axes[kDepth].output(),
+  const Grid<int64_t> grid(problem, Group::kCount << teams.groups, problem.axes[kDepth].output(),
                            problem.axes[kHeight].output(), problem.axes[kWidth].output());
   int taps[kSpatialAxes];
   for (int i = 0; i < kSpatialAxes; ++i) {
@@ -156,9 +145,9 @@ void launch_large_windows(const Problem& problem, int64_t threads_to_fill_gpu, v
   const int all_taps = taps[kDepth] + taps[kHeight] + taps[kWidth];
   const int64_t windows = grid.size() << teams.groups;
   const int to_fill_gpu = log_of(ceil_div(threads_to_fill_gpu, windows));
-  const int useful = std::max(all_taps - kLogFewestTaps, 0);
+  const int useful = std::max(all_taps - tuning.log_fewest_taps, 0);
   teams.members = std::min(
-      {std::max(all_taps - kLogEnoughTaps, to_fill_gpu), useful, kLogBlock - teams.groups});
+      {std::max(all_taps - tuning.log_enough_taps, to_fill_gpu), useful, kLogBlock - teams.groups});
   if (parts != nullptr) {
     const int fitting = log_of(kPartsBytes / sizeof(Reduction) / windows);
     teams.parts = std::max(std::min(std::min(to_fill_gpu, useful) - teams.members, fitting), 0);
@@ -176,7 +165,7 @@ void launch_large_windows(const Problem& problem, int64_t threads_to_fill_gpu, v
 
   const int64_t per_block = kBlockSize >> (teams.groups + teams.members);
   const auto run = [&](int64_t tasks, bool merging) {
-    launch(pool_large_windows<Reduction, Access>, strided_blocks(ceil_div(tasks, per_block)),
+    launch(pool_large_windows<Reduction, Group>, strided_blocks(ceil_div(tasks, per_block)),
            kBlockSize, 0, stream, problem, grid, teams, static_cast<Reduction*>(parts), merging);
   };
   run(grid.size() << teams.parts, false);

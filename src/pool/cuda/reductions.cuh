@@ -1,17 +1,33 @@
-// What a window is reduced to, lane by lane. Each reduction offers:
-//   before(first)   the result of no taps, to which those from that position on may be appended
-//   of(taps, at)    the result of one tap
-//   append(later)   takes in taps that all come later in row-major order
-//   merge(other)    takes in taps from anywhere
-// A tap of a kRepeatable one may be taken in twice, so padding can be read from the nearest input.
+// What a window is reduced to, for each channel of a group.
 #pragma once
 
 #include <cmath>
+#include <concepts>
 #include <limits>
 
-#include "pool/cuda/lanes.cuh"
+#include "pool/cuda/channel_group.cuh"
 
 namespace cull::pool {
+
+template <class Reduction>
+concept WindowReduction = requires(Reduction reduced, typename Reduction::Taps taps, int position,
+                                   RealOf<typename Reduction::Element> divisor) {
+  // The result of no taps, to which the taps from that position on may be appended.
+  { Reduction::before(position) } -> std::same_as<Reduction>;
+  // The result of one tap.
+  { Reduction::of(taps, position) } -> std::same_as<Reduction>;
+  // Takes in taps that all come later in row-major order.
+  reduced.append(reduced);
+  // Takes in taps from anywhere.
+  reduced.merge(reduced);
+  { reduced.values(divisor) } -> std::same_as<typename Reduction::Taps>;
+  // Whether a tap may be taken in twice, so that padding can be read from the nearest input.
+  { Reduction::kRepeatable } -> std::convertible_to<bool>;
+  // Whether there is a `position` for each channel.
+  { Reduction::kIndexed } -> std::convertible_to<bool>;
+  // How many channels suit a thread, if they are one vector in memory.
+  { Reduction::kPackedChannels } -> std::convertible_to<int>;
+};
 
 template <class T>
 __device__ __forceinline__ T lowest() {
@@ -42,9 +58,9 @@ __device__ __forceinline__ T max_or_nan(T a, T b) {
   }
 }
 
-// The same for all the elements of type T in a word.
+// max_or_nan of each of the elements of type T that 32 bits hold.
 template <class T>
-__device__ __forceinline__ uint32_t max_in_word(uint32_t a, uint32_t b) {
+__device__ __forceinline__ uint32_t max_of_packed(uint32_t a, uint32_t b) {
   if constexpr (sizeof(T) == 1) {
     return std::is_signed_v<T> ? __vmaxs4(a, b) : __vmaxu4(a, b);
   } else {
@@ -54,41 +70,42 @@ __device__ __forceinline__ uint32_t max_in_word(uint32_t a, uint32_t b) {
 #else
     const auto x = bit_cast<Pack<T, 2>>(a), y = bit_cast<Pack<T, 2>>(b);
     return bit_cast<uint32_t>(
-        Pack<T, 2>{max_or_nan(x.lane[0], y.lane[0]), max_or_nan(x.lane[1], y.lane[1])});
+        Pack<T, 2>{max_or_nan(x.element[0], y.element[0]), max_or_nan(x.element[1], y.element[1])});
 #endif
   }
 }
 
-template <class T, int kLanes, class Int>
+template <class T, int kChannels, class Int>
 struct Max {
   using Element = T;
+  using Taps = Pack<T, kChannels>;
   static constexpr bool kRepeatable = true;
   static constexpr bool kIndexed = false;
-  static constexpr int kPackedLanes = kVectorBytes / sizeof(T);
+  static constexpr int kPackedChannels = kVectorBytes / sizeof(T);
 
-  // Narrow lanes stay together in words, on which the instructions work.
-  static constexpr bool kInWords = sizeof(T) < 4 && sizeof(T) * kLanes % 4 == 0;
-  using Unit = std::conditional_t<kInWords, uint32_t, T>;
-  static constexpr int kUnits = sizeof(T) * kLanes / sizeof(Unit);
+  // Narrow channels stay packed in 32 bits, on which the instructions work.
+  static constexpr bool kIn32Bits = sizeof(T) < 4 && sizeof(T) * kChannels % 4 == 0;
+  using Unit = std::conditional_t<kIn32Bits, uint32_t, T>;
+  static constexpr int kUnits = sizeof(T) * kChannels / sizeof(Unit);
 
   Unit best[kUnits];
 
   static __device__ __forceinline__ Max before(Int first) {
-    Pack<T, kLanes> none;
+    Pack<T, kChannels> none;
 #pragma unroll
-    for (T& lane : none.lane) lane = lowest<T>();
+    for (T& channel : none.element) channel = lowest<T>();
     return of(none, first);
   }
 
-  static __device__ __forceinline__ Max of(const Pack<T, kLanes>& taps, Int /*position*/) {
+  static __device__ __forceinline__ Max of(const Pack<T, kChannels>& taps, Int /*position*/) {
     return bit_cast<Max>(taps);
   }
 
   __device__ __forceinline__ void append(const Max& later) {
 #pragma unroll
     for (int i = 0; i < kUnits; ++i) {
-      if constexpr (kInWords) {
-        best[i] = max_in_word<T>(best[i], later.best[i]);
+      if constexpr (kIn32Bits) {
+        best[i] = max_of_packed<T>(best[i], later.best[i]);
       } else {
         best[i] = max_or_nan(best[i], later.best[i]);
       }
@@ -97,90 +114,92 @@ struct Max {
 
   __device__ __forceinline__ void merge(const Max& other) { append(other); }
 
-  [[nodiscard]] __device__ __forceinline__ Pack<T, kLanes> values(RealOf<T> /*divisor*/) const {
-    return bit_cast<Pack<T, kLanes>>(*this);
+  [[nodiscard]] __device__ __forceinline__ Pack<T, kChannels> values(RealOf<T> /*divisor*/) const {
+    return bit_cast<Pack<T, kChannels>>(*this);
   }
 };
 
-template <class T, int kLanes, class Int>
+template <class T, int kChannels, class Int>
 struct ArgMax {
   using Element = T;
+  using Taps = Pack<T, kChannels>;
   static constexpr bool kRepeatable = true;
   static constexpr bool kIndexed = true;
-  static constexpr int kPackedLanes = kWideLanes<T>;
+  static constexpr int kPackedChannels = kWideChannels<T>;
 
-  Int position[kLanes];
-  Pack<T, kLanes> best;
+  Int position[kChannels];
+  Pack<T, kChannels> best;
 
   static __device__ __forceinline__ ArgMax before(Int first) {
-    return of(Max<T, kLanes, Int>::before(first).values(1), first);
+    return of(Max<T, kChannels, Int>::before(first).values(1), first);
   }
 
-  static __device__ __forceinline__ ArgMax of(const Pack<T, kLanes>& taps, Int at) {
+  static __device__ __forceinline__ ArgMax of(const Pack<T, kChannels>& taps, Int at) {
     ArgMax made;
     made.best = taps;
 #pragma unroll
-    for (Int& lane : made.position) lane = at;
+    for (Int& channel : made.position) channel = at;
     return made;
   }
 
   __device__ __forceinline__ void append(const ArgMax& later) {
 #pragma unroll
-    for (int i = 0; i < kLanes; ++i) {
-      take(later, i, (later.best.lane[i] > best.lane[i]) | is_nan(later.best.lane[i]));
+    for (int i = 0; i < kChannels; ++i) {
+      take(later, i, (later.best.element[i] > best.element[i]) | is_nan(later.best.element[i]));
     }
   }
 
   __device__ __forceinline__ void merge(const ArgMax& other) {
 #pragma unroll
-    for (int i = 0; i < kLanes; ++i) {
-      const T own = best.lane[i], theirs = other.best.lane[i];
+    for (int i = 0; i < kChannels; ++i) {
+      const T own = best.element[i], theirs = other.best.element[i];
       const bool wins_if_later = (theirs > own) | is_nan(theirs);
       const bool wins_if_earlier = !((own > theirs) | is_nan(own));
       take(other, i, other.position[i] > position[i] ? wins_if_later : wins_if_earlier);
     }
   }
 
-  [[nodiscard]] __device__ __forceinline__ Pack<T, kLanes> values(RealOf<T> /*divisor*/) const {
+  [[nodiscard]] __device__ __forceinline__ Pack<T, kChannels> values(RealOf<T> /*divisor*/) const {
     return best;
   }
 
  private:
-  __device__ __forceinline__ void take(const ArgMax& other, int lane, bool wins) {
-    best.lane[lane] = wins ? other.best.lane[lane] : best.lane[lane];
-    position[lane] = wins ? other.position[lane] : position[lane];
+  __device__ __forceinline__ void take(const ArgMax& other, int channel, bool wins) {
+    best.element[channel] = wins ? other.best.element[channel] : best.element[channel];
+    position[channel] = wins ? other.position[channel] : position[channel];
   }
 };
 
-template <class T, int kLanes, class Int>
+template <class T, int kChannels, class Int>
 struct Sum {
   using Element = T;
+  using Taps = Pack<T, kChannels>;
   static constexpr bool kRepeatable = false;
   static constexpr bool kIndexed = false;
-  static constexpr int kPackedLanes = kWideLanes<T>;
+  static constexpr int kPackedChannels = kWideChannels<T>;
 
-  RealOf<T> total[kLanes];
+  RealOf<T> total[kChannels];
 
   static __device__ __forceinline__ Sum before(Int /*first*/) { return {}; }
 
-  static __device__ __forceinline__ Sum of(const Pack<T, kLanes>& taps, Int /*position*/) {
+  static __device__ __forceinline__ Sum of(const Pack<T, kChannels>& taps, Int /*position*/) {
     Sum made;
 #pragma unroll
-    for (int i = 0; i < kLanes; ++i) made.total[i] = static_cast<RealOf<T>>(taps.lane[i]);
+    for (int i = 0; i < kChannels; ++i) made.total[i] = static_cast<RealOf<T>>(taps.element[i]);
     return made;
   }
 
   __device__ __forceinline__ void append(const Sum& later) {
 #pragma unroll
-    for (int i = 0; i < kLanes; ++i) total[i] += later.total[i];
+    for (int i = 0; i < kChannels; ++i) total[i] += later.total[i];
   }
 
   __device__ __forceinline__ void merge(const Sum& other) { append(other); }
 
-  [[nodiscard]] __device__ __forceinline__ Pack<T, kLanes> values(RealOf<T> divisor) const {
-    Pack<T, kLanes> means;
+  [[nodiscard]] __device__ __forceinline__ Pack<T, kChannels> values(RealOf<T> divisor) const {
+    Pack<T, kChannels> means;
 #pragma unroll
-    for (int i = 0; i < kLanes; ++i) means.lane[i] = static_cast<T>(total[i] / divisor);
+    for (int i = 0; i < kChannels; ++i) means.element[i] = static_cast<T>(total[i] / divisor);
     return means;
   }
 };
@@ -191,34 +210,34 @@ __device__ __forceinline__ Reduction joined(Reduction earlier, const Reduction& 
   return earlier;
 }
 
-// For what was read from the nearest input, in case the place itself is padding.
+// Discards a tap that was read from the nearest input because its own place is padding.
 template <class Reduction>
 __device__ __forceinline__ Reduction unless_padding(bool is_input, const Reduction& read) {
   return Reduction::kRepeatable || is_input ? read : Reduction::before(0);
 }
 
-// A reduction for each thread of a block, in shared memory. It is stored a word at a time, so that
-// neighbours use different banks.
+// A reduction for each thread of a block, in shared memory. Each is stored a unit at a time, so
+// that neighbours use different banks.
 template <class Reduction>
 class Exchange {
  public:
   __device__ __forceinline__ void put(int thread, const Reduction& reduction) {
-    const auto words = bit_cast<Words<Reduction>>(reduction);
+    const auto units = bit_cast<LoadUnits<Reduction>>(reduction);
 #pragma unroll
-    for (int i = 0; i < kWords; ++i) words_[i][thread] = words.lane[i];
+    for (int i = 0; i < kUnits; ++i) units_[i][thread] = units.element[i];
   }
 
   [[nodiscard]] __device__ __forceinline__ Reduction get(int thread) const {
-    Words<Reduction> words;
+    LoadUnits<Reduction> units;
 #pragma unroll
-    for (int i = 0; i < kWords; ++i) words.lane[i] = words_[i][thread];
-    return bit_cast<Reduction>(words);
+    for (int i = 0; i < kUnits; ++i) units.element[i] = units_[i][thread];
+    return bit_cast<Reduction>(units);
   }
 
  private:
-  static constexpr int kWords = sizeof(Reduction) / sizeof(Word<sizeof(Reduction)>);
+  static constexpr int kUnits = sizeof(Reduction) / sizeof(LoadUnit<sizeof(Reduction)>);
 
-  Word<sizeof(Reduction)> words_[kWords][kBlockSize];
+  LoadUnit<sizeof(Reduction)> units_[kUnits][kBlockSize];
 };
 
 }  // namespace cull::pool

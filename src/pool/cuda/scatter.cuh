@@ -23,7 +23,6 @@ struct Bands {
 template <class T>
 __global__ void __launch_bounds__(kBlockSize)
     scatter_in_bands(const __grid_constant__ Slab slab, const __grid_constant__ Bands bands) {
-  constexpr int kStepsInFlight = 4;
   extern __shared__ uint4 band_storage[];
   const Axis<int>& height = slab.axes[kHeight];
   const Axis<int>& width = slab.axes[kWidth];
@@ -50,18 +49,18 @@ __global__ void __launch_bounds__(kBlockSize)
   const int own_turn = lane < bands.windows_in_step ? lane % bands.turns : -1;
   // The teams of a warp synchronise together, so all go on until the last has finished.
   for (int first = reaching.first * width.output(); __any_sync(kAllLanes, first < end);
-       first += kStepsInFlight * bands.windows_in_step) {
-    T gradients[kStepsInFlight];
-    uint32_t indices[kStepsInFlight];
+       first += kScatterStepsInFlight * bands.windows_in_step) {
+    T gradients[kScatterStepsInFlight];
+    uint32_t indices[kScatterStepsInFlight];
 #pragma unroll
-    for (int i = 0; i < kStepsInFlight; ++i) {
+    for (int i = 0; i < kScatterStepsInFlight; ++i) {
       const int window = lesser(first + i * bands.windows_in_step + lane, end - 1);
       gradients[i] = load_aligned<T>(advance(gradient_plane, window, slab.pooled.stride[kWidth]));
       indices[i] =
           load_aligned<uint32_t>(advance(index_plane, window, slab.indices.stride[kWidth]));
     }
 #pragma unroll
-    for (int i = 0; i < kStepsInFlight; ++i) {
+    for (int i = 0; i < kScatterStepsInFlight; ++i) {
       const int place = static_cast<int>(indices[i] - first_index);
       const bool counts = first + i * bands.windows_in_step + lane < end && is_below(place, size);
       const int wanted_turn = counts ? own_turn : -1;
@@ -88,12 +87,9 @@ inline bool has_flat_linear_planes(const Slab& slab) {
          slab.is_linear(slab.indices.stride, slab.indices.stride[kWidth], Plane::kPooled);
 }
 
-// About a quarter of what a large GPU holds.
-inline constexpr int kEnoughThreads = 1 << 16;
-
-// None if most windows would be read for several bands.
+// Gives no bands if most windows would be read for several bands.
 template <class T>
-std::optional<Bands> bands_for_team(const Slab& slab, int log_team) {
+std::optional<Bands> bands_for_team(const Slab& slab, int log_team, const Tuning& tuning) {
   constexpr int kSumsOfThread = (48 << 10) / kBlockSize / sizeof(RealOf<T>);
   const Axis<int>& height = slab.axes[kHeight];
   const Axis<int>& width = slab.axes[kWidth];
@@ -102,8 +98,8 @@ std::optional<Bands> bands_for_team(const Slab& slab, int log_team) {
   if (fitting_rows < std::min(height.span(), height.input())) return {};
   // Few planes are cut finer: reading windows again costs less than leaving the GPU idle.
   const int planes = slab.batch * slab.channels;
-  const int64_t wanted =
-      std::max(ceil_div(height.input(), fitting_rows), ceil_div(kEnoughThreads / team, planes));
+  const int64_t wanted = std::max(ceil_div(height.input(), fitting_rows),
+                                  ceil_div(tuning.enough_scatter_threads / team, planes));
   const auto rows = static_cast<int>(ceil_div(height.input(), wanted));
   const auto in_plane = static_cast<int>(ceil_div(height.input(), rows));
   const auto turns = static_cast<int>(ceil_div(width.span(), width.stride()));
@@ -119,32 +115,36 @@ std::optional<Bands> bands_for_team(const Slab& slab, int log_team) {
                .turns = std::min(turns, step)};
 }
 
-// In turns of one thread. Small teams leave fewer lanes idle, but have room for fewer rows.
-inline double cost_of(const Slab& slab, const Bands& bands) {
-  constexpr int kTurnsToLoad = 12;
+// The cost in turns of one thread. Small teams leave fewer lanes idle, but have room for fewer
+// rows.
+inline double cost_of(const Slab& slab, const Bands& bands, const Tuning& tuning) {
   const Axis<int>& height = slab.axes[kHeight];
   const int64_t window_rows =
       std::min<int64_t>(height.output(), ceil_div(bands.rows + height.span() - 1, height.stride()));
   const int64_t steps = ceil_div(window_rows * slab.axes[kWidth].output(), bands.windows_in_step);
-  const int64_t threads = std::max<int64_t>(int64_t{bands.count} << bands.log_team, kEnoughThreads);
-  return static_cast<double>(threads * steps) * (kTurnsToLoad + bands.turns);
+  const int64_t threads =
+      std::max<int64_t>(int64_t{bands.count} << bands.log_team, tuning.enough_scatter_threads);
+  return static_cast<double>(threads * steps) * (tuning.turns_to_load + bands.turns);
 }
 
-// Too small to keep even the smallest team busy: gathering is quicker.
-inline bool has_tiny_planes(const Slab& slab) {
-  return slab.pooled_plane() <= 4 || (slab.axes[kHeight].input() < 4 && slab.full_plane() < 96);
+// Whether the planes are too small to keep even the smallest team busy.
+inline bool has_tiny_planes(const Slab& slab, const Tuning& tuning) {
+  return slab.pooled_plane() <= tuning.tiny_plane_windows ||
+         (slab.axes[kHeight].input() < tuning.tiny_plane_rows &&
+          slab.full_plane() < tuning.tiny_plane_inputs);
 }
 
 template <class T>
-std::optional<Bands> bands_of(const Slab& slab) {
+std::optional<Bands> bands_of(const Slab& slab, const Tuning& tuning) {
   if (slab.channels_last || slab.axes[kHeight].adaptive || slab.axes[kWidth].adaptive ||
-      !has_flat_linear_planes(slab) || has_tiny_planes(slab)) {
+      !has_flat_linear_planes(slab) || has_tiny_planes(slab, tuning)) {
     return {};
   }
   std::optional<Bands> best;
   for (const int log_team : {5, 4, 3}) {
-    const std::optional<Bands> bands = bands_for_team<T>(slab, log_team);
-    if (bands && (!best || cost_of(slab, *bands) < cost_of(slab, *best))) best = bands;
+    const std::optional<Bands> bands = bands_for_team<T>(slab, log_team, tuning);
+    if (bands && (!best || cost_of(slab, *bands, tuning) < cost_of(slab, *best, tuning)))
+      best = bands;
   }
   return best;
 }

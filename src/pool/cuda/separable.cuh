@@ -12,7 +12,7 @@
 namespace cull::pool {
 
 // A block holds lines, a line has slots for neighbouring columns, and a slot has a thread for each
-// of some groups of lanes.
+// of some channel groups.
 struct Lines {
   Divisor groups;
   Divisor slots;
@@ -20,13 +20,13 @@ struct Lines {
   int per_block;
 };
 
-// Nothing if a window is too wide.
+// Gives no plan if a window is too wide.
 template <class Int>
-std::optional<Lines> plan_lines(const ProblemOf<Int>& problem, int lanes) {
+std::optional<Lines> plan_lines(const ProblemOf<Int>& problem, int channels) {
   const Axis<Int>& width = problem.axes[kWidth];
   const int64_t needed = std::min<int64_t>(width.input(), 2 * int64_t{width.span()} + 2);
   constexpr int64_t kGroupsInCacheLine = 8;
-  const int64_t all_groups = problem.channels_last ? ceil_div(problem.channels, lanes) : 1;
+  const int64_t all_groups = problem.channels_last ? ceil_div(problem.channels, channels) : 1;
   const int64_t most_groups = std::min(kGroupsInCacheLine, kBlockSize / needed);
   if (most_groups == 0) return std::nullopt;
   const int64_t groups = ceil_div(all_groups, ceil_div(all_groups, most_groups));
@@ -44,10 +44,10 @@ std::optional<Lines> plan_lines(const ProblemOf<Int>& problem, int lanes) {
                static_cast<int>(room / slots)};
 }
 
-// Neighbouring windows take their slices in opposite orders, so that they read those that they
-// share at about the same time, and the second finds them in the cache.
-template <class Rows, class Reduction, class Access>
-__device__ __forceinline__ void reduce_column(const Slab& slab, const Access& lanes,
+// Neighbouring windows take their slices in opposite orders, so that both read a shared slice at
+// about the same time, and the second read hits the cache.
+template <class Rows, WindowReduction Reduction, class Group>
+__device__ __forceinline__ void reduce_column(const Slab& slab, const Group& channel_group,
                                               const Place<int>& at, int column,
                                               Exchange<Reduction> (&results)[Rows::kRows]) {
   const Window<int> slices = slab.axes[kDepth].window(at.slice);
@@ -58,8 +58,9 @@ __device__ __forceinline__ void reduce_column(const Slab& slab, const Access& la
     char* const top =
         advance(address_of_slice(slab.full, at, slice), column, slab.full.stride[kWidth]);
     Reduction reduced[Rows::kRows];
-    Rows::reduce(InputColumn<Reduction, Access>{slab, lanes, top, slab.position(slice, 0, column)},
-                 at.row, reduced);
+    Rows::reduce(
+        InputColumn<Reduction, Group>{slab, channel_group, top, slab.position(slice, 0, column)},
+        at.row, reduced);
     if (done > 0) {
 #pragma unroll
       for (int i = 0; i < Rows::kRows; ++i) reduced[i].merge(results[i].get(threadIdx.x));
@@ -69,7 +70,7 @@ __device__ __forceinline__ void reduce_column(const Slab& slab, const Access& la
   }
 }
 
-template <class Reduction, class Access, class Rows, int kBlocks>
+template <WindowReduction Reduction, class Group, class Rows, int kBlocks>
 __global__ void __launch_bounds__(kBlockSize, kBlocks)
     pool_separably(const __grid_constant__ Slab slab, const __grid_constant__ Grid<int> grid,
                    const __grid_constant__ Lines lines) {
@@ -81,17 +82,17 @@ __global__ void __launch_bounds__(kBlockSize, kBlocks)
   const int slot = take_digit(line_in_block, lines.slots);
   const int line = blockIdx.x * lines.per_block + line_in_block;
   Place<int> at = grid.place(line);
-  at.channel += group * Access::kCount;
+  at.channel += group * Group::kCount;
   at.row *= kRows;
   at.column *= lines.windows;
   const bool busy =
       line_in_block < lines.per_block && line < grid.size() && at.channel < slab.channels;
-  const Access lanes(at.channel, slab.channels);
+  const Group channel_group(at.channel, slab.channels);
   const int left = width.adaptive ? width.window(at.column).first
                                   : greater(at.column * width.stride() - width.pad_begin, 0);
 
   if (busy && left + slot < width.input())
-    reduce_column<Rows>(slab, lanes, at, left + slot, columns);
+    reduce_column<Rows>(slab, channel_group, at, left + slot, columns);
   __syncthreads();
 
   at.column += slot;
@@ -107,18 +108,18 @@ __global__ void __launch_bounds__(kBlockSize, kBlocks)
 #pragma unroll
     for (int i = 0; i < kRows; ++i) reduced[i].merge(columns[i].get(owner));
   }
-  write_results(slab, lanes, at, reduced);
+  write_results(slab, channel_group, at, reduced);
 }
 
-// For a slab for which plan_lines has a plan.
-template <class Reduction, class Access, class Rows, int kBlocks>
+// plan_lines must have a plan for the slab.
+template <WindowReduction Reduction, class Group, class Rows, int kBlocks>
 void launch_separable(const Slab& slab, cudaStream_t stream) {
-  const Lines lines = plan_lines(slab, Access::kCount).value();
-  const Grid<int> grid(slab, lines.groups.value() * Access::kCount, slab.axes[kDepth].output(),
+  const Lines lines = plan_lines(slab, Group::kCount).value();
+  const Grid<int> grid(slab, lines.groups.value() * Group::kCount, slab.axes[kDepth].output(),
                        ceil_div(slab.axes[kHeight].output(), Rows::kRows),
                        ceil_div(slab.axes[kWidth].output(), lines.windows));
   const int threads = lines.per_block * lines.slots.value() * lines.groups.value();
-  launch(pool_separably<Reduction, Access, Rows, kBlocks>, ceil_div(grid.size(), lines.per_block),
+  launch(pool_separably<Reduction, Group, Rows, kBlocks>, ceil_div(grid.size(), lines.per_block),
          ceil_div(threads, kWarpSize) * kWarpSize, 0, stream, slab, grid, lines);
 }
 

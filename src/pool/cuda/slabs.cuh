@@ -15,8 +15,8 @@ using Slab = ProblemOf<int32_t>;
 // Leaves room for the threads and taps that overhang an end.
 inline constexpr int64_t kMaxSlab = INT32_MAX - (1 << 16);
 
-// No kernel has more threads for a plane. Saturates just past kMaxSlab, as it does where an axis's
-// own arithmetic would overflow.
+// The most threads that any kernel has for a plane. The result is kMaxSlab + 1 if that is more, or
+// if an axis's own arithmetic would overflow.
 inline int64_t plane_extent(const Problem& problem) {
   int64_t extent = 1;
   for (const Axis<int64_t>& axis : problem.axes) {
@@ -69,7 +69,7 @@ inline Slab with_lone_axis_upright(Slab slab) {
   return slab;
 }
 
-// For a problem that fits_slabs.
+// The problem must pass fits_slabs.
 template <class Body>
 void for_each_slab(const Problem& problem, const Body& body) {
   const bool together =

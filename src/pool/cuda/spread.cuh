@@ -1,5 +1,5 @@
-// The backward pass of global pooling into dense channels-first planes. They may be small and odd,
-// so a thread fills a vector of the whole tensor, which holds parts of at most two.
+// The backward pass of global pooling into dense channels-first planes. Planes may be small and
+// odd, so a thread fills a vector of the whole tensor, which holds parts of at most two planes.
 #pragma once
 
 #include "pool/cuda/gradients.cuh"
@@ -39,17 +39,17 @@ __global__ void __launch_bounds__(kBlockSize)
   for (int i = 0; i < kCount; ++i) {
     const bool second = i >= length - position;
     const bool gets = kAverage || i == (second ? places[1] : places[0]);
-    vector.lane[i] = !gets ? static_cast<T>(0.0F) : second ? values[1] : values[0];
+    vector.element[i] = !gets ? static_cast<T>(0.0F) : second ? values[1] : values[0];
   }
   T* const target = reinterpret_cast<T*>(slab.full.data) + first;
   if (first + kCount <= total) return store_aligned(reinterpret_cast<char*>(target), vector);
 #pragma unroll
   for (int i = 0; i < kCount; ++i) {
-    if (first + i < total) target[i] = vector.lane[i];
+    if (first + i < total) target[i] = vector.element[i];
   }
 }
 
-// For a slab whose whole axes are joined.
+// The slab's whole axes must have been joined.
 inline bool can_spread(const Slab& slab) {
   const int64_t bytes = slab.full_plane() * size_of(slab.dtype);
   return slab.has_whole_planes() && slab.full.channel_stride == bytes && bytes >= kVectorBytes &&

@@ -14,7 +14,7 @@ using Claim = uint32_t;  // one more than the claimant's position, or 0
 // The claims of a problem's planes, laid out as its output is.
 struct Claims {
   Claim* table;
-  const int* wanted;  // if given, the kernels do nothing while it is 0
+  const int* wanted;  // if given, the kernels do nothing while *wanted is 0
   int64_t batch_step, channel_step, position_step;
 
   template <class Int>
@@ -53,32 +53,30 @@ __global__ void __launch_bounds__(kBlockSize)
   });
 }
 
-constexpr int kRowsOfThread = 8;
-
 template <class Bits, class Int>
 __global__ void __launch_bounds__(kBlockSize)
     fetch_claimed(const __grid_constant__ ProblemOf<Int> problem,
                   const __grid_constant__ Grid<Int> grid, const Claims claims) {
   if (claims.idle()) return;
   for_each_place(grid, [&](Place<Int> at) {
-    at.row *= kRowsOfThread;
+    at.row *= kUnpooledInFlight;
     const Int rows = problem.axes[kHeight].input() - at.row;
-    Claim claimed[kRowsOfThread];
+    Claim claimed[kUnpooledInFlight];
 #pragma unroll
-    for (int i = 0; i < kRowsOfThread; ++i) {
+    for (int i = 0; i < kUnpooledInFlight; ++i) {
       const Int position = problem.position(at.slice, at.row + i, at.column);
       claimed[i] = i < rows ? claims.at(at.item, at.channel, position) : 0;
     }
-    Bits values[kRowsOfThread];
+    Bits values[kUnpooledInFlight];
 #pragma unroll
-    for (int i = 0; i < kRowsOfThread; ++i) {
+    for (int i = 0; i < kUnpooledInFlight; ++i) {
       Place<Int> from{at.item, at.channel, static_cast<Int>(claimed[i] - 1)};
       from.column = take_digit(from.slice, problem.axes[kWidth].by_output);
       from.row = take_digit(from.slice, problem.axes[kHeight].by_output);
       values[i] = claimed[i] == 0 ? 0 : load_aligned<Bits>(address_of(problem.pooled, from));
     }
 #pragma unroll
-    for (int i = 0; i < kRowsOfThread; ++i, ++at.row) {
+    for (int i = 0; i < kUnpooledInFlight; ++i, ++at.row) {
       if (i < rows) store_aligned(address_of(problem.full, at), values[i]);
     }
   });
@@ -125,22 +123,21 @@ struct Memory {
         table(carver.take<Claim>(count_claims(problem))) {}
 
   int* gave_up;
-  Claim* table;  // or before that the tiles' stretches
+  Claim* table;  // holds the tiles' stretches first
 };
 
 template <class Bits, class Int>
 void unpool_by_table(const CudaDevice& device, const ProblemOf<Int>& part, const Claims& claims,
                      cudaStream_t stream) {
-  // Few blocks, since they mostly have only to see that they are not wanted.
-  constexpr int64_t kBlocksOnMultiprocessor = 16;
+  const int64_t standby = device.tuning(kTunings).standby_blocks * device.multiprocessors();
   const auto blocks_for = [&](int64_t items, bool few) {
     const int64_t blocks = strided_blocks(ceil_div(items, kBlockSize));
-    return few ? std::min(blocks, kBlocksOnMultiprocessor * device.multiprocessors()) : blocks;
+    return few ? std::min(blocks, standby) : blocks;
   };
   const bool on_call = claims.wanted != nullptr;
   const Grid<Int> pooled = pooled_grid(part);
   const Grid<Int> full(part, 1, part.axes[kDepth].input(),
-                       ceil_div(part.axes[kHeight].input(), kRowsOfThread),
+                       ceil_div(part.axes[kHeight].input(), kUnpooledInFlight),
                        part.axes[kWidth].input());
   launch(clear_claims, blocks_for(count_claims(part), true), kBlockSize, 0, stream, claims,
          count_claims(part));
@@ -164,8 +161,8 @@ void run_cuda(const Device& device, const Unpooling& problem, Workspace workspac
       if constexpr (std::is_same_v<ProblemOf<Int>, Slab>) {
         if (has_dense_planes(problem)) {
           launch_unpool_tiles<Bits>(part, memory.gave_up, reinterpret_cast<Stretch*>(memory.table),
-                                    queue);
-          if (!has_large_planes(part)) return;
+                                    gpu.tuning(kTunings), queue);
+          if (!has_large_planes(part, gpu.tuning(kTunings))) return;
           wanted = memory.gave_up;
         }
       }
@@ -178,9 +175,13 @@ void run_cuda(const Device& device, const UnpoolingBackward& problem, Workspace 
               void* stream) {
   const DeviceScope scope(device);
   for_each_part(problem, [&]<class Int, class Bits>(const ProblemOf<Int>& part, Bits) {
-    const Grid<Int> grid = pooled_grid(part);
-    launch(fetch_at_indices<Bits, Int>, strided_blocks(ceil_div(grid.size(), kBlockSize)),
-           kBlockSize, 0, static_cast<cudaStream_t>(stream), part, grid);
+    if constexpr (sizeof(Bits) == 1) {
+      refuse_dtype(problem.dtype);  // no gradient has 8 bits
+    } else {
+      const Grid<Int> grid = pooled_grid(part);
+      launch(fetch_at_indices<Bits, Int>, strided_blocks(ceil_div(grid.size(), kBlockSize)),
+             kBlockSize, 0, static_cast<cudaStream_t>(stream), part, grid);
+    }
   });
 }
 

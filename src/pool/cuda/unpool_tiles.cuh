@@ -1,6 +1,7 @@
 // Max unpooling of dense planes, with the claims in shared memory. A block takes several planes, or
-// a tile of one. In a small plane it reads all of the indices. In a large one, a first pass finds
-// the stretch of inputs that reaches each tile, which is short if they come from pooling.
+// a tile of one. In a small plane the block reads all of the indices. In a large one, a first pass
+// finds the stretch of inputs that reaches each tile, which is short if the indices come from
+// pooling.
 #pragma once
 
 #include "core/cuda/warp.cuh"
@@ -9,17 +10,12 @@
 
 namespace cull::pool {
 
-inline constexpr int kInputsOfThread = 8;
-
-// Of a plane's inputs. Both ends are found as maxima, and all zeros is empty.
+// A run of a plane's inputs. Both ends are found as maxima, and all zeros is empty.
 struct Stretch {
   uint32_t inverse_of_first, end;
 };
 
 struct Tiles {
-  static constexpr int kMostClaims = 8192;
-  static constexpr int kMostScanned = 8 * kMostClaims;
-
   Divisor inputs;     // of a plane
   Divisor per_plane;  // tiles
   int planes;         // of a block
@@ -36,17 +32,17 @@ __global__ void __launch_bounds__(kBlockSize)
                    const Divisor blocks_per_plane) {
   int plane = blockIdx.x;
   const int first =
-      take_digit(plane, blocks_per_plane) * kInputsOfThread * kBlockSize + threadIdx.x;
+      take_digit(plane, blocks_per_plane) * kUnpooledInFlight * kBlockSize + threadIdx.x;
   const int inputs = tiles.inputs.value();
   const auto* const indices = reinterpret_cast<const Index*>(slab.indices.at(0, plane));
-  Index loaded[kInputsOfThread];
+  Index loaded[kUnpooledInFlight];
 #pragma unroll
-  for (int j = 0; j < kInputsOfThread; ++j)
+  for (int j = 0; j < kUnpooledInFlight; ++j)
     loaded[j] = indices[lesser(first + j * kBlockSize, inputs - 1)];
   Stretch* const stretches = tiles.stretches + int64_t{plane} * tiles.per_plane.value();
   const uint32_t own_lane = 1U << threadIdx.x % kWarpSize;
 #pragma unroll
-  for (int j = 0; j < kInputsOfThread; ++j) {
+  for (int j = 0; j < kUnpooledInFlight; ++j) {
     const uint32_t input = first + j * kBlockSize;
     const bool lands = input < inputs && loaded[j] < slab.full_plane();
     const int tile = lands ? static_cast<int>(tiles.length.divide(loaded[j])) : -1;
@@ -58,10 +54,9 @@ __global__ void __launch_bounds__(kBlockSize)
 }
 
 template <class Bits>
-__global__ void __launch_bounds__(kBlockSize, 4)
+__global__ void __launch_bounds__(kBlockSize, kTileResidentBlocks)
     unpool_tiles(const __grid_constant__ Slab slab, const __grid_constant__ Tiles tiles) {
-  constexpr int kLoadsInFlight = 8;
-  __shared__ int claims[Tiles::kMostClaims];
+  __shared__ int claims[kMostTileClaims];
   const int plane_size = static_cast<int>(slab.full_plane());
   int first_plane = blockIdx.x;
   const int begin = take_digit(first_plane, tiles.per_plane) * tiles.length.value();
@@ -74,7 +69,7 @@ __global__ void __launch_bounds__(kBlockSize, 4)
     const Stretch stretch = tiles.stretches[blockIdx.x];
     inputs = static_cast<int>(stretch.end);
     first_input = inputs == 0 ? 0 : static_cast<int>(~stretch.inverse_of_first);
-    if (inputs - first_input > Tiles::kMostScanned) {
+    if (inputs - first_input > kMostTileInputs) {
       if (threadIdx.x == 0) atomicOr(tiles.gave_up, 1);
       return;
     }
@@ -84,14 +79,14 @@ __global__ void __launch_bounds__(kBlockSize, 4)
 
   const auto claim = [&]<class Index>(const Index* indices) {
     for (int first = first_input + threadIdx.x; first < inputs;
-         first += kLoadsInFlight * kBlockSize) {
-      Index loaded[kLoadsInFlight];
+         first += kUnpooledInFlight * kBlockSize) {
+      Index loaded[kUnpooledInFlight];
 #pragma unroll
-      for (int j = 0; j < kLoadsInFlight; ++j) {
+      for (int j = 0; j < kUnpooledInFlight; ++j) {
         loaded[j] = indices[lesser(first + j * kBlockSize, inputs - 1)];
       }
 #pragma unroll
-      for (int j = 0; j < kLoadsInFlight; ++j) {
+      for (int j = 0; j < kUnpooledInFlight; ++j) {
         const int input = first + j * kBlockSize;
         const uint32_t place =
             tiles.inputs.divide(input) * plane_size + static_cast<uint32_t>(loaded[j]) - begin;
@@ -108,15 +103,15 @@ __global__ void __launch_bounds__(kBlockSize, 4)
 
   const Bits* const source = reinterpret_cast<const Bits*>(slab.pooled.at(0, first_plane));
   Bits* const target = reinterpret_cast<Bits*>(slab.full.at(0, first_plane)) + begin;
-  for (int first = threadIdx.x; first < outputs; first += kLoadsInFlight * kBlockSize) {
-    Bits values[kLoadsInFlight];
+  for (int first = threadIdx.x; first < outputs; first += kUnpooledInFlight * kBlockSize) {
+    Bits values[kUnpooledInFlight];
 #pragma unroll
-    for (int j = 0; j < kLoadsInFlight; ++j) {
+    for (int j = 0; j < kUnpooledInFlight; ++j) {
       const int winner = claims[lesser(first + j * kBlockSize, outputs - 1)];
       values[j] = winner < 0 ? 0 : source[winner];
     }
 #pragma unroll
-    for (int j = 0; j < kLoadsInFlight; ++j) {
+    for (int j = 0; j < kUnpooledInFlight; ++j) {
       if (first + j * kBlockSize < outputs) target[first + j * kBlockSize] = values[j];
     }
   }
@@ -130,24 +125,24 @@ inline bool has_dense_planes(const Problem& problem) {
   };
   const int bytes = size_of(problem.dtype);
   return problem.batch == 1 &&
-         (problem.pooled_plane() <= Tiles::kMostScanned ||
+         (problem.pooled_plane() <= kMostTileInputs ||
           problem.pooled_plane() <= problem.full_plane()) &&
          is_dense(problem.full, bytes, Plane::kFull) &&
          is_dense(problem.pooled, bytes, Plane::kPooled) &&
          is_dense(problem.indices, problem.int64_indices ? 8 : 4, Plane::kPooled);
 }
 
-// Each of a smaller plane's few tiles may as well read all its indices.
-inline bool has_large_planes(const Slab& slab) {
-  return slab.full_plane() > 4 * Tiles::kMostClaims;
+inline bool has_large_planes(const Slab& slab, const Tuning& tuning) {
+  return slab.full_plane() > tuning.small_unpooled_plane;
 }
 
-// Large planes need `gave_up`, and after it in the same memory two words a tile.
+// Large planes need `gave_up`, followed in the same memory by a Stretch for each tile.
 template <class Bits>
-void launch_unpool_tiles(const Slab& slab, int* gave_up, Stretch* stretches, cudaStream_t stream) {
-  const int64_t per_plane = ceil_div(slab.full_plane(), Tiles::kMostClaims);
+void launch_unpool_tiles(const Slab& slab, int* gave_up, Stretch* stretches, const Tuning& tuning,
+                         cudaStream_t stream) {
+  const int64_t per_plane = ceil_div(slab.full_plane(), kMostTileClaims);
   const int64_t planes =
-      std::max<int64_t>(Tiles::kMostClaims / std::max(slab.full_plane(), slab.pooled_plane()), 1);
+      std::max<int64_t>(kMostTileClaims / std::max(slab.full_plane(), slab.pooled_plane()), 1);
   const int64_t blocks = ceil_div(slab.channels, planes) * per_plane;
   Tiles tiles{Divisor(slab.pooled_plane()),
               Divisor(per_plane),
@@ -155,12 +150,12 @@ void launch_unpool_tiles(const Slab& slab, int* gave_up, Stretch* stretches, cud
               Divisor(ceil_div(planes * slab.full_plane(), per_plane)),
               nullptr,
               gave_up};
-  if (has_large_planes(slab)) {
+  if (has_large_planes(slab, tuning)) {
     tiles.stretches = stretches;
     const size_t bytes =
         reinterpret_cast<char*>(stretches + blocks) - reinterpret_cast<char*>(gave_up);
     check_cuda(cudaMemsetAsync(gave_up, 0, bytes, stream), "clearing a workspace");
-    const int64_t blocks_per_plane = ceil_div(slab.pooled_plane(), kInputsOfThread * kBlockSize);
+    const int64_t blocks_per_plane = ceil_div(slab.pooled_plane(), kUnpooledInFlight * kBlockSize);
     launch(slab.int64_indices ? find_stretches<uint64_t> : find_stretches<uint32_t>,
            slab.channels * blocks_per_plane, kBlockSize, 0, stream, slab, tiles,
            Divisor(blocks_per_plane));

@@ -1,5 +1,5 @@
 // Global pooling of planes that each are one run of memory, by a team within a warp. Planes of
-// whole vectors are read directly. Other small ones, such as 7 x 7, are first copied to shared
+// whole vectors are read directly. Other small planes, such as 7 x 7, are first copied to shared
 // memory many at a time, so that every read is still a vector.
 #pragma once
 
@@ -12,8 +12,6 @@
 #include "pool/cuda/slabs.cuh"
 
 namespace cull::pool {
-
-inline constexpr int kStagedBytes = 26 << 10;
 
 // Gives the copy, which is as far past a vector's boundary as the source.
 template <class T>
@@ -36,19 +34,19 @@ __device__ __forceinline__ const char* stage(const char* source, int bytes) {
   return copy;
 }
 
-template <class Reduction>
+template <WindowReduction Reduction>
 __device__ __forceinline__ Reduction from_other_lane(const Reduction& own, int distance) {
   Pack<uint32_t, (sizeof(Reduction) + 3) / 4> words{};
   memcpy(&words, &own, sizeof own);
 #pragma unroll
-  for (uint32_t& word : words.lane) word = __shfl_down_sync(kAllLanes, word, distance);
+  for (uint32_t& word : words.element) word = __shfl_down_sync(kAllLanes, word, distance);
   Reduction theirs;
   memcpy(&theirs, &words, sizeof theirs);
   return theirs;
 }
 
-// In shared memory, a member takes a stretch. An odd one keeps members in different banks.
-template <class Reduction>
+// In shared memory, a member takes a stretch. An odd length keeps members in different banks.
+template <WindowReduction Reduction>
 __device__ __forceinline__ Reduction reduce_stretch(const char* plane, int length, int log_team,
                                                     int member) {
   using T = typename Reduction::Element;
@@ -63,27 +61,27 @@ __device__ __forceinline__ Reduction reduce_stretch(const char* plane, int lengt
 }
 
 // In global memory, members take turns with the vectors.
-template <class Reduction>
+template <WindowReduction Reduction>
 __device__ __forceinline__ Reduction reduce_vectors(const char* plane, int length, int log_team,
                                                     int member) {
   using T = typename Reduction::Element;
-  constexpr int kLanes = kVectorBytes / sizeof(T);
-  constexpr int kLoadsInFlight = 4;
-  const int step = kLanes << log_team;
-  Reduction reduced = Reduction::before(member * kLanes);
-  for (int first = member * kLanes; first < length; first += kLoadsInFlight * step) {
-    Pack<T, kLanes> vectors[kLoadsInFlight];
+  constexpr int kInVector = kVectorBytes / sizeof(T);
+
+  const int step = kInVector << log_team;
+  Reduction reduced = Reduction::before(member * kInVector);
+  for (int first = member * kInVector; first < length; first += kVectorsInFlight * step) {
+    Pack<T, kInVector> vectors[kVectorsInFlight];
 #pragma unroll
-    for (int j = 0; j < kLoadsInFlight; ++j) {
-      const size_t position = lesser(first + j * step, length - kLanes);
-      vectors[j] = load_aligned<Pack<T, kLanes>>(plane + position * sizeof(T));
+    for (int j = 0; j < kVectorsInFlight; ++j) {
+      const size_t position = lesser(first + j * step, length - kInVector);
+      vectors[j] = load_aligned<Pack<T, kInVector>>(plane + position * sizeof(T));
     }
 #pragma unroll
-    for (int j = 0; j < kLoadsInFlight; ++j) {
+    for (int j = 0; j < kVectorsInFlight; ++j) {
       Reduction extended = reduced;
 #pragma unroll
-      for (int i = 0; i < kLanes; ++i) {
-        extended.append(Reduction::of({vectors[j].lane[i]}, first + j * step + i));
+      for (int i = 0; i < kInVector; ++i) {
+        extended.append(Reduction::of({vectors[j].element[i]}, first + j * step + i));
       }
       reduced = first + j * step < length ? extended : reduced;
     }
@@ -91,7 +89,7 @@ __device__ __forceinline__ Reduction reduce_vectors(const char* plane, int lengt
   return reduced;
 }
 
-template <class Reduction, bool kStaged>
+template <WindowReduction Reduction, bool kStaged>
 __global__ void __launch_bounds__(kBlockSize)
     pool_whole_planes(const __grid_constant__ Slab slab, int log_team) {
   using T = typename Reduction::Element;
@@ -111,12 +109,13 @@ __global__ void __launch_bounds__(kBlockSize)
     reduced.merge(from_other_lane(reduced, distance));
   }
   if (member != 0 || plane >= planes) return;
-  write_result(slab, Lanes<1, true>(0, 1), Place<int>{.channel = first_plane + plane}, reduced);
+  write_result(slab, ChannelGroup<1, true>(0, 1), Place<int>{.channel = first_plane + plane},
+               reduced);
 }
 
 enum class WholePlanes { kNo, kDirect, kStaged };
 
-// For a problem whose whole axes are joined.
+// The problem's whole axes must have been joined.
 inline WholePlanes how_to_read_planes(const Problem& problem) {
   const Operand& full = problem.full;
   const int64_t bytes = problem.full_plane() * size_of(problem.dtype);
@@ -129,10 +128,11 @@ inline WholePlanes how_to_read_planes(const Problem& problem) {
              : WholePlanes::kNo;
 }
 
-template <class Reduction>
+template <WindowReduction Reduction>
 void launch_whole_planes(const Slab& slab, WholePlanes how, cudaStream_t stream) {
   const bool staged = how == WholePlanes::kStaged;
-  const int64_t bytes_per_thread = staged ? kStagedBytes / kBlockSize : 4 * kVectorBytes;
+  const int64_t bytes_per_thread =
+      staged ? kStagedBytes / kBlockSize : kVectorsInFlight * kVectorBytes;
   const uint64_t wanted = ceil_div(slab.full_plane() * size_of(slab.dtype), bytes_per_thread);
   const int log_team = std::bit_width(std::min<uint64_t>(wanted, kWarpSize) - 1);
   launch(staged ? pool_whole_planes<Reduction, true> : pool_whole_planes<Reduction, false>,

@@ -33,7 +33,7 @@ struct SkipsNone {
   bool operator()(size_t /*first*/, size_t /*count*/) const { return false; }
 };
 
-// Keeps its memory from one row to the next.
+// A FirstK keeps its memory from one row to the next.
 template <class Key>
 class FirstK {
  public:
@@ -41,7 +41,7 @@ class FirstK {
 
   // fill(first, count, keys) writes that many of the row's keys. Keys over last_key are left out,
   // so there may be fewer than k. k is at least 1. The result lasts until the next call.
-  // skips(first, count) may say that all of those keys are left out, which spares making them.
+  // skips(first, count) may say that all of that stretch is left out, which spares making its keys.
   template <class Fill, class Skips = SkipsNone>
   Entries run(const Fill& fill, size_t length, size_t k, Key last_key = ~Key{0},
               const Skips& skips = {}) {
@@ -152,7 +152,8 @@ class FirstK {
   }
 
   // Moves the best k to the front, in order of index, and returns the worst of their keys.
-  // It bisects the range of keys, since counting vectorises and has no branch to mispredict.
+  // The search bisects the range of keys, since counting vectorises and has no branch to
+  // mispredict.
   HWY_NOINLINE Key keep_best(size_t count, size_t k) {
     Entry<Key>* const entries = entries_.get();
     auto* const keys = reinterpret_cast<Key*>(entries + capacity_);

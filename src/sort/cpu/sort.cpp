@@ -65,18 +65,14 @@ void sort_rows_of(const Problem& problem, int64_t first_row, int64_t end_row) {
     if (problem.operands[kIndices]) {
       const View indices = problem.row_of(kIndices, row);
       int64_t rank = 0;
-      for (const Entry<Key> entry : sorted) indices.set_index(rank++, 0, entry.index);
+      for (const Entry<Key> entry : sorted) indices(rank++).set_index(entry.index);
     }
   }
 }
 
 void sort_rows(const Problem& problem, int64_t first_row, int64_t end_row) {
-  switch (size_of(problem.operands[kInput].dtype)) {
-    case 1: return sort_rows_of<uint8_t>(problem, first_row, end_row);
-    case 2: return sort_rows_of<uint16_t>(problem, first_row, end_row);
-    case 4: return sort_rows_of<uint32_t>(problem, first_row, end_row);
-    default: return sort_rows_of<uint64_t>(problem, first_row, end_row);
-  }
+  with_bits_of(problem.operands[kInput].dtype,
+               [&]<class Bits>(Bits) { sort_rows_of<Bits>(problem, first_row, end_row); });
 }
 
 }  // namespace

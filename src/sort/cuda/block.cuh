@@ -16,7 +16,7 @@ class BlockSort {
     int source;  // the thread that brought it
   };
 
-  CULL_SHARED static constexpr size_t shared_bytes(int size) {
+  CULL_HOST_DEVICE static constexpr size_t shared_bytes(int size) {
     return 2 * static_cast<size_t>(size) * (sizeof(Key) + sizeof(uint16_t));
   }
 

@@ -1,18 +1,16 @@
 // Rank by counting: a block sorts a small piece of a row, and then counts how many of the row's
-// other keys fall into each gap between its own. Every block reads the whole row, but it is one
-// launch that fills the GPU, so it wins while a multiprocessor's share of the batch is one piece.
-// For roomy sources.
+// other keys fall into each gap between its own. Every block reads the whole row, but one launch
+// fills the GPU, so counting wins while a multiprocessor's share of the batch is one piece. The
+// source must be roomy.
 #pragma once
 
 #include <cub/block/block_scan.cuh>
 
 #include "sort/cuda/block.cuh"
-#include "sort/cuda/word.cuh"
+#include "sort/cuda/keyed_index.cuh"
 
 namespace cull::sort {
 
-inline constexpr int kCountingThreads = 1024;
-inline constexpr int kCountingGaps = 256;
 inline constexpr int kLongestPiece = kCountingGaps - 1;
 
 struct Pieces {
@@ -22,14 +20,14 @@ struct Pieces {
   uint32_t piece_length;
 };
 
-template <class Source, class Sink>
+template <RowSource Source, RowSink<typename Source::Key> Sink>
 __global__ void __launch_bounds__(kCountingThreads)
     rank_by_counting(const __grid_constant__ Source source, const __grid_constant__ Sink sink,
                      Pieces pieces) {
-  // Keys alone are quicker to compare than words.
-  using Key = std::conditional_t<Source::kInIndexOrder, typename Source::Key, WordOf<Source>>;
-  const auto compared = [](WordOf<Source> word) -> Key {
-    return Source::kInIndexOrder ? key_of(word) : word;
+  // Keys alone are quicker to compare than entries.
+  using Key = std::conditional_t<Source::kInIndexOrder, typename Source::Key, KeyedIndexOf<Source>>;
+  const auto compared = [](KeyedIndexOf<Source> entry) -> Key {
+    return Source::kInIndexOrder ? key_of(entry) : entry;
   };
   using Scan = cub::BlockScan<int, kCountingThreads, cub::BLOCK_SCAN_WARP_SCANS>;
   __shared__ alignas(16) char sort_storage[BlockSort<Key>::shared_bytes(kCountingGaps)];
@@ -43,7 +41,7 @@ __global__ void __launch_bounds__(kCountingThreads)
   const int thread = threadIdx.x;
   const bool has_element = first + thread < end;
 
-  const Key key = has_element ? compared(load_word(source, source.row(row), first + thread))
+  const Key key = has_element ? compared(load_entry(source, source.row(row), first + thread))
                               : kLastRoomyKey<Key>;
   const auto own = BlockSort<Key>::sort(key, kCountingGaps, sort_storage);
   if (thread < kCountingGaps) {
@@ -52,12 +50,13 @@ __global__ void __launch_bounds__(kCountingThreads)
   }
   __syncthreads();
 
-  for_each_word<4>(source, row, 0, pieces.length, [&](uint32_t index, WordOf<Source> word, int) {
-    if (index >= first && index < end) return;
-    const Key bound =
-        compared(word) + (index >= end);  // equal keys of the piece precede later ones
-    atomicAdd(&in_gap[count_under<kCountingGaps, true>(piece, bound)], 1);
-  });
+  for_each_entry<kCountedInFlight>(
+      source, row, 0, pieces.length, [&](uint32_t index, KeyedIndexOf<Source> entry, int) {
+        if (index >= first && index < end) return;
+        const Key bound =
+            compared(entry) + (index >= end);  // equal keys of the piece precede later ones
+        atomicAdd(&in_gap[count_under<kCountingGaps, true>(piece, bound)], 1);
+      });
   __syncthreads();
 
   int others_before = 0;
@@ -65,9 +64,9 @@ __global__ void __launch_bounds__(kCountingThreads)
       .InclusiveSum(thread < kCountingGaps ? in_gap[skewed(thread)] : 0, others_before);
   const uint32_t rank = thread + others_before;
   if (has_element && rank < pieces.wanted) {
-    WordOf<Source> word = own.key;
-    if (Source::kInIndexOrder) word = word << 32 | (first + own.source);
-    sink.store(sink.row(row), rank, word);
+    KeyedIndexOf<Source> entry = own.key;
+    if (Source::kInIndexOrder) entry = entry << 32 | (first + own.source);
+    sink.store(sink.row(row), rank, entry);
   }
 }
 

@@ -1,5 +1,5 @@
 // The way in to this module on the GPU: the first k of each row's stable sort, from a source into a
-// sink (see word.cuh). It selects first wherever that beats sorting whole rows.
+// sink (see keyed_index.cuh). Selection comes first wherever that beats sorting whole rows.
 #pragma once
 
 #include <algorithm>
@@ -11,26 +11,13 @@
 
 namespace cull::sort {
 
-// Selection is out of the question for rows this short, or when k is over a quarter of one.
+// These four bound the workspace, and so are the same on every card.
+// Always sort, never select, when length <= 128 or k > length / 4.
 inline constexpr int64_t kAlwaysSortUpTo = 128;
 inline constexpr int64_t kSelectShare = 4;
-
-// It is a matter of course when k is this small, and under this share of a row. So such a top-k
-// never needs the workspace of a whole sort.
+// Always select, never sort, when k <= 8192 and k < length / 16.
 inline constexpr int64_t kSmallK = 8192;
 inline constexpr int64_t kAlwaysSelectShare = 16;
-
-// Up to this length a block reads a row twice sooner than a second launch reads it once.
-inline constexpr int64_t kWithoutGroupsUpTo = 16384;
-
-// A selecting block has about a thread for this many words.
-inline constexpr int64_t kSelectedPerThread = 32;
-
-// When there are too few rows to fill the GPU, each segment of a long one gets a block. Their
-// choices are sorted together, so a segment must be long beside k.
-inline constexpr int64_t kShortestSegment = 1 << 17;
-inline constexpr int64_t kSegmentShare = 64;
-inline constexpr int64_t kMostSegments = 64;
 
 template <class Key>
 class FirstK {
@@ -38,6 +25,7 @@ class FirstK {
   // The workspace grows with each of rows, length and k.
   FirstK(const CudaDevice& device, Carver& carver, int64_t rows, int64_t length, int64_t k)
       : device_(device),
+        tuning_(device.tuning(kTunings)),
         rows_(rows),
         length_(length),
         k_(k),
@@ -46,25 +34,25 @@ class FirstK {
     selection_.length = length;
     selection_.k = k;
     selection_.capacity = capacity();
-    selection_.segments = std::clamp<int64_t>(device.multiprocessors() / std::max<int64_t>(rows, 1),
-                                              1, most_segments());
+    selection_.parts =
+        std::clamp<int64_t>(device.multiprocessors() / std::max<int64_t>(rows, 1), 1, most_parts());
     const auto take_choices = [&] {
-      return WordRows<Key>{carver.take<Word<Key>>(rows * most_segments() * capacity()), capacity()};
+      return KeyedRows<Key>{carver.take<KeyedIndex<Key>>(rows * most_parts() * capacity()),
+                            capacity()};
     };
     selection_.chosen = take_choices();
-    if (length <= kWithoutGroupsUpTo || length < kAlwaysSelectShare * k) return;
+    if (length <= tuning_.without_groups_up_to || length < kAlwaysSelectShare * k) return;
     // About as many groups as members of the best ones.
-    const int balanced = (std::bit_width<uint64_t>(length / selection_.segments / k) - 1) / 2;
+    const int balanced = (std::bit_width<uint64_t>(length / selection_.parts / k) - 1) / 2;
     selection_.log_group = std::clamp(balanced, kLogSmallestGroup, kLogLargestGroup);
     selection_.groups = ceil_div(length, 1 << selection_.log_group);
     const auto most_groups =
-        std::max<int64_t>(length >> kLogLargestGroup, 2 * std::sqrt(length * k * most_segments())) +
-        1;
+        std::max<int64_t>(length >> kLogLargestGroup, 2 * std::sqrt(length * k * most_parts())) + 1;
     selection_.minima = carver.take<Key>(rows * most_groups);
     selection_.best_groups = take_choices();
   }
 
-  template <class Source, class Sink>
+  template <RowSource Source, RowSink<typename Source::Key> Sink>
   void run(const Source& source, const Sink& sink, Layout layout, cudaStream_t stream) const {
     if (rows_ == 0 || k_ == 0) return;
     if (!selects() || sorter_.would_count(source, length_)) {
@@ -78,15 +66,15 @@ class FirstK {
     }
     const int threads = select_threads();
     launch(by_groups ? select_rows<true, Source> : select_rows<false, Source>,
-           rows_ * selection_.segments, threads, threads * kBinsPerThread * sizeof(uint32_t),
-           stream, source, selection_);
-    const int64_t chosen = selection_.segments * capacity();
-    sorter_.sort(WordRows<Key>{selection_.chosen.words, chosen}, sink, chosen, k_,
+           rows_ * selection_.parts, threads, threads * kBinsPerThread * sizeof(uint32_t), stream,
+           source, selection_);
+    const int64_t chosen = selection_.parts * capacity();
+    sorter_.sort(KeyedRows<Key>{selection_.chosen.entries, chosen}, sink, chosen, k_,
                  {layout.rows_in_line, false, layout.sink_across}, stream);
   }
 
  private:
-  // The slack spares most rows a second try at the bound.
+  // Room for a part's choices. The slack spares most rows a second try at the bound.
   [[nodiscard]] int64_t capacity() const {
     return k_ + std::min<int64_t>(k_ / 2, 256) + k_ / 8 + 8;
   }
@@ -98,41 +86,38 @@ class FirstK {
   [[nodiscard]] int64_t longest_sorted() const {
     return k_ > kSmallK
                ? length_
-               : std::max({kAlwaysSortUpTo, kAlwaysSelectShare * k_, most_segments() * capacity()});
+               : std::max({kAlwaysSortUpTo, kAlwaysSelectShare * k_, most_parts() * capacity()});
   }
 
-  [[nodiscard]] int64_t most_segments() const {
-    return std::clamp<int64_t>(length_ / std::max(kShortestSegment, kSegmentShare * k_), 1,
-                               kMostSegments);
+  [[nodiscard]] int64_t most_parts() const {
+    return std::clamp<int64_t>(length_ / std::max(tuning_.shortest_part, tuning_.part_share * k_),
+                               1, tuning_.most_parts);
   }
 
-  // The words of a row that its block passes over, at each pass.
-  [[nodiscard]] int64_t words_in_block() const {
+  // The entries of a row that its block passes over, at each pass.
+  [[nodiscard]] int64_t entries_in_block() const {
     return selection_.log_group == 0 ? length_
-                                     : std::max<int64_t>(selection_.groups / selection_.segments,
+                                     : std::max<int64_t>(selection_.groups / selection_.parts,
                                                          k_ << selection_.log_group);
   }
 
   [[nodiscard]] bool selects() const {
     if (!may_select() || length_ > longest_sorted()) return may_select();
-    // Sorting uses the whole GPU, and selection one block a row. Nanoseconds, on an H200.
-    constexpr double kLaunch = 6000;
-    constexpr double kSelectOneWord = 0.8;
-    constexpr double kSortOneWord = 0.02;
     const double waves = std::max(1.0, static_cast<double>(rows_) / device_.multiprocessors());
-    return kLaunch + waves * words_in_block() * kSelectOneWord <
-           rows_ * (length_ - capacity()) * kSortOneWord;
+    return tuning_.launch_time + waves * entries_in_block() * tuning_.time_to_select_an_entry <
+           rows_ * (length_ - capacity()) * tuning_.time_to_sort_an_entry;
   }
 
   [[nodiscard]] int select_threads() const {
-    // With few rows, more threads cost nothing.
-    const int64_t per_thread =
-        rows_ > device_.multiprocessors() ? kSelectedPerThread : kSelectedPerThread / 8;
-    const uint64_t wanted = std::max(ceil_div(words_in_block(), per_thread), k_);
+    const int64_t per_thread = rows_ > device_.multiprocessors()
+                                   ? tuning_.selected_per_thread
+                                   : tuning_.selected_per_thread_if_few_rows;
+    const uint64_t wanted = std::max(ceil_div(entries_in_block(), per_thread), k_);
     return std::clamp<uint64_t>(std::bit_ceil(wanted), kWarpSize, kMaxSelectThreads);
   }
 
   const CudaDevice& device_;
+  const Tuning& tuning_;
   int64_t rows_;
   int64_t length_;
   int64_t k_;

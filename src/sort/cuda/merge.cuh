@@ -7,11 +7,6 @@
 
 namespace cull::sort {
 
-inline constexpr int kMergeThreads = 256;
-
-template <class Key>
-inline constexpr int kMergeItems = sizeof(Key) == 4 ? 15 : 7;
-
 template <class Key>
 inline constexpr int kMergeStretch = kMergeThreads * kMergeItems<Key>;
 
@@ -23,10 +18,10 @@ struct MergePass {
   uint32_t blocks_per_pair;
 };
 
-// How many of the `rank` smallest words come from the left run. Call from a whole warp, which
+// How many of the `rank` smallest entries come from the left run. Call from a whole warp, which
 // probes 32 places at a time.
-template <class W>
-__device__ uint32_t split_at(const W* left, uint32_t left_count, const W* right,
+template <class Entry>
+__device__ uint32_t split_at(const Entry* left, uint32_t left_count, const Entry* right,
                              uint32_t right_count, uint32_t rank) {
   uint32_t low = rank - min(rank, right_count);
   uint32_t high = min(rank, left_count);
@@ -40,12 +35,12 @@ __device__ uint32_t split_at(const W* left, uint32_t left_count, const W* right,
   return low;
 }
 
-template <class Key, class Sink>
+template <class Key, RowSink<Key> Sink>
 __global__ void __launch_bounds__(kMergeThreads)
-    merge_runs(WordRows<Key> runs, const __grid_constant__ Sink sink, MergePass pass) {
-  using W = Word<Key>;
+    merge_runs(KeyedRows<Key> runs, const __grid_constant__ Sink sink, MergePass pass) {
+  using Entry = KeyedIndex<Key>;
   constexpr int kItems = kMergeItems<Key>;
-  __shared__ W words[kMergeStretch<Key>];
+  __shared__ Entry entries[kMergeStretch<Key>];
   __shared__ uint32_t splits[2];
 
   const uint32_t pair = blockIdx.x / pass.blocks_per_pair;
@@ -57,8 +52,8 @@ __global__ void __launch_bounds__(kMergeThreads)
   const uint32_t first = blockIdx.x % pass.blocks_per_pair * kMergeStretch<Key>;
   if (first >= end) return;
   const uint32_t count = min(end - first, kMergeStretch<Key>);
-  const W* const left = runs.row(row) + start;
-  const W* const right = left + left_count;
+  const Entry* const left = runs.row(row) + start;
+  const Entry* const right = left + left_count;
 
   if (const int warp = threadIdx.x / kWarpSize; warp < 2) {
     const uint32_t split =
@@ -67,30 +62,30 @@ __global__ void __launch_bounds__(kMergeThreads)
   }
   __syncthreads();
 
-  // Padding goes between the rising and the falling run, where the largest words belong.
+  // Padding goes between the rising and the falling run, where the largest entries belong.
   const uint32_t from_left = splits[1] - splits[0];
   const uint32_t rising = kMergeStretch<Key> - (count - from_left);
-  W own[kItems];
+  Entry own[kItems];
 #pragma unroll
   for (int i = 0; i < kItems; ++i) {
     const uint32_t at = i * kMergeThreads + threadIdx.x;
-    const W* const source = at < rising
-                                ? left + splits[0] + at
-                                : right + (first - splits[0]) + (kMergeStretch<Key> - 1 - at);
-    own[i] = at < from_left || at >= rising ? *source : kPadding<W>;
+    const Entry* const source = at < rising
+                                    ? left + splits[0] + at
+                                    : right + (first - splits[0]) + (kMergeStretch<Key> - 1 - at);
+    own[i] = at < from_left || at >= rising ? *source : kPadding<Entry>;
   }
 #pragma unroll
-  for (int i = 0; i < kItems; ++i) words[i * kMergeThreads + threadIdx.x] = own[i];
+  for (int i = 0; i < kItems; ++i) entries[i * kMergeThreads + threadIdx.x] = own[i];
   __syncthreads();
-  merge_path(words, rising, kMergeStretch<Key>, threadIdx.x * kItems, own);
+  merge_path(entries, rising, kMergeStretch<Key>, threadIdx.x * kItems, own);
   __syncthreads();
 #pragma unroll
-  for (int i = 0; i < kItems; ++i) words[threadIdx.x * kItems + i] = own[i];
+  for (int i = 0; i < kItems; ++i) entries[threadIdx.x * kItems + i] = own[i];
   __syncthreads();
 
   const auto target = sink.row(row);
   for (uint32_t i = threadIdx.x; i < count; i += kMergeThreads) {
-    sink.store(target, start + first + i, words[i]);
+    sink.store(target, start + first + i, entries[i]);
   }
 }
 

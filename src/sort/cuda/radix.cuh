@@ -3,7 +3,7 @@
 
 #include <cuda_runtime.h>
 
-#include "sort/cuda/word.cuh"
+#include "sort/cuda/keyed_index.cuh"
 
 namespace cull::sort {
 
@@ -22,23 +22,21 @@ template <class Key>
 Pairs<Key> radix_sort(Pairs<Key> pairs, Pairs<Key> spare, uint32_t length, int key_bits,
                       void* scratch, size_t scratch_bytes, cudaStream_t stream);
 
-inline constexpr int kPairThreads = 256;
-inline constexpr int kPairItems = 4;
 inline constexpr int kPairStretch = kPairThreads * kPairItems;
 
-template <class Source>
+template <RowSource Source>
 __global__ void __launch_bounds__(kPairThreads)
     read_pairs(const __grid_constant__ Source source, uint32_t row, uint32_t length,
                Pairs<typename Source::Key> pairs) {
   const uint32_t first = blockIdx.x * kPairStretch;
-  for_each_word<kPairItems>(source, row, first, min(length - first, kPairStretch),
-                            [&](uint32_t i, auto word, int) {
-                              pairs.keys[first + i] = key_of(word);
-                              pairs.indices[first + i] = index_of(word);
-                            });
+  for_each_entry<kPairItems>(source, row, first, min(length - first, kPairStretch),
+                             [&](uint32_t i, auto entry, int) {
+                               pairs.keys[first + i] = key_of(entry);
+                               pairs.indices[first + i] = index_of(entry);
+                             });
 }
 
-template <class Key, class Sink>
+template <class Key, RowSink<Key> Sink>
 __global__ void __launch_bounds__(kPairThreads)
     write_pairs(Pairs<Key> pairs, const __grid_constant__ Sink sink, uint32_t row,
                 uint32_t wanted) {
@@ -46,8 +44,8 @@ __global__ void __launch_bounds__(kPairThreads)
   const auto target = sink.row(row);
   for_each_fetched<kPairItems>(
       min(wanted - first, kPairStretch),
-      [&](uint32_t i) { return make_word(pairs.keys[first + i], pairs.indices[first + i]); },
-      [&](uint32_t i, Word<Key> word, int) { sink.store(target, first + i, word); });
+      [&](uint32_t i) { return make_entry(pairs.keys[first + i], pairs.indices[first + i]); },
+      [&](uint32_t i, KeyedIndex<Key> entry, int) { sink.store(target, first + i, entry); });
 }
 
 }  // namespace cull::sort

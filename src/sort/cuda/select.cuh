@@ -1,40 +1,38 @@
-// Top-k selection: cuts each row down to its k smallest words and a few more, in no order.
+// Top-k selection: cuts each row down to its k smallest entries and a few more, in no order.
 //
-// A block works on a row. It finds a bound that at least k words and not many more are under, by
-// histograms over the range that the words really span, so crowded and equal keys cost no more
-// passes than spread ones. A long row is first read once by the whole GPU, for the minimum of
-// each small group of neighbours: the k smallest words lie in the groups with the k smallest
+// A block works on a row. The block finds a bound that at least k entries and not many more are
+// under, by histograms over the range that the entries really span, so crowded and equal keys cost
+// no more passes than spread ones. A long row is first read once by the whole GPU, for the minimum
+// of each small group of neighbours: the k smallest entries lie in the groups with the k smallest
 // minima.
 #pragma once
 
 #include "core/cuda/warp.cuh"
-#include "sort/cuda/word.cuh"
+#include "sort/cuda/keyed_index.cuh"
 
 namespace cull::sort {
 
-inline constexpr int kMaxSelectThreads = 1024;
 inline constexpr int kBinsPerThread = 2;
 
-inline constexpr int kMinimaThreads = 256;
 inline constexpr int kLogSmallestGroup = 2;  // what one thread reads in a row
-inline constexpr int kLogLargestGroup = 7;   // and one warp
-inline constexpr int kMinimaRounds = 4;
+inline constexpr int kLogLargestGroup = 7;   // what one warp reads
+
 inline constexpr int kMinimaStretch = kMinimaThreads * kMinimaRounds << kLogSmallestGroup;
 
 template <class Key>
 struct Selection {
   uint32_t length;
   uint32_t k;
-  uint32_t segments;  // of a row, each with a row of `best_groups` and `chosen`; 1 without groups
+  uint32_t parts;     // of a row, each with a row of `best_groups` and `chosen`; 1 without groups
   uint32_t capacity;  // of such a row
   int log_group;      // 0 without groups
   uint32_t groups;
-  Key* minima;                // [rows, groups]
-  WordRows<Key> best_groups;  // a minimum above its group's number
-  WordRows<Key> chosen;       // filled up with padding
+  Key* minima;                 // [rows, groups]
+  KeyedRows<Key> best_groups;  // a minimum above its group's number
+  KeyedRows<Key> chosen;       // filled up with padding
 };
 
-template <class Source>
+template <RowSource Source>
 __global__ void __launch_bounds__(kMinimaThreads)
     find_group_minima(const __grid_constant__ Source source,
                       Selection<typename Source::Key> selection, uint32_t blocks_per_row) {
@@ -60,7 +58,7 @@ __global__ void __launch_bounds__(kMinimaThreads)
 #pragma unroll
     for (int i = 0; i < kOwn; ++i) {
       least[round] =
-          min(least[round], key_of(source.word(row, fetched[round][i], position(round, i))));
+          min(least[round], key_of(source.entry(row, fetched[round][i], position(round, i))));
     }
   }
   const int lanes = 1 << (selection.log_group - kLogSmallestGroup);
@@ -77,55 +75,56 @@ __global__ void __launch_bounds__(kMinimaThreads)
   }
 }
 
-// Selection by a whole block, whose size is a power of two. Its methods take `each`, which calls
-// use(word, slot) on each of this thread's words, taking turns at kSlots, and may run several
+// Selection by a whole block, whose size is a power of two. The methods take `each`, which calls
+// use(entry, slot) on each of this thread's entries, taking turns at kSlots, and may run several
 // times.
-template <class W>
+template <class Entry>
 class BlockSelect {
  public:
   struct Storage {
-    W lows[kWarpSize], highs[kWarpSize];
+    Entry lows[kWarpSize], highs[kWarpSize];
     uint32_t warp_totals[kWarpSize];
     uint32_t bin, before_bin, through_bin;
     uint32_t collected;
   };
 
-  static constexpr int kSlots = sizeof(W) == 8 ? 8 : 4;
-  static constexpr W kNoBound = kPadding<W> - 1;
+  static constexpr int kSlots = kSelectedInFlight<Entry>;
+  static constexpr Entry kNoBound = kPadding<Entry> - 1;
 
   struct Result {
-    W bound;
+    Entry bound;
     uint32_t count;
   };
 
   __device__ BlockSelect(Storage& storage, uint32_t* bins, uint32_t k, uint32_t capacity)
       : shared_(storage), bins_(bins), k_(k), capacity_(capacity) {}
 
-  // Writes all the words up to some bound: at least k, at most the capacity. Give a bound that k
-  // words are known to be within, or kNoBound.
+  // Writes all the entries up to some bound: at least k, at most the capacity. Give a bound that k
+  // entries are known to be within, or kNoBound.
   template <class Each>
-  __device__ Result choose(const Each& each, W bound, W* chosen) {
-    // The k-th smallest of enough minima is seldom far past the k-th smallest of all, and they
-    // are in registers.
+  __device__ Result choose(const Each& each, Entry bound, Entry* chosen) {
+    // The k-th smallest of enough minima is seldom far past the k-th smallest of all, and the
+    // minima are
+    // in registers.
     const bool minima_suffice = 2 * k_ <= kSlots * blockDim.x;
-    W minima[kSlots];
-    for (W& least : minima) least = kPadding<W>;
+    Entry minima[kSlots];
+    for (Entry& least : minima) least = kPadding<Entry>;
     const auto noting_minima = [&](const auto& use) {
-      each([&](W word, int slot) {
-        minima[slot] = word < minima[slot] ? word : minima[slot];
-        use(word, slot);
+      each([&](Entry entry, int slot) {
+        minima[slot] = entry < minima[slot] ? entry : minima[slot];
+        use(entry, slot);
       });
     };
     if (bound != kNoBound) {
       const uint32_t count = collect(noting_minima, bound, chosen);
       if (count <= capacity_) return {bound, count};
     } else if (minima_suffice) {
-      noting_minima([](W, int) {});
+      noting_minima([](Entry, int) {});
     }
     if (minima_suffice) {
       const bool one_suffices = 4 * k_ <= blockDim.x;
       if (one_suffices) {
-        for (const W least : minima) minima[0] = least < minima[0] ? least : minima[0];
+        for (const Entry least : minima) minima[0] = least < minima[0] ? least : minima[0];
       }
       const auto each_minimum = [&](const auto& use) {
         use(minima[0], 0);
@@ -133,7 +132,7 @@ class BlockSelect {
 #pragma unroll
         for (int slot = 1; slot < kSlots; ++slot) use(minima[slot], slot);
       };
-      const W estimate = tighten(each_minimum, kNoBound);
+      const Entry estimate = tighten(each_minimum, kNoBound);
       bound = estimate < bound ? estimate : bound;
     }
     for (bool exact = !minima_suffice;; exact = true) {
@@ -144,15 +143,15 @@ class BlockSelect {
   }
 
  private:
-  // Returns how many words are within the bound, even if that is more than fit.
+  // Returns how many entries are within the bound, even if that is more than fit.
   template <class Each>
-  __device__ uint32_t collect(const Each& each, W bound, W* chosen) {
+  __device__ uint32_t collect(const Each& each, Entry bound, Entry* chosen) {
     if (threadIdx.x == 0) shared_.collected = 0;
     __syncthreads();
-    each([&](W word, int) {
-      if (word > bound) return;
+    each([&](Entry entry, int) {
+      if (entry > bound) return;
       const uint32_t place = atomicAdd(&shared_.collected, 1);
-      if (place < capacity_) chosen[place] = word;
+      if (place < capacity_) chosen[place] = entry;
     });
     __syncthreads();
     const uint32_t count = shared_.collected;
@@ -167,48 +166,48 @@ class BlockSelect {
   }
 
   // A piece at a time from the top, since the hardware reduces 32 bits.
-  __device__ static W warp_least(W word) {
-    W least = 0;
+  __device__ static Entry warp_least(Entry entry) {
+    Entry least = 0;
     bool in_the_running = true;
 #pragma unroll
-    for (int shift = 8 * sizeof(W) - 32; shift >= 0; shift -= 32) {
-      const uint32_t piece = in_the_running ? static_cast<uint32_t>(word >> shift) : ~0U;
+    for (int shift = 8 * sizeof(Entry) - 32; shift >= 0; shift -= 32) {
+      const uint32_t piece = in_the_running ? static_cast<uint32_t>(entry >> shift) : ~0U;
       const uint32_t least_piece = warp_min(piece);
       in_the_running &= piece == least_piece;
-      least |= W{least_piece} << shift;
+      least |= Entry{least_piece} << shift;
     }
     return least;
   }
 
-  // Returns a bound that from k to a sixteenth more words are within.
+  // Returns a bound that from k to a sixteenth more entries are within.
   template <class Each>
-  __device__ W tighten(const Each& each, W high) {
+  __device__ Entry tighten(const Each& each, Entry high) {
     const int lane = threadIdx.x % kWarpSize;
     const int warp = threadIdx.x / kWarpSize;
     const bool lane_has_warp = lane < blockDim.x / kWarpSize;
     const int log_bins = 31 - __clz(kBinsPerThread * blockDim.x);
     uint32_t* const own_bins = bins_ + threadIdx.x * kBinsPerThread;
-    W low = 0;
+    Entry low = 0;
     for (uint32_t needed = k_;;) {
-      W least = kPadding<W>;
-      W greatest = 0;
-      each([&](W word, int) {
-        if (word < low || word > high) return;
-        least = word < least ? word : least;
-        greatest = word > greatest ? word : greatest;
+      Entry least = kPadding<Entry>;
+      Entry greatest = 0;
+      each([&](Entry entry, int) {
+        if (entry < low || entry > high) return;
+        least = entry < least ? entry : least;
+        greatest = entry > greatest ? entry : greatest;
       });
       least = warp_least(least);
       greatest = ~warp_least(~greatest);
       if (lane == 0) shared_.lows[warp] = least, shared_.highs[warp] = greatest;
       own_bins[0] = own_bins[1] = 0;
       __syncthreads();
-      low = warp_least(lane_has_warp ? shared_.lows[lane] : kPadding<W>);
-      high = ~warp_least(lane_has_warp ? ~shared_.highs[lane] : ~W{0});
+      low = warp_least(lane_has_warp ? shared_.lows[lane] : kPadding<Entry>);
+      high = ~warp_least(lane_has_warp ? ~shared_.highs[lane] : ~Entry{0});
 
       const int shift = max(0, bit_width(high - low) - log_bins);
-      each([&](W word, int) {
-        if (word >= low && word <= high) {
-          atomicAdd(&bins_[static_cast<uint32_t>((word - low) >> shift)], 1);
+      each([&](Entry entry, int) {
+        if (entry >= low && entry <= high) {
+          atomicAdd(&bins_[static_cast<uint32_t>((entry - low) >> shift)], 1);
         }
       });
       __syncthreads();
@@ -227,8 +226,8 @@ class BlockSelect {
       }
       __syncthreads();
 
-      low += W{shared_.bin} << shift;
-      const W width = (W{1} << shift) - 1;
+      low += Entry{shared_.bin} << shift;
+      const Entry width = (Entry{1} << shift) - 1;
       if (high - low > width) high = low + width;
       if (shared_.through_bin - needed <= k_ / 16 + 2) return high;
       needed -= shared_.before_bin;
@@ -244,30 +243,30 @@ class BlockSelect {
 };
 
 // Needs dynamic shared memory for kBinsPerThread counts a thread.
-template <bool kByGroups, class Source>
+template <bool kByGroups, RowSource Source>
 __global__ void __launch_bounds__(kMaxSelectThreads)
     select_rows(const __grid_constant__ Source source,
                 const __grid_constant__ Selection<typename Source::Key> selection) {
   using Key = typename Source::Key;
-  using W = Word<Key>;
-  constexpr int kInFlight = BlockSelect<W>::kSlots;
+  using Entry = KeyedIndex<Key>;
+  constexpr int kInFlight = BlockSelect<Entry>::kSlots;
   extern __shared__ uint32_t select_bins[];
-  __shared__ typename BlockSelect<W>::Storage storage;
-  BlockSelect<W> select(storage, select_bins, selection.k, selection.capacity);
-  const uint32_t r = blockIdx.x / selection.segments;
-  W* const chosen = selection.chosen.row(blockIdx.x);
+  __shared__ typename BlockSelect<Entry>::Storage storage;
+  BlockSelect<Entry> select(storage, select_bins, selection.k, selection.capacity);
+  const uint32_t r = blockIdx.x / selection.parts;
+  Entry* const chosen = selection.chosen.row(blockIdx.x);
   uint32_t count = 0;
 
   if constexpr (kByGroups) {
-    const uint64_t segment = blockIdx.x % selection.segments;
-    const uint32_t first = segment * selection.groups / selection.segments;
-    const uint32_t end = (segment + 1) * selection.groups / selection.segments;
+    const uint64_t part = blockIdx.x % selection.parts;
+    const uint32_t first = part * selection.groups / selection.parts;
+    const uint32_t end = (part + 1) * selection.groups / selection.parts;
     const Key* const minima = selection.minima + int64_t{r} * selection.groups + first;
-    W* const best_groups = selection.best_groups.row(blockIdx.x);
+    Entry* const best_groups = selection.best_groups.row(blockIdx.x);
     const auto each_minimum = [&](const auto& use) {
       for_each_fetched<kInFlight>(
           end - first, [&](uint32_t i) { return minima[i]; },
-          [&](uint32_t i, Key key, int slot) { use(make_word(key, first + i), slot); });
+          [&](uint32_t i, Key key, int slot) { use(make_entry(key, first + i), slot); });
     };
     const auto best = select.choose(each_minimum, select.kNoBound, best_groups);
 
@@ -290,22 +289,23 @@ __global__ void __launch_bounds__(kMaxSelectThreads)
           },
           [&](uint32_t, Member member, int slot) {
             if (member.position < selection.length) {
-              use(source.word(row, member.fetched, member.position), slot);
+              use(source.entry(row, member.fetched, member.position), slot);
             }
           });
     };
     const uint32_t last_group = min(index_of(best.bound), end - 1);
-    const W bound = make_word(key_of(best.bound), last_group << selection.log_group | within_group);
+    const Entry bound =
+        make_entry(key_of(best.bound), last_group << selection.log_group | within_group);
     count = select.choose(each_member, bound, chosen).count;
   } else {
     const auto each_element = [&](const auto& use) {
-      for_each_word<kInFlight>(source, r, 0, selection.length,
-                               [&](uint32_t, W word, int slot) { use(word, slot); });
+      for_each_entry<kInFlight>(source, r, 0, selection.length,
+                                [&](uint32_t, Entry entry, int slot) { use(entry, slot); });
     };
     count = select.choose(each_element, select.kNoBound, chosen).count;
   }
   for (uint32_t slot = count + threadIdx.x; slot < selection.capacity; slot += blockDim.x) {
-    chosen[slot] = kPadding<W>;
+    chosen[slot] = kPadding<Entry>;
   }
 }
 

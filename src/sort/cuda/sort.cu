@@ -1,6 +1,7 @@
 // Sort and top-k of tensors on the GPU.
 #include <cstdlib>
 
+#include "core/cuda/memory.cuh"
 #include "sort/cuda/first_k.cuh"
 #include "sort/cuda/tensor_rows.cuh"
 
@@ -14,23 +15,21 @@ bool runs_across(const Problem& problem, Operand operand) {
 }
 
 template <class Key>
-size_t workspace_size(const CudaDevice& device, const Problem& problem) {
-  Carver carver;
-  const FirstK<Key> plan(device, carver, problem.rows, problem.length, problem.k);
-  return carver.bytes();
-}
+struct Memory : FirstK<Key> {
+  Memory(const CudaDevice& device, Carver& carver, const Problem& problem)
+      : FirstK<Key>(device, carver, problem.rows, problem.length, problem.k) {}
+};
 
 template <class Key, bool kPlain>
-void run(const CudaDevice& device, const Problem& problem, Workspace workspace,
-         cudaStream_t stream) {
-  const Scratch scratch(device, workspace, workspace_size<Key>(device, problem), stream);
-  Carver carver(scratch.data());
+void run(const Device& device, const Problem& problem, Workspace workspace, void* stream) {
   const TensorSource<Key, kPlain> source{problem,
                                          {problem.operands[kInput].dtype, problem.descending}};
   const Layout layout{problem.row_axes[0].size.value(), runs_across(problem, kInput),
                       runs_across(problem, kValues) || runs_across(problem, kIndices)};
-  FirstK<Key>(device, carver, problem.rows, problem.length, problem.k)
-      .run(source, TensorSink<Key, kPlain>{source}, layout, stream);
+  with_memory<Memory<Key>>(device, problem, workspace, stream,
+                           [&](const FirstK<Key>& first_k, cudaStream_t queue) {
+                             first_k.run(source, TensorSink<Key, kPlain>{source}, layout, queue);
+                           });
 }
 
 bool has_wide_keys(const Problem& problem) { return size_of(problem.operands[kInput].dtype) == 8; }
@@ -40,17 +39,15 @@ bool has_wide_keys(const Problem& problem) { return size_of(problem.operands[kIn
 size_t cuda_workspace_size(const Device& device, const Problem& problem) {
   if (problem.empty()) return 0;
   const DeviceScope scope(device);
-  const auto size = has_wide_keys(problem) ? workspace_size<uint64_t> : workspace_size<uint32_t>;
-  return size(static_cast<const CudaDevice&>(device), problem);
+  return has_wide_keys(problem) ? measure<Memory<uint64_t>>(device, problem)
+                                : measure<Memory<uint32_t>>(device, problem);
 }
 
 void run_cuda(const Device& device, const Problem& problem, Workspace workspace, void* stream) {
-  const DeviceScope scope(device);
   const auto sort = is_plain(problem)        ? run<uint32_t, true>
                     : has_wide_keys(problem) ? run<uint64_t, false>
                                              : run<uint32_t, false>;
-  sort(static_cast<const CudaDevice&>(device), problem, workspace,
-       static_cast<cudaStream_t>(stream));
+  sort(device, problem, workspace, stream);
 }
 
 }  // namespace cull::sort

@@ -1,4 +1,4 @@
-// Picks the strategy that sorts rows from a source into a sink (see word.cuh).
+// Picks the strategy that sorts rows from a source into a sink (see keyed_index.cuh).
 #pragma once
 
 #include <algorithm>
@@ -16,61 +16,35 @@ namespace cull::sort {
 // Rows up to this length always go to one block, and need no workspace.
 inline constexpr int64_t kNeverSplitUpTo = 2048;
 
-// A row that is split has runs for about this many threads, so that two blocks share a
-// multiprocessor and one's loads overlap the other's merging.
-inline constexpr int kRunThreads = 512;
-
-// Short rows share a block of about this size.
-inline constexpr int kSharedTileThreads = 128;
-
-// A block takes this many rows of an inner axis if it can, which makes whole sectors of floats.
-inline constexpr int kRowsAcross = 8;
-
-// When there are too few rows to fill the GPU, runs longer than this are halved.
-inline constexpr int64_t kSplitWhenIdleOver = 4096;
-static_assert(kSplitWhenIdleOver >= kNeverSplitUpTo);
-
-// A shorter row is sorted as quickly by one block.
-inline constexpr int64_t kCountingFrom = 512;
-
-// For a lone row. Several rows share each pass of merging, so for them it is twice this.
-inline constexpr int64_t kRadixFrom = 750'000;
-
-// Words a thread: few for the shortest rows and for low latency, many for fewer rounds of merging.
-template <class Key>
-inline constexpr int kFewItems = sizeof(Key) == 4 ? 5 : 3;
-template <class Key>
-inline constexpr int kSomeItems = sizeof(Key) == 4 ? 9 : 5;
-template <class Key>
-inline constexpr int kManyItems = sizeof(Key) == 4 ? 17 : 9;
-
 template <class Key>
 class Sorter {
  public:
   // Takes workspace for any rows up to this length, whichever strategy they get.
   Sorter(const CudaDevice& device, Carver& carver, int64_t rows, int64_t longest)
-      : device_(device), rows_(rows) {
+      : device_(device), tuning_(device.tuning(kTunings)), rows_(rows) {
     if (longest <= kNeverSplitUpTo) return;
-    for (Word<Key>*& buffer : buffers_) buffer = carver.take<Word<Key>>(rows * longest + kWarpSize);
-    if (longest >= kRadixFrom && rows > 0) {
+    for (KeyedIndex<Key>*& buffer : buffers_)
+      buffer = carver.take<KeyedIndex<Key>>(rows * longest + kWarpSize);
+    if (longest >= tuning_.radix_from && rows > 0) {
       radix_bytes_ = radix_scratch_bytes<Key>(longest);
       radix_scratch_ = carver.take<char>(radix_bytes_);
     }
   }
 
   // Counting needs no workspace, and is over before selection would have begun.
-  template <class Source>
+  template <RowSource Source>
   [[nodiscard]] bool would_count(const Source& source, int64_t length) const {
-    return length >= kCountingFrom && length <= pieces_per_row() * kLongestPiece && source.roomy();
+    return length >= tuning_.counting_from && length <= pieces_per_row() * kLongestPiece &&
+           source.roomy();
   }
 
   // Stores the first `wanted` ranks of each row, at least one.
-  template <class Source, class Sink>
+  template <RowSource Source, RowSink<typename Source::Key> Sink>
   void sort(const Source& source, const Sink& sink, int64_t length, int64_t wanted, Layout layout,
             cudaStream_t stream) const {
     if (would_count(source, length)) return by_counting(source, sink, length, wanted, stream);
     if constexpr (Source::kInIndexOrder) {
-      if (length >= kRadixFrom * std::min<int64_t>(rows_, 2)) {
+      if (length >= tuning_.radix_from * std::min<int64_t>(rows_, 2)) {
         return by_radix(source, sink, length, wanted, stream);
       }
     }
@@ -78,8 +52,8 @@ class Sorter {
     if (runs == 1) return on_chip(source, sink, length, length, wanted, layout, stream);
 
     int64_t run_length = ceil_div(length, runs);
-    WordRows<Key> from{buffers_[0], length};
-    WordRows<Key> to{buffers_[1], length};
+    KeyedRows<Key> from{buffers_[0], length};
+    KeyedRows<Key> to{buffers_[1], length};
     on_chip(source, from, length, run_length, wanted, {rows_}, stream);
     for (; 2 * run_length < length; run_length *= 2, std::swap(from, to)) {
       merge(from, to, length, run_length, length, stream);
@@ -92,52 +66,54 @@ class Sorter {
 
   [[nodiscard]] int most_threads(int items) const {
     const auto fitting =
-        static_cast<int>(device_.shared_bytes_per_block() / (items * sizeof(Word<Key>)));
+        static_cast<int>(device_.shared_bytes_per_block() / (items * sizeof(KeyedIndex<Key>)));
     return std::min(kMaxTileThreads, fitting / kWarpSize * kWarpSize);
   }
 
-  // A power of two, so that every pass of merging has even work.
+  // The count of runs is a power of two, so that every pass of merging has even work.
   [[nodiscard]] int64_t runs_for(int64_t length) const {
     constexpr int kItems = kManyItems<Key>;
     int64_t runs = 1;
     if (length > most_threads(kItems) * kItems) {
-      const int64_t longest = std::min(kRunThreads, most_threads(kItems)) * kItems;
+      const int64_t longest = std::min(tuning_.run_threads, most_threads(kItems)) * kItems;
       runs = std::bit_ceil<uint64_t>(ceil_div(length, longest));
     }
-    while (2 * runs * rows_ <= device_.multiprocessors() && length > runs * kSplitWhenIdleOver)
+    while (2 * runs * rows_ <= device_.multiprocessors() &&
+           length > runs * tuning_.split_when_idle_over)
       runs *= 2;
     return runs;
   }
 
-  template <class Source, class Sink>
+  template <RowSource Source, RowSink<typename Source::Key> Sink>
   void on_chip(const Source& source, const Sink& sink, int64_t length, int64_t run_length,
                int64_t wanted, Layout layout, cudaStream_t stream) const {
-    // Relative time: a thread's words cost their network and each round of merging, and a round
+    // Relative time: a thread's entries cost their network and each round of merging, and a round
     // also costs a search. Threads are free until they fill the GPU.
-    constexpr int kSearchInWords = 6;
-    constexpr int64_t kFreeThreads = 384;  // on each multiprocessor
     const auto cost = [&](int items) {
       const int64_t threads = ceil_div(run_length, items);
       if (threads > most_threads(items)) return INFINITY;
       const auto rounds = static_cast<float>(std::bit_width<uint64_t>(threads - 1));
-      const float per_thread =
-          items * (std::bit_width<unsigned>(items) / 2.0F + rounds) + rounds * kSearchInWords;
+      const float per_thread = items * (std::bit_width<unsigned>(items) / 2.0F + rounds) +
+                               rounds * tuning_.search_in_entries;
       const int64_t busy =
           std::max<int64_t>(threads, rows_ * ceil_div(length, items) / device_.multiprocessors());
-      return per_thread * std::max<int64_t>(busy, kFreeThreads);
+      return per_thread * std::max<int64_t>(busy, tuning_.free_threads);
     };
-    const float few = cost(kFewItems<Key>);
+    const float few = cost(kFewItems);
     const float some = cost(kSomeItems<Key>);
     const float many = cost(kManyItems<Key>);
     const auto run = [&]<int kItems>() {
       launch_tiles<kItems>(source, sink, length, run_length, wanted, layout, stream);
     };
-    if (few <= some && few <= many) return run.template operator()<kFewItems<Key>>();
-    if (some <= many) return run.template operator()<kSomeItems<Key>>();
+    // Only the choices for a huge k are split into runs, and one size serves those.
+    if constexpr (!std::is_same_v<Source, Sink>) {
+      if (few <= some && few <= many) return run.template operator()<kFewItems>();
+      if (some <= many) return run.template operator()<kSomeItems<Key>>();
+    }
     run.template operator()<kManyItems<Key>>();
   }
 
-  template <int kItems, class Source, class Sink>
+  template <int kItems, RowSource Source, RowSink<typename Source::Key> Sink>
   void launch_tiles(const Source& source, const Sink& sink, int64_t length, int64_t run_length,
                     int64_t wanted, Layout layout, cudaStream_t stream) const {
     const int64_t threads_per_run = ceil_div(run_length, kItems);
@@ -147,10 +123,11 @@ class Sorter {
       // A row has a block to itself, whose loops are simpler, unless that would idle many lanes.
       const bool fills_warps =
           8 * threads_per_run >= 7 * ceil_div(threads_per_run, kWarpSize) * kWarpSize;
-      if (!fills_warps) rows_per_block = std::max<int64_t>(1, kSharedTileThreads / threads_per_run);
+      if (!fills_warps)
+        rows_per_block = std::max<int64_t>(1, tuning_.shared_tile_threads / threads_per_run);
       if (layout.source_across || layout.sink_across) {
         const int64_t fitting = std::bit_floor<uint64_t>(most_threads(kItems) / threads_per_run);
-        rows_per_block = std::max(rows_per_block, std::min<int64_t>(kRowsAcross, fitting));
+        rows_per_block = std::max(rows_per_block, std::min<int64_t>(tuning_.rows_across, fitting));
       }
       rows_per_block = std::min(
           {rows_per_block, layout.rows_in_line, ceil_div(rows_, device_.multiprocessors())});
@@ -172,14 +149,14 @@ class Sorter {
                         walk(layout.sink_across, stored)};
     const int64_t threads = rows_per_block * threads_per_run;
     const auto kernel = sort_tiles<kItems, Source, Sink>;
-    const size_t shared_bytes = threads * kItems * sizeof(Word<Key>);
+    const size_t shared_bytes = threads * kItems * sizeof(KeyedIndex<Key>);
     device_.allow_shared_bytes(kernel, shared_bytes);
     launch(kernel, rows_ / layout.rows_in_line * blocks_per_line * runs_per_row,
            ceil_div(threads, kWarpSize) * kWarpSize, shared_bytes, stream, source, sink, tiling);
   }
 
-  template <class Sink>
-  void merge(WordRows<Key> runs, const Sink& sink, int64_t length, int64_t run_length,
+  template <RowSink<Key> Sink>
+  void merge(KeyedRows<Key> runs, const Sink& sink, int64_t length, int64_t run_length,
              int64_t wanted, cudaStream_t stream) const {
     const MergePass pass{
         length, run_length, wanted, static_cast<uint32_t>(ceil_div(length, 2 * run_length)),
@@ -188,7 +165,7 @@ class Sorter {
            0, stream, runs, sink, pass);
   }
 
-  template <class Source, class Sink>
+  template <RowSource Source, RowSink<typename Source::Key> Sink>
   void by_counting(const Source& source, const Sink& sink, uint32_t length, uint32_t wanted,
                    cudaStream_t stream) const {
     const auto piece_length = static_cast<uint32_t>(ceil_div(length, pieces_per_row()));
@@ -198,10 +175,10 @@ class Sorter {
            source, sink, pieces);
   }
 
-  template <class Source, class Sink>
+  template <RowSource Source, RowSink<typename Source::Key> Sink>
   void by_radix(const Source& source, const Sink& sink, uint32_t length, uint32_t wanted,
                 cudaStream_t stream) const {
-    const auto pairs_in = [&](Word<Key>* buffer) {
+    const auto pairs_in = [&](KeyedIndex<Key>* buffer) {
       auto* const keys = reinterpret_cast<Key*>(buffer);
       return Pairs<Key>{
           keys, reinterpret_cast<uint32_t*>(keys + ceil_div(length, kWarpSize) * kWarpSize)};
@@ -217,8 +194,9 @@ class Sorter {
   }
 
   const CudaDevice& device_;
+  const Tuning& tuning_;
   int64_t rows_;
-  Word<Key>* buffers_[2] = {};
+  KeyedIndex<Key>* buffers_[2] = {};
   char* radix_scratch_ = nullptr;
   size_t radix_bytes_ = 0;
 };

@@ -1,4 +1,4 @@
-// A problem's tensors as a source and a sink of words.
+// A problem's tensors as a source and a sink of entries.
 //
 // On short rows, addressing and branching on types would take longer than sorting. So the usual
 // case is compiled apart, as kPlain: 32-bit elements, integer indices, no valid lengths,
@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <type_traits>
 
-#include "sort/cuda/word.cuh"
+#include "sort/cuda/keyed_index.cuh"
 #include "sort/sort.h"
 
 namespace cull::sort {
@@ -79,8 +79,8 @@ struct TensorSource {
   }
 
   // With the greatest key, the elements past the valid length stay where they are.
-  __device__ Word<Key> word(const Row& row, Key bits, uint32_t i) const {
-    return make_word(kPlain || i < row.valid_length ? codec.encode(bits) : codec.all_bits(), i);
+  __device__ KeyedIndex<Key> entry(const Row& row, Key bits, uint32_t i) const {
+    return make_entry(kPlain || i < row.valid_length ? codec.encode(bits) : codec.all_bits(), i);
   }
 
   __device__ int bytes() const { return kPlain || sizeof(Key) == 8 ? sizeof(Key) : codec.bytes(); }
@@ -120,22 +120,22 @@ struct TensorSink {
             row.indices.later(problem, n)};
   }
 
-  __device__ void store(const Row& row, uint32_t rank, Word<Key> word) const {
+  __device__ void store(const Row& row, uint32_t rank, KeyedIndex<Key> entry) const {
     const Problem& problem = source.problem;
     if (has_indices) {
       const View index = row.indices.at(problem, rank);
       if (kPlain && index.dtype != Dtype::kInt64) {
-        index.at<int32_t>(0) = index_of(word);
+        index.at<int32_t>(0) = index_of(entry);
       } else if (kPlain) {
-        index.at<int64_t>(0) = index_of(word);
+        index.at<int64_t>(0) = index_of(entry);
       } else {
-        index.set_index(0, 0, index_of(word));
+        index(0).set_index(index_of(entry));
       }
     }
     if (!has_values) return;
-    Key bits = source.codec.decode(key_of(word));
-    if (!source.codec.decodes(key_of(word))) {
-      bits = source.bits_of(row.input.at(problem, index_of(word)));
+    Key bits = source.codec.decode(key_of(entry));
+    if (!source.codec.decodes(key_of(entry))) {
+      bits = source.bits_of(row.input.at(problem, index_of(entry)));
     }
     const View value = row.values.at(problem, rank);
     if (source.bytes() == sizeof(Key)) {

@@ -1,0 +1,153 @@
+#include "core/cuda/device.cuh"
+
+#include <cstdint>
+
+#include "core/error.h"
+
+namespace cull {
+namespace {
+
+// Lets set-up calls through while this or another thread captures a graph.
+class RelaxedCapture {
+ public:
+  RelaxedCapture() { cudaThreadExchangeStreamCaptureMode(&mode_); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  ~RelaxedCapture() { cudaThreadExchangeStreamCaptureMode(&mode_); }
+
+ private:
+  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
+};
+
+cudaStream_t as_stream(void* stream) { return static_cast<cudaStream_t>(stream); }
+
+}  // namespace
+
+void check_cuda(cudaError_t result, const char* action) {
+  if (result == cudaSuccess) return;
+  cudaGetLastError();  // so that this failure is not blamed on the next call
+  fail(result == cudaErrorMemoryAllocation ? CULL_OUT_OF_MEMORY : CULL_CUDA_ERROR, "CUDA failed ",
+       action, ": ", cudaGetErrorString(result));
+}
+
+int32_t count_cuda_devices() {
+  int count = 0;
+  const cudaError_t result = cudaGetDeviceCount(&count);
+  if (result == cudaErrorInsufficientDriver) {
+    fail(CULL_NO_DEVICE, "no NVIDIA driver for CUDA ", CUDART_VERSION / 1000, " is installed");
+  }
+  if (result != cudaSuccess) fail(CULL_NO_DEVICE, cudaGetErrorString(result));
+  return count;
+}
+
+std::shared_ptr<const Device> open_cuda_device(int32_t ordinal) {
+  const int32_t count = count_cuda_devices();
+  if (ordinal < 0 || ordinal >= count) {
+    fail(CULL_NO_DEVICE, "device_id: expected 0 to ", count - 1, ", got ", ordinal);
+  }
+  const RelaxedCapture relaxed;
+  cudaDeviceProp properties;
+  check_cuda(cudaGetDeviceProperties(&properties, ordinal), "reading the device's properties");
+  return std::make_shared<CudaDevice>(ordinal, properties);
+}
+
+CudaDevice::CudaDevice(int32_t ordinal, const cudaDeviceProp& properties)
+    : Device({kDLCUDA, ordinal}, properties.name),
+      compute_capability_(10 * properties.major + properties.minor),
+      multiprocessors_(properties.multiProcessorCount),
+      shared_bytes_per_block_(properties.sharedMemPerBlockOptin) {
+  if (properties.memoryPoolsSupported == 0) return;
+  const DeviceScope scope(*this);
+  cudaMemPoolProps pool{};
+  pool.allocType = cudaMemAllocationTypePinned;
+  pool.location = {cudaMemLocationTypeDevice, ordinal};
+  check_cuda(cudaMemPoolCreate(&pool_, &pool), "creating a memory pool");
+  uint64_t keep_everything = UINT64_MAX;
+  cudaMemPoolSetAttribute(pool_, cudaMemPoolAttrReleaseThreshold, &keep_everything);
+}
+
+// The result is ignored because the runtime may already be shutting down.
+CudaDevice::~CudaDevice() {
+  const RelaxedCapture relaxed;
+  if (pool_ != nullptr) cudaMemPoolDestroy(pool_);
+}
+
+void* CudaDevice::create_stream() const {
+  const DeviceScope scope(*this);
+  cudaStream_t stream = nullptr;
+  check_cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
+  return stream;
+}
+
+void CudaDevice::wait(void* stream) const {
+  const DeviceScope scope(*this);
+  check_cuda(cudaStreamSynchronize(as_stream(stream)), "waiting for a stream");
+}
+
+void CudaDevice::destroy_stream(void* stream) const {
+  const DeviceScope scope(*this);
+  check_cuda(cudaStreamDestroy(as_stream(stream)), "destroying a stream");
+}
+
+void* CudaDevice::allocate(size_t bytes, bool pinned) const {
+  const DeviceScope scope(*this);
+  const RelaxedCapture relaxed;
+  void* buffer = nullptr;
+  check_cuda(pinned ? cudaMallocHost(&buffer, bytes) : cudaMalloc(&buffer, bytes),
+             "allocating a buffer");
+  return buffer;
+}
+
+void CudaDevice::release(void* buffer) const {
+  const DeviceScope scope(*this);
+  const RelaxedCapture relaxed;  // a garbage collector may free a buffer at any time
+  cudaPointerAttributes attributes;
+  check_cuda(cudaPointerGetAttributes(&attributes, buffer), "freeing a buffer");
+  check_cuda(attributes.type == cudaMemoryTypeHost ? cudaFreeHost(buffer) : cudaFree(buffer),
+             "freeing a buffer");
+}
+
+void CudaDevice::copy(void* target, const void* source, size_t bytes, void* stream) const {
+  const DeviceScope scope(*this);
+  check_cuda(cudaMemcpyAsync(target, source, bytes, cudaMemcpyDefault, as_stream(stream)),
+             "copying a buffer");
+}
+
+DeviceScope::DeviceScope(const Device& device) : own_(device.id().device_id) {
+  check_cuda(cudaGetDevice(&callers_), "reading the current device");
+  if (callers_ != own_) check_cuda(cudaSetDevice(own_), "selecting the device");
+}
+
+DeviceScope::~DeviceScope() {
+  if (callers_ != own_) cudaSetDevice(callers_);
+}
+
+Scratch::Scratch(const CudaDevice& device, Workspace given, size_t needed, cudaStream_t stream)
+    : data_(given.data), stream_(stream) {
+  if (needed == 0) return;
+  if (data_ != nullptr) {
+    if (given.bytes < needed) {
+      fail(CULL_WORKSPACE_TOO_SMALL, "workspace: expected at least ", needed, " bytes, got ",
+           given.bytes);
+    }
+    return;
+  }
+  if (device.pool() == nullptr) {
+    fail(CULL_UNSUPPORTED, "workspace: expected ", needed,
+         " bytes on a GPU without memory pools, got NULL");
+  }
+  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+  check_cuda(cudaStreamIsCapturing(stream, &capture), "querying the stream");
+  if (capture != cudaStreamCaptureStatusNone) {
+    fail(CULL_INVALID_ARGUMENT, "workspace: expected ", needed,
+         " bytes while the stream is capturing a graph, got NULL");
+  }
+  check_cuda(cudaMallocFromPoolAsync(&data_, needed, device.pool(), stream),
+             "allocating a workspace");
+  borrowed_ = true;
+}
+
+Scratch::~Scratch() {
+  if (borrowed_) cudaFreeAsync(data_, stream_);
+}
+
+}  // namespace cull

@@ -1,0 +1,175 @@
+// Stage 1 on the GPU: one read of the class values.
+#pragma once
+
+#include <cooperative_groups.h>
+#include <cooperative_groups/scan.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "core/cuda/device.cuh"
+#include "detect/cuda/tuning.cuh"
+#include "detect/score.h"
+#include "nms/cuda/keyed_score.cuh"
+#include "nms/segments.h"
+
+namespace cull::detect {
+
+// What scoring leaves in the workspace.
+struct Scored {
+  // Each box's best class, and its score or NaN.
+  char* scores = nullptr;
+  int32_t* labels = nullptr;
+  // Or if multi_label, an entry for each of an image's passing scores.
+  char* entries = nullptr;
+  int32_t* counts = nullptr;
+
+  Scored(Carver& carver, const Scoring& scoring) {
+    const int64_t boxes = int64_t{scoring.images} * scoring.boxes;
+    const int64_t score_bytes = size_of(scoring.score_dtype());
+    if (scoring.multi_label) {
+      entries = carver.take<char>(boxes * scoring.classes * 2 * score_bytes);
+      counts = carver.take<int32_t>(scoring.images);
+    } else {
+      scores = carver.take<char>(boxes * score_bytes);
+      labels = carver.take<int32_t>(boxes);
+    }
+  }
+};
+
+// A block takes some boxes of an image, and several threads share a box's classes. Whichever of box
+// and class is closer in memory varies faster among threads.
+struct Sharing {
+  bool classes_faster;
+  int log_sharers;
+  uint32_t blocks_per_image;
+
+  [[nodiscard]] CULL_HOST_DEVICE int boxes() const { return kThreads >> log_sharers; }
+};
+
+// Gives the first of `count` slots, with one atomic for the threads that get here together.
+__device__ __forceinline__ int32_t reserve(int32_t* taken, int32_t count) {
+  const auto together = cooperative_groups::coalesced_threads();
+  const int32_t through = cooperative_groups::inclusive_scan(together, count);
+  const uint32_t last = together.size() - 1;
+  const int32_t first = together.thread_rank() == last ? atomicAdd(taken, through) : 0;
+  return together.shfl(first, last) + through - count;
+}
+
+template <class T, bool kMultiLabel>
+__global__ void __launch_bounds__(kThreads, kScoringBlocks)
+    score_boxes(const __grid_constant__ Scoring scoring, const RealOf<T> least,
+                const Sharing sharing, const Scored scored) {
+  using Score = RealOf<T>;
+  const int sharers = 1 << sharing.log_sharers;
+  const int sharer =
+      sharing.classes_faster ? threadIdx.x & (sharers - 1) : threadIdx.x / sharing.boxes();
+  const int box_in_block = sharing.classes_faster ? threadIdx.x >> sharing.log_sharers
+                                                  : threadIdx.x & (sharing.boxes() - 1);
+  const int64_t image = blockIdx.x / sharing.blocks_per_image;
+  const int64_t box =
+      int64_t{blockIdx.x % sharing.blocks_per_image} * sharing.boxes() + box_in_block;
+  const bool exists = box < scoring.boxes;
+  const Score objectness = exists ? scoring.objectness_of<Score>(image, box) : 0;
+  const uint32_t classes = exists ? scoring.classes : 0;
+  const char* address = &scoring.class_values.at<char>(image, box, sharer);
+  const int64_t jump = scoring.class_values.stride[2] << sharing.log_sharers;
+
+  auto best = BestClass<Score>::none();
+  for (uint32_t first = sharer; first < classes; first += kLoadsInFlight * sharers) {
+    T loaded[kLoadsInFlight];
+#pragma unroll
+    for (int i = 0; i < kLoadsInFlight; ++i) {
+      loaded[i] = *reinterpret_cast<const T*>(address);
+      if (first + (i + 1) * sharers < classes) address += jump;
+    }
+    Score scores[kLoadsInFlight];
+#pragma unroll
+    for (int i = 0; i < kLoadsInFlight; ++i) scores[i] = static_cast<Score>(loaded[i]);
+    if (scoring.sigmoid) {
+#pragma unroll
+      for (Score& score : scores) score = sigmoid(score);
+    }
+    uint32_t passing = 0;
+#pragma unroll
+    for (int i = 0; i < kLoadsInFlight; ++i) {
+      scores[i] *= objectness;
+      passing |= (scores[i] >= least ? 1U : 0U) << i;
+    }
+    if (passing == 0) continue;
+#pragma unroll
+    for (int i = 0; i < kLoadsInFlight; ++i) {
+      const uint32_t label = first + i * sharers;
+      const bool is_class = label < classes && label != scoring.background;
+      if (!is_class || (kMultiLabel && !scoring.wants(label))) passing &= ~(1U << i);
+      if (!kMultiLabel && (passing >> i & 1) != 0) best.offer(scores[i], label);
+    }
+    if constexpr (kMultiLabel) {
+      if (passing == 0) continue;
+      auto* entry = reinterpret_cast<nms::KeyedScore<Score>*>(scored.entries) +
+                    image * scoring.boxes * scoring.classes +
+                    reserve(&scored.counts[image], __popc(passing));
+#pragma unroll
+      for (int i = 0; i < kLoadsInFlight; ++i) {
+        if ((passing >> i & 1) == 0) continue;
+        *entry++ = nms::entry_of(scores[i], box * classes + first + i * sharers);
+      }
+    }
+  }
+  if constexpr (!kMultiLabel) {
+    __shared__ BestClass<Score> shares[kThreads];
+    shares[sharer * sharing.boxes() + box_in_block] = best;
+    __syncthreads();
+    if (sharer != 0 || !exists) return;
+    for (int i = 1; i < sharers; ++i) {
+      const BestClass<Score> other = shares[i * sharing.boxes() + box_in_block];
+      best.offer(other.score, other.label);
+    }
+    const bool counts = best.exists() && scoring.wants(best.label);
+    reinterpret_cast<Score*>(scored.scores)[image * scoring.boxes + box] =
+        counts ? best.score : NAN;
+    scored.labels[image * scoring.boxes + box] = best.label;
+  }
+}
+
+inline Sharing plan_sharing(const Scoring& scoring, const Tuning& tuning) {
+  const View& values = scoring.class_values;
+  Sharing sharing{.classes_faster = std::abs(values.stride[2]) < std::abs(values.stride[1])};
+  // Enough sharers to read whole sectors of classes, or else to fill the GPU.
+  const int64_t boxes = int64_t{scoring.images} * scoring.boxes;
+  const int64_t wanted = sharing.classes_faster
+                             ? scoring.classes
+                             : std::min(ceil_div(scoring.classes, kLoadsInFlight),
+                                        ceil_div(tuning.enough_threads, boxes));
+  while (sharing.log_sharers < tuning.most_log_sharers && 1 << sharing.log_sharers < wanted) {
+    ++sharing.log_sharers;
+  }
+  sharing.blocks_per_image = ceil_div(scoring.boxes, sharing.boxes());
+  return sharing;
+}
+
+// Gives `segments` their scores and labels.
+inline void score(const CudaDevice& device, const Scoring& scoring, const Scored& scored,
+                  nms::Segments& segments, cudaStream_t stream) {
+  nms::Problem& problem = segments.problem;
+  if (scoring.multi_label) {
+    check_cuda(cudaMemsetAsync(scored.counts, 0, scoring.images * sizeof(int32_t), stream),
+               "clearing a workspace");
+    segments.entries = scored.entries;
+    problem.valid_counts = view_of(scored.counts, 1);
+  } else {
+    with_real(scoring.score_dtype(), [&]<class Score>(Score) {
+      problem.scores = view_of(reinterpret_cast<Score*>(scored.scores), scoring.boxes, 1);
+    });
+    problem.classes = view_of(scored.labels, scoring.boxes, 1);
+  }
+  if (scoring.boxes == 0) return;
+  const Sharing sharing = plan_sharing(scoring, device.tuning(kTunings));
+  with_type<__half, __nv_bfloat16, float, double>(scoring.class_values.dtype, [&]<class T>(T) {
+    launch(scoring.multi_label ? score_boxes<T, true> : score_boxes<T, false>,
+           int64_t{scoring.images} * sharing.blocks_per_image, kThreads, 0, stream, scoring,
+           nms::least_passing_score<RealOf<T>>(problem.options), sharing, scored);
+  });
+}
+
+}  // namespace cull::detect

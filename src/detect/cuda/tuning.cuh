@@ -1,0 +1,31 @@
+// The tuning of detect (see core/cuda/tuning.cuh). The constants were measured on an H200.
+#pragma once
+
+#include <cstdint>
+
+#include "core/cuda/tuning.cuh"
+
+namespace cull::detect {
+
+inline constexpr int kThreads = 256;
+
+// Scoring: the class values that a thread loads at once, and the blocks that share a
+// multiprocessor.
+inline constexpr int kLoadsInFlight = 10;
+inline constexpr int kScoringBlocks = 4;
+
+struct Tuning {
+  // Boxes have their classes shared out until scoring has this many threads, or a box has the most.
+  int64_t enough_threads;
+  int most_log_sharers;
+  // The block that suppresses an image also writes it, up to this many slots.
+  int64_t most_slots_written_at_once;
+};
+
+inline constexpr Tuned<Tuning> kTunings[] = {
+    {90,
+     "H200",
+     {.enough_threads = 1 << 19, .most_log_sharers = 3, .most_slots_written_at_once = 1024}},
+};
+
+}  // namespace cull::detect

@@ -1,0 +1,73 @@
+// NMS for each class on the GPU: the segments are suppressed, their counts summed, and the rows
+// written.
+#include "core/cuda/items.cuh"
+#include "core/cuda/memory.cuh"
+#include "core/cuda/warp.cuh"
+#include "dialects/class_nms.h"
+#include "dialects/cuda/tuning.cuh"
+#include "nms/cuda/segments.cuh"
+
+namespace cull::dialects {
+namespace {
+
+struct Memory {
+  Memory(const CudaDevice& device, Carver& carver, const ClassNms& problem)
+      : segments(device, carver, problem.segments),
+        ends(carver.take<int64_t>(problem.segments.count())) {}
+
+  nms::SegmentedNms segments;
+  int64_t* ends;  // of each segment's rows, in its group
+};
+
+__global__ void __launch_bounds__(kThreads)
+    sum_counts(const __grid_constant__ ClassNms problem, const int32_t* counts, int64_t* ends) {
+  const int64_t segments = problem.segments_in_group();
+  int64_t total = 0;
+  for (int64_t first = 0; first < segments; first += kThreads) {
+    const bool exists = first + threadIdx.x < segments;
+    const int64_t segment = blockIdx.x * segments + first + threadIdx.x;
+    const int64_t own = exists ? counts[segment] : 0;
+    const BlockSums<int64_t> sums = block_sums(own);
+    if (exists) ends[segment] = total + sums.before + own;
+    total += sums.total;
+  }
+  if (threadIdx.x == 0) problem.counts(blockIdx.x).set_integer(total);
+}
+
+// An item is both a slot of a segment, to be moved, and a row that may need padding.
+__global__ void __launch_bounds__(kThreads)
+    write_rows(const __grid_constant__ ClassNms problem, const __grid_constant__ nms::Kept kept,
+               const int64_t* ends) {
+  const int64_t segments = problem.segments_in_group();
+  const int32_t labels = problem.segments.per_image;
+  for_each_item<kThreads>(problem.groups() * problem.rows, [&](int64_t item) {
+    const int64_t group = item / problem.rows;
+    const int64_t row = item % problem.rows;
+    if (segments == 0 || row >= ends[(group + 1) * segments - 1])
+      problem.write(group, row, -1, -1, -1);
+    if (row >= segments * kept.pitch) return;
+    const int64_t segment = group * segments + row / kept.pitch;
+    const int64_t slot = row % kept.pitch;
+    if (slot >= kept.counts[segment]) return;
+    problem.write(group, ends[segment] - kept.counts[segment] + slot, segment / labels,
+                  segment % labels, kept.indices[segment * kept.pitch + slot]);
+  });
+}
+
+}  // namespace
+
+size_t cuda_workspace_size(const Device& device, const ClassNms& problem) {
+  return measure<Memory>(device, problem);
+}
+
+void run_cuda(const Device& device, const ClassNms& problem, Workspace workspace, void* stream) {
+  with_memory<Memory>(device, problem, workspace, stream, [&](const Memory& memory, auto queue) {
+    if (problem.segments.count() > 0) memory.segments.run(problem.segments, queue);
+    const nms::Kept& kept = memory.segments.kept;
+    launch(sum_counts, problem.groups(), kThreads, 0, queue, problem, kept.counts, memory.ends);
+    launch(write_rows, blocks_for(problem.groups() * problem.rows, kThreads), kThreads, 0, queue,
+           problem, kept, memory.ends);
+  });
+}
+
+}  // namespace cull::dialects

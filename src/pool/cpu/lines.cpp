@@ -1,0 +1,50 @@
+#include "pool/cpu/lines.h"
+
+#include <cstring>
+
+namespace cull::pool {
+namespace {
+
+// Calls copy(an address in the line, its place in the dense form, bytes).
+template <class Copy>
+void for_each_run(const Line line, int bytes, const Copy& copy) {
+  if (line.channels > 1 && line.channel_stride == bytes) {
+    const int64_t run = line.channels * bytes;
+    for (int64_t column = 0; column < line.columns; ++column) {
+      copy(line.data + column * line.column_stride, column * run, run);
+    }
+    return;
+  }
+  with_bits_of(bits_dtype(bytes), [&]<class Bits>(Bits) {
+    for (int64_t channel = 0; channel < line.channels; ++channel) {
+      char* const first = line.data + channel * line.channel_stride;
+      for (int64_t column = 0; column < line.columns; ++column) {
+        copy(first + column * line.column_stride, (column * line.channels + channel) * sizeof(Bits),
+             sizeof(Bits));
+      }
+    }
+  });
+}
+
+}  // namespace
+
+char* Spare::room_for(int64_t bytes) {
+  if (bytes > std::ssize(bytes_)) bytes_.resize(bytes);
+  return bytes_.data();
+}
+
+const char* Line::gather(int element_bytes, Spare& spare) const {
+  char* const dense = spare.room_for(size() * element_bytes);
+  for_each_run(*this, element_bytes, [dense](const char* source, int64_t place, size_t bytes) {
+    std::memcpy(dense + place, source, bytes);
+  });
+  return dense;
+}
+
+void Line::scatter(int element_bytes, const char* dense) const {
+  for_each_run(*this, element_bytes, [dense](char* target, int64_t place, size_t bytes) {
+    std::memcpy(target, dense + place, bytes);
+  });
+}
+
+}  // namespace cull::pool

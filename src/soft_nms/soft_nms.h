@@ -1,0 +1,65 @@
+// A checked Soft-NMS problem, the decay that both back ends share, and the back ends.
+#pragma once
+
+#include "core/exponential.h"
+#include "nms/inputs.h"
+
+namespace cull::soft_nms {
+
+// What keeping one box multiplies another's score by: from 0 to 1.
+template <boxes::MeasuringRule Rule>
+class Decay {
+ public:
+  using Real = typename Rule::Real;
+  using Box = typename Rule::Box;
+
+  Decay(const Rule& rule, double threshold, bool gaussian, double sigma)
+      : rule(rule),
+        threshold_(static_cast<Real>(threshold)),
+        sigma_(static_cast<Real>(sigma)),
+        gaussian_(gaussian) {}
+
+  [[nodiscard]] CULL_HOST_CALL_DEVICE_INLINE Real weight(const Box& kept, const Box& other) const {
+    const Real overlap = rule.overlap(kept, other);
+    if (overlap <= threshold_) return 1;
+    return gaussian_ ? exponential(-(overlap * overlap) / sigma_) : 1 - overlap;
+  }
+
+  Rule rule;
+
+ private:
+  Real threshold_, sigma_;
+  bool gaussian_;
+};
+
+struct Problem {
+  nms::Problem boxes;  // with an IoU threshold of 0 if gaussian, and a score threshold of 0 or more
+  bool gaussian = false;
+  double sigma = 0;
+  View out_scores;
+
+  // Calls body(decay, keys).
+  template <class Body>
+  void with_rule_and_keys(const Body& body) const {
+    boxes::with_measuring_rule(boxes.geometry(), boxes.boxes.dtype(), [&](const auto& rule) {
+      with_real(boxes.scores.dtype, [&]<class Score>(Score) {
+        body(Decay(rule, boxes.options.iou_threshold, gaussian, sigma),
+             nms::ScoreKeys<Score>(boxes));
+      });
+    });
+  }
+
+  // An unused slot has index -1 and score 0.
+  template <class Score>
+  CULL_HOST_DEVICE void write(int64_t image, int64_t slot, int32_t index, Score score) const {
+    boxes.indices(image, slot).set_index(index);
+    if (out_scores) out_scores(image, slot).set_real(score);
+  }
+};
+
+void run_cpu(const Device& device, const Problem& problem);
+
+size_t cuda_workspace_size(const Device& device, const Problem& problem);
+void run_cuda(const Device& device, const Problem& problem, Workspace workspace, void* stream);
+
+}  // namespace cull::soft_nms

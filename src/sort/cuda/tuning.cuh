@@ -1,0 +1,99 @@
+// The tuning of sort and top-k (see core/cuda/tuning.cuh). The constants were measured on an H200.
+#pragma once
+
+#include <cstdint>
+
+#include "core/cuda/tuning.cuh"
+
+namespace cull::sort {
+
+// Sorting on chip. Entries a thread: few for the shortest rows and for low latency, many for fewer
+// rounds of merging. Each is odd, so that threads' stretches start in different banks.
+inline constexpr int kMaxTileThreads = 1024;
+inline constexpr int kFewItems = 5;
+template <class Key>
+inline constexpr int kSomeItems = sizeof(Key) == 4 ? 9 : 5;
+template <class Key>
+inline constexpr int kManyItems = sizeof(Key) == 4 ? 17 : 9;
+inline constexpr int kMostPlacesInFlight = 9;  // each holds three registers
+
+// Merging across blocks.
+inline constexpr int kMergeThreads = 256;
+template <class Key>
+inline constexpr int kMergeItems = sizeof(Key) == 4 ? 15 : 7;
+
+// Ranking by counting.
+inline constexpr int kCountingThreads = 1024;
+inline constexpr int kCountingGaps = 256;
+inline constexpr int kCountedInFlight = 4;
+
+// The passes before and after CUB's radix sort.
+inline constexpr int kPairThreads = 256;
+inline constexpr int kPairItems = 4;
+
+// Selection, and the pass that finds the minima of groups.
+inline constexpr int kMaxSelectThreads = 1024;
+template <class Entry>
+inline constexpr int kSelectedInFlight = sizeof(Entry) == 8 ? 8 : 4;
+inline constexpr int kMinimaThreads = 256;
+inline constexpr int kMinimaRounds = 4;
+
+struct Tuning {
+  // A row that is split has runs for about this many threads, so that two blocks share a
+  // multiprocessor and one's loads overlap the other's merging.
+  int run_threads;
+  // Short rows share a block of about this size.
+  int shared_tile_threads;
+  // A block takes this many rows of an inner axis if it can, which makes whole sectors of floats.
+  int rows_across;
+  // When too few rows fill the GPU, runs longer than this are halved. At least kNeverSplitUpTo.
+  int64_t split_when_idle_over;
+  // One block sorts a shorter row as quickly as counting would.
+  int64_t counting_from;
+  // The length from which a lone row goes to CUB. Several rows share each pass of merging, so for
+  // them the length is twice this.
+  int64_t radix_from;
+  // The cost of sorting on chip: a round's search as a count of entries, and how many threads a
+  // multiprocessor takes at no cost.
+  int search_in_entries;
+  int64_t free_threads;
+
+  // Up to this length, a block reads a row twice sooner than a second launch reads it once.
+  int64_t without_groups_up_to;
+  // A selecting block has a thread for about this many entries. With few rows, threads are free.
+  int64_t selected_per_thread;
+  int64_t selected_per_thread_if_few_rows;
+  // When too few rows fill the GPU, each part of a long row gets a block. The parts' choices are
+  // sorted together, so a part must also be part_share times as long as k.
+  int64_t shortest_part;
+  int64_t part_share;
+  int64_t most_parts;
+  // In nanoseconds. Sorting uses the whole GPU, and selection one block a row.
+  double launch_time;
+  double time_to_select_an_entry;
+  double time_to_sort_an_entry;
+};
+
+inline constexpr Tuned<Tuning> kTunings[] = {
+    {90,
+     "H200",
+     {.run_threads = 512,
+      .shared_tile_threads = 128,
+      .rows_across = 8,
+      .split_when_idle_over = 4096,
+      .counting_from = 512,
+      .radix_from = 750'000,
+      .search_in_entries = 6,
+      .free_threads = 384,
+      .without_groups_up_to = 16384,
+      .selected_per_thread = 32,
+      .selected_per_thread_if_few_rows = 4,
+      .shortest_part = 1 << 17,
+      .part_share = 64,
+      .most_parts = 64,
+      .launch_time = 6000,
+      .time_to_select_an_entry = 0.8,
+      .time_to_sort_an_entry = 0.02}},
+};
+
+}  // namespace cull::sort
