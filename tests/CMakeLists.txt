@@ -46,8 +46,16 @@ endforeach()
 set_tests_properties(vectors.cpu vectors.cuda PROPERTIES
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/vectors)
 
+add_executable(test_core core/test_core.cpp ${PROJECT_SOURCE_DIR}/src/core/tensor.cpp)
+target_include_directories(test_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(test_core PRIVATE test_support)
+add_test(NAME core COMMAND test_core)
+
 add_subdirectory(abi)
 add_subdirectory(stress)
+if(CULLKIT_CUDA)
+  add_subdirectory(gpu)
+endif()
 
 add_test(NAME installed_prefix
          COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/check.sh ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR})

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs the package as users do, in clean environments outside the checkout, and runs the README's
-# sample in each. Needs the README's prerequisites. Usage: check_install.sh
+# sample in each. Needs the README's prerequisites.
+# Usage: check_install.sh ROUTE..., of cuda-wheel, cpu-wheel, git and refusal
 set -euo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
 work=$(mktemp -d)
@@ -18,19 +19,35 @@ install_and_run() {
   "$1/bin/python" -m cullkit | tee "$1.report"
 }
 
+# What `pip install` does with an sdist, but keeping the wheel. Takes the same arguments.
+install_wheel_and_run() {
+  builder/bin/pip wheel --no-deps --wheel-dir "dist/$1" "${@:2}" dist/cullkit-*.tar.gz
+  install_and_run "$1" "dist/$1"/cullkit-*-py3-none-linux_*.whl
+}
+
 python3 -m venv builder
 builder/bin/pip install build
 builder/bin/python -m build --sdist --outdir dist "$root" >/dev/null
-# What `pip install` does with an sdist, but keeping the wheel. One architecture saves time.
-CUDAARCHS=90 builder/bin/pip wheel --no-deps --wheel-dir dist dist/cullkit-*.tar.gz
-install_and_run from-wheel dist/cullkit-*-py3-none-linux_*.whl
-! grep 'without CUDA' from-wheel.report || exit 1
 
-if builder/bin/pip install -C cmake.define.CMAKE_FIND_ROOT_PATH=/nowhere \
-  -C cmake.define.CMAKE_FIND_ROOT_PATH_MODE_INCLUDE=ONLY dist/cullkit-*.tar.gz >refusal 2>&1; then
-  exit 1
-fi
-grep 'Install libdlpack-dev' refusal
-
-install_and_run from-git -C cmake.define.CULLKIT_CUDA=OFF "git+file://$root"
-grep -q 'without CUDA' from-git.report
+for route in "${@:?usage: check_install.sh ROUTE...}"; do
+  case $route in
+    cuda-wheel)
+      CUDAARCHS=90 install_wheel_and_run "$route"  # one architecture tests the packaging as well
+      ! grep 'without CUDA' "$route.report" || exit 1
+      ;;
+    cpu-wheel)
+      install_wheel_and_run "$route" -C cmake.define.CULLKIT_CUDA=OFF
+      grep -q 'without CUDA' "$route.report"
+      ;;
+    git)
+      install_and_run "$route" -C cmake.define.CULLKIT_CUDA=OFF "git+file://$root"
+      grep -q 'without CUDA' "$route.report"
+      ;;
+    refusal)
+      ! builder/bin/pip install -C cmake.define.CMAKE_FIND_ROOT_PATH=/nowhere \
+        -C cmake.define.CMAKE_FIND_ROOT_PATH_MODE_INCLUDE=ONLY dist/cullkit-*.tar.gz >refusal 2>&1 || exit 1
+      grep 'Install libdlpack-dev' refusal
+      ;;
+    *) echo "check_install.sh: no such route: $route" >&2 && exit 2 ;;
+  esac
+done

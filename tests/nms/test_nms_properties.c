@@ -95,8 +95,8 @@ TEST(batches) {
 }
 
 /* The empty images make a GPU's teams small, so that its search moves to the grid early. */
-static Job last_of_a_batch(int boxes) {
-  Job job = job_new(device.device_type == kDLCUDA ? 100 : 1, boxes);
+static Job last_of_a_batch(int images, int boxes) {
+  Job job = job_new(device.device_type == kDLCUDA ? images : 1, boxes);
   job.valid_counts = allocate((size_t)job.images, sizeof(double));
   job.valid_counts[job.images - 1] = boxes;
   return job;
@@ -113,7 +113,7 @@ TEST(every_scene_in_the_grid) {
   Random random = {4};
   for (int kind = 0; kind < SCENE_KINDS; ++kind) {
     for (int i = 0; i < LENGTH(THRESHOLDS); ++i) {
-      Job job = last_of_a_batch(3600);
+      Job job = last_of_a_batch(100, 3600);
       vary(&job, THRESHOLDS[i], &random);
       check_scene(&job, (SceneKind)kind, &random);
     }
@@ -130,7 +130,7 @@ TEST(every_shape_in_the_grid) {
     for (int i = 0; i < LENGTH(geometries); ++i) {
       /* The oracle clips polygons for every pair of long rotated boxes. */
       const int is_slow = is_rotated(geometries[i][0]) && kind == THIN_CROSSING;
-      Job job = last_of_a_batch(is_slow ? 1200 : 3600);
+      Job job = last_of_a_batch(100, is_slow ? 1200 : 3600);
       job.options.box_format = geometries[i][0];
       job.options.metric = geometries[i][1];
       job.with_suppressors = 1;
@@ -140,7 +140,18 @@ TEST(every_shape_in_the_grid) {
   }
 }
 
-/* Reaches every kernel and every step of one, and is small enough for a race checker. */
+/* More images than multiprocessors, with caps that give each size of sort after a selection. */
+TEST(candidate_caps_in_a_large_batch) {
+  const int64_t sizes[][2] = {{4000, 200}, {18000, 2800}, {18000, 4400}, {18000, CULL_NO_LIMIT}};
+  Random random = {9};
+  for (int i = 0; i < LENGTH(sizes); ++i) {
+    Job job = last_of_a_batch(140, (int)sizes[i][0]);
+    job.options.max_candidates = sizes[i][1];
+    check_scene(&job, CLUSTERS, &random);
+  }
+}
+
+/* Reaches every kind of kernel and every step of one, and is small enough for a race checker. */
 TEST(each_path_once) {
   const struct {
     int images, n;
@@ -195,6 +206,7 @@ int main(int argc, char** argv) {
       cmocka_unit_test(batches),
       cmocka_unit_test(every_scene_in_the_grid),
       cmocka_unit_test(every_shape_in_the_grid),
+      cmocka_unit_test(candidate_caps_in_a_large_batch),
       cmocka_unit_test(each_path_once),
       cmocka_unit_test(large_scenes),
       cmocka_unit_test(large_scenes_with_caps),

@@ -1,7 +1,9 @@
-/* Tensors past 2^31 elements, all zero but for the last. Needs 6 GB on a GPU. */
+/* Tensors that span more than 2^31 elements or bytes, and are nearly all zero. Needs 6 GB on a GPU.
+ */
 #include <stdlib.h>
 
 #include "pool/job.h"
+#include "support/held.h"
 
 static size_t bytes_of(const DLTensor* tensor) {
   return (size_t)count_elements(tensor->ndim, tensor->shape) * tensor->dtype.bits / 8;
@@ -90,11 +92,58 @@ TEST(indices_in_one_plane) {
                              UINT64_C(66003) * 66003 - 1);
 }
 
+static void assert_unpools_rows_far_apart(const DLTensor* memory, DLDataType dtype) {
+  const size_t size = dtype.bits / 8;
+  const int64_t row_step = (INT64_C(1) << 31) / (int64_t)size;
+  const DLTensor rows = {.data = memory->data,
+                         .device = device,
+                         .ndim = 4,
+                         .dtype = dtype,
+                         .shape = (int64_t[]){1, 1, 2, 1},
+                         .strides = (int64_t[]){0, 0, row_step, 1}};
+  const uint64_t seven = bits_of(dtype, 7);
+  const uint64_t nine = bits_of(dtype, 9);
+  assert_ok(cull_buffer_copy(context, memory->data, &seven, size, stream));
+  assert_ok(cull_buffer_copy(context, from_end(memory, 8), &nine, size, stream));
+  const Tensor* indices = held(INT32, SHAPE(1, 1, 2, 1), DENSE, (const double[]){3, 0});
+  const Tensor* output = held(dtype, SHAPE(1, 1, 2, 2), DENSE, NULL);
+
+  cull_unpool_options options;
+  assert_ok(cull_unpool_options_init(&options, sizeof options));
+  options.output_size[0] = options.output_size[1] = 2;
+  cull_unpool* unpool = NULL;
+  assert_ok(cull_unpool_create(context, &options, &unpool));
+  const cull_unpool_tensors tensors = {sizeof tensors, &rows, &indices->dl, &output->dl};
+  assert_ok(cull_unpool_run(unpool, &tensors, NULL, 0, stream));
+  const double unpooled[] = {9, 0, 0, 7};
+  assert_holds(output, unpooled);
+  if (size > 1) {
+    const Tensor* gradient = held(dtype, SHAPE(1, 1, 2, 2), DENSE, (const double[]){1, 2, 3, 4});
+    const cull_pool_backward_tensors back = {sizeof back, &gradient->dl, &indices->dl, &rows};
+    assert_ok(cull_unpool_backward_run(unpool, &back, NULL, 0, stream));
+    uint64_t last = 0;
+    assert_ok(cull_buffer_copy(context, &last, from_end(memory, 8), size, stream));
+    assert_ok(cull_stream_wait(context, stream));
+    assert_int_equal(last, bits_of(dtype, 1));
+  }
+  cull_unpool_destroy(unpool);
+  release_all();
+}
+
+TEST(unpooling_rows_far_apart) {
+  const DLDataType dtypes[] = {UINT8, FLOAT16, FLOAT32, FLOAT64};
+  int64_t bytes = (INT64_C(1) << 31) + 8;
+  const DLTensor memory = zeros(UINT8, 1, &bytes);
+  for (int i = 0; i < LENGTH(dtypes); ++i) assert_unpools_rows_far_apart(&memory, dtypes[i]);
+  release(&memory);
+}
+
 int main(int argc, char** argv) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(many_planes),
       cmocka_unit_test(indices_over_many_planes),
       cmocka_unit_test(indices_in_one_plane),
+      cmocka_unit_test(unpooling_rows_far_apart),
   };
   open_device(argc, argv);
   return cmocka_run_group_tests(tests, NULL, close_device);

@@ -173,8 +173,46 @@ static void check_bands(int rounds, Random* random) {
   }
 }
 
+/* A window for each form of kernel. A stride near 2^31 takes those that count in 64 bits. */
+static void check_every_form(DLDataType dtype, int reduction, int with_indices, Layout layout,
+                             Random* random) {
+  const struct {
+    int axes;
+    int64_t size, kernel, stride, padding, dilation;
+  } forms[] = {
+      {2, 9, 2, 2, 0, 1}, {2, 9, 3, 2, 1, 1},   {2, 9, 3, 1, 1, 1},   {3, 5, 2, 2, 0, 1},
+      {3, 5, 3, 2, 1, 1}, {3, 5, 3, 1, 1, 1},   {2, 9, 5, 1, 2, 1},   {2, 14, 8, 3, 0, 1},
+      {2, 9, 4, 3, 1, 1}, {2, 12, 4, 3, 0, 2},  {1, 40, 4, 3, 0, 1},  {1, 40, 12, 5, 0, 1},
+      {2, 7, 7, 1, 0, 1}, {2, 16, 16, 1, 0, 1}, {2, 32, 32, 1, 0, 1}, {2, 6, 4, INT32_MAX, 1, 1}};
+  for (int i = 0; i < LENGTH(forms); ++i) {
+    const int64_t shape[] = {1, 16, forms[i].size, forms[i].size, forms[i].size};
+    PoolJob job = pool_job_new(dtype, 2 + forms[i].axes, shape, forms[i].kernel, forms[i].stride,
+                               forms[i].padding);
+    job.options.dilation[0] = forms[i].dilation;
+    job.options.reduction = reduction;
+    job.with_indices = with_indices;
+    job.input_layout = job.output_layout = layout;
+    fill_values(&job, below(random, 3) == 0, random);
+    assert_pools_like_the_oracle(&job);
+    pool_job_free(&job);
+  }
+}
+
+/* Kernels are compiled for each type, reduction and layout. */
+static void check_every_type(Random* random) {
+  const DLDataType dtypes[] = {FLOAT16, BFLOAT16, FLOAT32, FLOAT64, INT8, UINT8};
+  for (int i = 0; i < 2 * LENGTH(dtypes); ++i) {
+    const DLDataType dtype = dtypes[i / 2];
+    const Layout layout = i % 2 ? CHANNELS_LAST : DENSE;
+    check_every_form(dtype, CULL_POOL_MAX, 0, layout, random);
+    check_every_form(dtype, CULL_POOL_MAX, 1, layout, random);
+    if (dtype.bits > 8) check_every_form(dtype, CULL_POOL_AVERAGE, 0, layout, random);
+  }
+}
+
 /* Small enough for compute-sanitizer. */
 TEST(each_path_once) {
+  check_every_type(&(Random){10});
   check_paths(5, &(Random){4});
   check_bands(14, &(Random){7});
 }

@@ -123,7 +123,17 @@ TEST(selection_on_every_kind_of_keys) {
   check(job_of(FLOAT32, 20, 150000, 1, 9000), SPREAD, &random);
 }
 
-/* Reaches every kernel, and is small enough for a race checker. */
+/* What selection chooses is then long enough for the largest tiles, or for several runs. */
+TEST(selection_of_thousands) {
+  Random random = {8};
+  SortJob plain = job_of(FLOAT32, 140, 18000, 1, 4400);
+  fill_keys(&plain, SPREAD, &random);
+  assert_sort_gives(&plain, NULL);
+  sort_job_free(&plain);
+  check(job_of(INT64, 8, 81000, 1, 5000), ANY_BITS, &random);
+}
+
+/* Reaches every kind of kernel, and is small enough for a race checker. */
 TEST(each_path_once) {
   const int64_t shapes[][4] = {{300, 4, 1, 4},     {1, 40, 300, 40},   {140, 700, 1, 700},
                                {1, 3000, 1, 3000}, {4, 9000, 1, 9000}, {40, 1000, 1, 5},
@@ -144,6 +154,7 @@ int main(int argc, char** argv) {
       cmocka_unit_test(long_rows),
       cmocka_unit_test(more_rows_than_a_grid_axis_holds),
       cmocka_unit_test(selection_on_every_kind_of_keys),
+      cmocka_unit_test(selection_of_thousands),
       cmocka_unit_test(each_path_once),
   };
   open_device(argc, argv);
