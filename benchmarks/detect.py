@@ -26,6 +26,20 @@ class Workload:
     dtype: torch.dtype = torch.float32
     channels_last: bool = False
 
+    def head(self, device: str) -> torch.Tensor:
+        head = torch.as_tensor(scenes.yolo_head(self.images)).to(device, self.dtype)
+        return head.mT.contiguous().mT if self.channels_last else head
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {
+            "score_threshold": self.threshold,
+            "iou_threshold": IOU,
+            "multi_label": self.multi_label,
+            "max_candidates": MOST_CANDIDATES,
+            "max_detections": MOST_KEPT,
+        }
+
 
 WORKLOADS = {
     "yolo-b1": Workload(1),
@@ -69,18 +83,8 @@ def expected_pairs(image: NDArray[Any], work: Workload) -> list[list[int]]:
 
 
 def measure(name: str, work: Workload, device: str) -> Row:
-    head = torch.as_tensor(scenes.yolo_head(work.images)).to(device, work.dtype)
-    if work.channels_last:
-        head = head.mT.contiguous().mT
-    ours = partial(
-        cullkit.detect,
-        head,
-        score_threshold=work.threshold,
-        iou_threshold=IOU,
-        multi_label=work.multi_label,
-        max_candidates=MOST_CANDIDATES,
-        max_detections=MOST_KEPT,
-    )
+    head = work.head(device)
+    ours = partial(cullkit.detect, head, **work.options)
     found = ours()
     pairs = torch.stack([found.indices, found.classes], 2)
     for image, own, count in zip(head.float().cpu().numpy(), pairs, found.counts, strict=True):
@@ -103,3 +107,6 @@ def rows(device: str, prefixes: tuple[str, ...]) -> Iterator[Row]:
     for name, work in WORKLOADS.items():
         if name.startswith(prefixes):
             yield {"workload": name} | measure(name, work, device)
+
+
+SUITES = (rows,)

@@ -73,18 +73,23 @@ def measure_onnx(name: str, device: str) -> Row:
     return row | ({"kernels": f"{gpu_us(ours):.0f}"} if on_gpu else {})
 
 
-def measure_tvm(name: str, device: str) -> Row:
+def tvm_rows() -> NDArray[Any]:
     boxes, scores, classes = scenes.clustered(122_640, 20, 512, classes=20)
     assert classes is not None
-    packed = np.column_stack([classes, scores, boxes]).astype("f")
-    data = torch.as_tensor(packed[None], device=device)
+    return np.column_stack([classes, scores, boxes]).astype("f")
 
-    def pair() -> Any:
-        counts, passing, sources = cullkit.tvm.get_valid_counts(data, TVM[name])
-        return cullkit.tvm.non_max_suppression(
-            passing, counts, sources, top_k=TOP_K, return_indices=False, invalid_to_bottom=True
-        )
 
+def tvm_pair(data: torch.Tensor, least: float, package: Any = cullkit) -> Any:
+    counts, passing, sources = package.tvm.get_valid_counts(data, least)
+    return package.tvm.non_max_suppression(
+        passing, counts, sources, top_k=TOP_K, return_indices=False, invalid_to_bottom=True
+    )
+
+
+def measure_tvm(name: str, device: str) -> Row:
+    packed = tvm_rows()
+    classes, scores, boxes = packed[:, 0], packed[:, 1], packed[:, 2:]
+    pair = partial(tvm_pair, torch.as_tensor(packed[None], device=device), TVM[name])
     best = np.argsort(-scores, kind="stable")[:TOP_K]
     kept = best[greedy(scenes.Scene(boxes[best], scores[best], classes[best]), 0.5, None, None)]
     expected = np.full_like(packed, -1)
@@ -100,3 +105,6 @@ def rows(device: str, prefixes: tuple[str, ...]) -> Iterator[Row]:
         for name in names:
             if name.startswith(prefixes):
                 yield {"workload": name} | measure(name, device)
+
+
+SUITES = (rows,)

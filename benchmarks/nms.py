@@ -102,3 +102,6 @@ def rows(device: str, prefixes: tuple[str, ...]) -> Iterator[Row]:
                 yield {"workload": name} | measure(name, work, device)
             except scenes.Unavailable as reason:
                 yield {"workload": name, "kept": f"skipped: {reason}"}
+
+
+SUITES = (rows,)

@@ -73,3 +73,6 @@ def rows(device: str, prefixes: tuple[str, ...]) -> Iterator[Row]:
             "Python adds": f"{whole - in_c:.1f}",
             "for a new shape": f"{first - in_c:.0f}",
         }
+
+
+SUITES = (rows,)

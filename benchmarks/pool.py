@@ -174,3 +174,6 @@ def backward_rows(device: str, prefixes: tuple[str, ...]) -> Iterator[Row]:
             "PyTorch": partial(F.max_unpool2d, *read, [2, 2]),
         }
         yield compare(name, calls, list(read), device)[0]
+
+
+SUITES = (forward_rows, backward_rows)

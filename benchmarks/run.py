@@ -1,36 +1,14 @@
 """Checks cullkit's results, and prints its times beside its peers' as Markdown tables."""
 
 import argparse
+import importlib
 import os
 import re
 from pathlib import Path
 
-import detect
-import graph_operators
-import overhead
-import shapes
 import torch
 import torchvision
-import worst
 from table import print_table
-
-import nms
-import pool
-import sort
-
-SUITES = (
-    nms.rows,
-    worst.rows,
-    shapes.rows,
-    detect.rows,
-    graph_operators.rows,
-    sort.sort_rows,
-    sort.topk_rows,
-    sort.sweep_rows,
-    pool.forward_rows,
-    pool.backward_rows,
-    overhead.rows,
-)
 
 
 def describe(device: str) -> str:
@@ -49,8 +27,10 @@ def main() -> None:
 
     versions = f"PyTorch {torch.__version__}, torchvision {torchvision.__version__}"
     print(f"{describe(arguments.device)}; {versions}; times in microseconds")
-    for suite in SUITES:
-        print_table(list(suite(arguments.device, tuple(arguments.prefixes))))
+    for path in sorted(Path(__file__).parent.glob("*.py")):
+        # Each of a module's SUITES takes the device and the prefixes, and yields one table's rows.
+        for suite in getattr(importlib.import_module(path.stem), "SUITES", ()):
+            print_table(list(suite(arguments.device, tuple(arguments.prefixes))))
 
 
 if __name__ == "__main__":

@@ -112,3 +112,6 @@ def rows(device: str, prefixes: tuple[str, ...]) -> Iterator[Row]:
     for name, measure in workloads.items():
         if name.startswith(prefixes):
             yield {"workload": name} | measure(device)
+
+
+SUITES = (rows,)

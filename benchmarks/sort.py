@@ -119,3 +119,6 @@ def sweep_rows(device: str, prefixes: tuple[str, ...]) -> Iterator[Row]:
             yield {"length": str(length)} | cells(
                 time_sort((SWEEP_ELEMENTS // length, length), 1, device)
             )
+
+
+SUITES = (sort_rows, topk_rows, sweep_rows)

@@ -8,9 +8,9 @@ from collections.abc import Callable, Sequence
 import torch
 
 
-def _burst(call: Callable[[], object], device: str) -> list[float]:
+def _burst(call: Callable[[], object], device: str, seconds: float) -> list[float]:
     times: list[float] = []
-    deadline = time.perf_counter() + 0.1
+    deadline = time.perf_counter() + seconds
     while not times or (len(times) < 200 and time.perf_counter() < deadline):
         start = time.perf_counter()
         call()
@@ -20,7 +20,9 @@ def _burst(call: Callable[[], object], device: str) -> list[float]:
     return times
 
 
-def call_us(calls: Sequence[Callable[[], object]], device: str) -> list[float]:
+def call_us(
+    calls: Sequence[Callable[[], object]], device: str, burst_seconds: float = 0.1
+) -> list[float]:
     """One Python call of each, waited for. They take turns, so that all meet the same noise."""
     times: list[list[float]] = [[] for _ in calls]
     deadline = time.perf_counter() + 5
@@ -28,7 +30,7 @@ def call_us(calls: Sequence[Callable[[], object]], device: str) -> list[float]:
         if turn >= 3 and time.perf_counter() > deadline:
             break
         for call, own in zip(calls, times, strict=True):
-            own += _burst(call, device)
+            own += _burst(call, device, burst_seconds)
     return [statistics.median(own) * 1e6 for own in times]
 
 

@@ -90,3 +90,6 @@ def rows(device: str, prefixes: tuple[str, ...]) -> Iterator[Row]:
             name = f"worst-{scene.__name__.replace('_', '-')}-{size}"
             if name.startswith(prefixes):
                 yield {"workload": name} | measure(scene, n, device)
+
+
+SUITES = (rows,)
