@@ -32,7 +32,11 @@ else()
 endif()
 add_library(cullkit::cullkit ALIAS cullkit)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp src/*.cu)
+# Slow files go first and src/api last, so that no core idles at the end of a build.
+file(GLOB_RECURSE kernels CONFIGURE_DEPENDS src/*.cu)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+list(REVERSE sources)
+list(PREPEND sources ${kernels})
 if(CULLKIT_CUDA)
   list(FILTER sources EXCLUDE REGEX "/no_cuda\\.cpp$")
   target_include_directories(cullkit SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})

@@ -1,13 +1,11 @@
 // Stage 1 on the GPU: one read of the class values.
 #pragma once
 
-#include <cooperative_groups.h>
-#include <cooperative_groups/scan.h>
-
 #include <algorithm>
 #include <cstdlib>
 
 #include "core/cuda/device.cuh"
+#include "core/cuda/warp.cuh"
 #include "detect/cuda/tuning.cuh"
 #include "detect/score.h"
 #include "nms/cuda/keyed_score.cuh"
@@ -48,12 +46,19 @@ struct Sharing {
 };
 
 // Gives the first of `count` slots, with one atomic for the threads that get here together.
+// The counts are at most kLoadsInFlight, and are summed a bit at a time.
 __device__ __forceinline__ int32_t reserve(int32_t* taken, int32_t count) {
-  const auto together = cooperative_groups::coalesced_threads();
-  const int32_t through = cooperative_groups::inclusive_scan(together, count);
-  const uint32_t last = together.size() - 1;
-  const int32_t first = together.thread_rank() == last ? atomicAdd(taken, through) : 0;
-  return together.shfl(first, last) + through - count;
+  const uint32_t together = __activemask();
+  int32_t before = 0;
+  int32_t total = 0;
+#pragma unroll
+  for (int bit = 1; bit <= kLoadsInFlight; bit *= 2) {
+    const uint32_t having = __ballot_sync(together, count & bit);
+    before += bit * __popc(having & earlier_lanes());
+    total += bit * __popc(having);
+  }
+  const int32_t first = (together & earlier_lanes()) == 0 ? atomicAdd(taken, total) : 0;
+  return __shfl_sync(together, first, lowest_bit(together)) + before;
 }
 
 template <class T, bool kMultiLabel>

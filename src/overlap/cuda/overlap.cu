@@ -29,10 +29,10 @@ __global__ void __launch_bounds__(kPatchColumns)
     if (column >= pairs.columns) continue;
     const auto box = rule.load(pairs.column_boxes, image, column);
     const boxes::SearchRect rect = rule.search_rect(box);
-    for (int row = 0; row < rows; ++row) {
+    Element result = pairs.overlaps(image, top, column);
+    for (int row = 0; row < rows; ++row, result.address += pairs.overlaps.stride[1]) {
       const bool apart = pairs.skips_apart() && !rect.touches(row_rects[row]);
-      pairs.overlaps(image, top + row, column)
-          .set_real(apart ? 0 : rule.overlap(row_boxes[row], box));
+      result.set_real(apart ? 0 : rule.overlap(row_boxes[row], box));
     }
   }
 }

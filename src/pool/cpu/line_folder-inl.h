@@ -23,17 +23,17 @@ class LineFolder : public LineWalk {
       : LineWalk(problem, tiling), columns_(line_length()), results_(line_length()) {}
 
  protected:
+  HWY_NOINLINE void reset_padding() { std::ranges::fill(columns_, kNone<State>); }
+
+  std::vector<State> columns_, results_;
+
+ private:
   // Folds each of those columns down its rows and slices.
   virtual void fold_down(Range<int64_t> columns, State* states) = 0;
   // The same, wherever the states are quickest to come by.
   virtual const State* states_of(Range<int64_t> columns) = 0;
   virtual void write(int64_t slice, int64_t row) = 0;
 
-  HWY_NOINLINE void reset_padding() { std::ranges::fill(columns_, kNone<State>); }
-
-  std::vector<State> columns_, results_;
-
- private:
   // Loops over our own buffers run in whole blocks, which have no slow remainder.
   static constexpr int64_t kBlock = 64 / sizeof(State);
 

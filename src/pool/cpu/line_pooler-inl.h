@@ -108,16 +108,16 @@ class IndexPooler : public LineFolder<typename Ranked::State> {
         column_of_(keys_.size()) {}
 
  protected:
-  // Raises each of the first `count` keys to its column's best, and notes that one's row.
-  virtual void find_best_rows(Range<int64_t> columns, int64_t count) = 0;
-  // Writes the values that the finished keys stand for.
-  virtual void write_values(const Line& values) = 0;
-
   std::vector<Key> keys_;
   std::vector<Position> rows_of_keys_;
   Spare spare_;
 
  private:
+  // Raises each of the first `count` keys to its column's best, and notes that one's row.
+  virtual void find_best_rows(Range<int64_t> columns, int64_t count) = 0;
+  // Writes the values that the finished keys stand for.
+  virtual void write_values(const Line& values) = 0;
+
   void start_tile(bool new_channels) final {
     this->reset_padding();
     for (size_t i = 0; new_channels && i < column_of_.size(); ++i) {

@@ -63,10 +63,6 @@ class LineWalk {
   }
 
  protected:
-  // Called when the windows or the count of channels have changed, before their first line.
-  virtual void start_tile(bool new_channels) = 0;
-  virtual void pool_line(int64_t slice, int64_t row) = 0;
-
   [[nodiscard]] Range<int64_t> window_numbers() const {
     return {first_window_, first_window_ + std::ssize(windows_)};
   }
@@ -80,6 +76,10 @@ class LineWalk {
   Window<int64_t> slices_{}, rows_{};
 
  private:
+  // Called when the windows or the count of channels have changed, before their first line.
+  virtual void start_tile(bool new_channels) = 0;
+  virtual void pool_line(int64_t slice, int64_t row) = 0;
+
   // Says whether the axis started over.
   static bool advance(const Axis<int64_t>& axis, int64_t& index, Window<int64_t>& window) {
     if (axis.output() == 1) return true;

@@ -4,8 +4,7 @@
 // source must be roomy.
 #pragma once
 
-#include <cub/block/block_scan.cuh>
-
+#include "core/cuda/warp.cuh"
 #include "sort/cuda/block.cuh"
 #include "sort/cuda/keyed_index.cuh"
 
@@ -29,9 +28,7 @@ __global__ void __launch_bounds__(kCountingThreads)
   const auto compared = [](KeyedIndexOf<Source> entry) -> Key {
     return Source::kInIndexOrder ? key_of(entry) : entry;
   };
-  using Scan = cub::BlockScan<int, kCountingThreads, cub::BLOCK_SCAN_WARP_SCANS>;
   __shared__ alignas(16) char sort_storage[BlockSort<Key>::shared_bytes(kCountingGaps)];
-  __shared__ typename Scan::TempStorage scan_storage;
   __shared__ Key piece[skewed(kCountingGaps)];
   __shared__ int in_gap[skewed(kCountingGaps)];
 
@@ -59,10 +56,8 @@ __global__ void __launch_bounds__(kCountingThreads)
       });
   __syncthreads();
 
-  int others_before = 0;
-  Scan(scan_storage)
-      .InclusiveSum(thread < kCountingGaps ? in_gap[skewed(thread)] : 0, others_before);
-  const uint32_t rank = thread + others_before;
+  const int in_own_gap = thread < kCountingGaps ? in_gap[skewed(thread)] : 0;
+  const uint32_t rank = thread + block_sums(in_own_gap).before + in_own_gap;
   if (has_element && rank < pieces.wanted) {
     KeyedIndexOf<Source> entry = own.key;
     if (Source::kInIndexOrder) entry = entry << 32 | (first + own.source);
