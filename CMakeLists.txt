@@ -83,5 +83,5 @@ if(CULLKIT_TESTS)
 endif()
 
 if(CULLKIT_CUDA AND CULLKIT_TESTS)
-  add_library(sort_peers MODULE EXCLUDE_FROM_ALL benchmarks/sort_peers.cu)
+  add_subdirectory(benchmarks)
 endif()
