@@ -58,8 +58,6 @@ target_include_directories(cullkit SYSTEM
 target_compile_options(cullkit PRIVATE
   "$<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition;-fno-trapping-math>")
 
-# nvcc's -O is for the host's part of a file, which only chooses kernels: -O3 is not worth its time.
-string(REPLACE -O3 -O1 CMAKE_CUDA_FLAGS_RELEASE "${CMAKE_CUDA_FLAGS_RELEASE}")
 # Most C++ files take longer to read these than to compile themselves.
 foreach(header algorithm array cmath functional memory span sstream vector)
   target_precompile_headers(cullkit PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:<${header}$<ANGLE-R>>")
@@ -85,3 +83,7 @@ endif()
 if(CULLKIT_CUDA AND CULLKIT_TESTS)
   add_subdirectory(benchmarks)
 endif()
+
+# nvcc's -O is for the host's part of a file, which only chooses kernels: -O3 is not worth its time.
+# This comes after the subdirectories, so that the benchmarks' peers keep -O3.
+string(REPLACE -O3 -O1 CMAKE_CUDA_FLAGS_RELEASE "${CMAKE_CUDA_FLAGS_RELEASE}")
