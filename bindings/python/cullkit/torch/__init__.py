@@ -3,7 +3,8 @@
 Importing this module imports PyTorch, and registers the operators under `torch.ops.cullkit`.
 """
 
-from ._boxes import batched_nms, detect, nms, nms_padded
+from ._boxes import batched_nms, nms, nms_padded
+from ._detect import detect
 from ._pool import Pooling
 from ._topk import topk
 

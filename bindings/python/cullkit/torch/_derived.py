@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from inspect import Parameter
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
+import torch
 from torch import Tensor
 
 from .._declaration import DECLARATIONS
@@ -32,6 +33,10 @@ class Carried(NamedTuple):
     """Gives the plain function's argument from the operator's."""
     annotation: Any = None
     """The type of an argument that only the operator has. Its default is None."""
+
+
+def at_most(count: Any, cap: int | None) -> Any:
+    return count if cap is None else torch.sym_min(count, cap)
 
 
 def _as_tensor(parameter: Parameter) -> Parameter:
