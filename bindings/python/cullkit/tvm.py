@@ -13,6 +13,7 @@ from ._arguments import integer, number, one_of, score_bound
 from ._call import Call
 from ._declaration import Arguments, Fields, Input, Option
 from ._entry import planned_by
+from ._errors import ArgumentError
 from ._frameworks import Array
 from ._parameters import Flag, InputArray, Integer, OutputFlag
 from ._plan import Outputs, Plan
@@ -120,13 +121,23 @@ def non_max_suppression(
     """
 
 
+def _output_rows(shape: Any, needed: int) -> int:
+    is_pair = isinstance(shape, Sequence) and len(shape) == 2
+    rows, columns = [integer(size, "output_shape") for size in shape] if is_pair else (0, 0)
+    if rows < needed or columns != 3:
+        raise ArgumentError(f"output_shape: expected ({needed} or more, 3), got {shape!r}")
+    return rows
+
+
 def _plan_all_class(plan: Plan) -> Outputs:
     by_image = _is_by_image(plan.options["output_format"], "output_format")
-    plan.open("class_nms", dialect=_raw.CULL_DIALECT_TVM)
+    needed = plan.open("class_nms", dialect=_raw.CULL_DIALECT_TVM)[0]
     shape = plan.shape_of("scores")
     images, rows, int64 = shape[0], shape[1] * shape[2], plan.framework.dtype("int64")
     if not by_image:
-        return {"selected": ((images * rows, 3), int64), "counts": ((1,), int64)}
+        wanted = plan.options["output_shape"]
+        total = images * rows if wanted is None else _output_rows(wanted, needed)
+        return {"selected": ((total, 3), int64), "counts": ((1,), int64)}
     return {
         "selected": ((images, rows, 2), int64),
         "selected_scores": ((images, rows), plan.framework.dtype("float32")),
@@ -142,6 +153,7 @@ def all_class_non_max_suppression(
     iou_threshold: _DeviceNumber = -1.0,
     score_threshold: Annotated[Any, Option(score_bound, if_array=Call.read_on_device)] = -1.0,
     output_format: Annotated[str, Option()] = "onnx",
+    output_shape: Annotated[Sequence[int] | None, Option()] = None,
     *,
     out: Any = None,
     workspace: Array | None = None,
@@ -150,6 +162,10 @@ def all_class_non_max_suppression(
 
     An overlap equal to the threshold drops. A cap of 0 or less is none, and an iou_threshold of 0
     or less selects nothing.
+
+    Args:
+        output_shape: (R, 3), the shape of the "onnx" rows. R is at least B * C * min(cap, N), or
+            B * C * N if the cap is none or an array. As in TVM, "tensorflow" ignores it.
 
     Returns:
         For "onnx", int64 rows [B * C * N, 3] of (batch, class, box) and their count [1]. For

@@ -77,9 +77,14 @@ def test_options_held_in_arrays(put, suppress):
     assert indices.tolist() == [[2, 0, -1, -1, -1, -1]]
 
 
-def test_all_class(put):
+@pytest.fixture
+def two_images(put):
     boxes = put([[[0.0, 0, 2, 1], [0, 0, 1, 1]], [[0, 0, 1, 1], [5, 5, 6, 6]]])
-    scores = put([[[0.5, 0.75], [-0.25, -0.5]], [[-2.0, 0.25], [0.5, 0.75]]])
+    return boxes, put([[[0.5, 0.75], [-0.25, -0.5]], [[-2.0, 0.25], [0.5, 0.75]]])
+
+
+def test_all_class(two_images):
+    boxes, scores = two_images
     rows, count = tvm.all_class_non_max_suppression(boxes, scores, -1, 0.5)
     kept = [[0, 0, 1], [0, 1, 0], [1, 0, 1], [1, 1, 1], [1, 1, 0]]
     assert rows.tolist() == kept + [[-1] * 3] * 3 and count.tolist() == [5]
@@ -89,6 +94,30 @@ def test_all_class(put):
     assert counts.tolist() == [1, 2]
     assert rows.tolist() == [[[0, 1]] + [[-1, -1]] * 3, [[0, 1], [1, 1]] + [[-1, -1]] * 2]
     assert best.tolist() == [[0.75, -1, -1, -1], [0.25, 0.75, -1, -1]]
+
+
+@pytest.mark.parametrize(("shape", "size"), [(None, 8), ((4, 3), 4), ([5, 3], 5), ((20, 3), 20)])
+def test_output_shape(two_images, shape, size):
+    rows, count = tvm.all_class_non_max_suppression(*two_images, 1, 0.5, 0, "onnx", shape)
+    assert rows.tolist() == [[0, 0, 1], [1, 0, 1], [1, 1, 1]] + [[-1] * 3] * (size - 3)
+    assert count.tolist() == [3]
+
+
+def test_tensorflow_ignores_output_shape(two_images):
+    rows, *_ = tvm.all_class_non_max_suppression(*two_images, 1, 0.5, 0, "tensorflow", (4, 3))
+    assert rows.shape == (2, 4, 2)
+
+
+@pytest.mark.parametrize("shape", [(3, 3), (-1, 3), (4, 2), (4, 3, 1), (4.5, 3), 4, "43"])
+def test_bad_output_shape(two_images, shape):
+    with pytest.raises(cullkit.Error, match="output_shape: expected"):
+        tvm.all_class_non_max_suppression(*two_images, 1, 0.5, output_shape=shape)
+
+
+def test_output_shape_needs_room_for_every_box_without_a_known_cap(put, two_images):
+    for cap in (-1, put([1])):
+        with pytest.raises(cullkit.ArgumentError, match=r"expected \(8 or more, 3\), got \(4, 3"):
+            tvm.all_class_non_max_suppression(*two_images, cap, 0.5, output_shape=(4, 3))
 
 
 @pytest.mark.parametrize(
