@@ -70,6 +70,27 @@ TEST(buffers_carry_bytes_there_and_back) {
   }
 }
 
+TEST(each_path_once_of_a_write) {
+  enum { MOST = 9000 };
+  const size_t sizes[] = {1, 256, 257, 4064, MOST};
+  static char sent[MOST], expected[MOST + 1], received[MOST + 1];
+  char* buffer = NULL;
+  assert_ok(cull_buffer_create(context, CULL_MEMORY_DEVICE, sizeof expected, (void**)&buffer));
+  assert_ok(cull_buffer_copy(context, buffer, expected, sizeof expected, stream));
+  assert_ok(cull_stream_wait(context, stream));
+  for (int i = 0; i < LENGTH(sizes); ++i) {
+    for (size_t j = 0; j < sizes[i]; ++j) expected[1 + j] = sent[j] = (char)(1 + (j + i) % 101);
+    assert_ok(cull_buffer_write(context, buffer + 1, sent, sizes[i], stream));
+    memset(sent, 0, sizeof sent);
+    assert_ok(cull_buffer_copy(context, received, buffer, sizeof received, stream));
+    assert_ok(cull_stream_wait(context, stream));
+    assert_memory_equal(received, expected, sizeof expected);
+  }
+  assert_status(cull_buffer_write(context, buffer, NULL, 1, stream), CULL_INVALID_ARGUMENT,
+                "source");
+  assert_ok(cull_buffer_destroy(context, buffer));
+}
+
 TEST(bad_buffers_are_refused) {
   void* buffer = context;
   assert_status(cull_buffer_create(context, CULL_MEMORY_DEVICE, (size_t)1 << 60, &buffer),
@@ -117,6 +138,7 @@ int main(int argc, char** argv) {
       cmocka_unit_test(no_gpu_comes_with_a_reason),
       cmocka_unit_test(error_text_outlasts_a_success),
       cmocka_unit_test(buffers_carry_bytes_there_and_back),
+      cmocka_unit_test(each_path_once_of_a_write),
       cmocka_unit_test(bad_buffers_are_refused),
       cmocka_unit_test(a_managed_tensor_outlives_its_context),
   };

@@ -17,7 +17,7 @@ BINDINGS = {
         "python/cullkit/_raw.py",
         ["python/cullkit/**/*.py"],
         # The frameworks have the streams and buffers, and a context lasts as long as the process.
-        "status_name context_destroy stream_create stream_destroy buffer_destroy buffer_copy",
+        "status_name context_destroy stream_create stream_destroy buffer_destroy",
     ),
     "Rust": (
         "rust/cullkit-sys/src/generated.rs",

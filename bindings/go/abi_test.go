@@ -114,7 +114,7 @@ func assign(field reflect.Value, number int, cDefault any) any {
 		return [3]int64{int64(number), 8, 9}
 	case reflect.Bool:
 		field.SetBool(number != 0)
-		return flag(number != 0)
+		return reflect.ValueOf(flag(number != 0)).Convert(reflect.TypeOf(cDefault)).Interface()
 	}
 	field.Set(reflect.ValueOf(number).Convert(field.Type()))
 	return reflect.ValueOf(number).Convert(reflect.TypeOf(cDefault)).Interface()

@@ -24,13 +24,14 @@ type ClassNMSOptions struct {
 	MaxOutputPerClass int       // see Dialect for what 0 means
 	BoxFormat         BoxFormat // with K of 4; BoxXYXY serves y1, x1, y2, x2 as well
 	Dialect           Dialect
+	SkipPadding bool // rows past the count stay as they are, so a large cap costs no time
 }
 
 // ClassNMSTensors are the arguments of [ClassNMS]. Inputs may also be float8. M is the lesser of N and
 // the cap, and unused rows are -1. OutputShape gives [B * C * M, 3].
 type ClassNMSTensors struct {
-	Boxes  *Tensor // [B, N, 4] float
-	Scores *Tensor // [B, C, N] float
+	Boxes  *Tensor // [B, N, 4] float or integer
+	Scores *Tensor // [B, C, N] float or integer
 
 	// Optional tensors of one element, which replace their options. With a cap here, M is N unless
 	// the option is positive: that then stays as a bound.
@@ -60,4 +61,5 @@ func (o ClassNMSOptions) write(c raw.Cull_class_nms_options) {
 	c.SetMax_output_per_class(int64(o.MaxOutputPerClass))
 	c.SetBox_format(int32(o.BoxFormat))
 	c.SetDialect(int32(o.Dialect))
+	c.SetSkip_padding(int64(flag(o.SkipPadding)))
 }

@@ -42,11 +42,11 @@ type DetectOptions struct {
 // and indices are -1, and the rest 0.
 type DetectTensors struct {
 	Head        *Tensor // float channels: the box, any objectness, C classes and E extras
-	Boxes       *Tensor // [B, N, K] float, or [B, N, C, K] with a box for each class
+	Boxes       *Tensor // [B, N, K] float or integer, or [B, N, C, K] with a box for each class
 	Scores      *Tensor // float, in the Layout
 	ClassFilter *Tensor // optional [C] bool or integer: 0 leaves a class out
 
-	// Three optional floats undo letterboxing: a corner becomes (corner - Offset) / Scale, and is
+	// Three optional tensors undo letterboxing: a corner becomes (corner - Offset) / Scale, and is
 	// then clamped from 0 to Clip. Each is [B, 2], x and then y, or [B] for both.
 	Scale  *Tensor
 	Offset *Tensor

@@ -5,7 +5,7 @@ package cullkit
 import "cullkit/internal/raw"
 
 // The oldest library that has all that this package uses.
-const neededMajor, neededMinor = 1, 0
+const neededMajor, neededMinor = 1, 1
 
 var nmsFunctions = operatorFunctions[raw.Cull_nms_options]{
 	options: optionFunctions[raw.Cull_nms_options]{
@@ -145,4 +145,17 @@ var unpoolFunctions = operatorFunctions[raw.Cull_unpool_options]{
 var unpoolBackwardFunctions = runFunctions{
 	workspaceSize: raw.Cull_unpool_backward_workspace_size,
 	run:           raw.Cull_unpool_backward_run,
+}
+
+var onnxUnpoolFunctions = operatorFunctions[raw.Cull_onnx_unpool_options]{
+	options: optionFunctions[raw.Cull_onnx_unpool_options]{
+		raw.NewCull_onnx_unpool_options, raw.Cull_onnx_unpool_options_init, raw.DeleteCull_onnx_unpool_options,
+	},
+	create:  raw.Cull_onnx_unpool_create,
+	destroy: raw.Cull_onnx_unpool_destroy,
+	forward: runFunctions{
+		outputShape:   raw.Cull_onnx_unpool_output_shape,
+		workspaceSize: raw.Cull_onnx_unpool_workspace_size,
+		run:           raw.Cull_onnx_unpool_run,
+	},
 }

@@ -58,6 +58,7 @@ var tensorStructs = map[string]reflect.Type{
 	"cull_pool_tensors":          reflect.TypeFor[PoolTensors](),
 	"cull_pool_backward_tensors": reflect.TypeFor[PoolBackwardTensors](),
 	"cull_unpool_tensors":        reflect.TypeFor[UnpoolTensors](),
+	"cull_onnx_unpool_tensors":   reflect.TypeFor[ONNXUnpoolTensors](),
 }
 
 var vectorCheckers = map[string]func(rig, vector){
@@ -73,6 +74,7 @@ var vectorCheckers = map[string]func(rig, vector){
 	"pool_backward":   backward[PoolBackwardTensors](NewPool),
 	"unpool":          forward[UnpoolTensors](NewUnpool),
 	"unpool_backward": backward[PoolBackwardTensors](NewUnpool),
+	"onnx_unpool":     forward[ONNXUnpoolTensors](NewONNXUnpool),
 }
 
 func TestEveryOptionHasItsDefaultAndReachesC(t *testing.T) {
@@ -86,4 +88,5 @@ func TestEveryOptionHasItsDefaultAndReachesC(t *testing.T) {
 	checkOptions(t, sortFunctions, SortOptions.write)
 	checkOptions(t, poolFunctions, PoolOptions.write)
 	checkOptions(t, unpoolFunctions, UnpoolOptions.write)
+	checkOptions(t, onnxUnpoolFunctions, ONNXUnpoolOptions.write)
 }

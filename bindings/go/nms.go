@@ -24,8 +24,8 @@ type NMSOptions struct {
 // NMSTensors are the arguments of [NMS]. For one image, leave out the B axis. Any M works,
 // and caps the result. OutputShape gives the shape of Indices.
 type NMSTensors struct {
-	Boxes       *Tensor // [B, N, K] float
-	Scores      *Tensor // [B, N] float
+	Boxes       *Tensor // [B, N, K] float or integer
+	Scores      *Tensor // [B, N] float or integer
 	Classes     *Tensor // optional [B, N] integer or float ids
 	ValidCounts *Tensor // optional [B] integer: only that prefix counts
 	ValidMask   *Tensor // optional [B, N] bool or integer: 0 leaves a box out

@@ -53,6 +53,31 @@ func setInt32(set func(int32), value *int) {
 	}
 }
 
+// perAxis lists the options that have an entry for each spatial axis.
+type perAxis []struct {
+	name   string
+	values []int
+}
+
+// axes gives 0 if none is set.
+func (p perAxis) axes() (most int) {
+	for _, option := range p {
+		most = max(most, len(option.values))
+	}
+	return most
+}
+
+// check checks the lengths, which C's arrays do not have.
+func (p perAxis) check() error {
+	axes := min(p.axes(), maxSpatialAxes)
+	for _, option := range p {
+		if len(option.values) != 0 && len(option.values) != axes {
+			return invalid("%s: expected %d spatial axes, got %v", option.name, axes, option.values)
+		}
+	}
+	return nil
+}
+
 // setAxes replaces the first entries of a C array.
 func setAxes(target *[maxSpatialAxes]int64, values []int) {
 	for axis, value := range values {

@@ -15,8 +15,8 @@ type OverlapOptions struct {
 
 // OverlapTensors are the arguments of [Overlap]. For one image, leave out the B axis.
 type OverlapTensors struct {
-	Boxes    *Tensor // [B, N, K] float
-	Others   *Tensor // [B, M, K] float
+	Boxes    *Tensor // [B, N, K] float or integer
+	Others   *Tensor // [B, M, K] float or integer
 	Overlaps *Tensor // out [B, N, M] float
 }
 

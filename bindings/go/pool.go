@@ -75,7 +75,7 @@ type PoolBackwardTensors struct {
 
 // NewPool makes a pooling operator.
 func NewPool(context *Context, options PoolOptions) (*Pool, error) {
-	if err := options.checkAxes(); err != nil {
+	if err := options.perAxis().check(); err != nil {
 		return nil, err
 	}
 	o := new(Pool)
@@ -86,26 +86,11 @@ func NewPool(context *Context, options PoolOptions) (*Pool, error) {
 	return o, nil
 }
 
-func (o PoolOptions) spatialAxes() int {
-	return max(len(o.Kernel), len(o.Stride), len(o.Dilation), len(o.PadBegin), len(o.PadEnd),
-		len(o.OutputSize))
-}
-
-// checkAxes checks the lengths, which C's arrays do not have.
-func (o PoolOptions) checkAxes() error {
-	axes := min(o.spatialAxes(), maxSpatialAxes)
-	for _, field := range []struct {
-		name   string
-		values []int
-	}{
+func (o PoolOptions) perAxis() perAxis {
+	return perAxis{
 		{"Kernel", o.Kernel}, {"Stride", o.Stride}, {"Dilation", o.Dilation},
 		{"PadBegin", o.PadBegin}, {"PadEnd", o.PadEnd}, {"OutputSize", o.OutputSize},
-	} {
-		if len(field.values) != 0 && len(field.values) != axes {
-			return invalid("%s: expected %d spatial axes, got %v", field.name, axes, field.values)
-		}
 	}
-	return nil
 }
 
 func (o PoolOptions) write(c raw.Cull_pool_options) {
@@ -125,7 +110,7 @@ func (o PoolOptions) write(c raw.Cull_pool_options) {
 	}
 	c.SetIndex_scope(int32(o.IndexScope))
 	c.SetColumn_major_indices(flag(o.ColumnMajorIndices))
-	if axes := o.spatialAxes(); axes > 0 {
+	if axes := o.perAxis().axes(); axes > 0 {
 		c.SetSpatial_axes(int32(axes))
 	}
 }

@@ -54,6 +54,31 @@ func (s *Stream) Wait() error {
 // Copy queues a copy between row-major tensors of one element type and size, which may not overlap.
 // If either is a slice, or a buffer of another device, Copy also waits for the stream.
 func (s *Stream) Copy(target, source *Tensor) error {
+	return s.transfer(target, source, func(c *call, to, from uintptr, size uint64) error {
+		return c.queue(func() int32 {
+			return raw.Cull_buffer_copy(c.device.context, to, from, size, c.stream)
+		})
+	})
+}
+
+// Write is Copy for a few values from a slice, which are read before it returns. It never waits, and
+// a CUDA graph that captures it keeps the values. On a GPU, the target is a buffer of that device.
+func (s *Stream) Write(target, source *Tensor) error {
+	return s.transfer(target, source, func(c *call, to, from uintptr, size uint64) error {
+		if source.memory.buffer != nil {
+			return invalid("source: expected a slice, got a buffer")
+		}
+		if b := target.memory.buffer; c.device.id != host && (b == nil || b.handle.device.id != c.device.id) {
+			return invalid("target: expected a buffer of the stream's device, got other memory")
+		}
+		return invoke(func() int32 {
+			return raw.Cull_buffer_write(c.device.context, to, from, size, c.stream)
+		})
+	})
+}
+
+// transfer checks two tensors, and holds them while move runs.
+func (s *Stream) transfer(target, source *Tensor, move func(c *call, to, from uintptr, size uint64) error) error {
 	var c call
 	defer c.end()
 	if err := c.useStream(s); err != nil {
@@ -75,9 +100,7 @@ func (s *Stream) Copy(target, source *Tensor) error {
 	if to < from+size && from < to+size {
 		return invalid("target: expected memory of its own, but it overlaps source")
 	}
-	return c.queue(func() int32 {
-		return raw.Cull_buffer_copy(c.device.context, to, from, uint64(size), c.stream)
-	})
+	return move(&c, to, from, uint64(size))
 }
 
 // useForCopy gives the address of a tensor's first element. C's copy sees only addresses, so it

@@ -23,6 +23,16 @@ func TestCopy(t *testing.T) {
 	})
 }
 
+func TestWrite(t *testing.T) {
+	onEachDevice(t, func(r rig) {
+		values, target := []int32{4, 5}, r.zeros(Int32, 2)
+		r.ok(r.stream.Write(target, FromSlice(values, 2)))
+		clear(values)
+		expect[int32](r, target, 4, 5)
+		r.fails(r.stream.Write(target, r.zeros(Int32, 2)), ErrInvalidArgument, "expected a slice")
+	})
+}
+
 func TestPinnedMemory(t *testing.T) {
 	onEachDevice(t, func(r rig) {
 		pinned := r.buffer(MemoryPinned, 24)

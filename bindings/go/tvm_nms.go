@@ -18,6 +18,11 @@ type TVMNMSOptions struct {
 	IDIndex         int      // negative if rows have no class
 	ForceSuppress   bool     // rows of different classes drop each other too
 	InvalidToBottom bool     // kept rows come first, not at their rank by score
+
+	// With a sigma above 0, a kept row also multiplies the score of each row of its class that it
+	// does not drop by exp(-iou * iou / (2 * sigma)), and kept rows come first.
+	SoftNMSSigma float64
+	ScoreThreshold float64 // read only with a sigma: a row stays while its score is above this
 }
 
 // TVMNMSTensors are the arguments of [TVMNMS]. Of the outputs only Counts is required. Unused slots
@@ -54,4 +59,6 @@ func (o TVMNMSOptions) write(c raw.Cull_tvm_nms_options) {
 	c.SetId_index(narrow(o.IDIndex))
 	c.SetForce_suppress(flag(o.ForceSuppress))
 	c.SetInvalid_to_bottom(flag(o.InvalidToBottom))
+	c.SetSoft_nms_sigma(o.SoftNMSSigma)
+	c.SetScore_threshold(o.ScoreThreshold)
 }

@@ -4,16 +4,21 @@
  *           cull_last_error(). After bad input nothing has been launched or written.
  * Structs   Each starts with its size in bytes. Fields are only ever appended, and those beyond
  *           struct_size take their defaults. Bytes that this library does not know must be zero.
- * Tensors   Borrowed for the call; NULL means absent. Any strides and byte_offset work, NULL
- *           strides mean row-major, and elements must be aligned to their own size. An empty
- *           tensor may have NULL data. The address range of an output may not meet that of
- *           another argument. Each field's comment opens with the field's role: in, optional in,
- *           out or optional out. A field's position says nothing of its role.
- * Streams   A cudaStream_t of any origin, or NULL for the legacy default stream. A CPU context
- *           ignores it and finishes its work before returning.
- * Floats    The caller's rounding and flush-to-zero modes change no result, and are left as found.
- * Threads   Contexts and operators never change and may be shared. Concurrent runs need their own
- *           outputs and workspaces. A handle may not be destroyed during a call that takes it.
+ *           Always fill options with their _init function first. A field left at 0 is 0, and not
+ *           its default: {.struct_size = sizeof o, .iou_threshold = 0.5} has caps that keep
+ * nothing. Tensors   Borrowed for the call; NULL means absent. Any strides and byte_offset work,
+ * NULL strides mean row-major, and elements must be aligned to their own size. An empty tensor may
+ * have NULL data. The address range of an output may not meet that of another argument. Each
+ * field's comment opens with the field's role: in, optional in, out or optional out. A field's
+ * position says nothing of its role. Shapes    The inputs that go with boxes, and all counts, may
+ * have or lack axes of size 1, as in scores of [N, 1], boxes of [B, N, 1, K], or a head with no
+ * batch axis. [0] is no boxes. Types     "Float" is float16, bfloat16, float32 or float64. "Real"
+ * is that, or any integer type, which is computed in float64. Each tensor chooses its own. Streams
+ * A cudaStream_t of any origin, or NULL for the legacy default stream. A CPU context ignores it and
+ * finishes its work before returning. Floats    The caller's rounding and flush-to-zero modes
+ * change no result, and are left as found. Threads   Contexts and operators never change and may be
+ * shared. Concurrent runs need their own outputs and workspaces. A handle may not be destroyed
+ * during a call that takes it.
  */
 #ifndef CULLKIT_CULLKIT_H
 #define CULLKIT_CULLKIT_H
@@ -28,7 +33,7 @@ extern "C" {
 
 /* ---- Version and errors ---------------------------------------------------------------------- */
 
-enum { CULL_VERSION_MAJOR = 1, CULL_VERSION_MINOR = 0, CULL_VERSION_PATCH = 0 };
+enum { CULL_VERSION_MAJOR = 1, CULL_VERSION_MINOR = 1, CULL_VERSION_PATCH = 0 };
 
 /* The loaded library's version: major * 10000 + minor * 100 + patch. */
 int32_t cull_version(void);
@@ -119,6 +124,12 @@ cull_status cull_buffer_destroy(const cull_context* context, void* buffer);
 cull_status cull_buffer_copy(const cull_context* context, void* target, const void* source,
                              size_t bytes, void* stream);
 
+/* Queues a write of a few values from any host memory, which is read before the call returns. It
+ * never waits, and a CUDA graph that captures it keeps the values. Each 4 KB is a kernel launch.
+ * The target is device or pinned memory. */
+cull_status cull_buffer_write(const cull_context* context, void* target, const void* source,
+                              size_t bytes, void* stream);
+
 struct DLManagedTensor; /* which a later DLPack header may lack */
 
 /* Allocates an uninitialised row-major tensor on the context's device, for a framework to take
@@ -129,11 +140,11 @@ cull_status cull_tensor_create(const cull_context* context, const DLTensor* like
                                struct DLManagedTensor** tensor);
 
 /* ---- Boxes and their overlaps ---------------------------------------------------------------- */
-/* Overlaps are computed without fused multiply-add, in float64 for float64 boxes and otherwise in
- * float32, and have the same bits on every device. Corners and sizes may be in either order or of
- * either sign. A volume is (dx * dy) * dz. A pair with a non-finite coordinate, area or sum of
- * areas has overlap 0. Rotated overlaps are within 1e-4 of the truth for sides in ratios up to
- * 1:100, and may change that much between releases. */
+/* Overlaps are computed without fused multiply-add, in float64 for float64 or integer boxes and
+ * otherwise in float32, and have the same bits on every device. Corners and sizes may be in either
+ * order or of either sign. A volume is (dx * dy) * dz. A pair with a non-finite coordinate, area or
+ * sum of areas has overlap 0. Rotated overlaps are within 1e-4 of the truth for sides in ratios up
+ * to 1:100, and may change that much between releases. */
 
 /* How a box is written, in K numbers. */
 enum {
@@ -176,13 +187,12 @@ typedef struct cull_nms_options {
   int32_t score_inclusive; /* 1: a score equal to the threshold passes; default 0 */
 } cull_nms_options;
 
-/* B images of N boxes. For one image, leave the B axis out of every tensor; counts and
- * valid_counts may then be [] or [1]. "Float" is float16, bfloat16, float32 or float64, and each
- * tensor chooses its own. Limits: B and N at most 2^31 - 1, and B * N at most 2^34. */
+/* B images of N boxes. For one image, leave the B axis out of every tensor. Limits: B and N at most
+ * 2^31 - 1, and B * N at most 2^34. */
 typedef struct cull_nms_tensors {
   size_t struct_size;
-  const DLTensor* boxes;        /* in [B, N, K] float */
-  const DLTensor* scores;       /* in [B, N] float */
+  const DLTensor* boxes;        /* in [B, N, K] real */
+  const DLTensor* scores;       /* in [B, N] real */
   const DLTensor* classes;      /* optional in [B, N] integer or float ids, compared by value */
   const DLTensor* valid_counts; /* optional in [B] integer: only that prefix counts; clamped */
   const DLTensor* valid_mask;   /* optional in [B, N] bool or integer: 0 leaves a box out */
@@ -291,11 +301,11 @@ typedef struct cull_overlap_options {
 } cull_overlap_options;
 
 /* For one image, leave the B axis out of all three. Overlaps are in float64 if either input
- * is. Limits: cull_nms's for each input, and at most 2^40 pairs. */
+ * is computed in it. Limits: cull_nms's for each input, and at most 2^40 pairs. */
 typedef struct cull_overlap_tensors {
   size_t struct_size;
-  const DLTensor* boxes;    /* in [B, N, K] float */
-  const DLTensor* others;   /* in [B, M, K] float */
+  const DLTensor* boxes;    /* in [B, N, K] real */
+  const DLTensor* others;   /* in [B, M, K] real */
   const DLTensor* overlaps; /* out [B, N, M] float */
 } cull_overlap_tensors;
 
@@ -361,16 +371,16 @@ typedef struct cull_detect_options {
 typedef struct cull_detect_tensors {
   size_t struct_size;
   const DLTensor* head;   /* optional in, float: the box, any objectness, C, and E extras */
-  const DLTensor* boxes;  /* optional in [B, N, K] float, or [B, N, C, K]: a box for each class */
+  const DLTensor* boxes;  /* optional in [B, N, K] real, or [B, N, C, K]: a box for each class */
   const DLTensor* scores; /* optional in, float */
   const DLTensor* class_filter; /* optional in [C] bool or integer: 0 leaves a class out */
   /* The next three undo letterboxing: a corner becomes (corner - offset) / scale, and is then
    * clamped from 0 to clip. Each is [B, 2], x and then y, or [B] for both. A rotated box has its
    * centre moved and its sides divided, by a scale of [B], and takes no clip. A scale should be
    * positive: like all data, it is not checked. */
-  const DLTensor* scale;       /* optional in, float */
-  const DLTensor* offset;      /* optional in, float */
-  const DLTensor* clip;        /* optional in, float */
+  const DLTensor* scale;       /* optional in, real */
+  const DLTensor* offset;      /* optional in, real */
+  const DLTensor* clip;        /* optional in, real */
   const DLTensor* out_boxes;   /* optional out [B, M, K] float: ordered corners, or if rotated
                                     cx, cy, w, h, angle */
   const DLTensor* out_scores;  /* optional out [B, M] float */
@@ -420,21 +430,22 @@ typedef struct cull_class_nms_options {
   int64_t max_output_per_class; /* default 0 */
   int32_t box_format; /* with K of 4; default CULL_BOX_XYXY, which serves y1, x1, y2, x2 as well */
   int32_t dialect;    /* default CULL_DIALECT_ONNX */
+  int64_t skip_padding; /* 1: rows past the count stay as they are, so a large cap costs no time */
 } cull_class_nms_options;
 
-/* Floats may also be float8 e4m3fn or e5m2. With K the lesser of N and the cap, the output must
+/* Reals may also be float8 e4m3fn or e5m2. With K the lesser of N and the cap, the output must
  * have room for K rows a class; further rows, and their scores, are -1. Limits: B * C and N at most
  * 2^31 - 1, B * C * N at most 2^34, and counts that fit their type. */
 typedef struct cull_class_nms_tensors {
   size_t struct_size;
-  const DLTensor* boxes;  /* in [B, N, 4] float */
-  const DLTensor* scores; /* in [B, C, N] float */
+  const DLTensor* boxes;  /* in [B, N, 4] real */
+  const DLTensor* scores; /* in [B, C, N] real */
   /* The next three have one element, and replace their options. They are read on the device at
    * every run, and an invalid value selects nothing. With a cap here, K is N, unless the option is
    * positive: the option then stays as a bound. */
   const DLTensor* max_output_per_class; /* optional in, integer */
-  const DLTensor* iou_threshold;        /* optional in, float */
-  const DLTensor* score_threshold;      /* optional in, float */
+  const DLTensor* iou_threshold;        /* optional in, real */
+  const DLTensor* score_threshold;      /* optional in, real */
   const DLTensor* selected; /* out int32 or int64: [B * C * K, 3] rows of (image, class, box),
                                or [B, C * K, 2] rows of (class, box) for each image */
   const DLTensor* selected_scores; /* optional out float, not float8: one for each row */
@@ -479,7 +490,7 @@ typedef struct cull_tvm_filter_options {
 typedef struct cull_tvm_filter_tensors {
   size_t struct_size;
   const DLTensor* data;            /* in [B, N, K] float */
-  const DLTensor* score_threshold; /* optional in: one float that replaces the option at each run */
+  const DLTensor* score_threshold; /* optional in: one real that replaces the option at each run */
   const DLTensor* out_data;        /* optional out [B, N, K], of data's dtype */
   const DLTensor* out_indices;     /* optional out [B, N] int32 or int64: where each row was */
   const DLTensor* counts;          /* out [B] int32 */
@@ -525,6 +536,11 @@ typedef struct cull_tvm_nms_options {
   int32_t force_suppress;    /* 1: rows of different classes drop each other too; default 0 */
   int32_t invalid_to_bottom; /* 0 (default): a kept row is at its rank by score, between rows of -1.
                                 1: kept rows come first. out_indices always has them first. */
+  /* With a sigma above 0 (default 0), a kept row also multiplies the score of each row of its class
+   * that it does not drop by exp(-iou * iou / (2 * sigma)), as cull_soft_nms does. Kept rows then
+   * come first, with those scores, and the IoU threshold may not be a tensor. */
+  double soft_nms_sigma;
+  double score_threshold; /* read only with a sigma: a row stays above it. 0 (default) or more. */
 } cull_tvm_nms_options;
 
 /* Unused slots are -1. Limits: as for cull_tvm_filter. */
@@ -536,13 +552,13 @@ typedef struct cull_tvm_nms_tensors {
   /* The next two have one element, and replace their options. They are read on the device at every
    * run, and NaN selects nothing. */
   const DLTensor* max_output_size; /* optional in, integer */
-  const DLTensor* iou_threshold;   /* optional in, float */
+  const DLTensor* iou_threshold;   /* optional in, real */
   const DLTensor* out_indices;     /* optional out [B, N] int32 or int64 */
   const DLTensor* out_data;        /* optional out [B, N, K], of data's dtype like the next three */
   const DLTensor* out_boxes;       /* optional out [B, N, 4]: the box's columns of out_data */
   const DLTensor* out_scores;      /* optional out [B, N] */
   const DLTensor* out_classes;     /* optional out [B, N]; 0 for a kept row if rows have no class */
-  const DLTensor* counts;          /* out [B] or [B, 1] int32 */
+  const DLTensor* counts;          /* out [B] int32 */
 } cull_tvm_nms_tensors;
 
 /* These functions behave as their cull_nms_ namesakes do. */
@@ -754,6 +770,55 @@ cull_status cull_unpool_backward_workspace_size(const cull_unpool* unpool,
 cull_status cull_unpool_backward_run(const cull_unpool* unpool,
                                      const cull_pool_backward_tensors* tensors, void* workspace,
                                      size_t workspace_bytes, void* stream);
+
+/* ---- ONNX's MaxUnpool ------------------------------------------------------------------------ */
+/* Puts each value at its index, a row-major position in a whole tensor, and 0 everywhere else.
+ * Among repeated indices the last wins. One that has no place in the output is skipped. */
+
+typedef struct cull_onnx_unpool cull_onnx_unpool;
+
+/* Each array has an entry for each spatial axis, of at most 2^31 - 1. The default size
+ * of an axis is (input - 1) * stride + kernel - pad_begin - pad_end. */
+typedef struct cull_onnx_unpool_options {
+  size_t struct_size;
+  int64_t kernel[3];         /* default 1 */
+  int64_t stride[3];         /* default 1 */
+  int64_t pad_begin[3];      /* default 0 */
+  int64_t pad_end[3];        /* default 0 */
+  int64_t output_size[3];    /* default 0, which means the default size */
+  int32_t spatial_axes;      /* 1 to 3; default 2 */
+  int32_t indices_in_output; /* 0 (default): indices count in a tensor of the default size, which is
+                                then padded or cut at its ends, as in ONNX's reference. 1: they
+                                count in the output, as in onnxruntime. */
+} cull_onnx_unpool_options;
+
+/* Limits: 2^32 - 1 elements in the input, and 2^40 in the output and at the default size. */
+typedef struct cull_onnx_unpool_tensors {
+  size_t struct_size;
+  const DLTensor* input;   /* in [N, C, 1 to 3 spatial axes], of a dtype that max pooling takes */
+  const DLTensor* indices; /* in: int32 or int64, of the input's shape */
+  const DLTensor* output;  /* out [N, C, output_size], of the input's dtype */
+} cull_onnx_unpool_tensors;
+
+/* These functions behave as their cull_unpool_ namesakes do. */
+cull_status cull_onnx_unpool_options_init(cull_onnx_unpool_options* options, size_t struct_size);
+
+cull_status cull_onnx_unpool_create(const cull_context* context,
+                                    const cull_onnx_unpool_options* options,
+                                    cull_onnx_unpool** unpool);
+
+void cull_onnx_unpool_destroy(cull_onnx_unpool* unpool);
+
+cull_status cull_onnx_unpool_output_shape(const cull_onnx_unpool* unpool,
+                                          const cull_onnx_unpool_tensors* tensors, int32_t* ndim,
+                                          int64_t* shape);
+
+cull_status cull_onnx_unpool_workspace_size(const cull_onnx_unpool* unpool,
+                                            const cull_onnx_unpool_tensors* tensors, size_t* bytes);
+
+cull_status cull_onnx_unpool_run(const cull_onnx_unpool* unpool,
+                                 const cull_onnx_unpool_tensors* tensors, void* workspace,
+                                 size_t workspace_bytes, void* stream);
 
 #ifdef __cplusplus
 }

@@ -9,19 +9,36 @@
 
 namespace cull {
 
+// Gives boxes that are written as an empty list, or as [B, N, 1, K], their plain shape.
+inline void adopt_plain_boxes(Tensor& boxes, int columns) {
+  const Shape given = boxes.shape();
+  if (boxes.is_empty_list()) {
+    boxes.adopt({0, columns});
+  } else if (given.size() == 4 && given[2] == 1) {
+    boxes.adopt({given[0], given[1], given[3]});
+  }
+}
+
+// Only one image's scores may lack the batch axis. Boxes of [N, 1, K] with scores of [N] are meant
+// as one image, and must not pass for a batch of N.
+inline bool starts_with_batch(const Tensor& scores, int64_t images) {
+  return images == 1 || (scores.shape().size() >= 2 && scores.shape()[0] == images);
+}
+
 class Boxes : public Tensor {
  public:
   Boxes(const char* name, const DLTensor* tensor, int32_t format)
-      : Tensor(name, tensor, kFloats), format_(format) {
+      : Tensor(name, tensor, kReals), format_(format) {
     expect_present();
-    const Shape given = shape();
     const int columns = boxes::columns_of(format);
+    adopt_plain_boxes(*this, columns);
+    const Shape given = shape();
     const bool takes_more = format == CULL_BOX_LIDAR;
     if ((given.size() != 2 && given.size() != 3) ||
         (takes_more ? given.back() < columns : given.back() != columns)) {
       const char* const end = takes_more ? " or more]" : "]";
       fail(CULL_INVALID_ARGUMENT, name, ": expected shape [N, ", columns, end, " or [B, N, ",
-           columns, end, ", got ", to_string(given));
+           columns, end, ", got ", to_string(given_shape()));
     }
     if (given[0] > INT32_MAX || given[given.size() - 2] > INT32_MAX ||
         int64_t{images()} * per_image() > nms::kMaxBoxesInCall) {

@@ -4,6 +4,7 @@
 #include <limits>
 #include <utility>
 
+#include "api/boxes.h"
 #include "api/segment_limits.h"
 
 using namespace cull;
@@ -22,6 +23,7 @@ constexpr cull_class_nms_options kDefaults{
     .max_output_per_class = 0,
     .box_format = CULL_BOX_XYXY,
     .dialect = CULL_DIALECT_ONNX,
+    .skip_padding = 0,
 };
 
 void check(const cull_class_nms_options& options) {
@@ -29,6 +31,7 @@ void check(const cull_class_nms_options& options) {
   check_number(options.iou_threshold, "iou_threshold");
   if (options.dialect == CULL_DIALECT_ONNX) check_iou_threshold(options.iou_threshold);
   check_number(options.score_threshold, "score_threshold");
+  check_flag(options.skip_padding, "skip_padding");
   check_geometry(options.box_format, CULL_METRIC_IOU);
   if (boxes::columns_of(options.box_format) != 4) {
     fail(CULL_UNSUPPORTED, "box_format: expected upright boxes in two dimensions, got ",
@@ -41,21 +44,18 @@ class Call {
   Call(const cull_class_nms* handle, const cull_class_nms_tensors* tensors)
       : nms_(required(handle, "class_nms")),
         given_(entry::read_tensors(tensors)),
-        boxes_("boxes", given_.boxes, kFloatsFrom8Bits),
-        scores_("scores", given_.scores, kFloatsFrom8Bits),
+        boxes_("boxes", given_.boxes, kRealsFrom8Bits),
+        scores_("scores", given_.scores, kRealsFrom8Bits),
         cap_("max_output_per_class", given_.max_output_per_class, kIntegers),
-        iou_("iou_threshold", given_.iou_threshold, kFloatsFrom8Bits),
-        least_("score_threshold", given_.score_threshold, kFloatsFrom8Bits) {
-    boxes_.expect_rank(3, "[B, N, 4]");
-    scores_.expect_rank(3, "[B, C, N]");
+        iou_("iou_threshold", given_.iou_threshold, kRealsFrom8Bits),
+        least_("score_threshold", given_.score_threshold, kRealsFrom8Bits) {
+    read_shapes();
     const Shape shape = scores_.shape();
-    if (boxes_.shape()[2] == 4)
-      scores_.expect_shape({boxes_.shape()[0], shape[1], boxes_.shape()[1]});
-    boxes_.expect_shape({shape[0], shape[2], 4});
     check_segment_limits(scores_, shape[0], shape[1], shape[2]);
     for (const Tensor* scalar : {&cap_, &iou_, &least_}) scalar->expect_one_element();
 
     const cull_class_nms_options& options = nms_.options;
+    problem.pads = options.skip_padding == 0;
     nms::Segments& segments = problem.segments;
     segments.per_image = static_cast<int32_t>(shape[1]);
     const bool is_tvm = options.dialect == CULL_DIALECT_TVM;
@@ -83,7 +83,7 @@ class Call {
   bool bind(Workspace workspace) {
     const Tensor selected("selected", given_.selected, kIndices);
     const Tensor scores("selected_scores", given_.selected_scores, kFloats);
-    const Tensor counts("counts", given_.counts, kIndices);
+    Tensor counts("counts", given_.counts, kIndices);
     check_outputs(selected, scores, counts);
     check_memory(nms_.device->id(), {&boxes_, &scores_, &cap_, &iou_, &least_},
                  {&selected, &scores, &counts}, workspace);
@@ -104,7 +104,23 @@ class Call {
   dialects::ClassNms problem;
 
  private:
-  void check_outputs(const Tensor& selected, const Tensor& scores, const Tensor& counts) {
+  // One image may lack its batch axis, and one class its class axis.
+  void read_shapes() {
+    adopt_plain_boxes(boxes_, 4);
+    if (const Shape rows = boxes_.shape(); rows.size() == 2) boxes_.adopt({1, rows[0], rows[1]});
+    boxes_.expect_rank(3, "[B, N, 4]");
+    const int64_t images = boxes_.shape()[0], boxes = boxes_.shape()[1];
+    boxes_.expect_shape({images, boxes, 4});
+    scores_.expect_present();
+    const Shape scores = scores_.shape();
+    const bool fits = starts_with_batch(scores_, images);
+    if (fits && scores_.adopt({images, 1, boxes})) return;
+    if (scores.size() < 2) scores_.expect_rank(3, "[B, C, N]");
+    const std::array expected{images, scores[scores.size() == 2 ? 0 : 1], boxes};
+    fits ? scores_.conform(expected) : scores_.expect_shape(expected);
+  }
+
+  void check_outputs(const Tensor& selected, const Tensor& scores, Tensor& counts) {
     selected.expect_present();
     counts.expect_present();
     const Shape shape = selected.shape();
@@ -113,7 +129,7 @@ class Call {
     problem.rows = std::max(needed, shape.size() < 2 ? 0 : shape[shape.size() - 2]);
     if (problem.by_image) {
       selected.expect_shape({problem.groups(), problem.rows, 2});
-      counts.expect_shape({problem.groups()});
+      counts.conform({problem.groups()});
     } else {
       selected.expect_shape({problem.rows, 3});
       counts.expect_one_element();

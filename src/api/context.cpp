@@ -99,3 +99,13 @@ cull_status cull_buffer_copy(const cull_context* context, void* target, const vo
                 &required(static_cast<const char*>(source), "source"), bytes, stream);
   });
 }
+
+cull_status cull_buffer_write(const cull_context* context, void* target, const void* source,
+                              size_t bytes, void* stream) {
+  return guarded([&] {
+    const Device& device = device_of(context);
+    if (bytes == 0) return;
+    device.write(&required(static_cast<char*>(target), "target"),
+                 &required(static_cast<const char*>(source), "source"), bytes, stream);
+  });
+}

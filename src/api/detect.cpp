@@ -67,24 +67,23 @@ class Call {
         device_(*handle->device),
         given_(entry::read_tensors(tensors)),
         head_("head", given_.head, kFloats),
-        boxes_("boxes", given_.boxes, kFloats),
+        boxes_("boxes", given_.boxes, kReals),
         scores_("scores", given_.scores, kFloats),
         filter_("class_filter", given_.class_filter, kMasks),
-        scale_("scale", given_.scale, kFloats),
-        offset_("offset", given_.offset, kFloats),
-        clip_("clip", given_.clip, kFloats) {
+        scale_("scale", given_.scale, kReals),
+        offset_("offset", given_.offset, kReals),
+        clip_("clip", given_.clip, kReals) {
     read_sizes();
     const detect::Scoring& scoring = problem.scoring;
     const int64_t images = scoring.images;
-    problem.decoding.box_for_each_class = boxes_.shape().size() == 4;
-    if (problem.decoding.box_for_each_class) {
-      boxes_.expect_shape({images, scoring.boxes, scoring.classes, columns()});
-    } else {
-      boxes_.expect_shape({images, scoring.boxes, columns()});
-    }
-    filter_.expect_shape({scoring.classes});
-    for (const Tensor* pair : {&scale_, &offset_, &clip_}) {
-      pair->shape().size() == 1 ? pair->expect_shape({images}) : pair->expect_shape({images, 2});
+    read_boxes();
+    filter_.conform({scoring.classes});
+    for (Tensor* pair : {&scale_, &offset_, &clip_}) {
+      // The first axis is the batch's, so that a pair is never taken for two images.
+      if (const Shape shape = pair->shape(); !shape.empty() && shape[0] != images) {
+        shape.size() == 1 ? pair->expect_shape({images}) : pair->expect_shape({images, 2});
+      }
+      if (!pair->adopt({images})) pair->conform({images, 2});
     }
 
     if (rotated() && scale_.shape().size() == 2) {
@@ -113,7 +112,7 @@ class Call {
     const Tensor classes("out_classes", given_.out_classes, kIndices);
     const Tensor indices("out_indices", given_.out_indices, kIndices);
     const Tensor extras("out_extras", given_.out_extras, kFloats);
-    const Tensor counts("counts", given_.counts, kCounts);
+    Tensor counts("counts", given_.counts, kCounts);
     nms::Problem& engine = problem.suppressing.problem;
     detect::Writing& writing = problem.writing;
     const int64_t images = engine.images;
@@ -127,7 +126,7 @@ class Call {
       output->expect_shape({images, writing.slots});
     extras.expect_shape({images, writing.slots, writing.extra_channels});
     counts.expect_present();
-    counts.expect_shape({images});
+    counts.conform({images});
     check_memory(device_.id(), {&head_, &boxes_, &scores_, &filter_, &scale_, &offset_, &clip_},
                  {&boxes, &scores, &classes, &indices, &extras, &counts}, workspace);
 
@@ -155,6 +154,45 @@ class Call {
     return head_ ? columns() - angles_at_end() + options_.has_objectness : 0;
   }
 
+  // A head may lack its batch axis or end in an axis of size 1, and scores of one class may lack
+  // the class axis.
+  void adopt_three_axes(Tensor& tensor) const {
+    const auto adopt = [&](int64_t images, int64_t channels, int64_t boxes) {
+      return channels_first() ? tensor.adopt({images, channels, boxes})
+                              : tensor.adopt({images, boxes, channels});
+    };
+    const Shape shape = tensor.shape();
+    const Shape boxes = boxes_.shape();
+    if (tensor.is_empty_list()) {
+      const int64_t named = filter_.shape().empty() ? options_.num_classes : filter_.shape()[0];
+      const int64_t classes = std::clamp<int64_t>(named, 1, INT32_MAX);
+      adopt(1, first_class() + classes + angles_at_end(), 0);
+    } else if (shape.size() == 4 && shape[3] == 1) {
+      tensor.adopt(shape.first(3));
+    } else if (shape.size() == 1 && !head_) {
+      adopt(1, 1, shape[0]);
+    } else if (shape.size() == 2) {
+      // Beside boxes of [N, C, K], scores of [N, C] could as well be [B, N], and stay refused.
+      if (boxes.size() == 3 && boxes[0] != 1) return;
+      const bool one_class = boxes.size() >= 2 && adopt(1, 1, boxes[boxes.size() - 2]);
+      if (!one_class) tensor.adopt({1, shape[0], shape[1]});
+    }
+  }
+
+  void read_boxes() {
+    const detect::Scoring& scoring = problem.scoring;
+    if (boxes_.adopt({scoring.images, scoring.boxes, columns()})) return;
+    problem.decoding.box_for_each_class = true;
+    if (boxes_.shape().size() > std::min<size_t>(scores_.given_shape().size(), 3) &&
+        boxes_.adopt({scoring.images, scoring.boxes, scoring.classes, columns()})) {
+      return;
+    }
+    fail(CULL_INVALID_ARGUMENT, "boxes: expected shape [", scoring.images, ", ", scoring.boxes,
+         ", ", columns(), "], or a box for each of ", scoring.classes, " classes, got ",
+         to_string(boxes_.shape()), "; layout reads the scores as ",
+         channels_first() ? "[B, C, N]" : "[B, N, C]");
+  }
+
   void read_sizes() {
     if (head_ ? boxes_ || scores_ : !boxes_ || !scores_) {
       fail(CULL_INVALID_ARGUMENT, "head, boxes, scores: expected a head alone, or the other two");
@@ -162,7 +200,8 @@ class Call {
     if (!head_ && options_.has_objectness != 0) {
       fail(CULL_INVALID_ARGUMENT, "has_objectness: expected a head with it, got boxes and scores");
     }
-    const Tensor& tensor = channels();
+    Tensor& tensor = head_ ? head_ : scores_;
+    adopt_three_axes(tensor);
     const char* const axes = channels_first() ? "[B, channels, N]" : "[B, N, channels]";
     tensor.expect_rank(3, axes);
     const Shape shape = tensor.shape();
@@ -175,7 +214,7 @@ class Call {
     if (rest < classes || (!head_ && rest != classes)) {
       fail(CULL_INVALID_ARGUMENT, tensor.name(), ": expected shape ", axes, " with ", first_class(),
            " channels before ", classes, " of classes", angles_at_end() != 0 ? " and an angle" : "",
-           ", got ", to_string(shape));
+           ", got ", to_string(tensor.given_shape()), "; is layout right?");
     }
     if (options_.background_class >= classes) {
       fail(CULL_INVALID_ARGUMENT, "background_class: expected one of ", classes, " classes, got ",

@@ -29,7 +29,7 @@ cull_status cull_tensor_create(const cull_context* context, const DLTensor* like
   return guarded([&] {
     required(tensor, "tensor") = nullptr;
     const Tensor given("like", like,
-                       {kNumbers.members | kFloatsFrom8Bits.members, kNumbers.description});
+                       {kNumbers.members | kRealsFrom8Bits.members, kNumbers.description});
     given.expect_present();
     auto owner = std::make_unique<Owner>();
     owner->device = required(context, "context").device;

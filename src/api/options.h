@@ -16,13 +16,26 @@ inline void check_cap(int64_t cap, const char* name) {
   }
 }
 
-inline void check_choice(int32_t value, int32_t last, const char* name, const char* expected) {
+inline void check_choice(int64_t value, int64_t last, const char* name, const char* expected) {
   if (value < 0 || value > last) {
     fail(CULL_INVALID_ARGUMENT, name, ": expected ", expected, ", got ", value);
   }
 }
 
-inline void check_flag(int32_t value, const char* name) { check_choice(value, 1, name, "0 or 1"); }
+inline void check_flag(int64_t value, const char* name) { check_choice(value, 1, name, "0 or 1"); }
+
+inline void check_spatial_axes(int32_t count) {
+  if (count < 1 || count > 3) {
+    fail(CULL_INVALID_ARGUMENT, "spatial_axes: expected 1, 2 or 3, got ", count);
+  }
+}
+
+// One entry of an option that has one for each spatial axis.
+inline void check_axis_option(const int64_t* values, size_t axis, const char* name, int64_t least) {
+  if (values[axis] >= least && values[axis] <= INT32_MAX) return;
+  fail(values[axis] < least ? CULL_INVALID_ARGUMENT : CULL_UNSUPPORTED, name, ": expected ", least,
+       " to 2^31 - 1 on spatial axis ", axis, ", got ", values[axis]);
+}
 
 inline void check_number(double value, const char* name) {
   if (std::isnan(value)) fail(CULL_INVALID_ARGUMENT, name, ": expected a number, got NaN");
@@ -31,6 +44,19 @@ inline void check_number(double value, const char* name) {
 inline void check_iou_threshold(double value) {
   if (std::isnan(value) || value < 0 || value > 1) {
     fail(CULL_INVALID_ARGUMENT, "iou_threshold: expected a number in [0, 1], got ", value);
+  }
+}
+
+inline void check_sigma(double value, const char* name) {
+  if (std::isnan(value) || value < 1e-30 || value > 1e30) {
+    fail(CULL_INVALID_ARGUMENT, name, ": expected a number from 1e-30 to 1e30, got ", value);
+  }
+}
+
+// Decay would raise a negative score.
+inline void check_score_floor(double value) {
+  if (std::isnan(value) || value < 0) {
+    fail(CULL_INVALID_ARGUMENT, "score_threshold: expected 0 or more, got ", value);
   }
 }
 

@@ -17,7 +17,9 @@ inline void check_not_negative(int64_t value, const char* name) {
   if (value < 0) fail(CULL_INVALID_ARGUMENT, name, ": expected 0 or more, got ", value);
 }
 
-inline PackedRows packed_rows(const Tensor& data, int32_t score_index, int32_t id_index) {
+// One image may lack its batch axis.
+inline PackedRows packed_rows(Tensor& data, int32_t score_index, int32_t id_index) {
+  if (const Shape rows = data.shape(); rows.size() == 2) data.adopt({1, rows[0], rows[1]});
   data.expect_rank(3, "[B, N, K]");
   const Shape shape = data.shape();
   check_segment_limits(data, shape[0], 1, shape[1]);

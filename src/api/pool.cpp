@@ -32,9 +32,7 @@ constexpr cull_pool_options kDefaults{
 };
 
 void check(const cull_pool_options& options) {
-  if (options.spatial_axes < 1 || options.spatial_axes > pool::kSpatialAxes) {
-    fail(CULL_INVALID_ARGUMENT, "spatial_axes: expected 1, 2 or 3, got ", options.spatial_axes);
-  }
+  check_spatial_axes(options.spatial_axes);
   check_choice(options.reduction, CULL_POOL_AVERAGE, "reduction", "a CULL_POOL_ constant");
   check_flag(options.adaptive, "adaptive");
   check_choice(options.auto_pad, CULL_PAD_VALID, "auto_pad", "a CULL_PAD_ constant");
@@ -45,9 +43,7 @@ void check(const cull_pool_options& options) {
 
   const auto check_each = [&](const int64_t* values, const char* name, int64_t least) {
     for (int axis = 0; axis < options.spatial_axes; ++axis) {
-      if (values[axis] >= least && values[axis] <= INT32_MAX) continue;
-      fail(values[axis] < least ? CULL_INVALID_ARGUMENT : CULL_UNSUPPORTED, name, ": expected ",
-           least, " to 2^31 - 1 on spatial axis ", axis, ", got ", values[axis]);
+      check_axis_option(values, axis, name, least);
     }
   };
   if (options.adaptive != 0) {
@@ -75,10 +71,7 @@ class Geometry {
       : problem_(problem), rank_(pool::kLeadingAxes + options.spatial_axes) {
     full.expect_present();
     const Shape shape = full.shape();
-    if (shape.size() != rank_) {
-      fail(CULL_INVALID_ARGUMENT, full.name(), ": expected N, C and ", options.spatial_axes,
-           " spatial axes, got shape ", to_string(shape));
-    }
+    pool::check_rank(full, options.spatial_axes);
     pool::check_element_limit(full.name(), shape);
     problem.batch = shape[0];
     problem.channels = shape[1];

@@ -23,6 +23,38 @@ inline void check_element_limit(const char* name, Shape shape) {
   }
 }
 
+inline void check_rank(const Tensor& planes, int32_t spatial_axes) {
+  if (planes.shape().size() != kLeadingAxes + spatial_axes) {
+    fail(CULL_INVALID_ARGUMENT, planes.name(), ": expected N, C and ", spatial_axes,
+         " spatial axes, got shape ", to_string(planes.shape()));
+  }
+}
+
+// The values that unpooling spreads out, or their gradients, and their indices.
+inline void check_unpooled(const Tensor& values, const Tensor& indices) {
+  values.expect_present();
+  const Shape shape = values.shape();
+  if (shape.size() <= kLeadingAxes || shape.size() > kLeadingAxes + kSpatialAxes) {
+    fail(CULL_INVALID_ARGUMENT, values.name(),
+         ": expected N, C and 1 to 3 spatial axes, got shape ", to_string(shape));
+  }
+  indices.expect_present();
+  indices.expect_shape(shape);
+  check_element_limit(values.name(), shape);
+  int64_t plane = 1;
+  for (size_t axis = 0; axis < shape.size() - kLeadingAxes; ++axis) {
+    plane *= shape[kLeadingAxes + axis];
+    if (plane == 0) {
+      fail(CULL_INVALID_ARGUMENT, values.name(), ": expected an element on spatial axis ", axis,
+           ", got shape ", to_string(shape));
+    }
+  }
+  if (plane > UINT32_MAX) {
+    fail(CULL_UNSUPPORTED, values.name(), ": expected planes of under 2^32 elements, got shape ",
+         to_string(shape));
+  }
+}
+
 enum class Side : uint8_t { kFull, kPooled };
 
 // The shape of a problem's tensors on one side.

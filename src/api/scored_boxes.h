@@ -18,14 +18,14 @@ class ScoredBoxes {
   ScoredBoxes(const cull_nms_options& options, const Tensors* tensors)
       : given(entry::read_tensors(tensors)),
         boxes_("boxes", given.boxes, options.box_format),
-        scores_("scores", given.scores, kFloats),
+        scores_("scores", given.scores, kReals),
         classes_("classes", given.classes, kNumbers),
         valid_counts_("valid_counts", given.valid_counts, kIntegers),
         valid_mask_("valid_mask", given.valid_mask, kMasks) {
     scores_.expect_present();
-    for (const Tensor* tensor : {&scores_, &classes_, &valid_mask_})
-      tensor->expect_shape(per_box());
-    expect_per_image(valid_counts_);
+    if (!starts_with_batch(scores_, boxes_.images())) scores_.expect_shape(per_box());
+    for (Tensor* tensor : {&scores_, &classes_, &valid_mask_}) tensor->conform(per_box());
+    valid_counts_.conform(boxes_.batch());
 
     greedy.options = options;
     greedy.images = boxes_.images();
@@ -53,9 +53,9 @@ class ScoredBoxes {
   // Checks the shared outputs and the operator's own one, and gives the view of `own_output`.
   View bind_with(const Tensor& own_output, const Device& device, Workspace workspace) {
     const Tensor indices = checked_indices();
-    const Tensor counts("counts", given.counts, kCounts);
+    Tensor counts("counts", given.counts, kCounts);
     counts.expect_present();
-    expect_per_image(counts);
+    counts.conform(boxes_.batch());
     check_memory(device.id(), {&boxes_, &scores_, &classes_, &valid_counts_, &valid_mask_},
                  {&indices, &counts, &own_output}, workspace);
 
@@ -76,11 +76,6 @@ class ScoredBoxes {
   nms::Problem greedy;
 
  private:
-  void expect_per_image(const Tensor& tensor) const {
-    const bool lone_element = tensor.shape().size() == 1 && tensor.shape()[0] == 1;
-    if (!boxes_.batch().empty() || !lone_element) tensor.expect_shape(boxes_.batch());
-  }
-
   Boxes boxes_;
   Tensor scores_, classes_, valid_counts_, valid_mask_;
 };

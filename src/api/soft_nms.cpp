@@ -25,14 +25,8 @@ constexpr cull_soft_nms_options kDefaults{
 
 void check(const cull_soft_nms_options& options) {
   check_iou_threshold(options.iou_threshold);
-  if (std::isnan(options.sigma) || options.sigma < 1e-30 || options.sigma > 1e30) {
-    fail(CULL_INVALID_ARGUMENT, "sigma: expected a number from 1e-30 to 1e30, got ", options.sigma);
-  }
-  // Decay would raise a negative score.
-  if (std::isnan(options.score_threshold) || options.score_threshold < 0) {
-    fail(CULL_INVALID_ARGUMENT, "score_threshold: expected 0 or more, got ",
-         options.score_threshold);
-  }
+  check_sigma(options.sigma, "sigma");
+  check_score_floor(options.score_threshold);
   check_cap(options.max_output, "max_output");
   check_choice(options.decay, CULL_DECAY_LINEAR, "decay", "a CULL_DECAY_ constant");
   check_geometry(options.box_format, options.metric);

@@ -57,7 +57,7 @@ class Call {
     std::ranges::copy(shape.subspan(axis_ + 1),
                       std::ranges::copy(shape.first(axis_), others.begin()).out);
     const Shape row_shape(others.data(), shape.size() - 1);
-    valid_counts_.expect_shape(row_shape);
+    valid_counts_.conform(row_shape);
     // Saturates just past the limit, so that nothing overflows.
     constexpr int64_t kTooMany = int64_t{INT32_MAX} + 1;
     int64_t rows = input_.empty() ? 0 : 1;

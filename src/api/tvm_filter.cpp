@@ -29,7 +29,7 @@ class Call {
       : filter_(required(handle, "filter")),
         given_(entry::read_tensors(tensors)),
         data_("data", given_.data, kFloats),
-        threshold_("score_threshold", given_.score_threshold, kFloats) {
+        threshold_("score_threshold", given_.score_threshold, kReals) {
     const cull_tvm_filter_options& options = filter_.options;
     static_cast<dialects::PackedRows&>(problem) =
         dialects::packed_rows(data_, options.score_index, options.id_index);
@@ -44,12 +44,12 @@ class Call {
   bool bind(Workspace workspace) {
     const Tensor rows("out_data", given_.out_data, kFloats);
     const Tensor indices("out_indices", given_.out_indices, kIndices);
-    const Tensor counts("counts", given_.counts, kCounts);
+    Tensor counts("counts", given_.counts, kCounts);
     rows.expect_shape(data_.shape());
     rows.expect_dtype_of(data_);
     indices.expect_shape(data_.shape().first(2));
     counts.expect_present();
-    counts.expect_shape({problem.images});
+    counts.conform({problem.images});
     check_memory(filter_.device->id(), {&data_, &threshold_}, {&rows, &indices, &counts},
                  workspace);
     problem.data = data_.view(0);

@@ -21,6 +21,8 @@ constexpr cull_tvm_nms_options kDefaults{
     .id_index = 0,
     .force_suppress = 0,
     .invalid_to_bottom = 0,
+    .soft_nms_sigma = 0,
+    .score_threshold = 0,
 };
 
 void check(const cull_tvm_nms_options& options) {
@@ -29,6 +31,10 @@ void check(const cull_tvm_nms_options& options) {
   dialects::check_not_negative(options.score_index, "score_index");
   check_flag(options.force_suppress, "force_suppress");
   check_flag(options.invalid_to_bottom, "invalid_to_bottom");
+  check_number(options.soft_nms_sigma, "soft_nms_sigma");
+  if (options.soft_nms_sigma <= 0) return;
+  check_sigma(options.soft_nms_sigma, "soft_nms_sigma");
+  check_score_floor(options.score_threshold);
 }
 
 int64_t cap_if_positive(int64_t cap) { return cap > 0 ? cap : int64_t{CULL_NO_LIMIT}; }
@@ -42,13 +48,13 @@ class Call {
         valid_counts_("valid_counts", given_.valid_counts, kIntegers),
         indices_("indices", given_.indices, kIntegers),
         cap_("max_output_size", given_.max_output_size, kIntegers),
-        threshold_("iou_threshold", given_.iou_threshold, kFloats) {
+        threshold_("iou_threshold", given_.iou_threshold, kReals) {
     const cull_tvm_nms_options& options = nms_.options;
     static_cast<dialects::PackedRows&>(problem) =
         dialects::packed_rows(data_, options.score_index, options.id_index);
     dialects::check_column(data_, "coord_start", options.coord_start, 4);
-    valid_counts_.expect_shape({problem.images});
-    indices_.expect_shape(data_.shape().first(2));
+    valid_counts_.conform({problem.images});
+    indices_.conform(data_.shape().first(2));
     cap_.expect_one_element();
     threshold_.expect_one_element();
 
@@ -65,6 +71,7 @@ class Call {
     engine.max_kept =
         capped(engine.max_candidates, cap_if_positive(cap_ ? 0 : options.max_output_size));
     engine.boxes.numbers.dtype = engine.scores.dtype = data_.dtype();
+    if (options.soft_nms_sigma > 0) pose_soft();
   }
 
   [[nodiscard]] std::array<int64_t, 3> output_shape() const {
@@ -77,15 +84,14 @@ class Call {
     const Tensor boxes("out_boxes", given_.out_boxes, kFloats);
     const Tensor scores("out_scores", given_.out_scores, kFloats);
     const Tensor classes("out_classes", given_.out_classes, kFloats);
-    const Tensor counts("counts", given_.counts, kCounts);
+    Tensor counts("counts", given_.counts, kCounts);
     for (const Tensor* output : {&rows, &boxes, &scores, &classes}) output->expect_dtype_of(data_);
     for (const Tensor* output : {&indices, &scores, &classes})
       output->expect_shape(data_.shape().first(2));
     rows.expect_shape(data_.shape());
     boxes.expect_shape({problem.images, problem.rows, 4});
     counts.expect_present();
-    counts.shape().size() == 2 ? counts.expect_shape({problem.images, 1})
-                               : counts.expect_shape({problem.images});
+    counts.conform({problem.images});
     check_memory(nms_.device->id(), {&data_, &valid_counts_, &indices_, &cap_, &threshold_},
                  {&indices, &rows, &boxes, &scores, &classes, &counts}, workspace);
 
@@ -97,7 +103,7 @@ class Call {
     problem.out_scores = scores.view(0);
     problem.out_classes = classes.view(0);
     problem.counts = counts.view(0);
-    problem.segments.live.max_output = cap_.origin();
+    (problem.soft ? problem.soft_max_output : problem.segments.live.max_output) = cap_.origin();
     problem.segments.live.iou_threshold = threshold_.origin();
     nms::Problem& engine = problem.segments.problem;
     engine.boxes.numbers = problem.data.from(2, problem.coord_start);
@@ -106,12 +112,39 @@ class Call {
     if (problem.id_index >= 0 && nms_.options.force_suppress == 0) {
       engine.classes = problem.data.from(2, problem.id_index);
     }
+    if (problem.soft) {
+      nms::Problem& decaying = problem.soft->boxes;
+      decaying.boxes = engine.boxes;
+      decaying.scores = engine.scores;
+      decaying.classes = engine.classes;
+      decaying.valid_counts = engine.valid_counts;
+    }
     return problem.images > 0;
   }
 
-  dialects::TvmNms problem;
+  dialects::TvmSuppression problem;
 
  private:
+  void pose_soft() {
+    if (threshold_) {
+      fail(CULL_UNSUPPORTED, "iou_threshold: expected a number with soft_nms_sigma, got a tensor");
+    }
+    const cull_tvm_nms_options& options = nms_.options;
+    if (options.iou_threshold <= 0) return;  // rows pass through in either mode
+    nms::Segments& listing = problem.segments;
+    soft_nms::Problem& soft = problem.soft.emplace();
+    soft.boxes = listing.problem;
+    soft.boxes.options = {};
+    soft.boxes.options.score_threshold = options.score_threshold;
+    soft.gaussian = true;
+    soft.sigma = 2 * options.soft_nms_sigma;
+    soft.drops_from = options.iou_threshold;
+
+    listing.live.any = listing.wants_ranks = false;
+    listing.problem.options.iou_threshold = 2;  // over 1, so that nothing is dropped
+    listing.problem.max_kept = listing.problem.max_candidates;
+  }
+
   const cull_tvm_nms& nms_;
   cull_tvm_nms_tensors given_;
   Tensor data_, valid_counts_, indices_, cap_, threshold_;

@@ -33,32 +33,17 @@ class Geometry {
   Geometry(const cull_unpool_options& options, const Tensor& pooled, const Tensor& indices,
            pool::Problem& problem)
       : problem_(problem), pooled_(pooled) {
-    pooled.expect_present();
+    pool::check_unpooled(pooled, indices);
     const Shape shape = pooled.shape();
     const auto axes = static_cast<int>(shape.size() - pool::kLeadingAxes);
-    if (axes < 1 || axes > pool::kSpatialAxes) {
-      fail(CULL_INVALID_ARGUMENT, pooled.name(),
-           ": expected N, C and 1 to 3 spatial axes, got shape ", to_string(shape));
-    }
-    indices.expect_present();
-    indices.expect_shape(shape);
     problem.batch = shape[0];
     problem.channels = shape[1];
     for (int axis = 0; axis < axes; ++axis) {
       pool::Axis<int64_t>& made = problem.axes[axis + pool::kSpatialAxes - axes];
       made.by_input = WideDivisor(checked_size(options, axis));
       made.by_output = WideDivisor(shape[pool::kLeadingAxes + axis]);
-      if (made.output() == 0) {
-        fail(CULL_INVALID_ARGUMENT, pooled.name(), ": expected an element on spatial axis ", axis,
-             ", got shape ", to_string(shape));
-      }
     }
-    pool::check_element_limit(pooled.name(), shape);
     pool::check_element_limit("output", full_shape());
-    if (problem.pooled_plane() > UINT32_MAX) {
-      fail(CULL_UNSUPPORTED, pooled.name(), ": expected planes of under 2^32 elements, got shape ",
-           to_string(shape));
-    }
   }
 
   [[nodiscard]] pool::PlanesShape full_shape() const {

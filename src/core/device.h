@@ -34,6 +34,10 @@ class Device {
   [[nodiscard]] virtual void* allocate(size_t bytes, bool pinned) const = 0;
   virtual void release(void* buffer) const = 0;
   virtual void copy(void* target, const void* source, size_t bytes, void* stream) const = 0;
+  // A copy that has read its source, which is on the host, when it returns.
+  virtual void write(void* target, const void* source, size_t bytes, void* stream) const {
+    copy(target, source, bytes, stream);
+  }
 
  protected:
   Device(DLDevice id, std::string name) : id_(id), name_(std::move(name)) {}

@@ -86,16 +86,16 @@ void with_type(Dtype dtype, const Body& body) {
   if (!known) refuse_dtype(dtype);
 }
 
-// The type that floats of type T are computed in, and the same for a dtype.
+// The type that floats of type T are computed in, and the same for a dtype. Integers are computed
+// in float64, where a box's area cannot overflow.
 template <class T>
 using RealOf = std::conditional_t<sizeof(T) == 8, double, float>;
 
-inline Dtype real_dtype(Dtype dtype) {
-  if (!is_float(dtype)) refuse_dtype(dtype);
-  return dtype == Dtype::kFloat64 ? dtype : Dtype::kFloat32;
+CULL_HOST_DEVICE Dtype real_dtype(Dtype dtype) {
+  return dtype >= Dtype::kFloat64 ? Dtype::kFloat64 : Dtype::kFloat32;
 }
 
-// Calls body with a value of the type that a float tensor is computed in.
+// Calls body with a value of the type that a tensor is computed in.
 template <class Body>
 void with_real(Dtype dtype, const Body& body) {
   with_type<float, double>(real_dtype(dtype), body);

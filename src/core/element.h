@@ -19,11 +19,14 @@ struct Element {
     return *reinterpret_cast<T*>(address);
   }
 
-  // Reads any float.
+  // Reads any float, and as a double also any integer.
   template <class Real>
   [[nodiscard]] CULL_HOST_DEVICE Real real() const {
     if (dtype == Dtype::kFloat32) return as<float>();
     if (dtype == Dtype::kFloat64) return static_cast<Real>(as<double>());
+    if constexpr (sizeof(Real) == 8) {
+      if (!is_float(dtype)) return widened_integer(*this);
+    }
     return narrow_float(*this);
   }
 
@@ -99,6 +102,12 @@ struct Element {
   }
 
  private:
+  static CULL_HOST_CALL_DEVICE_INLINE double widened_integer(Element element) {
+    const int64_t value = element.integer();
+    return element.dtype == Dtype::kUint64 ? static_cast<double>(static_cast<uint64_t>(value))
+                                           : static_cast<double>(value);
+  }
+
   static CULL_HOST_CALL_DEVICE_INLINE float narrow_float(Element element) {
     if (element.dtype == Dtype::kFloat16 || element.dtype == Dtype::kBfloat16) {
       const uint16_t bits = element.as<uint16_t>();

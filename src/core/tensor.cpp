@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstdlib>
 #include <optional>
+#include <ranges>
 
 #include "core/error.h"
 
@@ -62,6 +63,8 @@ bool can_reach(const DLDevice& device, const DLDevice& memory) {
   return type == type_of(device) && (type == kDLCPU || memory.device_id == device.device_id);
 }
 
+bool has_no_element(Shape shape) { return std::ranges::find(shape, 0) != shape.end(); }
+
 }  // namespace
 
 void fail_on_unknown_dtype(Dtype dtype) {
@@ -89,9 +92,9 @@ Tensor::Tensor(const char* name, const DLTensor* tensor, DtypeSet accepted)
   if (tensor->ndim > 0 && tensor->shape == nullptr) {
     fail(CULL_INVALID_ARGUMENT, name, ": expected a shape, got NULL");
   }
-  shape_ = Shape(tensor->shape, static_cast<size_t>(tensor->ndim));
-  if (std::ranges::any_of(shape_, [](int64_t size) { return size < 0; })) {
-    fail(CULL_INVALID_ARGUMENT, name, ": expected no negative size, got ", to_string(shape_));
+  given_ = Shape(tensor->shape, static_cast<size_t>(tensor->ndim));
+  if (std::ranges::any_of(given_, [](int64_t size) { return size < 0; })) {
+    fail(CULL_INVALID_ARGUMENT, name, ": expected no negative size, got ", to_string(given_));
   }
 }
 
@@ -107,40 +110,66 @@ void Tensor::expect_dtype_of(const Tensor& other) const {
 }
 
 void Tensor::expect_shape(Shape expected) const {
-  if (tensor_ != nullptr && !std::ranges::equal(shape_, expected)) {
+  if (tensor_ != nullptr && !std::ranges::equal(shape(), expected)) {
     fail(CULL_INVALID_ARGUMENT, name_, ": expected shape ", to_string(expected), ", got ",
-         to_string(shape_));
+         to_string(given_));
   }
 }
 
 void Tensor::expect_rank(size_t rank, const char* axes) const {
   expect_present();
-  if (shape_.size() != rank) {
-    fail(CULL_INVALID_ARGUMENT, name_, ": expected shape ", axes, ", got ", to_string(shape_));
+  if (shape().size() != rank) {
+    fail(CULL_INVALID_ARGUMENT, name_, ": expected shape ", axes, ", got ", to_string(given_));
   }
 }
 
 void Tensor::expect_one_element() const {
-  if (std::ranges::any_of(shape_, [](int64_t size) { return size != 1; })) {
-    fail(CULL_INVALID_ARGUMENT, name_, ": expected one element, got shape ", to_string(shape_));
+  if (std::ranges::any_of(given_, [](int64_t size) { return size != 1; })) {
+    fail(CULL_INVALID_ARGUMENT, name_, ": expected one element, got shape ", to_string(given_));
   }
 }
 
-bool Tensor::empty() const { return std::ranges::find(shape_, 0) != shape_.end(); }
+bool Tensor::adopt(Shape wanted) {
+  if (tensor_ == nullptr || std::ranges::equal(shape(), wanted)) return true;
+  const auto without_ones = std::views::filter([](int64_t size) { return size != 1; });
+  const bool alike = std::ranges::equal(given_ | without_ones, wanted | without_ones) ||
+                     (is_empty_list() && has_no_element(wanted));
+  if (!alike || wanted.size() > sizes_.size()) return false;
+  std::ranges::copy(wanted, sizes_.begin());
+  rank_ = static_cast<uint8_t>(wanted.size());
+  adopted_ = true;
+  return true;
+}
+
+bool Tensor::is_empty_list() const {
+  return (given_.size() == 1 || given_.size() == 2) && given_.front() == 0 && given_.back() == 0;
+}
+
+bool Tensor::empty() const { return has_no_element(given_); }
 
 int64_t Tensor::byte_stride(size_t axis) const {
-  if (shape_[axis] == 1) return 0;  // a producer may give such an axis any stride
+  if (!adopted_) return given_byte_stride(axis);
+  if (sizes_.at(axis) == 1) return 0;
+  // The axes that are longer than 1 are in the same order in both shapes.
+  auto longer_before = std::ranges::count_if(shape().first(axis), [](auto n) { return n != 1; });
+  size_t given_axis = 0;
+  while (given_[given_axis] == 1 || longer_before-- > 0) ++given_axis;
+  return given_byte_stride(given_axis);
+}
+
+int64_t Tensor::given_byte_stride(size_t axis) const {
+  if (given_[axis] == 1) return 0;  // a producer may give such an axis any stride
   int64_t stride = element_bytes();
   bool overflow = false;
   if (tensor_->strides != nullptr) {
     overflow = __builtin_mul_overflow(stride, tensor_->strides[axis], &stride);
   } else {
-    for (const int64_t size : shape_.subspan(axis + 1)) {
+    for (const int64_t size : given_.subspan(axis + 1)) {
       overflow |= __builtin_mul_overflow(stride, size, &stride);
     }
   }
   int64_t span = 0;
-  overflow |= __builtin_mul_overflow(stride, shape_[axis] - 1, &span);
+  overflow |= __builtin_mul_overflow(stride, given_[axis] - 1, &span);
   if (overflow || span > kMaxSpan || span < -kMaxSpan) {
     fail(CULL_INVALID_ARGUMENT, name_, ": expected axis ", axis,
          " to span at most 2^56 bytes, but its size and stride give more");
@@ -156,7 +185,7 @@ Extent Tensor::locate(DLDevice device) const {
   }
   if (empty()) return {};
   if (tensor_->data == nullptr) {
-    fail(CULL_INVALID_ARGUMENT, name_, ": expected data for shape ", to_string(shape_),
+    fail(CULL_INVALID_ARGUMENT, name_, ": expected data for shape ", to_string(given_),
          ", got NULL");
   }
   const uintptr_t first = reinterpret_cast<uintptr_t>(tensor_->data) + tensor_->byte_offset;
@@ -165,8 +194,8 @@ Extent Tensor::locate(DLDevice device) const {
          " bytes, got one that is off by ", excess);
   }
   Extent extent{first, first + element_bytes()};
-  for (size_t axis = 0; axis < shape_.size(); ++axis) {
-    const int64_t span = byte_stride(axis) * (shape_[axis] - 1);
+  for (size_t axis = 0; axis < given_.size(); ++axis) {
+    const int64_t span = given_byte_stride(axis) * (given_[axis] - 1);
     (span < 0 ? extent.begin : extent.end) += span;
   }
   return extent;
@@ -174,19 +203,19 @@ Extent Tensor::locate(DLDevice device) const {
 
 void Tensor::expect_distinct_elements() const {
   if (empty()) return;
-  for (size_t axis = 0; axis < shape_.size(); ++axis) {
-    if (shape_[axis] == 1) continue;
+  for (size_t axis = 0; axis < given_.size(); ++axis) {
+    if (given_[axis] == 1) continue;
     // One step along this axis must clear everything that the finer axes span.
-    const int64_t step = std::abs(byte_stride(axis));
+    const int64_t step = std::abs(given_byte_stride(axis));
     int64_t finer_span = element_bytes();
-    for (size_t other = 0; other < shape_.size(); ++other) {
-      const int64_t other_step = std::abs(byte_stride(other));
-      if (other != axis && other_step <= step) finer_span += other_step * (shape_[other] - 1);
+    for (size_t other = 0; other < given_.size(); ++other) {
+      const int64_t other_step = std::abs(given_byte_stride(other));
+      if (other != axis && other_step <= step) finer_span += other_step * (given_[other] - 1);
     }
     if (step < finer_span) {
       fail(CULL_INVALID_ARGUMENT, name_,
            ": expected an output with distinct elements, got strides ",
-           to_string(Shape(tensor_->strides, shape_.size())), " for shape ", to_string(shape_));
+           to_string(Shape(tensor_->strides, given_.size())), " for shape ", to_string(given_));
     }
   }
 }
@@ -201,12 +230,12 @@ View Tensor::origin() const {
 
 void Tensor::write_strides(std::span<int64_t> strides, size_t first_axis) const {
   if (tensor_ == nullptr) return;
-  if (first_axis + shape_.size() > strides.size()) {
+  if (first_axis + shape().size() > strides.size()) {
     fail(CULL_INTERNAL_ERROR, name_, ": a view of ", strides.size(), " axes cannot hold shape ",
-         to_string(shape_), " from its axis ", first_axis);
+         to_string(given_), " from its axis ", first_axis);
   }
   if (empty()) return;
-  for (size_t axis = 0; axis < shape_.size(); ++axis) {
+  for (size_t axis = 0; axis < shape().size(); ++axis) {
     strides[first_axis + axis] = byte_stride(axis);
   }
 }
@@ -227,7 +256,7 @@ void check_memory(DLDevice device, std::initializer_list<const Tensor*> inputs,
     for (const Written& other : std::span(written).first(count)) {
       if (extent.meets(other.extent)) {
         fail(CULL_INVALID_ARGUMENT, other.name, ": expected memory of its own, but it overlaps ",
-             tensor.name());
+             tensor.name(), ": their address ranges meet, even if their elements do not");
       }
     }
     return extent;

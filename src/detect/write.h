@@ -46,6 +46,12 @@ struct Writing {
   }
 
  private:
+  // A frame may be given in integers, whatever the boxes are computed in.
+  template <class Real>
+  static CULL_HOST_DEVICE Real number(Element element) {
+    return static_cast<Real>(element.real<double>());
+  }
+
   // An upright box also becomes ordered corners.
   template <class Real>
   CULL_HOST_DEVICE void to_image(int32_t format, int64_t image,
@@ -53,7 +59,7 @@ struct Writing {
     if (boxes::is_rotated(format)) {
       for (int axis = 0; axis < 2; ++axis) {
         row[axis] = unletterbox(image, axis, row[axis]);
-        if (scale) row[2 + axis] /= scale.real<Real>(image);
+        if (scale) row[2 + axis] /= number<Real>(scale(image));
       }
       return;
     }
@@ -64,10 +70,10 @@ struct Writing {
 
   template <class Real>
   [[nodiscard]] CULL_HOST_DEVICE Real unletterbox(int64_t image, int axis, Real corner) const {
-    if (offset) corner -= offset.real<Real>(image, axis);
-    if (scale) corner /= scale.real<Real>(image, axis);
+    if (offset) corner -= number<Real>(offset(image, axis));
+    if (scale) corner /= number<Real>(scale(image, axis));
     if (!clip) return corner;
-    const Real most = clip.real<Real>(image, axis);
+    const Real most = number<Real>(clip(image, axis));
     return corner < 0 ? 0 : corner > most ? most : corner;
   }
 };

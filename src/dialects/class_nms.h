@@ -11,6 +11,7 @@ struct ClassNms {
   // Rows are numbered within a group: an image, or else the whole batch.
   bool by_image = false;
   int64_t rows = 0;  // of a group
+  bool pads = true;  // unused rows are written too
   View selected, selected_scores, counts;
 
   [[nodiscard]] CULL_HOST_DEVICE int64_t groups() const {

@@ -1,7 +1,10 @@
 // Checked problems of TVM's operators on packed rows, and the rules that both back ends share.
 #pragma once
 
+#include <optional>
+
 #include "dialects/dialects.h"
+#include "soft_nms/soft_nms.h"
 
 namespace cull::dialects {
 
@@ -55,6 +58,8 @@ struct TvmFilter : PackedRows {
 struct TvmNms : PackedRows {
   nms::Segments segments;
   int32_t coord_start = 0;
+  // In the soft mode: the kept rows' scores by image and slot, and any cap that is in a tensor.
+  View decayed, soft_max_output;
   View indices;
   View out_indices, out_data, out_boxes, out_scores, out_classes, counts;
 
@@ -63,7 +68,8 @@ struct TvmNms : PackedRows {
     const View& valid_counts = segments.problem.valid_counts;
     const bool passes_all = segments.given_iou_threshold() <= 0;
     const int32_t valid = valid_counts ? valid_counts(image).count(rows) : rows;
-    const int32_t count = passes_all ? valid : kept.counts[image];
+    int32_t count = passes_all ? valid : kept.counts[image];
+    if (decayed) count = lesser(count, soft_cap());
     if (slot == 0) counts.at<int32_t>(image) = count;
     if (slot >= rows) return;
 
@@ -80,12 +86,28 @@ struct TvmNms : PackedRows {
     copy_row(image, row, out_data, slot);
     for (int i = 0; i < 4; ++i) copy_value(data, image, row, coord_start + i, out_boxes, slot, i);
     copy_value(data, image, row, score_index, out_scores, slot, 0);
+    if (decayed && row >= 0) {
+      const auto score = decayed.real<double>(image, slot);
+      if (out_data) out_data(image, slot, score_index).set_real(score);
+      if (out_scores) out_scores(image, slot).set_real(score);
+    }
     if (id_index >= 0 || row < 0)
       return copy_value(data, image, row, id_index, out_classes, slot, 0);
     if (out_classes) out_classes(image, slot).set_real(0.0F);
   }
 
+  // For the soft mode's top_k: flags the row in one slot of `best`, counted over all images.
+  CULL_HOST_DEVICE void mark(const nms::Kept& best, int64_t item, uint8_t* in_top_k) const {
+    const int64_t image = item / best.pitch;
+    if (item % best.pitch < best.counts[image]) in_top_k[image * rows + best.indices[item]] = 1;
+  }
+
  private:
+  [[nodiscard]] CULL_HOST_DEVICE int32_t soft_cap() const {
+    const int32_t cap = soft_max_output ? soft_max_output().count(rows) : 0;
+    return cap > 0 ? cap : rows;
+  }
+
   // The place of `rank` among rising ranks, or -1.
   static CULL_HOST_DEVICE int32_t find_rank(const int32_t* ranks, int32_t count, int32_t rank) {
     if (count == 0 || ranks[count - 1] < rank) return -1;
@@ -102,13 +124,32 @@ struct TvmNms : PackedRows {
   }
 };
 
+// TvmNms, or its soft mode. There, `segments` drop nothing and only list each image's top_k rows.
+struct TvmSuppression : TvmNms {
+  std::optional<soft_nms::Problem> soft;
+
+  [[nodiscard]] bool has_top_k() const { return segments.problem.max_candidates < rows; }
+
+  // The soft problem, writing into a back end's memory. `in_top_k` has a flag for each row.
+  [[nodiscard]] soft_nms::Problem soft_into(const nms::Kept& kept, double* scores,
+                                            uint8_t* in_top_k) const {
+    soft_nms::Problem made = *soft;  // NOLINT(bugprone-unchecked-optional-access)
+    made.boxes.indices = view_of(kept.indices, kept.pitch, 1);
+    made.boxes.counts = view_of(kept.counts, 1);
+    made.boxes.valid_mask = view_of(in_top_k, rows, 1);
+    made.out_scores = view_of(scores, kept.pitch, 1);
+    return made;
+  }
+};
+
 // The back ends take problems with at least one image.
 void run_cpu(const Device& device, const TvmFilter& filter);
-void run_cpu(const Device& device, const TvmNms& problem);
+void run_cpu(const Device& device, const TvmSuppression& problem);
 
 size_t cuda_workspace_size(const Device& device, const TvmFilter& filter);
-size_t cuda_workspace_size(const Device& device, const TvmNms& problem);
+size_t cuda_workspace_size(const Device& device, const TvmSuppression& problem);
 void run_cuda(const Device& device, const TvmFilter& filter, Workspace workspace, void* stream);
-void run_cuda(const Device& device, const TvmNms& problem, Workspace workspace, void* stream);
+void run_cuda(const Device& device, const TvmSuppression& problem, Workspace workspace,
+              void* stream);
 
 }  // namespace cull::dialects

@@ -20,7 +20,8 @@ CULL_HOST_DEVICE Real least_passing_score(const cull_nms_options& options) {
 // The same for scores of this dtype, which have been widened to Real.
 template <class Real>
 CULL_HOST_DEVICE Real least_passing_score(const cull_nms_options& options, Dtype scores) {
-  if (sizeof(Real) == 4 || scores != Dtype::kFloat64) return least_passing_score<float>(options);
+  if (sizeof(Real) == 4 || real_dtype(scores) == Dtype::kFloat32)
+    return least_passing_score<float>(options);
   return least_passing_score<Real>(options);
 }
 

@@ -22,8 +22,8 @@ struct Problem {
   int32_t images = 0;
   int32_t boxes_per_image = 0;
   int32_t max_candidates = 0;  // at most boxes_per_image
-  int32_t max_kept = 0;        // at most max_candidates and slots
-  int64_t slots = 0;           // the length of a row of indices
+  int32_t max_kept = 0;        // at most max_candidates and the length of a row of indices
+  int64_t slots = 0;           // how far a row of indices is padded
   boxes::BoxTensor boxes;
   View scores, classes, valid_counts, valid_mask;
   View indices, counts;

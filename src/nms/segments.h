@@ -110,7 +110,8 @@ inline Problem plain_problem(const Segments& segments, const Settings& settings,
   };
   Problem problem = segments.problem;
   problem.options = settings.options;
-  problem.slots = problem.max_kept = settings.max_kept;
+  problem.max_kept = settings.max_kept;
+  problem.slots = 0;  // nothing reads `kept` past its counts, so a large cap costs no padding
   problem.scores = problem.scores.from(2, segment);
   if (segments.labels_compete) problem.classes = {};
   problem.indices = part_of(kept.indices, kept.pitch);

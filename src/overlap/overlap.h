@@ -21,8 +21,8 @@ struct Problem {
 
   template <class Body>
   void with_rule(const Body& body) const {
-    const Dtype wider = (row_boxes.dtype() == Dtype::kFloat64 ? row_boxes : column_boxes).dtype();
-    boxes::with_measuring_rule(geometry, wider, body);
+    const bool rows_are_wide = real_dtype(row_boxes.dtype()) == Dtype::kFloat64;
+    boxes::with_measuring_rule(geometry, (rows_are_wide ? row_boxes : column_boxes).dtype(), body);
   }
 };
 

@@ -6,29 +6,31 @@
 
 namespace cull::soft_nms {
 
-// What keeping one box multiplies another's score by: from 0 to 1.
+// What keeping one box multiplies another's score by: from 0 to 1, or NaN if it drops the other.
 template <boxes::MeasuringRule Rule>
 class Decay {
  public:
   using Real = typename Rule::Real;
   using Box = typename Rule::Box;
 
-  Decay(const Rule& rule, double threshold, bool gaussian, double sigma)
+  Decay(const Rule& rule, double threshold, bool gaussian, double sigma, double drops_from)
       : rule(rule),
         threshold_(static_cast<Real>(threshold)),
         sigma_(static_cast<Real>(sigma)),
+        drops_from_(static_cast<Real>(drops_from)),
         gaussian_(gaussian) {}
 
   [[nodiscard]] CULL_HOST_CALL_DEVICE_INLINE Real weight(const Box& kept, const Box& other) const {
     const Real overlap = rule.overlap(kept, other);
     if (overlap <= threshold_) return 1;
+    if (overlap >= drops_from_) return NAN;
     return gaussian_ ? exponential(-(overlap * overlap) / sigma_) : 1 - overlap;
   }
 
   Rule rule;
 
  private:
-  Real threshold_, sigma_;
+  Real threshold_, sigma_, drops_from_;
   bool gaussian_;
 };
 
@@ -36,6 +38,7 @@ struct Problem {
   nms::Problem boxes;  // with an IoU threshold of 0 if gaussian, and a score threshold of 0 or more
   bool gaussian = false;
   double sigma = 0;
+  double drops_from = INFINITY;  // an overlap that ends a box at once
   View out_scores;
 
   // Calls body(decay, keys).
@@ -43,7 +46,7 @@ struct Problem {
   void with_rule_and_keys(const Body& body) const {
     boxes::with_measuring_rule(boxes.geometry(), boxes.boxes.dtype(), [&](const auto& rule) {
       with_real(boxes.scores.dtype, [&]<class Score>(Score) {
-        body(Decay(rule, boxes.options.iou_threshold, gaussian, sigma),
+        body(Decay(rule, boxes.options.iou_threshold, gaussian, sigma, drops_from),
              nms::ScoreKeys<Score>(boxes));
       });
     });

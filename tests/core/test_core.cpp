@@ -44,18 +44,20 @@ void every_dtype_is_taken_or_refused(void** /*state*/) {
     const auto is_in = [&](DtypeSet set) { return (set.members & dtype_bits(dtype)) != 0; };
     uint64_t memory = 0;
     const Element element{reinterpret_cast<char*>(&memory), dtype};
-    assert_true(is_refused([&] { return element.real<double>(); }) != is_in(kFloatsFrom8Bits));
+    assert_true(is_refused([&] { return element.real<float>(); }) != is_float(dtype));
+    assert_true(element.real<double>() == 0);
     assert_true(is_refused([&] { return element.integer(); }) != is_in(kMasks));
     assert_true(is_refused([&] { element.set_real(1.0); }) != is_in(kFloats));
     assert_true(is_refused([&] { element.copy_float(element); }) != is_in(kFloats));
     assert_true(is_refused([&] { element.set_integer(1); }) != is_in(kIndices));
-    assert_true(is_refused([&] { with_real(dtype, [](auto) {}); }) != is_in(kFloatsFrom8Bits));
 
     int bytes = 0;
     const auto note_size = [&](auto value) { bytes = sizeof value; };
     const bool listed = dtype == Dtype::kBfloat16 || dtype == Dtype::kInt8;
     assert_true(is_refused([&] { with_type<Bfloat, int8_t>(dtype, note_size); }) != listed);
     assert_int_equal(bytes, listed ? size_of(dtype) : 0);
+    with_real(dtype, note_size);
+    assert_int_equal(bytes, is_float(dtype) && size_of(dtype) < 8 ? 4 : 8);
     with_bits_of(dtype, note_size);
     assert_int_equal(bytes, size_of(dtype));
   }

@@ -18,10 +18,10 @@ typedef struct {
   double *selected, *selected_scores, *counts;
 } Scene;
 
-static void expect_rows(Scene* s) {
+static void expect_rows(Scene* s, double unused) {
   const int64_t groups = s->by_image ? s->images : 1, columns = s->by_image ? 2 : 3;
-  fill(s->selected = held_doubles(groups * s->rows * columns), groups * s->rows * columns, -1);
-  fill(s->selected_scores = held_doubles(groups * s->rows), groups * s->rows, -1);
+  fill(s->selected = held_doubles(groups * s->rows * columns), groups * s->rows * columns, unused);
+  fill(s->selected_scores = held_doubles(groups * s->rows), groups * s->rows, unused);
   s->counts = held_doubles(groups);
   Job job = job_new(1, s->boxes);
   job.options = s->nms;
@@ -82,6 +82,7 @@ static void check_random(const int* size, Random* random) {
   assert_ok(cull_class_nms_options_init(&options, sizeof options));
   assert_ok(cull_nms_options_init(&s.nms, sizeof s.nms));
   options.dialect = below(random, 2);
+  options.skip_padding = below(random, 3) == 0;
   s.nms.box_format = options.box_format = below(random, 2) ? CULL_BOX_XYXY : CULL_BOX_CXCYWH;
   s.corners = random_boxes(&s.nms, s.box_type, s.images, s.boxes, random);
   choose_limits(&s, &options, &t, random);
@@ -107,11 +108,15 @@ static void check_random(const int* size, Random* random) {
             : s.by_image           ? count + (int64_t)s.classes * s.boxes
                                    : shape[0]) +
            below(random, 3);
-  expect_rows(&s);
+  expect_rows(&s, options.skip_padding ? -7 : -1);
 
-  const Tensor* selected = s.by_image ? held(INT32, SHAPE(s.images, s.rows, 2), layout, NULL)
-                                      : held(INT64, SHAPE(s.rows, 3), layout, NULL);
-  const Tensor* scores = held(s.score_type, selected->dl.ndim - 1, selected->shape, layout, NULL);
+  Tensor* selected = s.by_image ? held(INT32, SHAPE(s.images, s.rows, 2), layout, NULL)
+                                : held(INT64, SHAPE(s.rows, 3), layout, NULL);
+  Tensor* scores = held(s.score_type, selected->dl.ndim - 1, selected->shape, layout, NULL);
+  double* before = held_doubles(selected->elements);
+  fill(before, selected->elements, -7);
+  tensor_write(selected, before);
+  tensor_write(scores, before);
   const Tensor* counts =
       held(s.by_image ? INT64 : INT32, SHAPE(s.by_image ? s.images : 1), layout, NULL);
   t.selected = &selected->dl, t.counts = &counts->dl;
@@ -207,10 +212,10 @@ TEST(bad_input) {
                               .scores = &scores->dl,
                               .selected = &selected->dl,
                               .counts = scalar(INT32, 0)};
-  assert_refused(scores->dl.ndim, 2, CULL_INVALID_ARGUMENT, "scores: expected shape [B, C, N]");
+  assert_refused(scores->dl.ndim, 1, CULL_INVALID_ARGUMENT, "scores: expected shape [B, C, N]");
   assert_refused(scores->shape[2], 8, CULL_INVALID_ARGUMENT, "scores: expected shape [2, 3, 9]");
   assert_refused(scores->shape[1], INT32_MAX, CULL_UNSUPPORTED, "under 2^31 lists");
-  assert_refused(scores->dl.dtype, INT8, CULL_INVALID_DTYPE, "scores: expected float8");
+  assert_refused(scores->dl.dtype, BOOL8, CULL_INVALID_DTYPE, "scores: expected float8");
   assert_refused(t.iou_threshold, t.boxes, CULL_INVALID_ARGUMENT, "expected one element");
   assert_refused(t.max_output_per_class, t.boxes, CULL_INVALID_DTYPE, "max_output_per_class");
   assert_refused(selected->shape[0], 23, CULL_INVALID_ARGUMENT, "selected: expected shape [24, 3]");

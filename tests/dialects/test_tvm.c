@@ -241,7 +241,7 @@ TEST(bad_input) {
   for (int i = 0; i < 2; ++i) assert_memory_equal(shapes[i], data->shape, sizeof shapes[i]);
 #define FILTER cull_tvm_filter_run(filter, &f, NULL, 0, stream)
 #define NMS cull_tvm_nms_run(nms, &n, NULL, 0, stream)
-  assert_refused(FILTER, data->dl.ndim, 2, "data: expected shape [B, N, K]");
+  assert_refused(FILTER, data->dl.ndim, 1, "data: expected shape [B, N, K]");
   assert_refused(FILTER, data->shape[2], 1, "score_index: expected 1 column of data");
   assert_refused(FILTER, f.out_indices, wrong, "out_indices: expected shape [2, 9]");
   assert_refused(FILTER, f.out_data, f.data, "overlaps data");

@@ -96,7 +96,7 @@ TEST(bad_shapes) {
 }
 
 TEST(bad_dtypes) {
-  assert_refused(call.boxes->dl.dtype, INT32, CULL_INVALID_DTYPE, "float64, got int32");
+  assert_refused(call.boxes->dl.dtype, BOOL8, CULL_INVALID_DTYPE, "integer type, got bool8");
   assert_refused(call.scores->dl.dtype.lanes, 2, CULL_INVALID_DTYPE, "float32 in 2 lanes");
   assert_refused(call.classes->dl.dtype.code, 77, CULL_INVALID_DTYPE, "type code 77");
   assert_refused(call.valid_counts->dl.dtype, FLOAT32, CULL_INVALID_DTYPE, "valid_counts");

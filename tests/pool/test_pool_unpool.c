@@ -187,6 +187,7 @@ TEST(bad_tensors) {
   assert_refused(call.input->shape[2], 0, CULL_INVALID_ARGUMENT, "an element on spatial axis 0");
   assert_refused(call.input->shape[2], INT64_C(1) << 32, CULL_UNSUPPORTED, "under 2^32");
   call.indices->dl.ndim = 4;
+  call.input->shape[3] = 1;
   assert_refused(call.input->dl.ndim, 4, CULL_INVALID_ARGUMENT,
                  "output_size: expected 1 or more on spatial axis 1");
   close_call();

@@ -2,13 +2,16 @@
 set(maker_sources
   detect/test_detect.c
   dialects/test_class_nms.c
+  dialects/test_onnx_unpool.c
   dialects/test_tvm.c
+  dialects/test_tvm_soft.c
   nms/test_nms_properties.c
   overlap/test_overlap.c
   pool/test_pool_properties.c
   pool/test_pool_unpool.c
   soft_nms/test_soft_nms.c
-  sort/test_sort_properties.c)
+  sort/test_sort_properties.c
+  test_everyday.c)
 set(wrapped_functions
   cull_nms_create
   cull_soft_nms_create
@@ -20,6 +23,7 @@ set(wrapped_functions
   cull_sort_create
   cull_pool_create
   cull_unpool_create
+  cull_onnx_unpool_create
   cull_nms_run
   cull_soft_nms_run
   cull_overlap_run
@@ -31,4 +35,5 @@ set(wrapped_functions
   cull_pool_run
   cull_pool_backward_run
   cull_unpool_run
-  cull_unpool_backward_run)
+  cull_unpool_backward_run
+  cull_onnx_unpool_run)

@@ -64,6 +64,9 @@ cull_status record(const char* name, const void* handle, const void* tensors, co
   extern "C" cull_status __wrap_cull_##name##_create(                                         \
       const cull_context* on, const cull_##name##_options* options, cull_##name** made) {     \
     const cull_status status = __real_cull_##name##_create(on, options, made);                \
+    cull_##name##_options defaults;                                                           \
+    cull_##name##_options_init(&defaults, sizeof defaults);                                   \
+    if (options == nullptr) options = &defaults;                                              \
     const auto* const bytes = reinterpret_cast<const char*>(options);                         \
     if (recordings != nullptr) options_of[*made].assign(bytes, bytes + options->struct_size); \
     return status;                                                                            \

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_HELD = 64 };
+enum { MOST_HELD = 512 };
 static Tensor* tensors[MOST_HELD];
 static double* arrays[MOST_HELD];
 static int tensor_count, array_count;

@@ -53,6 +53,7 @@ static const Option class_nms_options[] = {
   OPTION(class_nms, max_output_per_class, INT64_OPTION),
   OPTION(class_nms, box_format, INT32_OPTION),
   OPTION(class_nms, dialect, INT32_OPTION),
+  OPTION(class_nms, skip_padding, INT64_OPTION),
 };
 OPERATOR(tvm_filter)
 static const Option tvm_filter_options[] = {
@@ -70,6 +71,8 @@ static const Option tvm_nms_options[] = {
   OPTION(tvm_nms, id_index, INT32_OPTION),
   OPTION(tvm_nms, force_suppress, INT32_OPTION),
   OPTION(tvm_nms, invalid_to_bottom, INT32_OPTION),
+  OPTION(tvm_nms, soft_nms_sigma, DOUBLE_OPTION),
+  OPTION(tvm_nms, score_threshold, DOUBLE_OPTION),
 };
 OPERATOR(sort)
 static const Option sort_options[] = {
@@ -98,6 +101,16 @@ static const Option pool_options[] = {
 OPERATOR(unpool)
 static const Option unpool_options[] = {
   OPTION(unpool, output_size, INT64_OPTION),
+};
+OPERATOR(onnx_unpool)
+static const Option onnx_unpool_options[] = {
+  OPTION(onnx_unpool, kernel, INT64_OPTION),
+  OPTION(onnx_unpool, stride, INT64_OPTION),
+  OPTION(onnx_unpool, pad_begin, INT64_OPTION),
+  OPTION(onnx_unpool, pad_end, INT64_OPTION),
+  OPTION(onnx_unpool, output_size, INT64_OPTION),
+  OPTION(onnx_unpool, spatial_axes, INT32_OPTION),
+  OPTION(onnx_unpool, indices_in_output, INT32_OPTION),
 };
 PASS(nms)
 static const Slot nms_slots[] = {
@@ -207,6 +220,12 @@ static const Slot unpool_backward_slots[] = {
   {"indices", .is_output = 0, .is_optional = 1},
   {"grad_input", .is_output = 1, .is_optional = 0},
 };
+PASS(onnx_unpool)
+static const Slot onnx_unpool_slots[] = {
+  {"input", .is_output = 0, .is_optional = 0},
+  {"indices", .is_output = 0, .is_optional = 0},
+  {"output", .is_output = 1, .is_optional = 0},
+};
 const Operator OPERATORS[] = {
   ENTRY(nms, nms, nms_output_shape),
   ENTRY(soft_nms, soft_nms, soft_nms_output_shape),
@@ -220,6 +239,7 @@ const Operator OPERATORS[] = {
   ENTRY(pool_backward, pool, NULL),
   ENTRY(unpool, unpool, unpool_output_shape),
   ENTRY(unpool_backward, unpool, NULL),
+  ENTRY(onnx_unpool, onnx_unpool, onnx_unpool_output_shape),
 };
 static const Constant CONSTANTS[] = {
   {"CULL_VERSION_MAJOR", CULL_VERSION_MAJOR},

@@ -74,6 +74,7 @@ CALLS = {
     "avg_pool": alone(cullkit.avg_pool, 2, ceil_mode=True),
     "unpool": alone(cullkit.max_unpool, (5, 6)),
     "unpool_backward": alone(cullkit.max_unpool_backward),
+    "onnx_unpool": alone(cullkit.onnx.max_unpool, kernel_shape=[2, 2], strides=[2, 2]),
 }
 
 
@@ -156,6 +157,11 @@ def cases() -> list[Case]:
             "unpool_backward unpool_backward - output_size=5,6",
             {"grad_output": planes, "indices": places},
             "grad_input",
+        ),
+        Case(
+            "onnx_unpool onnx_unpool 1,2,6,6 kernel=2,2 stride=2,2",
+            {"input": gradient, "indices": 2 * places + 1},
+            "output",
         ),
     ]
 

@@ -1,15 +1,23 @@
 """Exact, fast post-processing for object detectors, on NumPy, PyTorch, CuPy and JAX arrays.
 
-Results are in the framework and on the device of the first argument, and on a GPU are computed on
-that framework's current stream. Every operator takes `out`, arrays like its results to write into,
-and `workspace`, a vector of `workspace_size` bytes. `cullkit.torch` has forms for autograd and
-`torch.compile`.
+Lists, tables and any other DLPack tensor work too. Results are in the framework and on the device
+of the first argument, and on a GPU are computed on that framework's current stream. Every operator
+takes `out`, arrays like its results to write into, and `workspace`, a vector of `workspace_size`
+bytes. `cullkit.torch` has forms for autograd and `torch.compile`.
 """
 
 from . import onnx, tvm
 from ._call import workspace_size
 from ._detect import Detections, detect
-from ._errors import ArgumentError, ArgumentTypeError, DeviceError, Error, OutOfMemoryError
+from ._errors import (
+    ArgumentError,
+    ArgumentTypeError,
+    DeviceError,
+    Error,
+    InputWarning,
+    OutOfMemoryError,
+)
+from ._frameworks.dlpack_array import DLPackArray
 from ._library import VERSION as __version__
 from ._nms import nms, nms_padded
 from ._overlap import box_overlap
@@ -36,9 +44,11 @@ from ._sort import argsort, sort, topk
 __all__ = [
     "ArgumentError",
     "ArgumentTypeError",
+    "DLPackArray",
     "Detections",
     "DeviceError",
     "Error",
+    "InputWarning",
     "OutOfMemoryError",
     "__version__",
     "adaptive_avg_pool",

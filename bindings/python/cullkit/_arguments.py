@@ -6,11 +6,16 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from . import _raw
-from ._errors import ArgumentError, ArgumentTypeError
+from ._errors import ArgumentError, ArgumentTypeError, warn
 
 
 def flag(value: Any, name: str) -> bool:
-    return bool(value)
+    if isinstance(value, str):
+        warn(f"{name}: expected True or False, got the text {value!r}, which is {bool(value)}")
+    try:
+        return bool(value)
+    except (RuntimeError, ValueError):
+        raise ArgumentTypeError(f"{name}: expected True or False, got {value!r}") from None
 
 
 def number(value: Any, name: str) -> float:

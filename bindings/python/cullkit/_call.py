@@ -1,15 +1,31 @@
 """One run of an operator."""
 
+import ctypes
+import math
 from collections.abc import Callable, Hashable
 from typing import Any
 
 from ._declaration import ON_DEVICE, Declaration
+from ._dlpack import CPU, item_size
 from ._errors import ArgumentError, ArgumentTypeError, Error
-from ._frameworks import BY_TYPE, Array, Framework, Layout, framework_of
+from ._frameworks import (
+    BY_TYPE,
+    Array,
+    DLPack,
+    Framework,
+    Layout,
+    framework_of,
+    inspect,
+    is_array,
+    tolist,
+)
+from ._frameworks.base import Shape, dense_strides
 from ._library import check
 from ._plan import Plan
+from ._values import as_array
 
 _MOST_PLANS = 4096  # the number of boxes may differ from image to image
+_ALIGNMENT = 16  # of each input in a parcel
 _PLANS: dict[Hashable, Plan] = {}
 
 # A workspace that stops a call once the workspace's size is known.
@@ -33,12 +49,14 @@ def workspace_size(function: Callable[..., Any], /, *arguments: Any, **options: 
     raise ArgumentTypeError(f"function: expected one of cullkit's operators, got {function!r}")
 
 
-def _inspect(array: Array, name: str) -> tuple[Layout, int, object]:
-    framework = BY_TYPE.get(type(array)) or framework_of(array, name)
-    try:
-        return framework.inspect(array)
-    except (BufferError, RuntimeError, TypeError, ValueError) as error:
-        raise ArgumentTypeError(f"{name}: cannot read this array: {error}") from error
+def lone_value(array: Any, name: str) -> Any:
+    """The element of an array or list that has just one. Anything else is left to be refused."""
+    if is_array(array) and math.prod(inspect(array, name)[0][0]) != 1:
+        return array
+    value = tolist(array, name)
+    while isinstance(value, list | tuple) and len(value) == 1:
+        value = value[0]
+    return value
 
 
 def _remember(key: Hashable, plan: Plan) -> None:
@@ -51,7 +69,8 @@ class Call:
     """A call of a declared function: give the inputs, set `option_values`, and run."""
 
     __slots__ = (
-        "_addresses", "_declared", "_held", "_inputs", "device", "framework", "option_values",
+        "_addresses", "_declared", "_held", "_in_parcel", "_parcel", "device", "framework",
+        "inputs", "option_values",
     )  # fmt: skip
 
     device: int  # of the first input, which decides where the call runs
@@ -60,23 +79,68 @@ class Call:
 
     def __init__(self, declared: Declaration) -> None:
         self._declared = declared
-        self._inputs: tuple[tuple[str, str, Layout], ...] = ()
+        self.inputs: tuple[tuple[str, str, Layout], ...] = ()  # C's field, the caller's name
         self._addresses: list[int] = []
         self._held: list[object] = []
+        # Values that go to a GPU with the call, and the inputs whose addresses are offsets in them.
+        self._parcel = b""
+        self._in_parcel: tuple[int, ...] = ()
 
-    def give(self, field: str, array: Array, name: str) -> None:
-        """Adds an input. Errors call the input `name`."""
-        layout, address, held = _inspect(array, name)
-        if not self._inputs:
+    def give(self, field: str, array: Array, name: str, floats: bool = False) -> None:
+        """Adds an input. Errors call the input `name`. `floats` is as for `Input`."""
+        if type(array) not in BY_TYPE and not is_array(array):
+            array = as_array(array, name, floats)
+            if self.inputs and self.device != CPU:
+                dtype = array.dtype.newbyteorder("=")
+                strides, data = dense_strides(array.shape, False), array.astype(dtype).tobytes()
+                return self.give_values(field, name, array.shape, strides, dtype.name, data)
+        layout, address, held = inspect(array, name)
+        if not self.inputs:
             _, _, _, self.device, self.framework = layout
-        self._inputs += ((field, name, layout),)
+        self.inputs += ((field, name, layout),)
         self._addresses.append(address)
         self._held.append(held)
 
-    def read_on_device(self, field: str, array: Array, name: str) -> Any:
+    def give_values(
+        self, field: str, name: str, shape: Shape, strides: Shape, dtype: str, data: bytes
+    ) -> None:
+        """Adds an input after the first, from bytes on the host. Strides count elements.
+
+        A GPU gets them anew in each call. A copy that was kept for later calls would need a wait
+        between streams, and could never be freed once a graph had captured its address.
+        """
+        if self.framework.strides_in_bytes:
+            size = item_size(dtype)
+            strides = tuple([stride * size for stride in strides])
+        if self.device == CPU:
+            self._held.append(data)
+            self._addresses.append(ctypes.cast(data, ctypes.c_void_p).value or 0)  # type: ignore[arg-type]
+        else:
+            self._in_parcel += (len(self._addresses),)
+            self._addresses.append(len(self._parcel))
+            self._parcel += data + bytes(-len(data) % _ALIGNMENT)
+        self.inputs += ((field, name, (shape, strides, dtype, self.device, self.framework)),)
+
+    def restate_last(self, field: str, shape: Shape, strides: Shape) -> None:
+        """Gives the last input another field, or another view of the same memory."""
+        _, name, (_, _, dtype, device, framework) = self.inputs[-1]
+        layout = shape, strides, dtype, device, framework
+        self.inputs = (*self.inputs[:-1], (field, name, layout))
+
+    @property
+    def first_shape(self) -> Shape:
+        return self.inputs[0][2][0]
+
+    def shape_of(self, field: str) -> Shape | None:
+        for own, _, layout in self.inputs:
+            if own == field:
+                return layout[0]
+        return None
+
+    def read_on_device(self, field: str, array: Any, name: str) -> Any:
         """For `Option.if_array`. An array on the call's device becomes an input."""
-        if _inspect(array, name)[0][3] != self.device:
-            return array.item() if array.shape in ((), (1,)) else array
+        if not is_array(array) or inspect(array, name)[0][3] != self.device:
+            return lone_value(array, name)
         self.give(field, array, name)
         return ON_DEVICE
 
@@ -85,11 +149,8 @@ class Call:
         declared, framework, addresses = self._declared, self.framework, self._addresses
         stream, state = framework.place(self.device)
         results, layouts = ([], None) if out is None else self._take_outputs(out)
-        try:
-            token = declared.token(*self.option_values)
-        except TypeError:
-            token = declared.token_of_lists(self.option_values)
-        key = token, state, self._inputs, layouts
+        token = declared.key(self.option_values)
+        key = token, state, self.inputs, layouts
         plan = _PLANS.get(key)
         if plan is None:
             plan = self._plan(layouts)
@@ -102,6 +163,8 @@ class Call:
         elif plan.allocate_workspace:
             workspace = plan.allocate_workspace()  # its memory is reused only in stream order
             scratch = framework.address(workspace)
+        if self._parcel:
+            self._send_parcel(plan, stream)
         for allocate in plan.allocators:
             result = allocate()
             results.append(result)
@@ -129,37 +192,47 @@ class Call:
                 raise
         if trims:
             length = count.collect(stream)
-            results[0] = (
-                framework.shorten(results[0], length) if out is None else results[0][:length]
-            )
+            if out is None:
+                results[0] = plan.trim(results[0], length, stream)
+            else:
+                results[0] = framework_of(results[0], "out").first_rows(results[0], length)
         if not framework.has_streams:
             operator.context.wait(stream)
             results = list(map(framework.deliver, results))
         return results[0] if len(results) == 1 else tuple(results)
 
     def _plan(self, out: tuple[Layout, ...] | None) -> Plan:
-        plan = Plan(self._declared, self.option_values, self._inputs)
+        plan = Plan(self._declared, self.option_values, self.inputs, out)
         try:
-            plan.complete(self._declared.planner(plan), out)
+            plan.complete(self._declared.planner(plan), len(self._parcel))
         except Error as error:
             self._use_callers_names(error)
             raise
         return plan
 
+    def _send_parcel(self, plan: Plan, stream: int) -> None:
+        memory = plan.allocate_parcel()
+        self._held.append(memory)
+        start = self.framework.address(memory)
+        plan.operator.context.write(start, self._parcel, stream)
+        for number in self._in_parcel:
+            self._addresses[number] += start
+
     def _use_callers_names(self, error: Error) -> None:
         """The library's messages start with the name of a C field."""
         field, _, rest = str(error).partition(":")
-        names = {field: name for field, name, _ in self._inputs}
+        names = {option.field: name for name, option in self._declared.options.items()}
+        names |= {field: name for field, name, _ in self.inputs}
         if field in names:
             error.args = (f"{names[field]}:{rest}",)
 
     def _take_writable(self, array: Array, name: str) -> tuple[Layout, int]:
-        layout, address, held = _inspect(array, name)
-        if layout[4] is not self.framework:
-            raise ArgumentTypeError(f"{name}: expected the framework of {self._inputs[0][1]}")
-        obstacle = self.framework.prepare_to_write(array)
-        if obstacle or held is not array:
-            obstacle = obstacle or "it is unaligned, byte-swapped or lazily negated"
+        layout, address, held = inspect(array, name)
+        self._held.append(held)
+        takes_any = isinstance(self.framework, DLPack) and self.device == CPU
+        if layout[4] is not self.framework and not takes_any:
+            raise ArgumentTypeError(f"{name}: expected the framework of {self.inputs[0][1]}")
+        if obstacle := layout[4].prepare_to_write(array):
             raise ArgumentError(f"{name}: cannot write to this array: {obstacle}")
         return layout, address
 
@@ -172,14 +245,12 @@ class Call:
     def _take_workspace(self, workspace: Array, size: int) -> int:
         if workspace is _QUERY:
             raise _Measured(size)
-        (shape, strides, _, device, framework), address = self._take_writable(
-            workspace, "workspace"
-        )
-        step = workspace.itemsize if framework.strides_in_bytes else 1
+        layout, address = self._take_writable(workspace, "workspace")
+        shape, strides, dtype, device, framework = layout
+        item = item_size(dtype) if isinstance(dtype, str) else dtype.itemsize
+        step = item if framework.strides_in_bytes else 1
         if len(shape) != 1 or (shape[0] > 1 and strides[0] != step) or device != self.device:
             raise ArgumentError("workspace: expected a contiguous vector on the inputs' device")
-        if workspace.nbytes < size:
-            raise ArgumentError(
-                f"workspace: expected at least {size} bytes, got {workspace.nbytes}"
-            )
+        if shape[0] * item < size:
+            raise ArgumentError(f"workspace: expected at least {size} bytes, got {shape[0] * item}")
         return address

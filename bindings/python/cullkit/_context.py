@@ -56,6 +56,18 @@ class Context:
     def wait(self, stream: int) -> None:
         check(lib.cull_stream_wait(self.handle, stream))
 
+    def copy(self, target: int, source: int, size: int, stream: int) -> None:
+        check(lib.cull_buffer_copy(self.handle, target, source, size, stream))
+
+    def write(self, target: int, source: bytes, stream: int) -> None:
+        """Never waits, and a captured graph keeps the bytes."""
+        check(lib.cull_buffer_write(self.handle, target, source, len(source), stream))
+
+    def create_tensor(self, like: _dlpack.Tensor) -> _dlpack.ManagedTensor:
+        made = ctypes.POINTER(_dlpack.ManagedTensor)()
+        check(lib.cull_tensor_create(self.handle, ctypes.byref(like), ctypes.byref(made)))
+        return made.contents
+
     def take_count(self) -> HostCount:
         """Counts are reused, as freeing a count would wait for the whole GPU."""
         try:

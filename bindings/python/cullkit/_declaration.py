@@ -17,8 +17,15 @@ if TYPE_CHECKING:
 Arguments = Mapping[str, Any]  # by parameter
 Fields = dict[str, Any]  # of a C struct of options
 
+
+class _OnDevice:
+    pass
+
+
 # Stands for an option's value when the device reads that value from an array.
-ON_DEVICE = object()
+ON_DEVICE = _OnDevice()
+
+_CONSTANTS = (type(None), _OnDevice, int, float, str, bytes, type)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -29,6 +36,8 @@ class Input:
     """By default the parameter's name."""
     optional: bool = False
     """None leaves the field NULL."""
+    floats: bool = False
+    """C takes only floats, so a list's integers become float64."""
     give: Callable[..., None] | None = None
     """Prepares the array or picks the field, and calls `Call.give`. Takes any of `call`, `field`,
     `array` (this argument), `name` and the function's other arguments, by those names."""
@@ -45,21 +54,28 @@ class Option:
     convert: Callable[[str, Arguments, Sequence[int]], Fields] | None = None
     """convert(name, all options, the first input's shape) gives any number of C fields."""
     if_array: Callable[..., Any] | None = None
-    """Gives the value to read in place of an array. Takes what `Input.give` takes."""
+    """Gives the value to read in place of an array or a list. Takes what `Input.give` takes."""
 
 
 def _frozen(value: Any) -> Hashable:
+    """A key that tells 2 from 2.0. Refuses a value that could read differently next time."""
+    kind: Any = type(value)
     if isinstance(value, (list, tuple)):
         return tuple(map(_frozen, value))
-    if is_array(value):
-        raise TypeError("an array may hold another value next time")
-    frozen: Hashable = value
-    return frozen
+    is_library_scalar = kind.__module__.partition(".")[0] in ("numpy", "torch")  # or a dtype
+    if isinstance(value, _CONSTANTS) or (is_library_scalar and not is_array(value)):
+        return kind, value
+    raise TypeError("the value may change")
 
 
-def _new_token(*values: Any) -> object:
-    _frozen(values)  # a tensor is hashable, but must be refused
-    return object()
+class _Token:
+    """Stands for one combination of option values. Tuples in it hold only plain integers."""
+
+    def __init__(self, *values: Any) -> None:
+        _frozen(values)
+        self.tuples = [place for place, value in enumerate(values) if isinstance(value, tuple)]
+        if any(type(entry) is not int for place in self.tuples for entry in values[place]):
+            raise TypeError("the cache would take this tuple for one of plain integers")
 
 
 class Declaration:
@@ -69,15 +85,25 @@ class Declaration:
         self, options: dict[str, Option], planner: Callable[["Plan"], "Outputs"], trims: bool
     ) -> None:
         self.options, self.planner, self.trims = options, planner, trims
-        # One object for each combination of values. Types count, as an integer option refuses 3.0.
-        self.token = functools.lru_cache(maxsize=4096, typed=True)(_new_token)
+        self._token = functools.lru_cache(maxsize=4096, typed=True)(_Token)
 
-    def token_of_lists(self, values: Sequence[Any]) -> object | None:
-        """For values that `token` refuses. None means that their plan must not be reused."""
+    def key(self, values: Sequence[Any]) -> Hashable:
+        """Equal only for values that are read alike. None means that a plan must not be reused."""
         try:
-            return self.token(*map(_frozen, values))
+            token = self._token(*values)
+            for place in token.tuples:  # the cache sees no types inside a tuple
+                for entry in values[place]:
+                    if type(entry) is not int:
+                        raise TypeError
+            return token
+        except TypeError:
+            pass
+        try:
+            key = self, _frozen(values)
+            hash(key)
         except TypeError:
             return None
+        return key
 
     def fields(self, options: Arguments, shape: Sequence[int]) -> Fields:
         fields: Fields = {}

@@ -2,17 +2,17 @@
 
 # mypy: disable-error-code="empty-body"
 import dataclasses
-import functools
-from collections.abc import Iterable, Sequence
 from typing import Annotated, Any
 
 from . import _raw
-from ._arguments import integer, number, one_of, or_default
+from ._arguments import integer, one_of, or_default
 from ._call import Call
-from ._declaration import Arguments, Input, Option
+from ._class_filter import give_class_filter
+from ._declaration import Input, Option
 from ._entry import planned_by
-from ._errors import ArgumentError, ArgumentTypeError
-from ._frameworks import Array, Framework, framework_of, is_array
+from ._errors import warn
+from ._frameworks import Array
+from ._head import DEFAULT_LAYOUT, Head, box_columns
 from ._parameters import (
     BoxFormat,
     Flag,
@@ -25,6 +25,7 @@ from ._parameters import (
     ScoreThreshold,
     SlotLimit,
 )
+from ._per_image import give_per_image
 from ._plan import Outputs, Plan
 
 _LAYOUTS = {"channels_first": _raw.CULL_CHANNELS_FIRST, "channels_last": _raw.CULL_CHANNELS_LAST}
@@ -52,22 +53,12 @@ def arrays_of(found: Detections) -> list[Array]:
     return [array for array in vars(found).values() if array is not None]
 
 
-def box_columns(box_format: str) -> int:
-    return 5 if box_format == "cxcywhr" else 4
-
-
-def classes_and_extras(shape: Sequence[int], has_boxes: bool, options: Arguments) -> int:
-    """The number of a head's channels that are neither box nor objectness."""
-    channels = shape[2 if options["layout"] == "channels_last" else 1]
-    if not has_boxes:
-        return channels
-    return channels - box_columns(options["box_format"]) - (1 if options["has_objectness"] else 0)
-
-
 def _plan(plan: Plan) -> Outputs:
     images, slots = plan.open("detect")
     shape = images, max(slots, plan.fields["max_detections"])
     options, has_boxes = plan.options, plan.has("head")
+    head = Head(plan.shape, None if has_boxes else plan.shape_of("boxes"), options)
+    head.warn_if_misread()
     real = plan.real_type("head" if has_boxes else "scores")
     box_real = real if has_boxes else plan.real_type("boxes")
     whole = plan.index_type()
@@ -79,9 +70,7 @@ def _plan(plan: Plan) -> Outputs:
         "counts": ((images,), plan.framework.dtype("int32")),
     }
     if options["return_extras"]:
-        channels = classes_and_extras(plan.shape, has_boxes, options)
-        extra = 0 if options["num_classes"] is None else channels - plan.fields["num_classes"]
-        outputs["out_extras"] = (*shape, extra), real
+        outputs["out_extras"] = (*shape, head.extras), real
     return outputs
 
 
@@ -90,89 +79,17 @@ def _run(call: Call, out: Any, workspace: Array) -> Detections:
 
 
 def _give_head(call: Call, head: Array, boxes: Array | None) -> None:
-    call.give("head" if boxes is None else "scores", head, "head")
+    call.give("head" if boxes is None else "scores", head, "head", True)
 
 
-@functools.cache  # for good: a captured graph may hold a mask's address
-def _mask(framework: Framework, device: int, wanted: frozenset[int], classes: int) -> Array:
-    if not all(0 <= label < classes for label in wanted):
-        raise ArgumentError(f"class_filter: expected ids under {classes}, got {sorted(wanted)}")
-    flags = [label in wanted for label in range(classes)]
-    return framework.from_values(device, flags, framework.dtype("uint8"))
+def _background_class(value: Any, name: str) -> int:
+    label = integer(value, name)
+    if label == -1:
+        warn(f"{name}: -1 means no background, and not the last class. Give None, or its number")
+    return label
 
 
-def wanted_classes(given: Any) -> list[int]:
-    """Takes ids, or a flag for each class. Waits for an array on a GPU."""
-    values = given.tolist() if is_array(given) else given
-    if not isinstance(values, Iterable):
-        raise ArgumentTypeError(
-            f"class_filter: expected a list of ids or a bool mask, got {given!r}"
-        )
-    labels = [label.item() if hasattr(label, "item") else label for label in values]
-    if all(isinstance(label, bool) for label in labels):
-        return [number for number, flag in enumerate(labels) if flag]
-    return [integer(label, "class_filter") for label in labels]
-
-
-def _class_mask(call: Call, given: Any, classes: int) -> Array:
-    if is_array(given):
-        framework = framework_of(given, "class_filter")
-        if framework is call.framework and given.dtype == framework.dtype("bool"):
-            return given
-    return _mask(call.framework, call.device, frozenset(wanted_classes(given)), classes)
-
-
-def _give_class_filter(
-    call: Call,
-    class_filter: Any,
-    head: Array,
-    boxes: Array | None,
-    num_classes: int | None,
-    layout: str,
-    box_format: str,
-    has_objectness: bool,
-) -> None:
-    if head.ndim != 3:
-        return  # the library refuses the head
-    if num_classes is None:
-        options = {"layout": layout, "box_format": box_format, "has_objectness": has_objectness}
-        num_classes = classes_and_extras(head.shape, boxes is None, options)
-    mask = _class_mask(call, class_filter, integer(num_classes, "num_classes"))
-    call.give("class_filter", mask, "class_filter")
-
-
-def _plain_floats(given: Any, name: str) -> Any:
-    """NumPy would take None for NaN."""
-    if isinstance(given, list | tuple):
-        return [_plain_floats(value, name) for value in given]
-    return given.tolist() if is_array(given) else number(given, name)
-
-
-def _per_image(call: Call, like: Array, given: Any, name: str) -> Array:
-    """What a flat sequence means must not depend on its length, as a batch may hold two images."""
-    each_image = name == "scale" and not isinstance(given, tuple)
-    try:
-        values = given
-        if not is_array(given):
-            values = call.framework.from_values(
-                call.device, _plain_floats(given, name), call.framework.dtype("float64")
-            )
-        for_both = values.ndim == 0 or (each_image and values.ndim == 1)
-        shape = (len(like),) if for_both else (len(like), 2)
-        if values.shape == shape:
-            return values
-        return framework_of(values, name).module.broadcast_to(values, shape)
-    except (RuntimeError, TypeError, ValueError):
-        flat = "one for each image, a tuple (x, y)" if name == "scale" else "(x, y)"
-        expected = f"a number, {flat}, or a pair for each image"
-        raise ArgumentError(f"{name}: expected {expected}, got {given!r}") from None
-
-
-def _give_per_image(call: Call, name: str, array: Any, head: Array) -> None:
-    call.give(name, _per_image(call, head, array, name), name)
-
-
-_PerImage = Annotated[Any, Input(optional=True, give=_give_per_image)]
+_PerImage = Annotated[Any, Input(optional=True, give=give_per_image)]
 
 
 @planned_by(_plan, run=_run)
@@ -187,14 +104,14 @@ def detect(
     max_candidates: Limit = None,
     max_detections: SlotLimit = 300,
     boxes: OptionalArray = None,
-    layout: Annotated[str, Option(one_of(_LAYOUTS))] = "channels_first",
+    layout: Annotated[str, Option(one_of(_LAYOUTS))] = DEFAULT_LAYOUT,
     box_format: BoxFormat = "cxcywh",
     metric: Metric = "iou",
     angle_after_box: Flag = False,
     has_objectness: Flag = False,
     sigmoid: Flag = False,
-    background_class: Annotated[int | None, Option(or_default(integer))] = None,
-    class_filter: Annotated[Any, Input(optional=True, give=_give_class_filter)] = None,
+    background_class: Annotated[int | None, Option(or_default(_background_class))] = None,
+    class_filter: Annotated[Any, Input(optional=True, give=give_class_filter)] = None,
     scale: _PerImage = None,
     offset: _PerImage = None,
     clip: _PerImage = None,
@@ -210,7 +127,8 @@ def detect(
     A score is objectness times class, after any sigmoid. Ties go to the lower box, then class.
 
     Args:
-        head: [B, 4 + C + extra, N] floats. With `boxes`, the class scores alone.
+        head: [B, 4 + C + extra, N] floats. With `boxes`, the class scores alone. A head without B
+            is a batch of one.
         num_classes: C. By default every channel after the box and objectness is a class.
         score_threshold: Only higher scores take part.
         iou_threshold: A box is dropped when a better box of its class overlaps it by more.
@@ -227,11 +145,11 @@ def detect(
         sigmoid: Classes and objectness are logits.
         background_class: Is removed before a box's best class is chosen.
         class_filter: Integer ids or a [C] bool mask: the classes to keep, once each box's best
-            class is chosen.
+            class is chosen. Ids in an array on a GPU are read back, which waits.
         scale: With offset and clip, undoes letterboxing: a corner becomes (corner - offset) /
             scale, clamped from 0 to clip. Each is a number, (x, y), or [B, 2]; but a flat list
-            or array of scales has one for each image. Python numbers are copied at every call.
-            Rotated boxes take no pair of scales, and no clip.
+            or array of scales has one for each image. Rotated boxes take no pair of scales, and
+            no clip.
         return_extras: Also gathers the kept boxes' extra channels.
         iou_inclusive: An overlap equal to the threshold drops too.
         score_inclusive: A score equal to the threshold passes too.

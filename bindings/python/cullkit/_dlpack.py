@@ -10,9 +10,11 @@ from . import _raw
 
 CPU = -1  # the CPU's device number; any other device number is a GPU's
 
-ON_CPU, ON_CUDA, ON_CUDA_HOST = 1, 2, 3
+ON_CPU, ON_CUDA, ON_CUDA_HOST, ON_CUDA_MANAGED = 1, 2, 3, 13
+READ_ONLY, COPIED = 1, 2  # flags of a VersionedTensor
 
 _CODES = {"int": 0, "uint": 1, "float": 2, "bfloat": 4, "complex": 5}
+INTEGER_CODES = _CODES["int"], _CODES["uint"]
 _OTHER_TYPES = {
     "bool": (_raw.CULL_DL_BOOL, 8),
     "float8_e4m3fn": (_raw.CULL_DL_FLOAT8_E4M3FN, 8),
@@ -45,6 +47,27 @@ class ManagedTensor(ctypes.Structure):
     )
 
 
+class VersionedTensor(ctypes.Structure):
+    _fields_ = (
+        ("major", ctypes.c_uint32),
+        ("minor", ctypes.c_uint32),
+        ("manager", ctypes.c_void_p),
+        ("deleter", ctypes.c_void_p),
+        ("flags", ctypes.c_uint64),
+        ("tensor", Tensor),
+    )
+
+
+def dtype_name(tensor: Tensor) -> str:
+    names = {own: name for name, own in _OTHER_TYPES.items()}
+    names |= {(code, tensor.bits): f"{kind}{tensor.bits}" for kind, code in _CODES.items()}
+    if tensor.lanes != 1 or (tensor.code, tensor.bits) not in names:
+        raise TypeError(
+            f"its DLPack type has code {tensor.code}, {tensor.bits} bits and {tensor.lanes} lanes"
+        )
+    return names[tensor.code, tensor.bits]
+
+
 @functools.cache
 def code_and_bits(dtype: Any) -> tuple[int, int]:
     """Every framework names its dtypes alike."""
@@ -55,6 +78,10 @@ def code_and_bits(dtype: Any) -> tuple[int, int]:
     if parts is None:
         raise TypeError(f"DLPack has no {name} that cullkit knows")
     return _CODES[parts[1]], int(parts[2])
+
+
+def item_size(dtype: Any) -> int:
+    return code_and_bits(dtype)[1] // 8
 
 
 def describe(
@@ -76,6 +103,7 @@ def describe(
 # A capsule of this name points at a ManagedTensor that nobody has taken. The prototypes are
 # private, as other packages alter the prototypes in ctypes.pythonapi.
 CAPSULE_NAME = b"dltensor"
+VERSIONED_CAPSULE_NAME = b"dltensor_versioned"
 capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )

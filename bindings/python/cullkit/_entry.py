@@ -3,8 +3,8 @@
 For `box_overlap` the body is, in effect:
 
     call = Call(declaration)
-    call.give("boxes", boxes, "boxes")
-    call.give("others", others, "others")
+    call.give("boxes", boxes, "boxes", False)
+    call.give("others", others, "others", False)
     call.option_values = (box_format, metric)
     return call.run(out, workspace)
 """
@@ -17,11 +17,12 @@ from typing import Any, TypeVar
 
 from ._call import Call
 from ._declaration import DECLARATIONS, Declaration, Input, Option
-from ._frameworks import is_array
 from ._plan import Outputs, Plan
 from ._source import Source
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+
+_PLAIN = (int, float, type(None))
 
 
 def _take_roles(function: Callable[..., Any]) -> dict[str, Input | Option]:
@@ -39,11 +40,13 @@ def _giving_arrays(source: Source, roles: dict[str, Input | Option]) -> Iterator
     for name, role in roles.items():
         given = {"field": repr(role.field or name), "array": name, "name": repr(name)}
         if isinstance(role, Input):
-            give = source.call_of(role.give or Call.give, self="call", **given)
+            give = source.call_of(
+                role.give or Call.give, self="call", floats=repr(role.floats), **given
+            )
             yield f"if {name} is not None: {give}" if role.optional else give
         elif role.if_array:
             seen = source.call_of(role.if_array, self="call", **given)
-            yield f"if {source.name_of(is_array)}({name}): {name} = {seen}"
+            yield f"if type({name}) not in {source.name_of(_PLAIN)}: {name} = {seen}"
 
 
 def planned_by(
@@ -71,6 +74,7 @@ def planned_by(
         function = source.function(
             declared.__name__, [*signature.parameters.values()], signature.return_annotation, body
         )
+        function.__kwdefaults__ = declared.__kwdefaults__  # which need not be plain literals
         DECLARATIONS[function] = declaration
         return functools.update_wrapper(function, declared)
 

@@ -1,4 +1,10 @@
-"""The exceptions."""
+"""The exceptions, and the warning."""
+
+import os
+import sys
+import warnings
+
+_FOLDER = os.path.dirname(__file__) + os.sep
 
 
 class Error(Exception):
@@ -19,3 +25,15 @@ class OutOfMemoryError(Error, MemoryError):
 
 class DeviceError(Error, RuntimeError):
     """There is no usable GPU, or CUDA failed."""
+
+
+class InputWarning(UserWarning):
+    """The arguments are valid, but probably not what was meant."""
+
+
+def warn(message: str) -> None:
+    """Points at the line that called the package."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_code.co_filename.startswith((_FOLDER, "<cullkit ")):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, InputWarning, stacklevel=level)

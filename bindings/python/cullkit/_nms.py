@@ -1,6 +1,7 @@
 """Non-maximum suppression."""
 
 # mypy: disable-error-code="empty-body"
+import math
 from collections.abc import Sequence
 from typing import Annotated, Any
 
@@ -9,7 +10,7 @@ from ._call import Call
 from ._declaration import Arguments, Fields, Input, Option
 from ._entry import planned_by
 from ._errors import ArgumentError
-from ._frameworks import Array, shape_of
+from ._frameworks import Array
 from ._parameters import (
     BoxFormat,
     Flag,
@@ -26,10 +27,21 @@ from ._parameters import (
 from ._plan import Outputs, Plan
 
 
-def _give_valid(call: Call, valid: Array, scores: Array) -> None:
-    shape = shape_of(valid, "valid")
-    is_mask = len(shape) == scores.ndim and (shape != (1,) or scores.shape == shape)
-    call.give("valid_mask" if is_mask else "valid_counts", valid, "valid")
+def _per_box(shape: Sequence[int]) -> tuple[int, ...]:
+    """The shape of the scores of boxes of any shape that C takes."""
+    return tuple(shape[:2] if len(shape) == 4 else shape[:-1] or shape)
+
+
+def _give_valid(call: Call, valid: Array) -> None:
+    """A mask has an entry for each box, and counts have one for each image."""
+    call.give("valid_mask", valid, "valid")
+    shape, strides, *_ = call.inputs[-1][2]
+    per_box = _per_box(call.first_shape)
+    size, has_box_axis = math.prod(shape), len(shape) >= len(per_box)
+    fits_mask, fits_counts = size == math.prod(per_box), size == math.prod(per_box[:-1])
+    # A shape that fits both or neither is told by its number of axes.
+    if fits_counts if fits_mask != fits_counts else not has_box_axis:
+        call.restate_last("valid_counts", shape, strides)
 
 
 def _at_most_every_box(name: str, options: Arguments, shape: Sequence[int]) -> Fields:
@@ -54,14 +66,14 @@ def open_padded(plan: Plan, name: str) -> Outputs:
 def _plan_padded(plan: Plan) -> Outputs:
     outputs = open_padded(plan, "nms")
     if plan.options["return_suppressors"]:
-        outputs["suppressors"] = tuple(plan.shape[:-1]), outputs["indices"][1]
+        outputs["suppressors"] = _per_box(plan.shape), outputs["indices"][1]
     return outputs
 
 
 def _plan_trimmed(plan: Plan) -> Outputs:
     shape = plan.shape
-    if len(shape) != 2:
-        hint = "; nms_padded takes a batch" if len(shape) == 3 else ""
+    if len(shape) != 2 and tuple(shape) != (0,):
+        hint = "; nms_padded takes a batch" if len(shape) > 2 else ""
         raise ArgumentError(f"boxes: expected shape [N, K], got {list(shape)}{hint}")
     outputs = _plan_padded(plan)
     del outputs["counts"]
@@ -93,8 +105,8 @@ def nms(
     a kept box of its class overlaps it by more than `iou_threshold`.
 
     Args:
-        boxes: [N, K] floats.
-        scores: [N] floats. A NaN score is never selected.
+        boxes: [N, K]. Integers, here and as scores, are computed in float64.
+        scores: [N]. A NaN score is never selected.
         iou_threshold: From 0 to 1.
         classes: [N] integer or float ids. Boxes of different classes never drop each other.
         score_threshold: Only boxes with a higher score take part.
@@ -141,8 +153,8 @@ def nms_padded(
     """`nms` of every image in a batch. Never waits, so a CUDA graph can capture the call.
 
     Args:
-        boxes: [B, N, K] floats. For one image, leave B out of every argument and result.
-        scores: [B, N] floats.
+        boxes: [B, N, K]. For one image, leave B out of every argument and result.
+        scores: [B, N].
         valid: Either [B] integers, how many leading boxes of each image take part, or a [B, N]
             mask of the boxes that take part.
         classes: [B, N] ids. The remaining arguments are as for `nms`, and apply to each image.

@@ -25,10 +25,10 @@ def box_overlap(
     """The overlap of every pair, by the rules of `nms`. Never waits for a GPU.
 
     Args:
-        boxes: [N, K] or [B, N, K] floats, in a `box_format` of `nms`.
+        boxes: [N, K] or [B, N, K], in a `box_format` of `nms`.
         others: [M, K] or [B, M, K].
         metric: "iou", "ios" or "diou".
 
     Returns:
-        [N, M] or [B, N, M]: float64 if either input is, and otherwise float32.
+        [N, M] or [B, N, M]: float64 if either input is that or of integers, and otherwise float32.
     """

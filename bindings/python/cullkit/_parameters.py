@@ -27,6 +27,7 @@ def _score_threshold(name: str, options: Arguments, shape: Sequence[int]) -> Fie
 
 # Parameters that go to the C field of the parameter's name.
 InputArray = Annotated[Array, Input()]
+FloatArray = Annotated[Array, Input(floats=True)]
 OptionalArray = Annotated[Array | None, Input(optional=True)]
 Flag = Annotated[bool, Option(flag)]
 Number = Annotated[float, Option(number)]
@@ -39,6 +40,7 @@ ScoreThreshold = Annotated[float | None, Option(convert=_score_threshold)]
 
 # An array for the C field `input`.
 MainInput = Annotated[Array, Input("input")]
+Planes = Annotated[Array, Input("input", floats=True)]
 
 # Options that choose the outputs, and set no C field.
 OutputFlag = Annotated[bool, Option()]

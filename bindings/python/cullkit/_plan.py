@@ -5,6 +5,7 @@ out once, and a run has only to allocate, and to fill in addresses.
 """
 
 import ctypes
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -16,6 +17,9 @@ from ._operator import Operator, operator_with
 
 # Each output's field, shape and dtype, in the order of the results.
 Outputs = dict[str, tuple[tuple[int, ...], Any]]
+
+# A trimmed result holds at most twice its size and this much more: less is not worth a copy.
+_SPARE_BYTES = 8192
 
 
 def _describe(name: str, layout: Layout) -> _dlpack.Tensor:
@@ -49,9 +53,10 @@ class Plan:
         declared: Declaration,
         option_values: Sequence[Any],
         inputs: Sequence[tuple[str, str, Layout]],
+        out: Sequence[Layout] | None,
     ) -> None:
         """Each input is a C field, the caller's name for the array, and a layout."""
-        self._declared = declared
+        self._declared, self.out = declared, out
         self.options = dict(zip(declared.options, option_values, strict=True))
         _, first_name, first_layout = inputs[0]
         self._layouts = {field: layout for field, _, layout in inputs}
@@ -71,7 +76,8 @@ class Plan:
 
     def real_type(self, *fields: str) -> Any:
         """The float type that the named inputs are computed in."""
-        wide = any(self._tensors[field].bits == 64 for field in fields)
+        tensors = [self._tensors[field] for field in fields]
+        wide = any(each.bits == 64 or each.code in _dlpack.INTEGER_CODES for each in tensors)
         return self.framework.dtype("float64" if wide else "float32")
 
     def index_type(self, names: tuple[str, ...] = ("int64", "int32")) -> Any:
@@ -99,8 +105,10 @@ class Plan:
         self.fields = self._declared.fields(self.options, self.shape) | undeclared
         self.operator = operator_with(name, self._device, True, **self.fields)
 
-    def complete(self, outputs: Outputs, out: Sequence[Layout] | None) -> None:
+    def complete(self, outputs: Outputs, parcel_size: int) -> None:
         """Refuses sizes past the limits, before anything is allocated."""
+        out = self.out
+        self._first_output = next(iter(outputs.values()))
         self.allocators: list[Callable[[], Array]] = []
         if out is None:
             for field, (shape, dtype) in outputs.items():
@@ -122,10 +130,20 @@ class Plan:
         self.workspace_size = size = self.operator.workspace_size(frame.struct)
         self.allocate_workspace = None  # None has the library lend a workspace
         if size and self.framework.has_streams:
-            byte = self.framework.dtype("uint8")
-            self.allocate_workspace = self.framework.allocator(self._device, (size,), byte, False)[
-                0
-            ]
+            self.allocate_workspace = self.framework.scratch_allocator(self._device, size)
+        if parcel_size:
+            self.allocate_parcel = self.framework.scratch_allocator(self._device, parcel_size)
+
+    def trim(self, result: Array, length: int, stream: int) -> Array:
+        """Cuts the first result to `length` rows, in memory of about their own size."""
+        (rows, *row), dtype = self._first_output
+        framework, row_size = self.framework, math.prod(row) * _dlpack.item_size(dtype)
+        if (rows - 2 * length) * row_size <= _SPARE_BYTES:
+            return framework.shorten(result, length)
+        own = framework.allocator(self._device, (length, *row), dtype, False)[0]()
+        addresses = framework.address(own), framework.address(result)
+        self.operator.context.copy(*addresses, length * row_size, stream)
+        return own
 
     def another_frame(self) -> Frame:
         copy = _dlpack.Tensor.from_buffer_copy

@@ -21,7 +21,7 @@ from ._geometry import (
     spatial_axes,
 )
 from ._operator import operator_with
-from ._parameters import Flag, IndexType, InputArray, MainInput, OutputFlag
+from ._parameters import Flag, IndexType, InputArray, OutputFlag, Planes
 from ._plan import Outputs, Plan
 from ._raw import CULL_POOL_AVERAGE, CULL_POOL_MAX
 
@@ -48,7 +48,7 @@ _plan_average = partial(plan_pool, reduction=CULL_POOL_AVERAGE)
 
 @planned_by(_plan_max)
 def max_pool(
-    x: MainInput,
+    x: Planes,
     kernel: EachAxis,
     stride: Stride = None,
     padding: BothEnds = 0,
@@ -81,7 +81,7 @@ def max_pool(
 
 @planned_by(_plan_average)
 def avg_pool(
-    x: MainInput,
+    x: Planes,
     kernel: EachAxis,
     stride: Stride = None,
     padding: BothEnds = 0,
@@ -102,7 +102,7 @@ def avg_pool(
 
 @planned_by(_plan_max)
 def adaptive_max_pool(
-    x: MainInput,
+    x: Planes,
     output_size: AdaptiveSize,
     *,
     return_indices: OutputFlag = False,
@@ -115,7 +115,7 @@ def adaptive_max_pool(
 
 @planned_by(_plan_average)
 def adaptive_avg_pool(
-    x: MainInput,
+    x: Planes,
     output_size: AdaptiveSize,
     *,
     out: Any = None,
@@ -126,7 +126,7 @@ def adaptive_avg_pool(
 
 @planned_by(partial(_plan_max, adaptive=True))
 def global_max_pool(
-    x: MainInput,
+    x: Planes,
     *,
     return_indices: OutputFlag = False,
     index_dtype: IndexType = None,
@@ -137,13 +137,13 @@ def global_max_pool(
 
 
 @planned_by(partial(_plan_average, adaptive=True))
-def global_avg_pool(x: MainInput, *, out: Any = None, workspace: Array | None = None) -> Array:
+def global_avg_pool(x: Planes, *, out: Any = None, workspace: Array | None = None) -> Array:
     """The mean of each plane. Every spatial axis stays, with size 1."""
 
 
 @planned_by(_plan_unpool)
 def max_unpool(
-    x: MainInput,
+    x: Planes,
     indices: InputArray,
     output_size: UnpooledSize,
     *,

@@ -16,7 +16,7 @@ from ._geometry import (
     spatial_axes,
     spatial_sizes,
 )
-from ._parameters import Flag, InputArray
+from ._parameters import Flag, FloatArray, InputArray
 from ._plan import Outputs, Plan
 from ._raw import CULL_POOL_AVERAGE, CULL_POOL_MAX
 
@@ -58,7 +58,7 @@ _plan_average = partial(_plan_pool, reduction=CULL_POOL_AVERAGE)
 
 @planned_by(_plan_max)
 def max_pool_backward(
-    grad_output: InputArray,
+    grad_output: FloatArray,
     indices: _Indices,
     input_size: _InputSize,
     kernel: EachAxis,
@@ -80,7 +80,7 @@ def max_pool_backward(
 
 @planned_by(_plan_average)
 def avg_pool_backward(
-    grad_output: InputArray,
+    grad_output: FloatArray,
     input_size: _InputSize,
     kernel: EachAxis,
     stride: Stride = None,
@@ -99,7 +99,7 @@ def avg_pool_backward(
 
 @planned_by(partial(_plan_max, adaptive=True))
 def adaptive_max_pool_backward(
-    grad_output: InputArray,
+    grad_output: FloatArray,
     indices: _Indices,
     input_size: _InputSize,
     *,
@@ -112,7 +112,7 @@ def adaptive_max_pool_backward(
 
 @planned_by(partial(_plan_average, adaptive=True))
 def adaptive_avg_pool_backward(
-    grad_output: InputArray,
+    grad_output: FloatArray,
     input_size: _InputSize,
     *,
     channels_last: _ChannelsLast = None,
@@ -124,7 +124,7 @@ def adaptive_avg_pool_backward(
 
 @planned_by(_plan_unpool)
 def max_unpool_backward(
-    grad_output: InputArray,
+    grad_output: FloatArray,
     indices: InputArray,
     *,
     channels_last: _ChannelsLast = None,

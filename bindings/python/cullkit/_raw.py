@@ -3,7 +3,7 @@
 import ctypes
 
 CULL_VERSION_MAJOR = 1
-CULL_VERSION_MINOR = 0
+CULL_VERSION_MINOR = 1
 CULL_VERSION_PATCH = 0
 CULL_OK = 0
 CULL_INVALID_ARGUMENT = 1
@@ -177,6 +177,7 @@ class cull_class_nms_options(ctypes.Structure):
         ("max_output_per_class", ctypes.c_int64),
         ("box_format", ctypes.c_int32),
         ("dialect", ctypes.c_int32),
+        ("skip_padding", ctypes.c_int64),
     )
 
 
@@ -225,6 +226,8 @@ class cull_tvm_nms_options(ctypes.Structure):
         ("id_index", ctypes.c_int32),
         ("force_suppress", ctypes.c_int32),
         ("invalid_to_bottom", ctypes.c_int32),
+        ("soft_nms_sigma", ctypes.c_double),
+        ("score_threshold", ctypes.c_double),
     )
 
 
@@ -319,6 +322,28 @@ class cull_unpool_tensors(ctypes.Structure):
     )
 
 
+class cull_onnx_unpool_options(ctypes.Structure):
+    _fields_ = (
+        ("struct_size", ctypes.c_size_t),
+        ("kernel", ctypes.c_int64 * 3),
+        ("stride", ctypes.c_int64 * 3),
+        ("pad_begin", ctypes.c_int64 * 3),
+        ("pad_end", ctypes.c_int64 * 3),
+        ("output_size", ctypes.c_int64 * 3),
+        ("spatial_axes", ctypes.c_int32),
+        ("indices_in_output", ctypes.c_int32),
+    )
+
+
+class cull_onnx_unpool_tensors(ctypes.Structure):
+    _fields_ = (
+        ("struct_size", ctypes.c_size_t),
+        ("input", ctypes.c_void_p),
+        ("indices", ctypes.c_void_p),
+        ("output", ctypes.c_void_p),
+    )
+
+
 def declare(library: ctypes.CDLL) -> None:
     library.cull_version.restype = ctypes.c_int32
     library.cull_version.argtypes = []
@@ -379,6 +404,14 @@ def declare(library: ctypes.CDLL) -> None:
     ]
     library.cull_buffer_copy.restype = ctypes.c_int32
     library.cull_buffer_copy.argtypes = [
+        ctypes.c_void_p,  # context
+        ctypes.c_void_p,  # target
+        ctypes.c_void_p,  # source
+        ctypes.c_size_t,  # bytes
+        ctypes.c_void_p,  # stream
+    ]
+    library.cull_buffer_write.restype = ctypes.c_int32
+    library.cull_buffer_write.argtypes = [
         ctypes.c_void_p,  # context
         ctypes.c_void_p,  # target
         ctypes.c_void_p,  # source
@@ -773,6 +806,42 @@ def declare(library: ctypes.CDLL) -> None:
     ]
     library.cull_unpool_backward_run.restype = ctypes.c_int32
     library.cull_unpool_backward_run.argtypes = [
+        ctypes.c_void_p,  # unpool
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # workspace
+        ctypes.c_size_t,  # workspace_bytes
+        ctypes.c_void_p,  # stream
+    ]
+    library.cull_onnx_unpool_options_init.restype = ctypes.c_int32
+    library.cull_onnx_unpool_options_init.argtypes = [
+        ctypes.c_void_p,  # options
+        ctypes.c_size_t,  # struct_size
+    ]
+    library.cull_onnx_unpool_create.restype = ctypes.c_int32
+    library.cull_onnx_unpool_create.argtypes = [
+        ctypes.c_void_p,  # context
+        ctypes.c_void_p,  # options
+        ctypes.c_void_p,  # unpool
+    ]
+    library.cull_onnx_unpool_destroy.restype = None
+    library.cull_onnx_unpool_destroy.argtypes = [
+        ctypes.c_void_p,  # unpool
+    ]
+    library.cull_onnx_unpool_output_shape.restype = ctypes.c_int32
+    library.cull_onnx_unpool_output_shape.argtypes = [
+        ctypes.c_void_p,  # unpool
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # ndim
+        ctypes.c_void_p,  # shape
+    ]
+    library.cull_onnx_unpool_workspace_size.restype = ctypes.c_int32
+    library.cull_onnx_unpool_workspace_size.argtypes = [
+        ctypes.c_void_p,  # unpool
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # bytes
+    ]
+    library.cull_onnx_unpool_run.restype = ctypes.c_int32
+    library.cull_onnx_unpool_run.argtypes = [
         ctypes.c_void_p,  # unpool
         ctypes.c_void_p,  # tensors
         ctypes.c_void_p,  # workspace

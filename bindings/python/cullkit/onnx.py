@@ -6,19 +6,22 @@ from functools import partial
 from typing import Annotated, Any
 
 from . import _raw
-from ._arguments import integer, number, one_of, or_default, score_bound
-from ._call import Call
+from ._arguments import flag, integer, number, one_of, or_default, score_bound
+from ._call import Call, lone_value
 from ._declaration import ON_DEVICE, Arguments, Fields, Input, Option
 from ._entry import planned_by
-from ._errors import ArgumentError
-from ._frameworks import Array, is_array
-from ._geometry import sizes
-from ._parameters import InputArray, OutputFlag
+from ._errors import ArgumentError, warn
+from ._frameworks import Array, tolist
+from ._geometry import sizes, spatial_axes, spatial_sizes
+from ._parameters import InputArray, OutputFlag, Planes
 from ._plan import Outputs, Plan
 from ._pool import plan_pool
 from ._sort import topk
 
-__all__ = ["average_pool", "max_pool", "non_max_suppression", "non_max_suppression_padded", "top_k"]
+__all__ = [
+    "average_pool", "max_pool", "max_unpool", "non_max_suppression", "non_max_suppression_padded",
+    "top_k",
+]  # fmt: skip
 
 _CAP = "max_output_boxes_per_class"
 _AUTO_PADS = {
@@ -55,7 +58,6 @@ def _pads(name: str, options: Arguments, shape: Sequence[int]) -> Fields:
     return {"pad_begin": both_ends[:axes], "pad_end": both_ends[axes:]}
 
 
-_Planes = Annotated[Array, Input(give=lambda call, array: call.give("input", array, "x"))]
 _Flag = Annotated[int, Option(_flag)]
 _AutoPad = Annotated[str | bytes, Option(_auto_pad)]
 _Kernel = Annotated[Sequence[int], Option(convert=_kernel)]
@@ -68,7 +70,7 @@ _plan_pool = partial(plan_pool, input_name="X", index_scope=_raw.CULL_INDEX_IN_T
 
 @planned_by(partial(_plan_pool, reduction=_raw.CULL_POOL_MAX))
 def max_pool(
-    X: _Planes,
+    X: Planes,
     *,
     kernel_shape: _Kernel,
     auto_pad: _AutoPad = "NOTSET",
@@ -86,7 +88,7 @@ def max_pool(
 
 @planned_by(partial(_plan_pool, reduction=_raw.CULL_POOL_AVERAGE))
 def average_pool(
-    X: _Planes,
+    X: Planes,
     *,
     kernel_shape: _Kernel,
     auto_pad: _AutoPad = "NOTSET",
@@ -101,9 +103,58 @@ def average_pool(
     """AveragePool, as of opset 19."""
 
 
+def _output_shape(name: str, options: Arguments, shape: Sequence[int]) -> Fields:
+    if options[name] is None:
+        return {}
+    return {"output_size": spatial_sizes(options[name], shape, name)}
+
+
+def _on_host(array: Any, name: str) -> Any:
+    return tolist(array, name)
+
+
+def _plan_unpool(plan: Plan) -> Outputs:
+    axes = spatial_axes(plan.shape, "X")
+    by_default = None
+    if plan.options["output_shape"] is not None and plan.options["indices_in_output"] is None:
+        by_default = plan.open("onnx_unpool", spatial_axes=axes, output_size=())
+    shape = plan.open("onnx_unpool", spatial_axes=axes)
+    if by_default not in (None, shape):
+        warn(
+            f"output_shape: ONNX counts indices in the default shape, {by_default}, but "
+            f"onnxruntime, and a MaxPool of the output's shape, count them in {shape}. "
+            "Choose with indices_in_output=False or True"
+        )
+    return {"output": (shape, plan.dtype)}
+
+
+@planned_by(_plan_unpool)
+def max_unpool(
+    X: Planes,
+    I: Annotated[Array, Input("indices")],
+    output_shape: Annotated[Any, Option(convert=_output_shape, if_array=_on_host)] = None,
+    *,
+    kernel_shape: _Kernel,
+    pads: _Pads = None,
+    strides: _Strides = None,
+    indices_in_output: Annotated[bool | None, Option(or_default(flag))] = None,
+    out: Any = None,
+    workspace: Array | None = None,
+) -> Array:
+    """MaxUnpool: X at the indices I, which count over a whole tensor, among zeros.
+
+    Args:
+        output_shape: By default (size - 1) * stride + kernel - pads on each spatial axis. An array
+            is read on the host.
+        indices_in_output: True counts I in output_shape, as onnxruntime does, and so undoes a
+            `max_pool` of that shape. False counts I in the default shape and then pads it, as
+            ONNX's reference does. So does None, with a warning if the two shapes differ.
+    """
+
+
 def _whole_number(array: Any, name: str) -> int:
     """Takes a plain integer too. Waits for an array on a GPU."""
-    return integer(array.item() if is_array(array) and array.shape in ((), (1,)) else array, name)
+    return integer(lone_value(array, name), name)
 
 
 def top_k(
@@ -154,11 +205,14 @@ _CenterPointBox = Annotated[int, Option(_box_format, "box_format")]
 
 
 def _plan_rows(plan: Plan) -> Outputs:
-    return {"selected": (plan.open("class_nms"), plan.framework.dtype("int64"))}
+    """Nobody sees the padding of rows that are trimmed, unless they are the caller's."""
+    shape = plan.open("class_nms", skip_padding=plan.out is None)
+    return {"selected": (shape, plan.framework.dtype("int64"))}
 
 
 def _plan_rows_and_count(plan: Plan) -> Outputs:
-    return _plan_rows(plan) | {"counts": ((1,), plan.framework.dtype("int32"))}
+    dtype = plan.framework.dtype
+    return {"selected": (plan.open("class_nms"), dtype("int64")), "counts": ((1,), dtype("int32"))}
 
 
 @planned_by(_plan_rows_and_count)

@@ -5,6 +5,7 @@ on the device at every run.
 """
 
 # mypy: disable-error-code="empty-body"
+import math
 from collections.abc import Sequence
 from typing import Annotated, Any
 
@@ -15,7 +16,7 @@ from ._declaration import Arguments, Fields, Input, Option
 from ._entry import planned_by
 from ._errors import ArgumentError
 from ._frameworks import Array
-from ._parameters import Flag, InputArray, Integer, OutputFlag
+from ._parameters import Flag, FloatArray, InputArray, Integer, Number, OutputFlag
 from ._plan import Outputs, Plan
 
 __all__ = ["all_class_non_max_suppression", "get_valid_counts", "non_max_suppression"]
@@ -37,7 +38,7 @@ def _plan_filter(plan: Plan) -> Outputs:
 
 @planned_by(_plan_filter)
 def get_valid_counts(
-    data: InputArray,
+    data: FloatArray,
     score_threshold: _DeviceNumber = 0,
     id_index: Integer = 0,
     score_index: Integer = 1,
@@ -72,26 +73,31 @@ def _plan_nms(plan: Plan) -> Outputs:
             "out_classes": column,
         }
     elif plan.options["return_indices"]:
-        outputs = {"out_indices": (shape[:2], int32)}
+        is_soft = plan.fields["soft_nms_sigma"] > 0
+        outputs = {"out_data": (shape, real)} if is_soft else {}
+        outputs["out_indices"] = shape[:2], int32
     else:
         outputs = {"out_data": (shape, real)}
     return outputs | {"counts": ((shape[0], 1), int32)}
 
 
-def _run_nms(
-    call: Call, data: Array, return_indices: bool, separate: bool, out: Any, workspace: Array
-) -> Any:
+def _images(shape: Sequence[int]) -> int:
+    """Of rows or boxes, which may lack the batch axis."""
+    return shape[0] if len(shape) >= 3 else 1
+
+
+def _run_nms(call: Call, return_indices: bool, separate: bool, out: Any, workspace: Array) -> Any:
     if separate or return_indices:
         return call.run(out, workspace)
     if out is not None:  # C always writes the counts, which TVM does not return with the rows
-        int32 = call.framework.dtype("int32")
-        out = out, call.framework.allocator(call.device, (len(data), 1), int32, False)[0]()
+        shape, int32 = (_images(call.first_shape),), call.framework.dtype("int32")
+        out = out, call.framework.allocator(call.device, shape, int32, False)[0]()
     return call.run(out, workspace)[0]
 
 
 @planned_by(_plan_nms, run=_run_nms)
 def non_max_suppression(
-    data: InputArray,
+    data: FloatArray,
     valid_count: Annotated[Array, Input("valid_counts", optional=True)],
     indices: Annotated[Array, Input(optional=True)],
     max_output_size: _DeviceInteger = -1,
@@ -103,6 +109,8 @@ def non_max_suppression(
     id_index: Integer = 0,
     return_indices: OutputFlag = True,
     invalid_to_bottom: Annotated[bool, Option(convert=_invalid_to_bottom)] = False,
+    soft_nms_sigma: Number = 0.0,
+    score_threshold: Number = 0.0,
     *,
     separate: OutputFlag = False,
     out: Any = None,
@@ -112,6 +120,12 @@ def non_max_suppression(
 
     An overlap equal to the threshold drops, and so does a score of 0 or less. max_output_size and
     top_k are off at 0 or less. An iou_threshold of 0 or less passes the valid rows through.
+
+    Args:
+        soft_nms_sigma: Above 0, a kept row also multiplies the score of each row of its class that
+            it does not drop by exp(-iou² / (2 * sigma)). Kept rows then come first, with those
+            scores, and with return_indices the rows are returned too, before the indices.
+        score_threshold: As in TVM, only a positive sigma reads it. A row stays while above it.
 
     Returns:
         With return_indices, the kept rows' entries of `indices` as int32 [B, N], and counts [B, 1].
@@ -132,8 +146,8 @@ def _output_rows(shape: Any, needed: int) -> int:
 def _plan_all_class(plan: Plan) -> Outputs:
     by_image = _is_by_image(plan.options["output_format"], "output_format")
     needed = plan.open("class_nms", dialect=_raw.CULL_DIALECT_TVM)[0]
-    shape = plan.shape_of("scores")
-    images, rows, int64 = shape[0], shape[1] * shape[2], plan.framework.dtype("int64")
+    shape, images = plan.shape_of("scores"), _images(plan.shape)
+    rows, int64 = math.prod(shape if images == 1 else shape[1:]), plan.framework.dtype("int64")
     if not by_image:
         wanted = plan.options["output_shape"]
         total = images * rows if wanted is None else _output_rows(wanted, needed)

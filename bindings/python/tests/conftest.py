@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 import torch
 
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
 # PyTorch's oracles run on tiny tensors, where its thread pool costs far more than the work.
 torch.set_num_threads(1)
 
@@ -15,6 +17,11 @@ def cuda():
     if os.environ.get("CULLKIT_REQUIRE_GPU") == "1":
         pytest.fail("no GPU, and CULLKIT_REQUIRE_GPU=1")
     pytest.skip("no GPU")
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    return request.getfixturevalue("cuda") if request.param == "cuda" else torch.device("cpu")
 
 
 @pytest.fixture(params=["numpy", "torch-cpu", "torch-cuda"])

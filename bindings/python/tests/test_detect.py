@@ -172,9 +172,8 @@ def test_a_replayed_graph_gives_the_bits_of_the_cpu(cuda, dtype, multi_label):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"head": HEAD[0]}, r"head: expected shape \[B, channels, N\]"),
+        ({"head": HEAD[0, 0]}, r"head: expected shape \[B, channels, N\]"),
         ({"head": HEAD.astype("i")}, "head: expected"),
-        ({"head": HEAD.tolist()}, "head: expected a NumPy, "),
         ({"head": HEAD[:, :4]}, "4 channels before 1 of classes"),
         ({"num_classes": 5}, "4 channels before 5 of classes"),
         ({"iou_threshold": 2}, "iou_threshold"),

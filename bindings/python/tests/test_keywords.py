@@ -335,6 +335,15 @@ CASES["onnx.max_pool"] = Cases(
 CASES["onnx.average_pool"] = Cases(
     NODE, ATTRIBUTES | {"count_include_pad": Change(1, {"pads": [1] * 4}, count_include_pad=1)}
 )
+CASES["onnx.max_unpool"] = Cases(
+    NODE | {"I": np.arange(X.size).reshape(X.shape), "indices_in_output": False},
+    {
+        **{name: ATTRIBUTES[name] for name in ("X", "kernel_shape", "pads", "strides")},
+        "I": reversed_into("indices"),
+        "output_shape": Change([20, 21], output_size=(20, 21)),
+        "indices_in_output": Change(True, {"output_shape": [20, 21]}, indices_in_output=1),
+    },
+)
 CASES["onnx.non_max_suppression"] = Cases(
     BY_CLASS, EACH_CLASS | CENTRES, out=np.zeros((2 * 5 * 40, 3), "int64")
 )
@@ -347,7 +356,12 @@ CASES["onnx.non_max_suppression_padded"] = Cases(
     },
 )
 CASES["tvm.all_class_non_max_suppression"] = Cases(
-    BY_CLASS, EACH_CLASS | {"output_format": Change("tensorflow", selected_scores={"bits": 32})}
+    BY_CLASS,
+    {
+        **EACH_CLASS,
+        "output_format": Change("tensorflow", selected_scores={"bits": 32}),
+        "output_shape": Change((400, 3), selected={"shape": (400, 3)}),
+    },
 )
 CASES["tvm.get_valid_counts"] = Cases({"data": TABLE}, COLUMNS | same_name(score_threshold=0.5))
 CASES["tvm.non_max_suppression"] = Cases(
@@ -361,7 +375,9 @@ CASES["tvm.non_max_suppression"] = Cases(
             force_suppress=True,
             top_k=5,
             coord_start=4,
+            soft_nms_sigma=0.5,
         ),
+        "score_threshold": Change(0.5, {"soft_nms_sigma": 0.5}, score_threshold=0.5),
         "valid_count": Change(COUNTS, valid_counts=GIVEN),
         "return_indices": Change(False, out_data={"shape": TABLE.shape}, invalid_to_bottom=0),
         "invalid_to_bottom": Change(True, {"return_indices": False}, invalid_to_bottom=1),

@@ -11,6 +11,7 @@ from onnx.helper import get_attribute_value
 FUNCTIONS = {
     "AveragePool": cullkit.onnx.average_pool,
     "MaxPool": cullkit.onnx.max_pool,
+    "MaxUnpool": cullkit.onnx.max_unpool,
     "NonMaxSuppression": cullkit.onnx.non_max_suppression,
     "TopK": cullkit.onnx.top_k,
 }
@@ -24,10 +25,11 @@ def node_tests():
 
 
 def test_the_node_tests_were_found():
-    assert len(node_tests()) >= 55
+    assert len(node_tests()) >= 57
     assert {case.model.graph.node[0].op_type for case in node_tests()} == set(FUNCTIONS)
 
 
+@pytest.mark.filterwarnings("ignore:output_shape:cullkit.InputWarning")
 @pytest.mark.parametrize("case", node_tests(), ids=lambda case: case.name)
 def test_node(put, case):
     (node,) = case.model.graph.node
@@ -49,6 +51,31 @@ def test_indices_cover_the_whole_tensor(put, storage_order):
     )
     stored = x.transpose(0, 1, 4, 3, 2) if storage_order else x
     assert stored.ravel()[np.array(indices.tolist())].tolist() == values.tolist()
+
+
+def test_unpooling_takes_the_indices_of_pooling(put):
+    planes, window = (
+        put(np.float32([[[[1, 2], [3, 4]], [[8, 7], [6, 5]]]])),
+        {"kernel_shape": [2, 2]},
+    )
+    pooled = cullkit.onnx.max_pool(planes, **window, return_indices=True)
+    found = cullkit.onnx.max_unpool(*pooled, **window)
+    assert found.reshape(2, 4).tolist() == [[0, 0, 0, 4], [8, 0, 0, 0]]
+
+
+@pytest.mark.filterwarnings("error::cullkit.InputWarning")
+def test_unpooling_to_an_odd_size(put):
+    x = np.random.default_rng(0).random((2, 3, 5, 7), "f")
+    window = {"kernel_shape": [2, 2], "strides": [2, 2]}
+    values, indices = cullkit.onnx.max_pool(put(x), **window, return_indices=True)
+    found = cullkit.onnx.max_unpool(values, indices, x.shape, **window, indices_in_output=True)
+    assert found.tolist() == np.where(np.isin(x, values.tolist()), x, 0).tolist()
+    with pytest.warns(cullkit.InputWarning, match="indices_in_output"):
+        by_onnx = cullkit.onnx.max_unpool(values, indices, put(x.shape), **window)
+    padded = np.pad(
+        cullkit.onnx.max_unpool(values, indices, **window).tolist(), [(0, 0)] * 2 + [(0, 1)] * 2
+    )
+    assert by_onnx.tolist() == padded.tolist()
 
 
 @pytest.mark.parametrize(

@@ -100,6 +100,24 @@ def test_score_threshold_is_for_soft_nms_only(theirs):
     assert kept.tolist() == [[0, -1]]
 
 
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"top_k": 150, "max_output_size": 60, "force_suppress": True}, {"score_threshold": 0.3}],
+)
+def test_soft_nms(both, table, options):
+    table[..., 1] = np.random.default_rng(2).uniform(-0.1, 1, (2, 300))  # without ties
+    peer, own = both(NMS, *all_valid(table), soft_nms_sigma=0.5, **options)
+    np.testing.assert_allclose(own[0], peer[0], rtol=1e-5)
+    assert_same(peer[1:], own[1:])
+
+
+def test_its_tensors_go_in_and_come_back(table):
+    tvm = pytest.importorskip("tvm", minversion="0.27")
+    found = ours.get_valid_counts(tvm.runtime.tensor(table), 0.25)
+    taken = [tvm.runtime.from_dlpack(array).numpy() for array in found]
+    assert_same(taken, ours.get_valid_counts(table, 0.25))
+
+
 def test_soft_nms_reorders_ties_and_takes_a_negative_floor(theirs):
     """Row 0 lowers rows 1 and 2 alike, so that row 3 passes them."""
     spans = [(0.9, 2, 6), (0.8, 0, 4), (0.8, 4, 8), (0.79, 20, 21), (-0.5, 30, 31)]

@@ -164,7 +164,7 @@ def test_the_expanded_gradient_of_a_sum():
     ("call", "error", "words"),
     [
         (lambda x: cullkit.max_pool(x[0, 0], 2), ValueError, "x: expected N, C and 1 to 3"),
-        (lambda x: cullkit.max_pool(x.tolist(), 2), TypeError, "x: expected a NumPy, "),
+        (lambda x: cullkit.max_pool(None, 2), TypeError, "x: expected an array"),
         (lambda x: cullkit.max_pool(x, (2, 7)), ValueError, "spatial axis 1, of size 6"),
         (lambda x: cullkit.max_pool(x, 2, 2, (2, 0)), ValueError, "axis 0.*only padding"),
         (lambda x: cullkit.max_pool(x, (2, 2, 2)), ValueError, "kernel: expected one value or 2"),

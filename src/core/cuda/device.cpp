@@ -1,5 +1,7 @@
 #include "core/cuda/device.cuh"
 
+#include <dlfcn.h>
+
 #include <cstdint>
 
 #include "core/error.h"
@@ -17,6 +19,23 @@ class RelaxedCapture {
  private:
   cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
 };
+
+// The runtime has no way back to a GPU that it has not started: cudaSetDevice would start it.
+struct Driver {
+  int (*get_context)(void**);
+  int (*set_context)(void*);
+};
+
+// The runtime has loaded the driver by the time that there is a device.
+const Driver& driver() {
+  static const Driver found = [] {
+    void* const library = dlopen("libcuda.so.1", RTLD_LAZY);
+    if (library == nullptr) fail(CULL_NO_DEVICE, "libcuda.so.1 could not be loaded");
+    return Driver{reinterpret_cast<int (*)(void**)>(dlsym(library, "cuCtxGetCurrent")),
+                  reinterpret_cast<int (*)(void*)>(dlsym(library, "cuCtxSetCurrent"))};
+  }();
+  return found;
+}
 
 cudaStream_t as_stream(void* stream) { return static_cast<cudaStream_t>(stream); }
 
@@ -44,6 +63,7 @@ std::shared_ptr<const Device> open_cuda_device(int32_t ordinal) {
   if (ordinal < 0 || ordinal >= count) {
     fail(CULL_NO_DEVICE, "device_id: expected 0 to ", count - 1, ", got ", ordinal);
   }
+  const DeviceScope scope(ordinal);
   const RelaxedCapture relaxed;
   cudaDeviceProp properties;
   check_cuda(cudaGetDeviceProperties(&properties, ordinal), "reading the device's properties");
@@ -55,8 +75,8 @@ CudaDevice::CudaDevice(int32_t ordinal, const cudaDeviceProp& properties)
       compute_capability_(10 * properties.major + properties.minor),
       multiprocessors_(properties.multiProcessorCount),
       shared_bytes_per_block_(properties.sharedMemPerBlockOptin) {
+  load_write_kernels();
   if (properties.memoryPoolsSupported == 0) return;
-  const DeviceScope scope(*this);
   cudaMemPoolProps pool{};
   pool.allocType = cudaMemAllocationTypePinned;
   pool.location = {cudaMemLocationTypeDevice, ordinal};
@@ -65,10 +85,14 @@ CudaDevice::CudaDevice(int32_t ordinal, const cudaDeviceProp& properties)
   cudaMemPoolSetAttribute(pool_, cudaMemPoolAttrReleaseThreshold, &keep_everything);
 }
 
-// The result is ignored because the runtime may already be shutting down.
 CudaDevice::~CudaDevice() {
-  const RelaxedCapture relaxed;
-  if (pool_ != nullptr) cudaMemPoolDestroy(pool_);
+  if (pool_ == nullptr) return;
+  try {
+    const DeviceScope scope(*this);
+    const RelaxedCapture relaxed;
+    cudaMemPoolDestroy(pool_);
+  } catch (...) {  // NOLINT(bugprone-empty-catch): CUDA is shutting down, and frees the pool itself
+  }
 }
 
 void* CudaDevice::create_stream() const {
@@ -112,13 +136,17 @@ void CudaDevice::copy(void* target, const void* source, size_t bytes, void* stre
              "copying a buffer");
 }
 
-DeviceScope::DeviceScope(const Device& device) : own_(device.id().device_id) {
-  check_cuda(cudaGetDevice(&callers_), "reading the current device");
-  if (callers_ != own_) check_cuda(cudaSetDevice(own_), "selecting the device");
+DeviceScope::DeviceScope(int32_t own) {
+  driver().get_context(&callers_);
+  int current = -1;
+  if (callers_ != nullptr) check_cuda(cudaGetDevice(&current), "reading the current device");
+  if (current == own) return;
+  check_cuda(cudaSetDevice(own), "selecting the device");
+  switched_ = true;
 }
 
 DeviceScope::~DeviceScope() {
-  if (callers_ != own_) cudaSetDevice(callers_);
+  if (switched_) driver().set_context(callers_);
 }
 
 Scratch::Scratch(const CudaDevice& device, Workspace given, size_t needed, cudaStream_t stream)

@@ -43,24 +43,29 @@ class CudaDevice final : public Device {
   [[nodiscard]] void* allocate(size_t bytes, bool pinned) const override;
   void release(void* buffer) const override;
   void copy(void* target, const void* source, size_t bytes, void* stream) const override;
+  void write(void* target, const void* source, size_t bytes, void* stream) const override;
 
  private:
+  static void load_write_kernels();
+
   int compute_capability_;
   int multiprocessors_;
   size_t shared_bytes_per_block_;
   cudaMemPool_t pool_ = nullptr;
 };
 
-// Makes a device current, and then restores the caller's.
+// Makes a device current, and then restores the caller's CUDA context, or its lack of one. Nearly
+// every CUDA call starts the thread's current GPU, by default GPU 0, so all are made in a scope.
 class DeviceScope {
  public:
-  explicit DeviceScope(const Device& device);
+  explicit DeviceScope(int32_t own);
+  explicit DeviceScope(const Device& device) : DeviceScope(device.id().device_id) {}
   DeviceScope(const DeviceScope&) = delete;
   ~DeviceScope();
 
  private:
-  int own_;
-  int callers_ = 0;
+  void* callers_ = nullptr;  // a CUcontext
+  bool switched_ = false;
 };
 
 // The caller's workspace, or else a loan from the device's pool that ends in stream order.

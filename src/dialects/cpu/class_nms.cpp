@@ -35,7 +35,7 @@ void run_cpu(const Device& device, const ClassNms& problem) {
       }
     }
     problem.counts(group).set_integer(row);
-    pad(problem, group, row);
+    if (problem.pads) pad(problem, group, row);
   }
 }
 

@@ -34,23 +34,30 @@ __global__ void __launch_bounds__(kThreads)
   if (threadIdx.x == 0) problem.counts(blockIdx.x).set_integer(total);
 }
 
-// An item is both a slot of a segment, to be moved, and a row that may need padding.
+// `sharers` blocks move each segment's kept boxes, so that only padding costs more for a larger
+// cap.
 __global__ void __launch_bounds__(kThreads)
     write_rows(const __grid_constant__ ClassNms problem, const __grid_constant__ nms::Kept kept,
-               const int64_t* ends) {
+               const int64_t* ends, const int32_t sharers) {
   const int64_t segments = problem.segments_in_group();
   const int32_t labels = problem.segments.per_image;
+  for (int64_t part = blockIdx.x; part < problem.segments.count() * sharers; part += gridDim.x) {
+    const int64_t segment = part / sharers;
+    const int32_t count = kept.counts[segment];
+    const int64_t first_row = ends[segment] - count;
+    for (int64_t slot = part % sharers * kThreads + threadIdx.x; slot < count;
+         slot += sharers * kThreads) {
+      problem.write(segment / segments, first_row + slot, segment / labels, segment % labels,
+                    kept.indices[segment * kept.pitch + slot]);
+    }
+  }
+  if (!problem.pads) return;
   for_each_item<kThreads>(problem.groups() * problem.rows, [&](int64_t item) {
     const int64_t group = item / problem.rows;
     const int64_t row = item % problem.rows;
-    if (segments == 0 || row >= ends[(group + 1) * segments - 1])
+    if (segments == 0 || row >= ends[(group + 1) * segments - 1]) {
       problem.write(group, row, -1, -1, -1);
-    if (row >= segments * kept.pitch) return;
-    const int64_t segment = group * segments + row / kept.pitch;
-    const int64_t slot = row % kept.pitch;
-    if (slot >= kept.counts[segment]) return;
-    problem.write(group, ends[segment] - kept.counts[segment] + slot, segment / labels,
-                  segment % labels, kept.indices[segment * kept.pitch + slot]);
+    }
   });
 }
 
@@ -65,8 +72,13 @@ void run_cuda(const Device& device, const ClassNms& problem, Workspace workspace
     if (problem.segments.count() > 0) memory.segments.run(problem.segments, queue);
     const nms::Kept& kept = memory.segments.kept;
     launch(sum_counts, problem.groups(), kThreads, 0, queue, problem, kept.counts, memory.ends);
-    launch(write_rows, blocks_for(problem.groups() * problem.rows, kThreads), kThreads, 0, queue,
-           problem, kept, memory.ends);
+    const int64_t segments = std::max<int64_t>(problem.segments.count(), 1);
+    const int64_t spare =
+        ceil_div(static_cast<const CudaDevice&>(device).multiprocessors(), segments);
+    const auto sharers = static_cast<int32_t>(std::min(spare, blocks_for(kept.pitch, kThreads)));
+    const int64_t padded = problem.pads ? problem.groups() * problem.rows : 0;
+    launch(write_rows, blocks_for(std::max(padded, segments * sharers * kThreads), kThreads),
+           kThreads, 0, queue, problem, kept, memory.ends, sharers);
   });
 }
 

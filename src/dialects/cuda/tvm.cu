@@ -66,6 +66,57 @@ __global__ void __launch_bounds__(kThreads)
                           [&](int64_t item) { problem.write(item / slots, item % slots, kept); });
 }
 
+void write(const TvmNms& problem, const nms::Kept& kept, cudaStream_t stream) {
+  launch(write_slots, blocks_for(int64_t{problem.images} * std::max(problem.rows, 1), kThreads),
+         kThreads, 0, stream, problem, kept);
+}
+
+struct SoftMemory {
+  SoftMemory(const CudaDevice& device, Carver& carver, const TvmSuppression& problem) {
+    const int64_t all_rows = int64_t{problem.images} * problem.rows;
+    kept = {.indices = carver.take<int32_t>(all_rows),
+            .counts = carver.take<int32_t>(problem.images),
+            .pitch = problem.rows};
+    scores = carver.take<double>(all_rows);
+    if (problem.has_top_k()) in_top_k = carver.take<uint8_t>(all_rows);
+    // The top_k rows are marked before the decay starts, so the two share memory.
+    shared.bytes = std::max(soft_nms::cuda_workspace_size(device, *problem.soft),
+                            problem.has_top_k() ? measure<NmsMemory>(device, problem) : 0);
+    shared.data = carver.take<char>(shared.bytes);
+  }
+
+  nms::Kept kept;
+  double* scores;
+  uint8_t* in_top_k = nullptr;
+  Workspace shared;
+};
+
+__global__ void __launch_bounds__(kThreads)
+    mark_top_k(const __grid_constant__ TvmNms problem, const __grid_constant__ nms::Kept best,
+               uint8_t* in_top_k) {
+  for_each_item<kThreads>(int64_t{problem.images} * best.pitch,
+                          [&](int64_t item) { problem.mark(best, item, in_top_k); });
+}
+
+void run_soft(const Device& device, const TvmSuppression& problem, const SoftMemory& memory,
+              cudaStream_t stream) {
+  TvmNms writing = problem;
+  if (problem.has_top_k()) {
+    check_cuda(cudaMemsetAsync(memory.in_top_k, 0, int64_t{problem.images} * problem.rows, stream),
+               "clearing a workspace");
+    with_memory<NmsMemory>(
+        device, writing, memory.shared, stream, [&](const NmsMemory& best, auto) {
+          best.run(problem.segments, stream);
+          launch(mark_top_k, blocks_for(int64_t{problem.images} * best.kept.pitch, kThreads),
+                 kThreads, 0, stream, writing, best.kept, memory.in_top_k);
+        });
+  }
+  const soft_nms::Problem soft = problem.soft_into(memory.kept, memory.scores, memory.in_top_k);
+  soft_nms::run_cuda(device, soft, memory.shared, stream);
+  writing.decayed = soft.out_scores;
+  write(writing, memory.kept, stream);
+}
+
 }  // namespace
 
 size_t cuda_workspace_size(const Device& device, const TvmFilter& filter) {
@@ -80,18 +131,22 @@ void run_cuda(const Device& device, const TvmFilter& filter, Workspace workspace
   });
 }
 
-size_t cuda_workspace_size(const Device& device, const TvmNms& problem) {
-  return measure<NmsMemory>(device, problem);
+size_t cuda_workspace_size(const Device& device, const TvmSuppression& problem) {
+  return problem.soft ? measure<SoftMemory>(device, problem) : measure<NmsMemory>(device, problem);
 }
 
-void run_cuda(const Device& device, const TvmNms& problem, Workspace workspace, void* stream) {
-  with_memory<NmsMemory>(
-      device, problem, workspace, stream, [&](const NmsMemory& memory, auto queue) {
-        memory.run(problem.segments, queue);
-        launch(write_slots,
-               blocks_for(int64_t{problem.images} * std::max(problem.rows, 1), kThreads), kThreads,
-               0, queue, problem, memory.kept);
-      });
+void run_cuda(const Device& device, const TvmSuppression& problem, Workspace workspace,
+              void* stream) {
+  if (problem.soft) {
+    return with_memory<SoftMemory>(
+        device, problem, workspace, stream,
+        [&](const SoftMemory& memory, auto queue) { run_soft(device, problem, memory, queue); });
+  }
+  with_memory<NmsMemory>(device, problem, workspace, stream,
+                         [&](const NmsMemory& memory, auto queue) {
+                           memory.run(problem.segments, queue);
+                           write(problem, memory.kept, queue);
+                         });
 }
 
 }  // namespace cull::dialects

@@ -8,8 +8,8 @@
 namespace cull::nms {
 
 inline Dtype on_chip_score_dtype(const Problem& problem) {
-  return problem.boxes.dtype() == Dtype::kFloat64 ? Dtype::kFloat64
-                                                  : real_dtype(problem.scores.dtype);
+  return real_dtype(problem.boxes.dtype()) == Dtype::kFloat64 ? Dtype::kFloat64
+                                                              : real_dtype(problem.scores.dtype);
 }
 
 // Calls body(a BoxRule, a value of the type that scores are ordered in).

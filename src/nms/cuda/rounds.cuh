@@ -80,7 +80,7 @@ class Dealer {
  private:
   __device__ Taken<Entry> from_list(Entry* target, int room, int* bins) const {
     if (!segments_.has_entries) return take_next(scores_, next_, target, room, bins);
-    const bool narrow = sizeof(Score) == 4 || scores_.scores.dtype != Dtype::kFloat64;
+    const bool narrow = sizeof(Score) == 4 || real_dtype(scores_.scores.dtype) == Dtype::kFloat32;
     const int64_t first = int64_t{blockIdx.x} * segments_.problem.boxes_per_image;
     const char* const entries =
         segments_.entries + first * (narrow ? sizeof(KeyedScore<float>) : sizeof(Entry));

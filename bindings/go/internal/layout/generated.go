@@ -23,4 +23,5 @@ var Structs = map[string]reflect.Type{
 	"cull_pool_tensors":          reflect.TypeFor[C.cull_pool_tensors](),
 	"cull_pool_backward_tensors": reflect.TypeFor[C.cull_pool_backward_tensors](),
 	"cull_unpool_tensors":        reflect.TypeFor[C.cull_unpool_tensors](),
+	"cull_onnx_unpool_tensors":   reflect.TypeFor[C.cull_onnx_unpool_tensors](),
 }

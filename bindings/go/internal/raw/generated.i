@@ -12,6 +12,7 @@ _Static_assert(CULL_VERSION_MAJOR == 1, "this module needs cullkit 1.x: install 
 %handle(cull_sort)
 %handle(cull_pool)
 %handle(cull_unpool)
+%handle(cull_onnx_unpool)
 %tensors(cull_nms_tensors)
 %tensors(cull_soft_nms_tensors)
 %tensors(cull_overlap_tensors)
@@ -23,3 +24,4 @@ _Static_assert(CULL_VERSION_MAJOR == 1, "this module needs cullkit 1.x: install 
 %tensors(cull_pool_tensors)
 %tensors(cull_pool_backward_tensors)
 %tensors(cull_unpool_tensors)
+%tensors(cull_onnx_unpool_tensors)

@@ -107,6 +107,13 @@ typedef long long swig_type_72;
 typedef long long swig_type_73;
 typedef long long swig_type_74;
 typedef long long swig_type_75;
+typedef long long swig_type_76;
+typedef long long swig_type_77;
+typedef long long swig_type_78;
+typedef long long swig_type_79;
+typedef long long swig_type_80;
+typedef long long swig_type_81;
+typedef long long swig_type_82;
 extern void _wrap_Swig_free_raw_5aef7aa563f46519(uintptr_t arg1);
 extern uintptr_t _wrap_Swig_malloc_raw_5aef7aa563f46519(swig_intgo arg1);
 extern swig_intgo _wrap_CULL_VERSION_MAJOR_raw_5aef7aa563f46519(void);
@@ -152,6 +159,7 @@ extern swig_intgo _wrap_CULL_MEMORY_PINNED_raw_5aef7aa563f46519(void);
 extern int _wrap_cull_buffer_create_raw_5aef7aa563f46519(swig_voidp arg1, int arg2, swig_type_6 arg3, swig_voidp arg4);
 extern int _wrap_cull_buffer_destroy_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2);
 extern int _wrap_cull_buffer_copy_raw_5aef7aa563f46519(swig_voidp arg1, uintptr_t arg2, uintptr_t arg3, swig_type_7 arg4, uintptr_t arg5);
+extern int _wrap_cull_buffer_write_raw_5aef7aa563f46519(swig_voidp arg1, uintptr_t arg2, uintptr_t arg3, swig_type_8 arg4, uintptr_t arg5);
 extern swig_intgo _wrap_CULL_BOX_XYXY_raw_5aef7aa563f46519(void);
 extern swig_intgo _wrap_CULL_BOX_XYWH_raw_5aef7aa563f46519(void);
 extern swig_intgo _wrap_CULL_BOX_CXCYWH_raw_5aef7aa563f46519(void);
@@ -161,16 +169,16 @@ extern swig_intgo _wrap_CULL_BOX_LIDAR_raw_5aef7aa563f46519(void);
 extern swig_intgo _wrap_CULL_METRIC_IOU_raw_5aef7aa563f46519(void);
 extern swig_intgo _wrap_CULL_METRIC_IOS_raw_5aef7aa563f46519(void);
 extern swig_intgo _wrap_CULL_METRIC_DIOU_raw_5aef7aa563f46519(void);
-extern void _wrap_cull_nms_options_struct_size_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_8 arg2);
-extern swig_type_9 _wrap_cull_nms_options_struct_size_get_raw_5aef7aa563f46519(uintptr_t arg1);
+extern void _wrap_cull_nms_options_struct_size_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_9 arg2);
+extern swig_type_10 _wrap_cull_nms_options_struct_size_get_raw_5aef7aa563f46519(uintptr_t arg1);
 extern void _wrap_cull_nms_options_iou_threshold_set_raw_5aef7aa563f46519(uintptr_t arg1, double arg2);
 extern double _wrap_cull_nms_options_iou_threshold_get_raw_5aef7aa563f46519(uintptr_t arg1);
 extern void _wrap_cull_nms_options_score_threshold_set_raw_5aef7aa563f46519(uintptr_t arg1, double arg2);
 extern double _wrap_cull_nms_options_score_threshold_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_nms_options_max_candidates_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_10 arg2);
-extern swig_type_11 _wrap_cull_nms_options_max_candidates_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_nms_options_max_output_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_12 arg2);
-extern swig_type_13 _wrap_cull_nms_options_max_output_get_raw_5aef7aa563f46519(uintptr_t arg1);
+extern void _wrap_cull_nms_options_max_candidates_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_11 arg2);
+extern swig_type_12 _wrap_cull_nms_options_max_candidates_get_raw_5aef7aa563f46519(uintptr_t arg1);
+extern void _wrap_cull_nms_options_max_output_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_13 arg2);
+extern swig_type_14 _wrap_cull_nms_options_max_output_get_raw_5aef7aa563f46519(uintptr_t arg1);
 extern void _wrap_cull_nms_options_box_format_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
 extern int _wrap_cull_nms_options_box_format_get_raw_5aef7aa563f46519(uintptr_t arg1);
 extern void _wrap_cull_nms_options_metric_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
@@ -181,24 +189,24 @@ extern void _wrap_cull_nms_options_score_inclusive_set_raw_5aef7aa563f46519(uint
 extern int _wrap_cull_nms_options_score_inclusive_get_raw_5aef7aa563f46519(uintptr_t arg1);
 extern uintptr_t _wrap_new_cull_nms_options_raw_5aef7aa563f46519(void);
 extern void _wrap_delete_cull_nms_options_raw_5aef7aa563f46519(uintptr_t arg1);
-extern int _wrap_cull_nms_options_init_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_14 arg2);
+extern int _wrap_cull_nms_options_init_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_15 arg2);
 extern int _wrap_cull_nms_create_raw_5aef7aa563f46519(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
 extern void _wrap_cull_nms_destroy_raw_5aef7aa563f46519(swig_voidp arg1);
 extern int _wrap_cull_nms_output_shape_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_cull_nms_workspace_size_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_cull_nms_run_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_15 arg4, uintptr_t arg5);
+extern int _wrap_cull_nms_run_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_16 arg4, uintptr_t arg5);
 extern swig_intgo _wrap_CULL_DECAY_GAUSSIAN_raw_5aef7aa563f46519(void);
 extern swig_intgo _wrap_CULL_DECAY_LINEAR_raw_5aef7aa563f46519(void);
-extern void _wrap_cull_soft_nms_options_struct_size_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_16 arg2);
-extern swig_type_17 _wrap_cull_soft_nms_options_struct_size_get_raw_5aef7aa563f46519(uintptr_t arg1);
+extern void _wrap_cull_soft_nms_options_struct_size_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_17 arg2);
+extern swig_type_18 _wrap_cull_soft_nms_options_struct_size_get_raw_5aef7aa563f46519(uintptr_t arg1);
 extern void _wrap_cull_soft_nms_options_iou_threshold_set_raw_5aef7aa563f46519(uintptr_t arg1, double arg2);
 extern double _wrap_cull_soft_nms_options_iou_threshold_get_raw_5aef7aa563f46519(uintptr_t arg1);
 extern void _wrap_cull_soft_nms_options_sigma_set_raw_5aef7aa563f46519(uintptr_t arg1, double arg2);
 extern double _wrap_cull_soft_nms_options_sigma_get_raw_5aef7aa563f46519(uintptr_t arg1);
 extern void _wrap_cull_soft_nms_options_score_threshold_set_raw_5aef7aa563f46519(uintptr_t arg1, double arg2);
 extern double _wrap_cull_soft_nms_options_score_threshold_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_soft_nms_options_max_output_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_18 arg2);
-extern swig_type_19 _wrap_cull_soft_nms_options_max_output_get_raw_5aef7aa563f46519(uintptr_t arg1);
+extern void _wrap_cull_soft_nms_options_max_output_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_19 arg2);
+extern swig_type_20 _wrap_cull_soft_nms_options_max_output_get_raw_5aef7aa563f46519(uintptr_t arg1);
 extern void _wrap_cull_soft_nms_options_decay_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
 extern int _wrap_cull_soft_nms_options_decay_get_raw_5aef7aa563f46519(uintptr_t arg1);
 extern void _wrap_cull_soft_nms_options_box_format_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
@@ -209,42 +217,42 @@ extern void _wrap_cull_soft_nms_options_score_inclusive_set_raw_5aef7aa563f46519
 extern int _wrap_cull_soft_nms_options_score_inclusive_get_raw_5aef7aa563f46519(uintptr_t arg1);
 extern uintptr_t _wrap_new_cull_soft_nms_options_raw_5aef7aa563f46519(void);
 extern void _wrap_delete_cull_soft_nms_options_raw_5aef7aa563f46519(uintptr_t arg1);
-extern int _wrap_cull_soft_nms_options_init_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_20 arg2);
+extern int _wrap_cull_soft_nms_options_init_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_21 arg2);
 extern int _wrap_cull_soft_nms_create_raw_5aef7aa563f46519(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
 extern void _wrap_cull_soft_nms_destroy_raw_5aef7aa563f46519(swig_voidp arg1);
 extern int _wrap_cull_soft_nms_output_shape_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_cull_soft_nms_workspace_size_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_cull_soft_nms_run_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_21 arg4, uintptr_t arg5);
-extern void _wrap_cull_overlap_options_struct_size_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_22 arg2);
-extern swig_type_23 _wrap_cull_overlap_options_struct_size_get_raw_5aef7aa563f46519(uintptr_t arg1);
+extern int _wrap_cull_soft_nms_run_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_22 arg4, uintptr_t arg5);
+extern void _wrap_cull_overlap_options_struct_size_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_23 arg2);
+extern swig_type_24 _wrap_cull_overlap_options_struct_size_get_raw_5aef7aa563f46519(uintptr_t arg1);
 extern void _wrap_cull_overlap_options_box_format_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
 extern int _wrap_cull_overlap_options_box_format_get_raw_5aef7aa563f46519(uintptr_t arg1);
 extern void _wrap_cull_overlap_options_metric_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
 extern int _wrap_cull_overlap_options_metric_get_raw_5aef7aa563f46519(uintptr_t arg1);
 extern uintptr_t _wrap_new_cull_overlap_options_raw_5aef7aa563f46519(void);
 extern void _wrap_delete_cull_overlap_options_raw_5aef7aa563f46519(uintptr_t arg1);
-extern int _wrap_cull_overlap_options_init_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_24 arg2);
+extern int _wrap_cull_overlap_options_init_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_25 arg2);
 extern int _wrap_cull_overlap_create_raw_5aef7aa563f46519(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
 extern void _wrap_cull_overlap_destroy_raw_5aef7aa563f46519(swig_voidp arg1);
 extern int _wrap_cull_overlap_output_shape_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_cull_overlap_workspace_size_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_cull_overlap_run_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_25 arg4, uintptr_t arg5);
+extern int _wrap_cull_overlap_run_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_26 arg4, uintptr_t arg5);
 extern swig_intgo _wrap_CULL_CHANNELS_FIRST_raw_5aef7aa563f46519(void);
 extern swig_intgo _wrap_CULL_CHANNELS_LAST_raw_5aef7aa563f46519(void);
-extern void _wrap_cull_detect_options_struct_size_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_26 arg2);
-extern swig_type_27 _wrap_cull_detect_options_struct_size_get_raw_5aef7aa563f46519(uintptr_t arg1);
+extern void _wrap_cull_detect_options_struct_size_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_27 arg2);
+extern swig_type_28 _wrap_cull_detect_options_struct_size_get_raw_5aef7aa563f46519(uintptr_t arg1);
 extern void _wrap_cull_detect_options_iou_threshold_set_raw_5aef7aa563f46519(uintptr_t arg1, double arg2);
 extern double _wrap_cull_detect_options_iou_threshold_get_raw_5aef7aa563f46519(uintptr_t arg1);
 extern void _wrap_cull_detect_options_score_threshold_set_raw_5aef7aa563f46519(uintptr_t arg1, double arg2);
 extern double _wrap_cull_detect_options_score_threshold_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_detect_options_max_candidates_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_28 arg2);
-extern swig_type_29 _wrap_cull_detect_options_max_candidates_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_detect_options_max_detections_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_30 arg2);
-extern swig_type_31 _wrap_cull_detect_options_max_detections_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_detect_options_num_classes_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_32 arg2);
-extern swig_type_33 _wrap_cull_detect_options_num_classes_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_detect_options_background_class_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_34 arg2);
-extern swig_type_35 _wrap_cull_detect_options_background_class_get_raw_5aef7aa563f46519(uintptr_t arg1);
+extern void _wrap_cull_detect_options_max_candidates_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_29 arg2);
+extern swig_type_30 _wrap_cull_detect_options_max_candidates_get_raw_5aef7aa563f46519(uintptr_t arg1);
+extern void _wrap_cull_detect_options_max_detections_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_31 arg2);
+extern swig_type_32 _wrap_cull_detect_options_max_detections_get_raw_5aef7aa563f46519(uintptr_t arg1);
+extern void _wrap_cull_detect_options_num_classes_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_33 arg2);
+extern swig_type_34 _wrap_cull_detect_options_num_classes_get_raw_5aef7aa563f46519(uintptr_t arg1);
+extern void _wrap_cull_detect_options_background_class_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_35 arg2);
+extern swig_type_36 _wrap_cull_detect_options_background_class_get_raw_5aef7aa563f46519(uintptr_t arg1);
 extern void _wrap_cull_detect_options_layout_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
 extern int _wrap_cull_detect_options_layout_get_raw_5aef7aa563f46519(uintptr_t arg1);
 extern void _wrap_cull_detect_options_box_format_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
@@ -267,36 +275,38 @@ extern void _wrap_cull_detect_options_angle_after_box_set_raw_5aef7aa563f46519(u
 extern int _wrap_cull_detect_options_angle_after_box_get_raw_5aef7aa563f46519(uintptr_t arg1);
 extern uintptr_t _wrap_new_cull_detect_options_raw_5aef7aa563f46519(void);
 extern void _wrap_delete_cull_detect_options_raw_5aef7aa563f46519(uintptr_t arg1);
-extern int _wrap_cull_detect_options_init_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_36 arg2);
+extern int _wrap_cull_detect_options_init_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_37 arg2);
 extern int _wrap_cull_detect_create_raw_5aef7aa563f46519(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
 extern void _wrap_cull_detect_destroy_raw_5aef7aa563f46519(swig_voidp arg1);
 extern int _wrap_cull_detect_output_shape_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_cull_detect_workspace_size_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_cull_detect_run_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_37 arg4, uintptr_t arg5);
+extern int _wrap_cull_detect_run_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_38 arg4, uintptr_t arg5);
 extern swig_intgo _wrap_CULL_DIALECT_ONNX_raw_5aef7aa563f46519(void);
 extern swig_intgo _wrap_CULL_DIALECT_TVM_raw_5aef7aa563f46519(void);
-extern void _wrap_cull_class_nms_options_struct_size_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_38 arg2);
-extern swig_type_39 _wrap_cull_class_nms_options_struct_size_get_raw_5aef7aa563f46519(uintptr_t arg1);
+extern void _wrap_cull_class_nms_options_struct_size_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_39 arg2);
+extern swig_type_40 _wrap_cull_class_nms_options_struct_size_get_raw_5aef7aa563f46519(uintptr_t arg1);
 extern void _wrap_cull_class_nms_options_iou_threshold_set_raw_5aef7aa563f46519(uintptr_t arg1, double arg2);
 extern double _wrap_cull_class_nms_options_iou_threshold_get_raw_5aef7aa563f46519(uintptr_t arg1);
 extern void _wrap_cull_class_nms_options_score_threshold_set_raw_5aef7aa563f46519(uintptr_t arg1, double arg2);
 extern double _wrap_cull_class_nms_options_score_threshold_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_class_nms_options_max_output_per_class_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_40 arg2);
-extern swig_type_41 _wrap_cull_class_nms_options_max_output_per_class_get_raw_5aef7aa563f46519(uintptr_t arg1);
+extern void _wrap_cull_class_nms_options_max_output_per_class_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_41 arg2);
+extern swig_type_42 _wrap_cull_class_nms_options_max_output_per_class_get_raw_5aef7aa563f46519(uintptr_t arg1);
 extern void _wrap_cull_class_nms_options_box_format_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
 extern int _wrap_cull_class_nms_options_box_format_get_raw_5aef7aa563f46519(uintptr_t arg1);
 extern void _wrap_cull_class_nms_options_dialect_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
 extern int _wrap_cull_class_nms_options_dialect_get_raw_5aef7aa563f46519(uintptr_t arg1);
+extern void _wrap_cull_class_nms_options_skip_padding_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_43 arg2);
+extern swig_type_44 _wrap_cull_class_nms_options_skip_padding_get_raw_5aef7aa563f46519(uintptr_t arg1);
 extern uintptr_t _wrap_new_cull_class_nms_options_raw_5aef7aa563f46519(void);
 extern void _wrap_delete_cull_class_nms_options_raw_5aef7aa563f46519(uintptr_t arg1);
-extern int _wrap_cull_class_nms_options_init_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_42 arg2);
+extern int _wrap_cull_class_nms_options_init_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_45 arg2);
 extern int _wrap_cull_class_nms_create_raw_5aef7aa563f46519(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
 extern void _wrap_cull_class_nms_destroy_raw_5aef7aa563f46519(swig_voidp arg1);
 extern int _wrap_cull_class_nms_output_shape_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_cull_class_nms_workspace_size_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_cull_class_nms_run_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_43 arg4, uintptr_t arg5);
-extern void _wrap_cull_tvm_filter_options_struct_size_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_44 arg2);
-extern swig_type_45 _wrap_cull_tvm_filter_options_struct_size_get_raw_5aef7aa563f46519(uintptr_t arg1);
+extern int _wrap_cull_class_nms_run_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_46 arg4, uintptr_t arg5);
+extern void _wrap_cull_tvm_filter_options_struct_size_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_47 arg2);
+extern swig_type_48 _wrap_cull_tvm_filter_options_struct_size_get_raw_5aef7aa563f46519(uintptr_t arg1);
 extern void _wrap_cull_tvm_filter_options_score_threshold_set_raw_5aef7aa563f46519(uintptr_t arg1, double arg2);
 extern double _wrap_cull_tvm_filter_options_score_threshold_get_raw_5aef7aa563f46519(uintptr_t arg1);
 extern void _wrap_cull_tvm_filter_options_id_index_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
@@ -305,22 +315,22 @@ extern void _wrap_cull_tvm_filter_options_score_index_set_raw_5aef7aa563f46519(u
 extern int _wrap_cull_tvm_filter_options_score_index_get_raw_5aef7aa563f46519(uintptr_t arg1);
 extern uintptr_t _wrap_new_cull_tvm_filter_options_raw_5aef7aa563f46519(void);
 extern void _wrap_delete_cull_tvm_filter_options_raw_5aef7aa563f46519(uintptr_t arg1);
-extern int _wrap_cull_tvm_filter_options_init_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_46 arg2);
+extern int _wrap_cull_tvm_filter_options_init_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_49 arg2);
 extern int _wrap_cull_tvm_filter_create_raw_5aef7aa563f46519(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
 extern void _wrap_cull_tvm_filter_destroy_raw_5aef7aa563f46519(swig_voidp arg1);
 extern int _wrap_cull_tvm_filter_output_shape_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_cull_tvm_filter_workspace_size_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_cull_tvm_filter_run_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_47 arg4, uintptr_t arg5);
-extern void _wrap_cull_tvm_nms_options_struct_size_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_48 arg2);
-extern swig_type_49 _wrap_cull_tvm_nms_options_struct_size_get_raw_5aef7aa563f46519(uintptr_t arg1);
+extern int _wrap_cull_tvm_filter_run_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_50 arg4, uintptr_t arg5);
+extern void _wrap_cull_tvm_nms_options_struct_size_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_51 arg2);
+extern swig_type_52 _wrap_cull_tvm_nms_options_struct_size_get_raw_5aef7aa563f46519(uintptr_t arg1);
 extern void _wrap_cull_tvm_nms_options_iou_threshold_set_raw_5aef7aa563f46519(uintptr_t arg1, double arg2);
 extern double _wrap_cull_tvm_nms_options_iou_threshold_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_tvm_nms_options_max_output_size_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_50 arg2);
-extern swig_type_51 _wrap_cull_tvm_nms_options_max_output_size_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_tvm_nms_options_top_k_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_52 arg2);
-extern swig_type_53 _wrap_cull_tvm_nms_options_top_k_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_tvm_nms_options_coord_start_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_54 arg2);
-extern swig_type_55 _wrap_cull_tvm_nms_options_coord_start_get_raw_5aef7aa563f46519(uintptr_t arg1);
+extern void _wrap_cull_tvm_nms_options_max_output_size_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_53 arg2);
+extern swig_type_54 _wrap_cull_tvm_nms_options_max_output_size_get_raw_5aef7aa563f46519(uintptr_t arg1);
+extern void _wrap_cull_tvm_nms_options_top_k_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_55 arg2);
+extern swig_type_56 _wrap_cull_tvm_nms_options_top_k_get_raw_5aef7aa563f46519(uintptr_t arg1);
+extern void _wrap_cull_tvm_nms_options_coord_start_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_57 arg2);
+extern swig_type_58 _wrap_cull_tvm_nms_options_coord_start_get_raw_5aef7aa563f46519(uintptr_t arg1);
 extern void _wrap_cull_tvm_nms_options_score_index_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
 extern int _wrap_cull_tvm_nms_options_score_index_get_raw_5aef7aa563f46519(uintptr_t arg1);
 extern void _wrap_cull_tvm_nms_options_id_index_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
@@ -329,30 +339,34 @@ extern void _wrap_cull_tvm_nms_options_force_suppress_set_raw_5aef7aa563f46519(u
 extern int _wrap_cull_tvm_nms_options_force_suppress_get_raw_5aef7aa563f46519(uintptr_t arg1);
 extern void _wrap_cull_tvm_nms_options_invalid_to_bottom_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
 extern int _wrap_cull_tvm_nms_options_invalid_to_bottom_get_raw_5aef7aa563f46519(uintptr_t arg1);
+extern void _wrap_cull_tvm_nms_options_soft_nms_sigma_set_raw_5aef7aa563f46519(uintptr_t arg1, double arg2);
+extern double _wrap_cull_tvm_nms_options_soft_nms_sigma_get_raw_5aef7aa563f46519(uintptr_t arg1);
+extern void _wrap_cull_tvm_nms_options_score_threshold_set_raw_5aef7aa563f46519(uintptr_t arg1, double arg2);
+extern double _wrap_cull_tvm_nms_options_score_threshold_get_raw_5aef7aa563f46519(uintptr_t arg1);
 extern uintptr_t _wrap_new_cull_tvm_nms_options_raw_5aef7aa563f46519(void);
 extern void _wrap_delete_cull_tvm_nms_options_raw_5aef7aa563f46519(uintptr_t arg1);
-extern int _wrap_cull_tvm_nms_options_init_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_56 arg2);
+extern int _wrap_cull_tvm_nms_options_init_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_59 arg2);
 extern int _wrap_cull_tvm_nms_create_raw_5aef7aa563f46519(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
 extern void _wrap_cull_tvm_nms_destroy_raw_5aef7aa563f46519(swig_voidp arg1);
 extern int _wrap_cull_tvm_nms_output_shape_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_cull_tvm_nms_workspace_size_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_cull_tvm_nms_run_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_57 arg4, uintptr_t arg5);
-extern void _wrap_cull_sort_options_struct_size_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_58 arg2);
-extern swig_type_59 _wrap_cull_sort_options_struct_size_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_sort_options_k_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_60 arg2);
-extern swig_type_61 _wrap_cull_sort_options_k_get_raw_5aef7aa563f46519(uintptr_t arg1);
+extern int _wrap_cull_tvm_nms_run_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_60 arg4, uintptr_t arg5);
+extern void _wrap_cull_sort_options_struct_size_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_61 arg2);
+extern swig_type_62 _wrap_cull_sort_options_struct_size_get_raw_5aef7aa563f46519(uintptr_t arg1);
+extern void _wrap_cull_sort_options_k_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_63 arg2);
+extern swig_type_64 _wrap_cull_sort_options_k_get_raw_5aef7aa563f46519(uintptr_t arg1);
 extern void _wrap_cull_sort_options_axis_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
 extern int _wrap_cull_sort_options_axis_get_raw_5aef7aa563f46519(uintptr_t arg1);
 extern void _wrap_cull_sort_options_descending_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
 extern int _wrap_cull_sort_options_descending_get_raw_5aef7aa563f46519(uintptr_t arg1);
 extern uintptr_t _wrap_new_cull_sort_options_raw_5aef7aa563f46519(void);
 extern void _wrap_delete_cull_sort_options_raw_5aef7aa563f46519(uintptr_t arg1);
-extern int _wrap_cull_sort_options_init_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_62 arg2);
+extern int _wrap_cull_sort_options_init_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_65 arg2);
 extern int _wrap_cull_sort_create_raw_5aef7aa563f46519(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
 extern void _wrap_cull_sort_destroy_raw_5aef7aa563f46519(swig_voidp arg1);
 extern int _wrap_cull_sort_output_shape_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_cull_sort_workspace_size_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_cull_sort_run_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_63 arg4, uintptr_t arg5);
+extern int _wrap_cull_sort_run_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_66 arg4, uintptr_t arg5);
 extern swig_intgo _wrap_CULL_POOL_MAX_raw_5aef7aa563f46519(void);
 extern swig_intgo _wrap_CULL_POOL_AVERAGE_raw_5aef7aa563f46519(void);
 extern swig_intgo _wrap_CULL_PAD_EXPLICIT_raw_5aef7aa563f46519(void);
@@ -361,8 +375,8 @@ extern swig_intgo _wrap_CULL_PAD_SAME_LOWER_raw_5aef7aa563f46519(void);
 extern swig_intgo _wrap_CULL_PAD_VALID_raw_5aef7aa563f46519(void);
 extern swig_intgo _wrap_CULL_INDEX_IN_PLANE_raw_5aef7aa563f46519(void);
 extern swig_intgo _wrap_CULL_INDEX_IN_TENSOR_raw_5aef7aa563f46519(void);
-extern void _wrap_cull_pool_options_struct_size_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_64 arg2);
-extern swig_type_65 _wrap_cull_pool_options_struct_size_get_raw_5aef7aa563f46519(uintptr_t arg1);
+extern void _wrap_cull_pool_options_struct_size_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_67 arg2);
+extern swig_type_68 _wrap_cull_pool_options_struct_size_get_raw_5aef7aa563f46519(uintptr_t arg1);
 extern void _wrap_cull_pool_options_kernel_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_voidp arg2);
 extern swig_voidp _wrap_cull_pool_options_kernel_get_raw_5aef7aa563f46519(uintptr_t arg1);
 extern void _wrap_cull_pool_options_stride_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_voidp arg2);
@@ -375,8 +389,8 @@ extern void _wrap_cull_pool_options_pad_end_set_raw_5aef7aa563f46519(uintptr_t a
 extern swig_voidp _wrap_cull_pool_options_pad_end_get_raw_5aef7aa563f46519(uintptr_t arg1);
 extern void _wrap_cull_pool_options_output_size_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_voidp arg2);
 extern swig_voidp _wrap_cull_pool_options_output_size_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_pool_options_divisor_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_66 arg2);
-extern swig_type_67 _wrap_cull_pool_options_divisor_get_raw_5aef7aa563f46519(uintptr_t arg1);
+extern void _wrap_cull_pool_options_divisor_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_69 arg2);
+extern swig_type_70 _wrap_cull_pool_options_divisor_get_raw_5aef7aa563f46519(uintptr_t arg1);
 extern void _wrap_cull_pool_options_spatial_axes_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
 extern int _wrap_cull_pool_options_spatial_axes_get_raw_5aef7aa563f46519(uintptr_t arg1);
 extern void _wrap_cull_pool_options_reduction_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
@@ -395,28 +409,52 @@ extern void _wrap_cull_pool_options_column_major_indices_set_raw_5aef7aa563f4651
 extern int _wrap_cull_pool_options_column_major_indices_get_raw_5aef7aa563f46519(uintptr_t arg1);
 extern uintptr_t _wrap_new_cull_pool_options_raw_5aef7aa563f46519(void);
 extern void _wrap_delete_cull_pool_options_raw_5aef7aa563f46519(uintptr_t arg1);
-extern int _wrap_cull_pool_options_init_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_68 arg2);
+extern int _wrap_cull_pool_options_init_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_71 arg2);
 extern int _wrap_cull_pool_create_raw_5aef7aa563f46519(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
 extern void _wrap_cull_pool_destroy_raw_5aef7aa563f46519(swig_voidp arg1);
 extern int _wrap_cull_pool_output_shape_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_cull_pool_workspace_size_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_cull_pool_run_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_69 arg4, uintptr_t arg5);
+extern int _wrap_cull_pool_run_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_72 arg4, uintptr_t arg5);
 extern int _wrap_cull_pool_backward_workspace_size_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_cull_pool_backward_run_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_70 arg4, uintptr_t arg5);
-extern void _wrap_cull_unpool_options_struct_size_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_71 arg2);
-extern swig_type_72 _wrap_cull_unpool_options_struct_size_get_raw_5aef7aa563f46519(uintptr_t arg1);
+extern int _wrap_cull_pool_backward_run_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_73 arg4, uintptr_t arg5);
+extern void _wrap_cull_unpool_options_struct_size_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_74 arg2);
+extern swig_type_75 _wrap_cull_unpool_options_struct_size_get_raw_5aef7aa563f46519(uintptr_t arg1);
 extern void _wrap_cull_unpool_options_output_size_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_voidp arg2);
 extern swig_voidp _wrap_cull_unpool_options_output_size_get_raw_5aef7aa563f46519(uintptr_t arg1);
 extern uintptr_t _wrap_new_cull_unpool_options_raw_5aef7aa563f46519(void);
 extern void _wrap_delete_cull_unpool_options_raw_5aef7aa563f46519(uintptr_t arg1);
-extern int _wrap_cull_unpool_options_init_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_73 arg2);
+extern int _wrap_cull_unpool_options_init_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_76 arg2);
 extern int _wrap_cull_unpool_create_raw_5aef7aa563f46519(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
 extern void _wrap_cull_unpool_destroy_raw_5aef7aa563f46519(swig_voidp arg1);
 extern int _wrap_cull_unpool_output_shape_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_cull_unpool_workspace_size_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_cull_unpool_run_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_74 arg4, uintptr_t arg5);
+extern int _wrap_cull_unpool_run_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_77 arg4, uintptr_t arg5);
 extern int _wrap_cull_unpool_backward_workspace_size_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_cull_unpool_backward_run_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_75 arg4, uintptr_t arg5);
+extern int _wrap_cull_unpool_backward_run_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_78 arg4, uintptr_t arg5);
+extern void _wrap_cull_onnx_unpool_options_struct_size_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_79 arg2);
+extern swig_type_80 _wrap_cull_onnx_unpool_options_struct_size_get_raw_5aef7aa563f46519(uintptr_t arg1);
+extern void _wrap_cull_onnx_unpool_options_kernel_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_voidp arg2);
+extern swig_voidp _wrap_cull_onnx_unpool_options_kernel_get_raw_5aef7aa563f46519(uintptr_t arg1);
+extern void _wrap_cull_onnx_unpool_options_stride_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_voidp arg2);
+extern swig_voidp _wrap_cull_onnx_unpool_options_stride_get_raw_5aef7aa563f46519(uintptr_t arg1);
+extern void _wrap_cull_onnx_unpool_options_pad_begin_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_voidp arg2);
+extern swig_voidp _wrap_cull_onnx_unpool_options_pad_begin_get_raw_5aef7aa563f46519(uintptr_t arg1);
+extern void _wrap_cull_onnx_unpool_options_pad_end_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_voidp arg2);
+extern swig_voidp _wrap_cull_onnx_unpool_options_pad_end_get_raw_5aef7aa563f46519(uintptr_t arg1);
+extern void _wrap_cull_onnx_unpool_options_output_size_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_voidp arg2);
+extern swig_voidp _wrap_cull_onnx_unpool_options_output_size_get_raw_5aef7aa563f46519(uintptr_t arg1);
+extern void _wrap_cull_onnx_unpool_options_spatial_axes_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
+extern int _wrap_cull_onnx_unpool_options_spatial_axes_get_raw_5aef7aa563f46519(uintptr_t arg1);
+extern void _wrap_cull_onnx_unpool_options_indices_in_output_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
+extern int _wrap_cull_onnx_unpool_options_indices_in_output_get_raw_5aef7aa563f46519(uintptr_t arg1);
+extern uintptr_t _wrap_new_cull_onnx_unpool_options_raw_5aef7aa563f46519(void);
+extern void _wrap_delete_cull_onnx_unpool_options_raw_5aef7aa563f46519(uintptr_t arg1);
+extern int _wrap_cull_onnx_unpool_options_init_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_81 arg2);
+extern int _wrap_cull_onnx_unpool_create_raw_5aef7aa563f46519(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
+extern void _wrap_cull_onnx_unpool_destroy_raw_5aef7aa563f46519(swig_voidp arg1);
+extern int _wrap_cull_onnx_unpool_output_shape_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_cull_onnx_unpool_workspace_size_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
+extern int _wrap_cull_onnx_unpool_run_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_82 arg4, uintptr_t arg5);
 #undef intgo
 */
 import "C"
@@ -822,6 +860,21 @@ func Cull_buffer_copy(arg1 unsafe.Pointer, arg2 uintptr, arg3 uintptr, arg4 uint
 	return swig_r
 }
 
+func Cull_buffer_write(arg1 unsafe.Pointer, arg2 uintptr, arg3 uintptr, arg4 uint64, arg5 uintptr) (_swig_ret int32) {
+	var swig_r int32
+	var _swig_i_0 unsafe.Pointer
+	_swig_i_0 = unsafe.Pointer(arg1)
+	var _swig_i_1 uintptr
+	_swig_i_1 = arg2
+	var _swig_i_2 uintptr
+	_swig_i_2 = arg3
+	_swig_i_3 := arg4
+	var _swig_i_4 uintptr
+	_swig_i_4 = arg5
+	swig_r = (int32)(C._wrap_cull_buffer_write_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.uintptr_t(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_8(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	return swig_r
+}
+
 func _swig_getCULL_BOX_XYXY() (_swig_ret int) {
 	var swig_r int
 	swig_r = (int)(C._wrap_CULL_BOX_XYXY_raw_5aef7aa563f46519())
@@ -906,7 +959,7 @@ func (p SwigcptrCull_nms_options) SwigIsCull_nms_options() {
 func (arg1 SwigcptrCull_nms_options) SetStruct_size(arg2 uint64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_nms_options_struct_size_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_8(_swig_i_1))
+	C._wrap_cull_nms_options_struct_size_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_9(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_nms_options) GetStruct_size() (_swig_ret uint64) {
@@ -945,7 +998,7 @@ func (arg1 SwigcptrCull_nms_options) GetScore_threshold() (_swig_ret float64) {
 func (arg1 SwigcptrCull_nms_options) SetMax_candidates(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_nms_options_max_candidates_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_10(_swig_i_1))
+	C._wrap_cull_nms_options_max_candidates_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_11(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_nms_options) GetMax_candidates() (_swig_ret int64) {
@@ -958,7 +1011,7 @@ func (arg1 SwigcptrCull_nms_options) GetMax_candidates() (_swig_ret int64) {
 func (arg1 SwigcptrCull_nms_options) SetMax_output(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_nms_options_max_output_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_12(_swig_i_1))
+	C._wrap_cull_nms_options_max_output_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_13(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_nms_options) GetMax_output() (_swig_ret int64) {
@@ -1058,7 +1111,7 @@ func Cull_nms_options_init(arg1 Cull_nms_options, arg2 uint64) (_swig_ret int32)
 	var swig_r int32
 	_swig_i_0 := getSwigcptr(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_cull_nms_options_init_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_14(_swig_i_1)))
+	swig_r = (int32)(C._wrap_cull_nms_options_init_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_15(_swig_i_1)))
 	return swig_r
 }
 
@@ -1116,7 +1169,7 @@ func Cull_nms_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintptr, arg4 u
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_nms_run_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_15(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_nms_run_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_16(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }
 
@@ -1148,7 +1201,7 @@ func (p SwigcptrCull_soft_nms_options) SwigIsCull_soft_nms_options() {
 func (arg1 SwigcptrCull_soft_nms_options) SetStruct_size(arg2 uint64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_soft_nms_options_struct_size_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_16(_swig_i_1))
+	C._wrap_cull_soft_nms_options_struct_size_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_17(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_soft_nms_options) GetStruct_size() (_swig_ret uint64) {
@@ -1200,7 +1253,7 @@ func (arg1 SwigcptrCull_soft_nms_options) GetScore_threshold() (_swig_ret float6
 func (arg1 SwigcptrCull_soft_nms_options) SetMax_output(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_soft_nms_options_max_output_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_18(_swig_i_1))
+	C._wrap_cull_soft_nms_options_max_output_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_19(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_soft_nms_options) GetMax_output() (_swig_ret int64) {
@@ -1300,7 +1353,7 @@ func Cull_soft_nms_options_init(arg1 Cull_soft_nms_options, arg2 uint64) (_swig_
 	var swig_r int32
 	_swig_i_0 := getSwigcptr(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_cull_soft_nms_options_init_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_20(_swig_i_1)))
+	swig_r = (int32)(C._wrap_cull_soft_nms_options_init_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_21(_swig_i_1)))
 	return swig_r
 }
 
@@ -1358,7 +1411,7 @@ func Cull_soft_nms_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintptr, a
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_soft_nms_run_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_21(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_soft_nms_run_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_22(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }
 
@@ -1374,7 +1427,7 @@ func (p SwigcptrCull_overlap_options) SwigIsCull_overlap_options() {
 func (arg1 SwigcptrCull_overlap_options) SetStruct_size(arg2 uint64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_overlap_options_struct_size_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_22(_swig_i_1))
+	C._wrap_cull_overlap_options_struct_size_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_23(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_overlap_options) GetStruct_size() (_swig_ret uint64) {
@@ -1436,7 +1489,7 @@ func Cull_overlap_options_init(arg1 Cull_overlap_options, arg2 uint64) (_swig_re
 	var swig_r int32
 	_swig_i_0 := getSwigcptr(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_cull_overlap_options_init_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_24(_swig_i_1)))
+	swig_r = (int32)(C._wrap_cull_overlap_options_init_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_25(_swig_i_1)))
 	return swig_r
 }
 
@@ -1494,7 +1547,7 @@ func Cull_overlap_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintptr, ar
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_overlap_run_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_25(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_overlap_run_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_26(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }
 
@@ -1526,7 +1579,7 @@ func (p SwigcptrCull_detect_options) SwigIsCull_detect_options() {
 func (arg1 SwigcptrCull_detect_options) SetStruct_size(arg2 uint64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_detect_options_struct_size_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_26(_swig_i_1))
+	C._wrap_cull_detect_options_struct_size_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_27(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_detect_options) GetStruct_size() (_swig_ret uint64) {
@@ -1565,7 +1618,7 @@ func (arg1 SwigcptrCull_detect_options) GetScore_threshold() (_swig_ret float64)
 func (arg1 SwigcptrCull_detect_options) SetMax_candidates(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_detect_options_max_candidates_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_28(_swig_i_1))
+	C._wrap_cull_detect_options_max_candidates_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_29(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_detect_options) GetMax_candidates() (_swig_ret int64) {
@@ -1578,7 +1631,7 @@ func (arg1 SwigcptrCull_detect_options) GetMax_candidates() (_swig_ret int64) {
 func (arg1 SwigcptrCull_detect_options) SetMax_detections(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_detect_options_max_detections_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_30(_swig_i_1))
+	C._wrap_cull_detect_options_max_detections_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_31(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_detect_options) GetMax_detections() (_swig_ret int64) {
@@ -1591,7 +1644,7 @@ func (arg1 SwigcptrCull_detect_options) GetMax_detections() (_swig_ret int64) {
 func (arg1 SwigcptrCull_detect_options) SetNum_classes(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_detect_options_num_classes_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_32(_swig_i_1))
+	C._wrap_cull_detect_options_num_classes_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_33(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_detect_options) GetNum_classes() (_swig_ret int64) {
@@ -1604,7 +1657,7 @@ func (arg1 SwigcptrCull_detect_options) GetNum_classes() (_swig_ret int64) {
 func (arg1 SwigcptrCull_detect_options) SetBackground_class(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_detect_options_background_class_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_34(_swig_i_1))
+	C._wrap_cull_detect_options_background_class_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_35(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_detect_options) GetBackground_class() (_swig_ret int64) {
@@ -1798,7 +1851,7 @@ func Cull_detect_options_init(arg1 Cull_detect_options, arg2 uint64) (_swig_ret 
 	var swig_r int32
 	_swig_i_0 := getSwigcptr(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_cull_detect_options_init_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_36(_swig_i_1)))
+	swig_r = (int32)(C._wrap_cull_detect_options_init_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_37(_swig_i_1)))
 	return swig_r
 }
 
@@ -1856,7 +1909,7 @@ func Cull_detect_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintptr, arg
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_detect_run_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_37(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_detect_run_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_38(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }
 
@@ -1888,7 +1941,7 @@ func (p SwigcptrCull_class_nms_options) SwigIsCull_class_nms_options() {
 func (arg1 SwigcptrCull_class_nms_options) SetStruct_size(arg2 uint64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_class_nms_options_struct_size_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_38(_swig_i_1))
+	C._wrap_cull_class_nms_options_struct_size_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_39(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_class_nms_options) GetStruct_size() (_swig_ret uint64) {
@@ -1927,7 +1980,7 @@ func (arg1 SwigcptrCull_class_nms_options) GetScore_threshold() (_swig_ret float
 func (arg1 SwigcptrCull_class_nms_options) SetMax_output_per_class(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_class_nms_options_max_output_per_class_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_40(_swig_i_1))
+	C._wrap_cull_class_nms_options_max_output_per_class_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_41(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_class_nms_options) GetMax_output_per_class() (_swig_ret int64) {
@@ -1963,6 +2016,19 @@ func (arg1 SwigcptrCull_class_nms_options) GetDialect() (_swig_ret int32) {
 	return swig_r
 }
 
+func (arg1 SwigcptrCull_class_nms_options) SetSkip_padding(arg2 int64) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_class_nms_options_skip_padding_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_43(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_class_nms_options) GetSkip_padding() (_swig_ret int64) {
+	var swig_r int64
+	_swig_i_0 := arg1
+	swig_r = (int64)(C._wrap_cull_class_nms_options_skip_padding_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
 func NewCull_class_nms_options() (_swig_ret Cull_class_nms_options) {
 	var swig_r Cull_class_nms_options
 	swig_r = (Cull_class_nms_options)(SwigcptrCull_class_nms_options(C._wrap_new_cull_class_nms_options_raw_5aef7aa563f46519()))
@@ -1989,13 +2055,15 @@ type Cull_class_nms_options interface {
 	GetBox_format() (_swig_ret int32)
 	SetDialect(arg2 int32)
 	GetDialect() (_swig_ret int32)
+	SetSkip_padding(arg2 int64)
+	GetSkip_padding() (_swig_ret int64)
 }
 
 func Cull_class_nms_options_init(arg1 Cull_class_nms_options, arg2 uint64) (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := getSwigcptr(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_cull_class_nms_options_init_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_42(_swig_i_1)))
+	swig_r = (int32)(C._wrap_cull_class_nms_options_init_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_45(_swig_i_1)))
 	return swig_r
 }
 
@@ -2053,7 +2121,7 @@ func Cull_class_nms_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintptr, 
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_class_nms_run_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_43(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_class_nms_run_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_46(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }
 
@@ -2069,7 +2137,7 @@ func (p SwigcptrCull_tvm_filter_options) SwigIsCull_tvm_filter_options() {
 func (arg1 SwigcptrCull_tvm_filter_options) SetStruct_size(arg2 uint64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_tvm_filter_options_struct_size_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_44(_swig_i_1))
+	C._wrap_cull_tvm_filter_options_struct_size_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_47(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_tvm_filter_options) GetStruct_size() (_swig_ret uint64) {
@@ -2146,7 +2214,7 @@ func Cull_tvm_filter_options_init(arg1 Cull_tvm_filter_options, arg2 uint64) (_s
 	var swig_r int32
 	_swig_i_0 := getSwigcptr(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_cull_tvm_filter_options_init_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_46(_swig_i_1)))
+	swig_r = (int32)(C._wrap_cull_tvm_filter_options_init_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_49(_swig_i_1)))
 	return swig_r
 }
 
@@ -2204,7 +2272,7 @@ func Cull_tvm_filter_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintptr,
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_tvm_filter_run_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_47(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_tvm_filter_run_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_50(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }
 
@@ -2220,7 +2288,7 @@ func (p SwigcptrCull_tvm_nms_options) SwigIsCull_tvm_nms_options() {
 func (arg1 SwigcptrCull_tvm_nms_options) SetStruct_size(arg2 uint64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_tvm_nms_options_struct_size_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_48(_swig_i_1))
+	C._wrap_cull_tvm_nms_options_struct_size_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_51(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_tvm_nms_options) GetStruct_size() (_swig_ret uint64) {
@@ -2246,7 +2314,7 @@ func (arg1 SwigcptrCull_tvm_nms_options) GetIou_threshold() (_swig_ret float64) 
 func (arg1 SwigcptrCull_tvm_nms_options) SetMax_output_size(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_tvm_nms_options_max_output_size_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_50(_swig_i_1))
+	C._wrap_cull_tvm_nms_options_max_output_size_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_53(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_tvm_nms_options) GetMax_output_size() (_swig_ret int64) {
@@ -2259,7 +2327,7 @@ func (arg1 SwigcptrCull_tvm_nms_options) GetMax_output_size() (_swig_ret int64) 
 func (arg1 SwigcptrCull_tvm_nms_options) SetTop_k(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_tvm_nms_options_top_k_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_52(_swig_i_1))
+	C._wrap_cull_tvm_nms_options_top_k_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_55(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_tvm_nms_options) GetTop_k() (_swig_ret int64) {
@@ -2272,7 +2340,7 @@ func (arg1 SwigcptrCull_tvm_nms_options) GetTop_k() (_swig_ret int64) {
 func (arg1 SwigcptrCull_tvm_nms_options) SetCoord_start(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_tvm_nms_options_coord_start_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_54(_swig_i_1))
+	C._wrap_cull_tvm_nms_options_coord_start_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_57(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_tvm_nms_options) GetCoord_start() (_swig_ret int64) {
@@ -2334,6 +2402,32 @@ func (arg1 SwigcptrCull_tvm_nms_options) GetInvalid_to_bottom() (_swig_ret int32
 	return swig_r
 }
 
+func (arg1 SwigcptrCull_tvm_nms_options) SetSoft_nms_sigma(arg2 float64) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_tvm_nms_options_soft_nms_sigma_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.double(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_tvm_nms_options) GetSoft_nms_sigma() (_swig_ret float64) {
+	var swig_r float64
+	_swig_i_0 := arg1
+	swig_r = (float64)(C._wrap_cull_tvm_nms_options_soft_nms_sigma_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func (arg1 SwigcptrCull_tvm_nms_options) SetScore_threshold(arg2 float64) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_tvm_nms_options_score_threshold_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.double(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_tvm_nms_options) GetScore_threshold() (_swig_ret float64) {
+	var swig_r float64
+	_swig_i_0 := arg1
+	swig_r = (float64)(C._wrap_cull_tvm_nms_options_score_threshold_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
 func NewCull_tvm_nms_options() (_swig_ret Cull_tvm_nms_options) {
 	var swig_r Cull_tvm_nms_options
 	swig_r = (Cull_tvm_nms_options)(SwigcptrCull_tvm_nms_options(C._wrap_new_cull_tvm_nms_options_raw_5aef7aa563f46519()))
@@ -2366,13 +2460,17 @@ type Cull_tvm_nms_options interface {
 	GetForce_suppress() (_swig_ret int32)
 	SetInvalid_to_bottom(arg2 int32)
 	GetInvalid_to_bottom() (_swig_ret int32)
+	SetSoft_nms_sigma(arg2 float64)
+	GetSoft_nms_sigma() (_swig_ret float64)
+	SetScore_threshold(arg2 float64)
+	GetScore_threshold() (_swig_ret float64)
 }
 
 func Cull_tvm_nms_options_init(arg1 Cull_tvm_nms_options, arg2 uint64) (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := getSwigcptr(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_cull_tvm_nms_options_init_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_56(_swig_i_1)))
+	swig_r = (int32)(C._wrap_cull_tvm_nms_options_init_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_59(_swig_i_1)))
 	return swig_r
 }
 
@@ -2430,7 +2528,7 @@ func Cull_tvm_nms_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintptr, ar
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_tvm_nms_run_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_57(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_tvm_nms_run_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_60(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }
 
@@ -2446,7 +2544,7 @@ func (p SwigcptrCull_sort_options) SwigIsCull_sort_options() {
 func (arg1 SwigcptrCull_sort_options) SetStruct_size(arg2 uint64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_sort_options_struct_size_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_58(_swig_i_1))
+	C._wrap_cull_sort_options_struct_size_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_61(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_sort_options) GetStruct_size() (_swig_ret uint64) {
@@ -2459,7 +2557,7 @@ func (arg1 SwigcptrCull_sort_options) GetStruct_size() (_swig_ret uint64) {
 func (arg1 SwigcptrCull_sort_options) SetK(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_sort_options_k_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_60(_swig_i_1))
+	C._wrap_cull_sort_options_k_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_63(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_sort_options) GetK() (_swig_ret int64) {
@@ -2523,7 +2621,7 @@ func Cull_sort_options_init(arg1 Cull_sort_options, arg2 uint64) (_swig_ret int3
 	var swig_r int32
 	_swig_i_0 := getSwigcptr(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_cull_sort_options_init_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_62(_swig_i_1)))
+	swig_r = (int32)(C._wrap_cull_sort_options_init_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_65(_swig_i_1)))
 	return swig_r
 }
 
@@ -2581,7 +2679,7 @@ func Cull_sort_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintptr, arg4 
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_sort_run_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_63(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_sort_run_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_66(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }
 
@@ -2661,7 +2759,7 @@ func (p SwigcptrCull_pool_options) SwigIsCull_pool_options() {
 func (arg1 SwigcptrCull_pool_options) SetStruct_size(arg2 uint64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_pool_options_struct_size_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_64(_swig_i_1))
+	C._wrap_cull_pool_options_struct_size_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_67(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_pool_options) GetStruct_size() (_swig_ret uint64) {
@@ -2770,7 +2868,7 @@ func (arg1 SwigcptrCull_pool_options) GetOutput_size() (_swig_ret *[3]int64) {
 func (arg1 SwigcptrCull_pool_options) SetDivisor(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_pool_options_divisor_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_66(_swig_i_1))
+	C._wrap_cull_pool_options_divisor_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_69(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_pool_options) GetDivisor() (_swig_ret int64) {
@@ -2936,7 +3034,7 @@ func Cull_pool_options_init(arg1 Cull_pool_options, arg2 uint64) (_swig_ret int3
 	var swig_r int32
 	_swig_i_0 := getSwigcptr(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_cull_pool_options_init_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_68(_swig_i_1)))
+	swig_r = (int32)(C._wrap_cull_pool_options_init_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_71(_swig_i_1)))
 	return swig_r
 }
 
@@ -2994,7 +3092,7 @@ func Cull_pool_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintptr, arg4 
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_pool_run_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_69(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_pool_run_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_72(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }
 
@@ -3021,7 +3119,7 @@ func Cull_pool_backward_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintp
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_pool_backward_run_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_70(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_pool_backward_run_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_73(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }
 
@@ -3037,7 +3135,7 @@ func (p SwigcptrCull_unpool_options) SwigIsCull_unpool_options() {
 func (arg1 SwigcptrCull_unpool_options) SetStruct_size(arg2 uint64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_unpool_options_struct_size_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_71(_swig_i_1))
+	C._wrap_cull_unpool_options_struct_size_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_74(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_unpool_options) GetStruct_size() (_swig_ret uint64) {
@@ -3087,7 +3185,7 @@ func Cull_unpool_options_init(arg1 Cull_unpool_options, arg2 uint64) (_swig_ret 
 	var swig_r int32
 	_swig_i_0 := getSwigcptr(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_cull_unpool_options_init_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_73(_swig_i_1)))
+	swig_r = (int32)(C._wrap_cull_unpool_options_init_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_76(_swig_i_1)))
 	return swig_r
 }
 
@@ -3145,7 +3243,7 @@ func Cull_unpool_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintptr, arg
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_unpool_run_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_74(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_unpool_run_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_77(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }
 
@@ -3172,6 +3270,232 @@ func Cull_unpool_backward_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uin
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_unpool_backward_run_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_75(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_unpool_backward_run_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_78(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	return swig_r
+}
+
+type SwigcptrCull_onnx_unpool_options uintptr
+
+func (p SwigcptrCull_onnx_unpool_options) Swigcptr() uintptr {
+	return (uintptr)(p)
+}
+
+func (p SwigcptrCull_onnx_unpool_options) SwigIsCull_onnx_unpool_options() {
+}
+
+func (arg1 SwigcptrCull_onnx_unpool_options) SetStruct_size(arg2 uint64) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_onnx_unpool_options_struct_size_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_79(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_onnx_unpool_options) GetStruct_size() (_swig_ret uint64) {
+	var swig_r uint64
+	_swig_i_0 := arg1
+	swig_r = (uint64)(C._wrap_cull_onnx_unpool_options_struct_size_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func (arg1 SwigcptrCull_onnx_unpool_options) SetKernel(arg2 *[3]int64) {
+	_swig_i_0 := arg1
+	var _swig_i_1 unsafe.Pointer
+	_swig_i_1 = unsafe.Pointer(arg2)
+	C._wrap_cull_onnx_unpool_options_kernel_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_onnx_unpool_options) GetKernel() (_swig_ret *[3]int64) {
+	var swig_r unsafe.Pointer
+	_swig_i_0 := arg1
+	swig_r = (unsafe.Pointer)(C._wrap_cull_onnx_unpool_options_kernel_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	var swig_r_1 *[3]int64
+	swig_r_1 = (*[3]int64)(swig_r)
+	return swig_r_1
+}
+
+func (arg1 SwigcptrCull_onnx_unpool_options) SetStride(arg2 *[3]int64) {
+	_swig_i_0 := arg1
+	var _swig_i_1 unsafe.Pointer
+	_swig_i_1 = unsafe.Pointer(arg2)
+	C._wrap_cull_onnx_unpool_options_stride_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_onnx_unpool_options) GetStride() (_swig_ret *[3]int64) {
+	var swig_r unsafe.Pointer
+	_swig_i_0 := arg1
+	swig_r = (unsafe.Pointer)(C._wrap_cull_onnx_unpool_options_stride_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	var swig_r_1 *[3]int64
+	swig_r_1 = (*[3]int64)(swig_r)
+	return swig_r_1
+}
+
+func (arg1 SwigcptrCull_onnx_unpool_options) SetPad_begin(arg2 *[3]int64) {
+	_swig_i_0 := arg1
+	var _swig_i_1 unsafe.Pointer
+	_swig_i_1 = unsafe.Pointer(arg2)
+	C._wrap_cull_onnx_unpool_options_pad_begin_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_onnx_unpool_options) GetPad_begin() (_swig_ret *[3]int64) {
+	var swig_r unsafe.Pointer
+	_swig_i_0 := arg1
+	swig_r = (unsafe.Pointer)(C._wrap_cull_onnx_unpool_options_pad_begin_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	var swig_r_1 *[3]int64
+	swig_r_1 = (*[3]int64)(swig_r)
+	return swig_r_1
+}
+
+func (arg1 SwigcptrCull_onnx_unpool_options) SetPad_end(arg2 *[3]int64) {
+	_swig_i_0 := arg1
+	var _swig_i_1 unsafe.Pointer
+	_swig_i_1 = unsafe.Pointer(arg2)
+	C._wrap_cull_onnx_unpool_options_pad_end_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_onnx_unpool_options) GetPad_end() (_swig_ret *[3]int64) {
+	var swig_r unsafe.Pointer
+	_swig_i_0 := arg1
+	swig_r = (unsafe.Pointer)(C._wrap_cull_onnx_unpool_options_pad_end_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	var swig_r_1 *[3]int64
+	swig_r_1 = (*[3]int64)(swig_r)
+	return swig_r_1
+}
+
+func (arg1 SwigcptrCull_onnx_unpool_options) SetOutput_size(arg2 *[3]int64) {
+	_swig_i_0 := arg1
+	var _swig_i_1 unsafe.Pointer
+	_swig_i_1 = unsafe.Pointer(arg2)
+	C._wrap_cull_onnx_unpool_options_output_size_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_onnx_unpool_options) GetOutput_size() (_swig_ret *[3]int64) {
+	var swig_r unsafe.Pointer
+	_swig_i_0 := arg1
+	swig_r = (unsafe.Pointer)(C._wrap_cull_onnx_unpool_options_output_size_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	var swig_r_1 *[3]int64
+	swig_r_1 = (*[3]int64)(swig_r)
+	return swig_r_1
+}
+
+func (arg1 SwigcptrCull_onnx_unpool_options) SetSpatial_axes(arg2 int32) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_onnx_unpool_options_spatial_axes_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_onnx_unpool_options) GetSpatial_axes() (_swig_ret int32) {
+	var swig_r int32
+	_swig_i_0 := arg1
+	swig_r = (int32)(C._wrap_cull_onnx_unpool_options_spatial_axes_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func (arg1 SwigcptrCull_onnx_unpool_options) SetIndices_in_output(arg2 int32) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_onnx_unpool_options_indices_in_output_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_onnx_unpool_options) GetIndices_in_output() (_swig_ret int32) {
+	var swig_r int32
+	_swig_i_0 := arg1
+	swig_r = (int32)(C._wrap_cull_onnx_unpool_options_indices_in_output_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func NewCull_onnx_unpool_options() (_swig_ret Cull_onnx_unpool_options) {
+	var swig_r Cull_onnx_unpool_options
+	swig_r = (Cull_onnx_unpool_options)(SwigcptrCull_onnx_unpool_options(C._wrap_new_cull_onnx_unpool_options_raw_5aef7aa563f46519()))
+	return swig_r
+}
+
+func DeleteCull_onnx_unpool_options(arg1 Cull_onnx_unpool_options) {
+	_swig_i_0 := getSwigcptr(arg1)
+	C._wrap_delete_cull_onnx_unpool_options_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0))
+}
+
+type Cull_onnx_unpool_options interface {
+	Swigcptr() uintptr
+	SwigIsCull_onnx_unpool_options()
+	SetStruct_size(arg2 uint64)
+	GetStruct_size() (_swig_ret uint64)
+	SetKernel(arg2 *[3]int64)
+	GetKernel() (_swig_ret *[3]int64)
+	SetStride(arg2 *[3]int64)
+	GetStride() (_swig_ret *[3]int64)
+	SetPad_begin(arg2 *[3]int64)
+	GetPad_begin() (_swig_ret *[3]int64)
+	SetPad_end(arg2 *[3]int64)
+	GetPad_end() (_swig_ret *[3]int64)
+	SetOutput_size(arg2 *[3]int64)
+	GetOutput_size() (_swig_ret *[3]int64)
+	SetSpatial_axes(arg2 int32)
+	GetSpatial_axes() (_swig_ret int32)
+	SetIndices_in_output(arg2 int32)
+	GetIndices_in_output() (_swig_ret int32)
+}
+
+func Cull_onnx_unpool_options_init(arg1 Cull_onnx_unpool_options, arg2 uint64) (_swig_ret int32) {
+	var swig_r int32
+	_swig_i_0 := getSwigcptr(arg1)
+	_swig_i_1 := arg2
+	swig_r = (int32)(C._wrap_cull_onnx_unpool_options_init_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_81(_swig_i_1)))
+	return swig_r
+}
+
+func Cull_onnx_unpool_create(arg1 unsafe.Pointer, arg2 Cull_onnx_unpool_options, arg3 *unsafe.Pointer) (_swig_ret int32) {
+	var swig_r int32
+	var _swig_i_0 unsafe.Pointer
+	_swig_i_0 = unsafe.Pointer(arg1)
+	_swig_i_1 := getSwigcptr(arg2)
+	var _swig_i_2 unsafe.Pointer
+	_swig_i_2 = unsafe.Pointer(arg3)
+	swig_r = (int32)(C._wrap_cull_onnx_unpool_create_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.uintptr_t(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	return swig_r
+}
+
+func Cull_onnx_unpool_destroy(arg1 unsafe.Pointer) {
+	var _swig_i_0 unsafe.Pointer
+	_swig_i_0 = unsafe.Pointer(arg1)
+	C._wrap_cull_onnx_unpool_destroy_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0))
+}
+
+func Cull_onnx_unpool_output_shape(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 *int32, arg4 *int64) (_swig_ret int32) {
+	var swig_r int32
+	var _swig_i_0 unsafe.Pointer
+	_swig_i_0 = unsafe.Pointer(arg1)
+	var _swig_i_1 unsafe.Pointer
+	_swig_i_1 = unsafe.Pointer(arg2)
+	var _swig_i_2 unsafe.Pointer
+	_swig_i_2 = unsafe.Pointer(arg3)
+	var _swig_i_3 unsafe.Pointer
+	_swig_i_3 = unsafe.Pointer(arg4)
+	swig_r = (int32)(C._wrap_cull_onnx_unpool_output_shape_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	return swig_r
+}
+
+func Cull_onnx_unpool_workspace_size(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 *uint64) (_swig_ret int32) {
+	var swig_r int32
+	var _swig_i_0 unsafe.Pointer
+	_swig_i_0 = unsafe.Pointer(arg1)
+	var _swig_i_1 unsafe.Pointer
+	_swig_i_1 = unsafe.Pointer(arg2)
+	var _swig_i_2 unsafe.Pointer
+	_swig_i_2 = unsafe.Pointer(arg3)
+	swig_r = (int32)(C._wrap_cull_onnx_unpool_workspace_size_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	return swig_r
+}
+
+func Cull_onnx_unpool_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintptr, arg4 uint64, arg5 uintptr) (_swig_ret int32) {
+	var swig_r int32
+	var _swig_i_0 unsafe.Pointer
+	_swig_i_0 = unsafe.Pointer(arg1)
+	var _swig_i_1 unsafe.Pointer
+	_swig_i_1 = unsafe.Pointer(arg2)
+	var _swig_i_2 uintptr
+	_swig_i_2 = arg3
+	_swig_i_3 := arg4
+	var _swig_i_4 uintptr
+	_swig_i_4 = arg5
+	swig_r = (int32)(C._wrap_cull_onnx_unpool_run_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_82(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }

@@ -271,6 +271,11 @@ SWIGINTERN struct cull_unpool_options *new_cull_unpool_options(void){
     if (options != NULL) options->struct_size = sizeof *options;
     return options;
   }
+SWIGINTERN struct cull_onnx_unpool_options *new_cull_onnx_unpool_options(void){
+    cull_onnx_unpool_options* options = calloc(1, sizeof *options);
+    if (options != NULL) options->struct_size = sizeof *options;
+    return options;
+  }
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -843,6 +848,27 @@ int _wrap_cull_buffer_copy_raw_5aef7aa563f46519(cull_context *_swig_go_0, void *
   arg5 = (void *)_swig_go_4; 
   
   result = cull_buffer_copy((struct cull_context const *)arg1,arg2,(void const *)arg3,arg4,arg5);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+int _wrap_cull_buffer_write_raw_5aef7aa563f46519(cull_context *_swig_go_0, void *_swig_go_1, void *_swig_go_2, long long _swig_go_3, void *_swig_go_4) {
+  cull_context *arg1 = 0 ;
+  void *arg2 = 0 ;
+  void *arg3 = 0 ;
+  size_t arg4 ;
+  void *arg5 = 0 ;
+  cull_status result;
+  int _swig_go_result;
+  
+  arg1 = (cull_context *)_swig_go_0; 
+  arg2 = (void *)_swig_go_1; 
+  arg3 = (void *)_swig_go_2; 
+  arg4 = (size_t)_swig_go_3; 
+  arg5 = (void *)_swig_go_4; 
+  
+  result = cull_buffer_write((struct cull_context const *)arg1,arg2,(void const *)arg3,arg4,arg5);
   _swig_go_result = result; 
   return _swig_go_result;
 }
@@ -2608,6 +2634,31 @@ int _wrap_cull_class_nms_options_dialect_get_raw_5aef7aa563f46519(struct cull_cl
 }
 
 
+void _wrap_cull_class_nms_options_skip_padding_set_raw_5aef7aa563f46519(struct cull_class_nms_options *_swig_go_0, long long _swig_go_1) {
+  struct cull_class_nms_options *arg1 = 0 ;
+  int64_t arg2 ;
+  
+  arg1 = *(struct cull_class_nms_options **)&_swig_go_0; 
+  arg2 = (int64_t)_swig_go_1; 
+  
+  if (arg1) (arg1)->skip_padding = arg2;
+  
+}
+
+
+long long _wrap_cull_class_nms_options_skip_padding_get_raw_5aef7aa563f46519(struct cull_class_nms_options *_swig_go_0) {
+  struct cull_class_nms_options *arg1 = 0 ;
+  int64_t result;
+  long long _swig_go_result;
+  
+  arg1 = *(struct cull_class_nms_options **)&_swig_go_0; 
+  
+  result =  ((arg1)->skip_padding);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
 struct cull_class_nms_options *_wrap_new_cull_class_nms_options_raw_5aef7aa563f46519() {
   struct cull_class_nms_options *result = 0 ;
   struct cull_class_nms_options *_swig_go_result;
@@ -3168,6 +3219,56 @@ int _wrap_cull_tvm_nms_options_invalid_to_bottom_get_raw_5aef7aa563f46519(struct
   arg1 = *(struct cull_tvm_nms_options **)&_swig_go_0; 
   
   result =  ((arg1)->invalid_to_bottom);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_tvm_nms_options_soft_nms_sigma_set_raw_5aef7aa563f46519(struct cull_tvm_nms_options *_swig_go_0, double _swig_go_1) {
+  struct cull_tvm_nms_options *arg1 = 0 ;
+  double arg2 ;
+  
+  arg1 = *(struct cull_tvm_nms_options **)&_swig_go_0; 
+  arg2 = (double)_swig_go_1; 
+  
+  if (arg1) (arg1)->soft_nms_sigma = arg2;
+  
+}
+
+
+double _wrap_cull_tvm_nms_options_soft_nms_sigma_get_raw_5aef7aa563f46519(struct cull_tvm_nms_options *_swig_go_0) {
+  struct cull_tvm_nms_options *arg1 = 0 ;
+  double result;
+  double _swig_go_result;
+  
+  arg1 = *(struct cull_tvm_nms_options **)&_swig_go_0; 
+  
+  result = (double) ((arg1)->soft_nms_sigma);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_tvm_nms_options_score_threshold_set_raw_5aef7aa563f46519(struct cull_tvm_nms_options *_swig_go_0, double _swig_go_1) {
+  struct cull_tvm_nms_options *arg1 = 0 ;
+  double arg2 ;
+  
+  arg1 = *(struct cull_tvm_nms_options **)&_swig_go_0; 
+  arg2 = (double)_swig_go_1; 
+  
+  if (arg1) (arg1)->score_threshold = arg2;
+  
+}
+
+
+double _wrap_cull_tvm_nms_options_score_threshold_get_raw_5aef7aa563f46519(struct cull_tvm_nms_options *_swig_go_0) {
+  struct cull_tvm_nms_options *arg1 = 0 ;
+  double result;
+  double _swig_go_result;
+  
+  arg1 = *(struct cull_tvm_nms_options **)&_swig_go_0; 
+  
+  result = (double) ((arg1)->score_threshold);
   _swig_go_result = result; 
   return _swig_go_result;
 }
@@ -4398,6 +4499,346 @@ int _wrap_cull_unpool_backward_run_raw_5aef7aa563f46519(cull_unpool *_swig_go_0,
   arg5 = (void *)_swig_go_4; 
   
   result = cull_unpool_backward_run((struct cull_unpool const *)arg1,(struct cull_pool_backward_tensors const *)arg2,arg3,arg4,arg5);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_onnx_unpool_options_struct_size_set_raw_5aef7aa563f46519(struct cull_onnx_unpool_options *_swig_go_0, long long _swig_go_1) {
+  struct cull_onnx_unpool_options *arg1 = 0 ;
+  size_t arg2 ;
+  
+  arg1 = *(struct cull_onnx_unpool_options **)&_swig_go_0; 
+  arg2 = (size_t)_swig_go_1; 
+  
+  if (arg1) (arg1)->struct_size = arg2;
+  
+}
+
+
+long long _wrap_cull_onnx_unpool_options_struct_size_get_raw_5aef7aa563f46519(struct cull_onnx_unpool_options *_swig_go_0) {
+  struct cull_onnx_unpool_options *arg1 = 0 ;
+  size_t result;
+  long long _swig_go_result;
+  
+  arg1 = *(struct cull_onnx_unpool_options **)&_swig_go_0; 
+  
+  result =  ((arg1)->struct_size);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_onnx_unpool_options_kernel_set_raw_5aef7aa563f46519(struct cull_onnx_unpool_options *_swig_go_0, int64_t *_swig_go_1) {
+  struct cull_onnx_unpool_options *arg1 = 0 ;
+  int64_t *arg2 = (int64_t *)0 ;
+  
+  arg1 = *(struct cull_onnx_unpool_options **)&_swig_go_0; 
+  arg2 = (int64_t *)_swig_go_1; 
+  
+  {
+    size_t ii;
+    int64_t *b = (int64_t *) arg1->kernel;
+    for (ii = 0; ii < (size_t)3; ii++) b[ii] = *((int64_t *) arg2 + ii);
+  }
+  
+}
+
+
+int64_t *_wrap_cull_onnx_unpool_options_kernel_get_raw_5aef7aa563f46519(struct cull_onnx_unpool_options *_swig_go_0) {
+  struct cull_onnx_unpool_options *arg1 = 0 ;
+  int64_t *result = 0 ;
+  int64_t *_swig_go_result;
+  
+  arg1 = *(struct cull_onnx_unpool_options **)&_swig_go_0; 
+  
+  result = (int64_t *)(int64_t *) ((arg1)->kernel);
+  _swig_go_result = (int64_t *)result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_onnx_unpool_options_stride_set_raw_5aef7aa563f46519(struct cull_onnx_unpool_options *_swig_go_0, int64_t *_swig_go_1) {
+  struct cull_onnx_unpool_options *arg1 = 0 ;
+  int64_t *arg2 = (int64_t *)0 ;
+  
+  arg1 = *(struct cull_onnx_unpool_options **)&_swig_go_0; 
+  arg2 = (int64_t *)_swig_go_1; 
+  
+  {
+    size_t ii;
+    int64_t *b = (int64_t *) arg1->stride;
+    for (ii = 0; ii < (size_t)3; ii++) b[ii] = *((int64_t *) arg2 + ii);
+  }
+  
+}
+
+
+int64_t *_wrap_cull_onnx_unpool_options_stride_get_raw_5aef7aa563f46519(struct cull_onnx_unpool_options *_swig_go_0) {
+  struct cull_onnx_unpool_options *arg1 = 0 ;
+  int64_t *result = 0 ;
+  int64_t *_swig_go_result;
+  
+  arg1 = *(struct cull_onnx_unpool_options **)&_swig_go_0; 
+  
+  result = (int64_t *)(int64_t *) ((arg1)->stride);
+  _swig_go_result = (int64_t *)result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_onnx_unpool_options_pad_begin_set_raw_5aef7aa563f46519(struct cull_onnx_unpool_options *_swig_go_0, int64_t *_swig_go_1) {
+  struct cull_onnx_unpool_options *arg1 = 0 ;
+  int64_t *arg2 = (int64_t *)0 ;
+  
+  arg1 = *(struct cull_onnx_unpool_options **)&_swig_go_0; 
+  arg2 = (int64_t *)_swig_go_1; 
+  
+  {
+    size_t ii;
+    int64_t *b = (int64_t *) arg1->pad_begin;
+    for (ii = 0; ii < (size_t)3; ii++) b[ii] = *((int64_t *) arg2 + ii);
+  }
+  
+}
+
+
+int64_t *_wrap_cull_onnx_unpool_options_pad_begin_get_raw_5aef7aa563f46519(struct cull_onnx_unpool_options *_swig_go_0) {
+  struct cull_onnx_unpool_options *arg1 = 0 ;
+  int64_t *result = 0 ;
+  int64_t *_swig_go_result;
+  
+  arg1 = *(struct cull_onnx_unpool_options **)&_swig_go_0; 
+  
+  result = (int64_t *)(int64_t *) ((arg1)->pad_begin);
+  _swig_go_result = (int64_t *)result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_onnx_unpool_options_pad_end_set_raw_5aef7aa563f46519(struct cull_onnx_unpool_options *_swig_go_0, int64_t *_swig_go_1) {
+  struct cull_onnx_unpool_options *arg1 = 0 ;
+  int64_t *arg2 = (int64_t *)0 ;
+  
+  arg1 = *(struct cull_onnx_unpool_options **)&_swig_go_0; 
+  arg2 = (int64_t *)_swig_go_1; 
+  
+  {
+    size_t ii;
+    int64_t *b = (int64_t *) arg1->pad_end;
+    for (ii = 0; ii < (size_t)3; ii++) b[ii] = *((int64_t *) arg2 + ii);
+  }
+  
+}
+
+
+int64_t *_wrap_cull_onnx_unpool_options_pad_end_get_raw_5aef7aa563f46519(struct cull_onnx_unpool_options *_swig_go_0) {
+  struct cull_onnx_unpool_options *arg1 = 0 ;
+  int64_t *result = 0 ;
+  int64_t *_swig_go_result;
+  
+  arg1 = *(struct cull_onnx_unpool_options **)&_swig_go_0; 
+  
+  result = (int64_t *)(int64_t *) ((arg1)->pad_end);
+  _swig_go_result = (int64_t *)result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_onnx_unpool_options_output_size_set_raw_5aef7aa563f46519(struct cull_onnx_unpool_options *_swig_go_0, int64_t *_swig_go_1) {
+  struct cull_onnx_unpool_options *arg1 = 0 ;
+  int64_t *arg2 = (int64_t *)0 ;
+  
+  arg1 = *(struct cull_onnx_unpool_options **)&_swig_go_0; 
+  arg2 = (int64_t *)_swig_go_1; 
+  
+  {
+    size_t ii;
+    int64_t *b = (int64_t *) arg1->output_size;
+    for (ii = 0; ii < (size_t)3; ii++) b[ii] = *((int64_t *) arg2 + ii);
+  }
+  
+}
+
+
+int64_t *_wrap_cull_onnx_unpool_options_output_size_get_raw_5aef7aa563f46519(struct cull_onnx_unpool_options *_swig_go_0) {
+  struct cull_onnx_unpool_options *arg1 = 0 ;
+  int64_t *result = 0 ;
+  int64_t *_swig_go_result;
+  
+  arg1 = *(struct cull_onnx_unpool_options **)&_swig_go_0; 
+  
+  result = (int64_t *)(int64_t *) ((arg1)->output_size);
+  _swig_go_result = (int64_t *)result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_onnx_unpool_options_spatial_axes_set_raw_5aef7aa563f46519(struct cull_onnx_unpool_options *_swig_go_0, int _swig_go_1) {
+  struct cull_onnx_unpool_options *arg1 = 0 ;
+  int32_t arg2 ;
+  
+  arg1 = *(struct cull_onnx_unpool_options **)&_swig_go_0; 
+  arg2 = (int32_t)_swig_go_1; 
+  
+  if (arg1) (arg1)->spatial_axes = arg2;
+  
+}
+
+
+int _wrap_cull_onnx_unpool_options_spatial_axes_get_raw_5aef7aa563f46519(struct cull_onnx_unpool_options *_swig_go_0) {
+  struct cull_onnx_unpool_options *arg1 = 0 ;
+  int32_t result;
+  int _swig_go_result;
+  
+  arg1 = *(struct cull_onnx_unpool_options **)&_swig_go_0; 
+  
+  result =  ((arg1)->spatial_axes);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_onnx_unpool_options_indices_in_output_set_raw_5aef7aa563f46519(struct cull_onnx_unpool_options *_swig_go_0, int _swig_go_1) {
+  struct cull_onnx_unpool_options *arg1 = 0 ;
+  int32_t arg2 ;
+  
+  arg1 = *(struct cull_onnx_unpool_options **)&_swig_go_0; 
+  arg2 = (int32_t)_swig_go_1; 
+  
+  if (arg1) (arg1)->indices_in_output = arg2;
+  
+}
+
+
+int _wrap_cull_onnx_unpool_options_indices_in_output_get_raw_5aef7aa563f46519(struct cull_onnx_unpool_options *_swig_go_0) {
+  struct cull_onnx_unpool_options *arg1 = 0 ;
+  int32_t result;
+  int _swig_go_result;
+  
+  arg1 = *(struct cull_onnx_unpool_options **)&_swig_go_0; 
+  
+  result =  ((arg1)->indices_in_output);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+struct cull_onnx_unpool_options *_wrap_new_cull_onnx_unpool_options_raw_5aef7aa563f46519() {
+  struct cull_onnx_unpool_options *result = 0 ;
+  struct cull_onnx_unpool_options *_swig_go_result;
+  
+  
+  result = (struct cull_onnx_unpool_options *)new_cull_onnx_unpool_options();
+  *(struct cull_onnx_unpool_options **)&_swig_go_result = (struct cull_onnx_unpool_options *)result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_delete_cull_onnx_unpool_options_raw_5aef7aa563f46519(struct cull_onnx_unpool_options *_swig_go_0) {
+  struct cull_onnx_unpool_options *arg1 = 0 ;
+  
+  arg1 = *(struct cull_onnx_unpool_options **)&_swig_go_0; 
+  
+  free((char *) arg1);
+  
+}
+
+
+int _wrap_cull_onnx_unpool_options_init_raw_5aef7aa563f46519(struct cull_onnx_unpool_options *_swig_go_0, long long _swig_go_1) {
+  cull_onnx_unpool_options *arg1 = 0 ;
+  size_t arg2 ;
+  cull_status result;
+  int _swig_go_result;
+  
+  arg1 = *(cull_onnx_unpool_options **)&_swig_go_0; 
+  arg2 = (size_t)_swig_go_1; 
+  
+  result = cull_onnx_unpool_options_init(arg1,arg2);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+int _wrap_cull_onnx_unpool_create_raw_5aef7aa563f46519(cull_context *_swig_go_0, struct cull_onnx_unpool_options *_swig_go_1, cull_onnx_unpool **_swig_go_2) {
+  cull_context *arg1 = 0 ;
+  cull_onnx_unpool_options *arg2 = 0 ;
+  cull_onnx_unpool **arg3 = 0 ;
+  cull_status result;
+  int _swig_go_result;
+  
+  arg1 = (cull_context *)_swig_go_0; 
+  arg2 = *(cull_onnx_unpool_options **)&_swig_go_1; 
+  arg3 = (cull_onnx_unpool **)_swig_go_2; 
+  
+  result = cull_onnx_unpool_create((struct cull_context const *)arg1,(struct cull_onnx_unpool_options const *)arg2,arg3);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_onnx_unpool_destroy_raw_5aef7aa563f46519(cull_onnx_unpool *_swig_go_0) {
+  cull_onnx_unpool *arg1 = 0 ;
+  
+  arg1 = (cull_onnx_unpool *)_swig_go_0; 
+  
+  cull_onnx_unpool_destroy(arg1);
+  
+}
+
+
+int _wrap_cull_onnx_unpool_output_shape_raw_5aef7aa563f46519(cull_onnx_unpool *_swig_go_0, cull_onnx_unpool_tensors *_swig_go_1, int32_t *_swig_go_2, int64_t *_swig_go_3) {
+  cull_onnx_unpool *arg1 = 0 ;
+  cull_onnx_unpool_tensors *arg2 = 0 ;
+  int32_t *arg3 = 0 ;
+  int64_t *arg4 = 0 ;
+  cull_status result;
+  int _swig_go_result;
+  
+  arg1 = (cull_onnx_unpool *)_swig_go_0; 
+  arg2 = (cull_onnx_unpool_tensors *)_swig_go_1; 
+  arg3 = (int32_t *)_swig_go_2; 
+  arg4 = (int64_t *)_swig_go_3; 
+  
+  result = cull_onnx_unpool_output_shape((struct cull_onnx_unpool const *)arg1,(struct cull_onnx_unpool_tensors const *)arg2,arg3,arg4);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+int _wrap_cull_onnx_unpool_workspace_size_raw_5aef7aa563f46519(cull_onnx_unpool *_swig_go_0, cull_onnx_unpool_tensors *_swig_go_1, size_t *_swig_go_2) {
+  cull_onnx_unpool *arg1 = 0 ;
+  cull_onnx_unpool_tensors *arg2 = 0 ;
+  size_t *arg3 = 0 ;
+  cull_status result;
+  int _swig_go_result;
+  
+  arg1 = (cull_onnx_unpool *)_swig_go_0; 
+  arg2 = (cull_onnx_unpool_tensors *)_swig_go_1; 
+  arg3 = (size_t *)_swig_go_2; 
+  
+  result = cull_onnx_unpool_workspace_size((struct cull_onnx_unpool const *)arg1,(struct cull_onnx_unpool_tensors const *)arg2,arg3);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+int _wrap_cull_onnx_unpool_run_raw_5aef7aa563f46519(cull_onnx_unpool *_swig_go_0, cull_onnx_unpool_tensors *_swig_go_1, void *_swig_go_2, long long _swig_go_3, void *_swig_go_4) {
+  cull_onnx_unpool *arg1 = 0 ;
+  cull_onnx_unpool_tensors *arg2 = 0 ;
+  void *arg3 = 0 ;
+  size_t arg4 ;
+  void *arg5 = 0 ;
+  cull_status result;
+  int _swig_go_result;
+  
+  arg1 = (cull_onnx_unpool *)_swig_go_0; 
+  arg2 = (cull_onnx_unpool_tensors *)_swig_go_1; 
+  arg3 = (void *)_swig_go_2; 
+  arg4 = (size_t)_swig_go_3; 
+  arg5 = (void *)_swig_go_4; 
+  
+  result = cull_onnx_unpool_run((struct cull_onnx_unpool const *)arg1,(struct cull_onnx_unpool_tensors const *)arg2,arg3,arg4,arg5);
   _swig_go_result = result; 
   return _swig_go_result;
 }

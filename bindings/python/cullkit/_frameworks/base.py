@@ -44,9 +44,6 @@ class Framework(abc.ABC):
     def place(self, device: int) -> tuple[int, Hashable]:
         """The device's current stream, and any state that `allocator` and `dtype` depend on."""
 
-    @abc.abstractmethod
-    def from_values(self, device: int, values: Any, dtype: Any) -> Array: ...
-
     def dtype(self, name: str) -> Any:
         return self.module.dtype(name)
 
@@ -60,13 +57,25 @@ class Framework(abc.ABC):
         stored, axes = (shape[0], *shape[2:], shape[1]), (0, -1, *range(1, len(shape) - 1))
         return lambda: self.module.empty(stored, dtype).transpose(axes), strides
 
+    def scratch_allocator(self, device: int, size: int) -> Callable[[], Array]:
+        """For bytes that a call drops once its work is queued, even into a graph."""
+        return self.allocator(device, (size,), self.dtype("uint8"), False)[0]
+
+    def tolist(self, array: Array) -> Any:
+        """Waits for an array on a GPU."""
+        return array.tolist()
+
     def prepare_to_write(self, array: Array) -> str | None:
         """The reason why a caller's array cannot take a result, or None if the array can."""
         return None
 
+    def first_rows(self, array: Array, length: int) -> Array:
+        """A view."""
+        return array[:length]
+
     def shorten(self, result: Array, length: int) -> Array:
         """Cuts the first axis of an array from `allocator`, perhaps in place."""
-        return result[:length]
+        return self.first_rows(result, length)
 
     def deliver(self, result: Array) -> Array:
         return result

@@ -16,10 +16,6 @@ class CuPy(Framework):
         cuda = self.module.cuda
         return cuda.get_current_stream(device).ptr, cuda.get_device_id()
 
-    def from_values(self, device: int, values: Any, dtype: Any) -> Array:
-        with self.module.cuda.Device(device):
-            return self.module.array(values, dtype)
-
     def allocator(
         self, device: int, shape: Shape, dtype: Any, channels_last: bool
     ) -> tuple[Callable[[], Array], Shape]:
@@ -32,3 +28,15 @@ class CuPy(Framework):
                 return on_current()
 
         return on_other, strides
+
+    def scratch_allocator(self, device: int, size: int) -> Callable[[], Array]:
+        from_pool, cuda = super().scratch_allocator(device, size), self.module.cuda
+
+        def allocate() -> Array:
+            if not cuda.get_current_stream(device).is_capturing():
+                return from_pool()
+            # The pool would hand the bytes to another array, which every replay would overwrite.
+            with cuda.Device(device):
+                return self.module.ndarray((size,), "uint8", cuda.malloc_async(size))
+
+        return allocate

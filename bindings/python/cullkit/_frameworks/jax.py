@@ -8,23 +8,17 @@ from typing import Any
 
 from .. import _dlpack
 from .._context import context_of
-from .._dlpack import CAPSULE_NAME, CPU
-from .._library import check, lib
+from .._dlpack import CAPSULE_NAME
 from .base import Array, Framework, Layout, Shape, dense_strides
+from .dlpack import layout_of
 
 
 class _Result:
     _capsule: object = None
 
     def __init__(self, device: int, like: _dlpack.Tensor) -> None:
-        made = ctypes.POINTER(_dlpack.ManagedTensor)()
-        check(
-            lib.cull_tensor_create(
-                context_of(device).handle, ctypes.byref(like), ctypes.byref(made)
-            )
-        )
-        self._managed = made.contents
-        self._capsule = _dlpack.new_capsule(made, CAPSULE_NAME, None)
+        self._managed = context_of(device).create_tensor(like)
+        self._capsule = _dlpack.new_capsule(ctypes.byref(self._managed), CAPSULE_NAME, None)
         self.tensor = self._managed.tensor
 
     def __del__(self) -> None:
@@ -53,28 +47,11 @@ class Jax(Framework):
             raise TypeError("it is being traced, and cullkit works outside jit, grad and vmap only")
         capsule = array.block_until_ready().__dlpack__()
         tensor = _dlpack.Tensor.from_address(_dlpack.capsule_pointer(capsule, CAPSULE_NAME))
-        if tensor.device_type not in (_dlpack.ON_CPU, _dlpack.ON_CUDA, _dlpack.ON_CUDA_HOST):
-            raise ValueError(f"it is on {array.device}")
-        device = tensor.device_id if tensor.device_type == _dlpack.ON_CUDA else CPU
-        strides = (
-            tuple(tensor.strides[: array.ndim])
-            if tensor.strides
-            else dense_strides(array.shape, False)
-        )
-        layout = array.shape, strides, array.dtype, device, self
-        return layout, (tensor.data or 0) + tensor.byte_offset, capsule
+        layout, address = layout_of(tensor, array.dtype, self)
+        return layout, address, capsule
 
     def place(self, device: int) -> tuple[int, Hashable]:
         return 0, self._jax.config.jax_enable_x64
-
-    def from_values(self, device: int, values: Any, dtype: Any) -> Array:
-        if device == CPU:
-            target = self._jax.local_devices(backend="cpu")[0]
-        else:
-            gpus = self._jax.local_devices(backend="cuda")
-            target = next(gpu for gpu in gpus if gpu.local_hardware_id == device)
-        with self._jax.ensure_compile_time_eval():
-            return self.module.array(values, dtype, device=target)
 
     def dtype(self, name: str) -> Any:
         return self._jax.dtypes.canonicalize_dtype(name)

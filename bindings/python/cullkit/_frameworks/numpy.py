@@ -1,6 +1,5 @@
 from collections.abc import Hashable
 from ctypes import addressof, c_char
-from typing import Any
 
 from .._dlpack import CPU
 from .base import Array, Framework, Layout
@@ -29,8 +28,7 @@ class NumPy(Framework):
     def place(self, device: int) -> tuple[int, Hashable]:
         return 0, None
 
-    def from_values(self, device: int, values: Any, dtype: Any) -> Array:
-        return self.module.array(values, dtype)
-
     def prepare_to_write(self, array: Array) -> str | None:
+        if not (array.dtype.isnative and array.flags.aligned):
+            return "it is unaligned or byte-swapped"
         return None if array.flags.writeable else "it is read-only"

@@ -22,18 +22,26 @@ def _with_huge_pages(tensor: Array) -> Array:
     return tensor
 
 
+def _has_memory(tensor: Array) -> bool:
+    """A fake tensor or a wrapper claims a device, and a view of one even has an address."""
+    storage = tensor.untyped_storage()
+    return storage.device.type != "meta" and bool(storage.data_ptr() or not tensor.numel())
+
+
 class PyTorch(Framework):
     strides_in_bytes = False
 
     def __init__(self, module: Any) -> None:
         super().__init__(module)
-        self.address = module.Tensor.data_ptr
+        self.address, self._plain = module.Tensor.data_ptr, module.Tensor
 
     def inspect(self, array: Array) -> tuple[Layout, int, object]:
         if array.is_neg():
             array = array.resolve_neg()
         if not (array.is_cuda or array.is_cpu):
             raise ValueError(f"it is on {array.device}")
+        if type(array) is not self._plain and not _has_memory(array):
+            raise ValueError(f"a {type(array).__name__} has no memory: use cullkit.torch")
         layout = array.shape, array.stride(), array.dtype, array.get_device(), self
         return layout, array.data_ptr(), array
 
@@ -49,9 +57,6 @@ class PyTorch(Framework):
     def _makes_graph(self) -> bool:
         native = self.module._C
         return native._get_dispatch_mode(native._TorchDispatchModeKey.PROXY) is not None
-
-    def from_values(self, device: int, values: Any, dtype: Any) -> Array:
-        return self.module.tensor(values, dtype=dtype, device="cpu" if device == CPU else device)
 
     def dtype(self, name: str) -> Any:
         return getattr(self.module, name)
@@ -77,6 +82,8 @@ class PyTorch(Framework):
     def prepare_to_write(self, array: Array) -> str | None:
         if array.requires_grad and self.module.is_grad_enabled():
             return "it requires gradients"
+        if array.is_neg():
+            return "it is lazily negated"
         self.module.autograd.graph.increment_version(array)
         return None
 

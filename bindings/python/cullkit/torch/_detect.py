@@ -7,29 +7,37 @@ import torch
 from torch import Tensor
 
 from .. import _detect as detecting
+from .._class_filter import wanted_classes
 from .._declaration import Arguments
 from .._detect import Detections
+from .._head import DEFAULT_LAYOUT, Head, box_columns
 from ._derived import Carried, at_most, derive
+
+
+def _sizes(head: Tensor, boxes: Tensor | None, options: Arguments) -> Head:
+    return Head(head.shape, None if boxes is None else boxes.shape, options)
+
+
+def _computed_in(tensor: Tensor) -> torch.dtype:
+    is_narrow = tensor.is_floating_point() and tensor.dtype != torch.float64
+    return torch.float32 if is_narrow else torch.float64
 
 
 def _fake_detect(arguments: Arguments) -> list[Tensor]:
     head, boxes, slots = arguments["head"], arguments["boxes"], arguments["max_detections"]
-    channels = detecting.classes_and_extras(head.shape, boxes is None, arguments)
-    classes = channels if arguments["num_classes"] is None else arguments["num_classes"]
+    sizes = _sizes(head, boxes, arguments)
     if slots is None:
-        count = head.shape[1 if arguments["layout"] == "channels_last" else 2]
-        candidates = count * classes if arguments["multi_label"] else count
+        candidates = sizes.boxes * sizes.classes if arguments["multi_label"] else sizes.boxes
         slots = at_most(candidates, arguments["max_candidates"])
-    shape = head.shape[0], slots
-    real = torch.promote_types(head.dtype, torch.float32)
-    box_real = real if boxes is None else torch.promote_types(boxes.dtype, torch.float32)
+    shape = sizes.images, slots
+    real, box_real = _computed_in(head), _computed_in(head if boxes is None else boxes)
     results = [
-        head.new_empty((*shape, detecting.box_columns(arguments["box_format"])), dtype=box_real),
+        head.new_empty((*shape, box_columns(arguments["box_format"])), dtype=box_real),
         *(head.new_empty(shape, dtype=dtype) for dtype in (real, torch.int64, torch.int64)),
         head.new_empty(shape[:1], dtype=torch.int32),
     ]
     if arguments["return_extras"]:
-        results.append(head.new_empty((*shape, channels - classes), dtype=real))
+        results.append(head.new_empty((*shape, sizes.extras), dtype=real))
     return results
 
 
@@ -40,15 +48,37 @@ def _detached(value: Tensor | None) -> Tensor | None:
 def _per_image(head: Tensor, value: Any) -> Tensor | None:
     if value is None or isinstance(value, Tensor):
         return None if value is None else value.detach()
-    values = torch.tensor(value, dtype=torch.float64, device=head.device)
-    return values.expand(head.shape[0], 2) if isinstance(value, tuple) else values
+    # A compiled graph has the values as its own constants. Otherwise a copy to a GPU would wait,
+    # so they stay on the host, and the operator sends them with its kernels.
+    device = head.device if torch.compiler.is_compiling() else "cpu"
+    values = torch.tensor(value, dtype=torch.float64, device=device)
+    return values[None] if isinstance(value, tuple) and values.ndim == 1 else values
 
 
-def _class_ids(class_filter: Any) -> list[int] | None:
+def _class_ids(
+    class_filter: Any,
+    head: Tensor,
+    boxes: Tensor | None,
+    num_classes: int | None,
+    layout: str,
+    box_format: str,
+    has_objectness: bool,
+) -> list[int] | None:
     """A schema has no unions, so a filter that is not a tensor has an argument of its own."""
     if class_filter is None or isinstance(class_filter, Tensor):
         return None
-    return detecting.wanted_classes(class_filter)
+    options = {
+        "num_classes": num_classes,
+        "layout": layout,
+        "box_format": box_format,
+        "has_objectness": has_objectness,
+    }
+    return wanted_classes(class_filter, _sizes(head, boxes, options).classes)
+
+
+def _maybe_unstated(value: str) -> str:
+    """An operator cannot tell its default from the same text, so it warns of both."""
+    return DEFAULT_LAYOUT if value == DEFAULT_LAYOUT else value
 
 
 def _as_detections(tensors: list[Tensor]) -> Detections:
@@ -67,6 +97,7 @@ detect = derive(
     carried={
         "head": Carried(lambda head: head.detach()),
         "boxes": Carried(_detached),
+        "layout": Carried(lambda layout: layout, _maybe_unstated),
         "class_filter": Carried(
             pack=lambda value: value if isinstance(value, Tensor) else None,
             unpack=lambda value, class_ids: value if class_ids is None else class_ids,

@@ -109,7 +109,7 @@ impl Default for DLManagedTensor {
     }
 }
 pub const CULL_VERSION_MAJOR: i32 = 1;
-pub const CULL_VERSION_MINOR: i32 = 0;
+pub const CULL_VERSION_MINOR: i32 = 1;
 pub const CULL_VERSION_PATCH: i32 = 0;
 pub type cull_status = i32;
 pub const CULL_OK: i32 = 0;
@@ -545,10 +545,11 @@ pub struct cull_class_nms_options {
     pub max_output_per_class: i64,
     pub box_format: i32,
     pub dialect: i32,
+    pub skip_padding: i64,
 }
 #[allow(clippy::unnecessary_operation, clippy::identity_op)]
 const _: () = {
-    ["Size of cull_class_nms_options"][::std::mem::size_of::<cull_class_nms_options>() - 40usize];
+    ["Size of cull_class_nms_options"][::std::mem::size_of::<cull_class_nms_options>() - 48usize];
     ["Alignment of cull_class_nms_options"]
         [::std::mem::align_of::<cull_class_nms_options>() - 8usize];
     ["Offset of field: cull_class_nms_options::struct_size"]
@@ -563,6 +564,8 @@ const _: () = {
         [::std::mem::offset_of!(cull_class_nms_options, box_format) - 32usize];
     ["Offset of field: cull_class_nms_options::dialect"]
         [::std::mem::offset_of!(cull_class_nms_options, dialect) - 36usize];
+    ["Offset of field: cull_class_nms_options::skip_padding"]
+        [::std::mem::offset_of!(cull_class_nms_options, skip_padding) - 40usize];
 };
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
@@ -695,10 +698,12 @@ pub struct cull_tvm_nms_options {
     pub id_index: i32,
     pub force_suppress: i32,
     pub invalid_to_bottom: i32,
+    pub soft_nms_sigma: f64,
+    pub score_threshold: f64,
 }
 #[allow(clippy::unnecessary_operation, clippy::identity_op)]
 const _: () = {
-    ["Size of cull_tvm_nms_options"][::std::mem::size_of::<cull_tvm_nms_options>() - 56usize];
+    ["Size of cull_tvm_nms_options"][::std::mem::size_of::<cull_tvm_nms_options>() - 72usize];
     ["Alignment of cull_tvm_nms_options"][::std::mem::align_of::<cull_tvm_nms_options>() - 8usize];
     ["Offset of field: cull_tvm_nms_options::struct_size"]
         [::std::mem::offset_of!(cull_tvm_nms_options, struct_size) - 0usize];
@@ -718,6 +723,10 @@ const _: () = {
         [::std::mem::offset_of!(cull_tvm_nms_options, force_suppress) - 48usize];
     ["Offset of field: cull_tvm_nms_options::invalid_to_bottom"]
         [::std::mem::offset_of!(cull_tvm_nms_options, invalid_to_bottom) - 52usize];
+    ["Offset of field: cull_tvm_nms_options::soft_nms_sigma"]
+        [::std::mem::offset_of!(cull_tvm_nms_options, soft_nms_sigma) - 56usize];
+    ["Offset of field: cull_tvm_nms_options::score_threshold"]
+        [::std::mem::offset_of!(cull_tvm_nms_options, score_threshold) - 64usize];
 };
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
@@ -1022,6 +1031,80 @@ impl Default for cull_unpool_tensors {
         }
     }
 }
+#[repr(C)]
+#[derive(Debug)]
+pub struct cull_onnx_unpool {
+    _unused: [u8; 0],
+}
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+#[non_exhaustive]
+pub struct cull_onnx_unpool_options {
+    pub struct_size: usize,
+    pub kernel: [i64; 3usize],
+    pub stride: [i64; 3usize],
+    pub pad_begin: [i64; 3usize],
+    pub pad_end: [i64; 3usize],
+    pub output_size: [i64; 3usize],
+    pub spatial_axes: i32,
+    pub indices_in_output: i32,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of cull_onnx_unpool_options"]
+        [::std::mem::size_of::<cull_onnx_unpool_options>() - 136usize];
+    ["Alignment of cull_onnx_unpool_options"]
+        [::std::mem::align_of::<cull_onnx_unpool_options>() - 8usize];
+    ["Offset of field: cull_onnx_unpool_options::struct_size"]
+        [::std::mem::offset_of!(cull_onnx_unpool_options, struct_size) - 0usize];
+    ["Offset of field: cull_onnx_unpool_options::kernel"]
+        [::std::mem::offset_of!(cull_onnx_unpool_options, kernel) - 8usize];
+    ["Offset of field: cull_onnx_unpool_options::stride"]
+        [::std::mem::offset_of!(cull_onnx_unpool_options, stride) - 32usize];
+    ["Offset of field: cull_onnx_unpool_options::pad_begin"]
+        [::std::mem::offset_of!(cull_onnx_unpool_options, pad_begin) - 56usize];
+    ["Offset of field: cull_onnx_unpool_options::pad_end"]
+        [::std::mem::offset_of!(cull_onnx_unpool_options, pad_end) - 80usize];
+    ["Offset of field: cull_onnx_unpool_options::output_size"]
+        [::std::mem::offset_of!(cull_onnx_unpool_options, output_size) - 104usize];
+    ["Offset of field: cull_onnx_unpool_options::spatial_axes"]
+        [::std::mem::offset_of!(cull_onnx_unpool_options, spatial_axes) - 128usize];
+    ["Offset of field: cull_onnx_unpool_options::indices_in_output"]
+        [::std::mem::offset_of!(cull_onnx_unpool_options, indices_in_output) - 132usize];
+};
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+#[non_exhaustive]
+pub struct cull_onnx_unpool_tensors {
+    pub struct_size: usize,
+    pub input: *const DLTensor,
+    pub indices: *const DLTensor,
+    pub output: *const DLTensor,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of cull_onnx_unpool_tensors"]
+        [::std::mem::size_of::<cull_onnx_unpool_tensors>() - 32usize];
+    ["Alignment of cull_onnx_unpool_tensors"]
+        [::std::mem::align_of::<cull_onnx_unpool_tensors>() - 8usize];
+    ["Offset of field: cull_onnx_unpool_tensors::struct_size"]
+        [::std::mem::offset_of!(cull_onnx_unpool_tensors, struct_size) - 0usize];
+    ["Offset of field: cull_onnx_unpool_tensors::input"]
+        [::std::mem::offset_of!(cull_onnx_unpool_tensors, input) - 8usize];
+    ["Offset of field: cull_onnx_unpool_tensors::indices"]
+        [::std::mem::offset_of!(cull_onnx_unpool_tensors, indices) - 16usize];
+    ["Offset of field: cull_onnx_unpool_tensors::output"]
+        [::std::mem::offset_of!(cull_onnx_unpool_tensors, output) - 24usize];
+};
+impl Default for cull_onnx_unpool_tensors {
+    fn default() -> Self {
+        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
 unsafe extern "C" {
     pub fn cull_version() -> i32;
     pub fn cull_status_name(status: cull_status) -> *const ::std::os::raw::c_char;
@@ -1060,6 +1143,13 @@ unsafe extern "C" {
         buffer: *mut ::std::os::raw::c_void,
     ) -> cull_status;
     pub fn cull_buffer_copy(
+        context: *const cull_context,
+        target: *mut ::std::os::raw::c_void,
+        source: *const ::std::os::raw::c_void,
+        bytes: usize,
+        stream: *mut ::std::os::raw::c_void,
+    ) -> cull_status;
+    pub fn cull_buffer_write(
         context: *const cull_context,
         target: *mut ::std::os::raw::c_void,
         source: *const ::std::os::raw::c_void,
@@ -1369,6 +1459,34 @@ unsafe extern "C" {
     pub fn cull_unpool_backward_run(
         unpool: *const cull_unpool,
         tensors: *const cull_pool_backward_tensors,
+        workspace: *mut ::std::os::raw::c_void,
+        workspace_bytes: usize,
+        stream: *mut ::std::os::raw::c_void,
+    ) -> cull_status;
+    pub fn cull_onnx_unpool_options_init(
+        options: *mut cull_onnx_unpool_options,
+        struct_size: usize,
+    ) -> cull_status;
+    pub fn cull_onnx_unpool_create(
+        context: *const cull_context,
+        options: *const cull_onnx_unpool_options,
+        unpool: *mut *mut cull_onnx_unpool,
+    ) -> cull_status;
+    pub fn cull_onnx_unpool_destroy(unpool: *mut cull_onnx_unpool);
+    pub fn cull_onnx_unpool_output_shape(
+        unpool: *const cull_onnx_unpool,
+        tensors: *const cull_onnx_unpool_tensors,
+        ndim: *mut i32,
+        shape: *mut i64,
+    ) -> cull_status;
+    pub fn cull_onnx_unpool_workspace_size(
+        unpool: *const cull_onnx_unpool,
+        tensors: *const cull_onnx_unpool_tensors,
+        bytes: *mut usize,
+    ) -> cull_status;
+    pub fn cull_onnx_unpool_run(
+        unpool: *const cull_onnx_unpool,
+        tensors: *const cull_onnx_unpool_tensors,
         workspace: *mut ::std::os::raw::c_void,
         workspace_bytes: usize,
         stream: *mut ::std::os::raw::c_void,

@@ -184,6 +184,31 @@ impl<T: Element> Buffer<T> {
         }
     }
 
+    /// Queues a write of a few values, which are read before this returns. A CUDA graph that
+    /// captures the write keeps them. The buffer must be pinned, or on the stream's device.
+    pub fn enqueue_write(&mut self, stream: &Stream, values: &[T]) -> Result<()> {
+        self.expect_len(values.len())?;
+        let context = stream.context();
+        if ![Memory::Pinned, context.memory()].contains(&self.memory) {
+            return Err(Error::invalid(format!(
+                "target: expected memory that the stream's device can use, got {:?}",
+                self.memory
+            )));
+        }
+        self.pending.claim(Access::Write, Some(stream))?;
+        // SAFETY: the lengths are equal, the device reaches the target, and that now waits for the
+        // stream.
+        check(unsafe {
+            sys::cull_buffer_write(
+                context.raw(),
+                self.data.as_ptr().cast(),
+                values.as_ptr().cast(),
+                size_of_val(values),
+                stream.as_raw(),
+            )
+        })
+    }
+
     /// # Safety
     ///
     /// As for [`copy`], until this returns.

@@ -37,6 +37,9 @@ options! {
         box_format: BoxFormat,
         /// Default [`Dialect::Onnx`].
         dialect: Dialect,
+        /// Whether rows past the count stay as they are, so that a large cap costs no time.
+        /// Default false.
+        skip_padding: bool,
     }
 }
 
@@ -45,9 +48,9 @@ tensors! {
     /// and the cap, and unused rows are -1.
     ClassNmsTensors(cull_class_nms_tensors) {
         inputs {
-            /// `[B, N, 4]` floats.
+            /// `[B, N, 4]` floats or integers.
             boxes,
-            /// `[B, C, N]` floats.
+            /// `[B, C, N]` floats or integers.
             scores,
             /// An optional integer that replaces the option. M is then N, unless the option is
             /// positive: that stays as a bound.

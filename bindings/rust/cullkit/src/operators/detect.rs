@@ -72,18 +72,18 @@ tensors! {
         inputs {
             /// Float channels: the box, any objectness, C classes, and E extras.
             head,
-            /// `[B, N, K]` floats, or `[B, N, C, K]` with a box for each class.
+            /// `[B, N, K]` floats or integers, or `[B, N, C, K]` with a box for each class.
             boxes,
             /// Floats, in the order of the [`Layout`].
             scores,
             /// Optional `[C]` bools or integers: 0 leaves a class out.
             class_filter,
-            /// Optional `[B, 2]` or `[B]` floats that undo letterboxing: a corner becomes
+            /// Optional `[B, 2]` or `[B]` numbers that undo letterboxing: a corner becomes
             /// `(corner - offset) / scale`.
             scale,
-            /// Optional `[B, 2]` or `[B]` floats; see [`scale`](Self::scale).
+            /// Optional `[B, 2]` or `[B]` numbers; see [`scale`](Self::scale).
             offset,
-            /// Optional `[B, 2]` or `[B]` floats: corners are then clamped from 0 to this.
+            /// Optional `[B, 2]` or `[B]` numbers: corners are then clamped from 0 to this.
             clip,
         }
         outputs {

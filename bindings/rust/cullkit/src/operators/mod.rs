@@ -7,6 +7,7 @@ mod class_nms;
 mod detect;
 mod geometry;
 mod nms;
+mod onnx_unpool;
 mod option_value;
 mod overlap;
 mod pool;
@@ -19,6 +20,7 @@ pub use class_nms::{ClassNms, ClassNmsOptions, ClassNmsTensors, Dialect};
 pub use detect::{Detect, DetectOptions, DetectTensors, Layout};
 pub use geometry::{BoxFormat, Metric};
 pub use nms::{Nms, NmsOptions, NmsTensors};
+pub use onnx_unpool::{OnnxUnpool, OnnxUnpoolOptions, OnnxUnpoolTensors};
 pub use overlap::{Overlap, OverlapOptions, OverlapTensors};
 pub use pool::{
     AutoPad, IndexScope, Pool, PoolBackwardTensors, PoolOptions, PoolTensors, Reduction,

@@ -42,9 +42,9 @@ tensors! {
     /// The tensors of [`Nms`]. For one image, leave the B axis out of all of them.
     NmsTensors(cull_nms_tensors) {
         inputs {
-            /// `[B, N, K]` floats.
+            /// `[B, N, K]` floats or integers.
             boxes,
-            /// `[B, N]` floats.
+            /// `[B, N]` floats or integers.
             scores,
             /// Optional `[B, N]` integer or float ids.
             classes,

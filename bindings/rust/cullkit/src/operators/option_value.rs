@@ -29,6 +29,12 @@ impl OptionValue<i32> for bool {
     }
 }
 
+impl OptionValue<i64> for bool {
+    fn store(self, field: &mut i64) {
+        *field = self.into();
+    }
+}
+
 impl OptionValue<i32> for usize {
     fn store(self, field: &mut i32) {
         *field = self.try_into().unwrap_or(i32::MAX);

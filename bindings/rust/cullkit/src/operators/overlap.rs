@@ -39,9 +39,9 @@ tensors! {
     /// The tensors of [`Overlap`]. For one image, leave the B axis out of all three.
     OverlapTensors(cull_overlap_tensors) {
         inputs {
-            /// `[B, N, K]` floats.
+            /// `[B, N, K]` floats or integers.
             boxes,
-            /// `[B, M, K]` floats.
+            /// `[B, M, K]` floats or integers.
             others,
         }
         outputs {

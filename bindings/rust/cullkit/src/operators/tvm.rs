@@ -75,6 +75,11 @@ options! {
         force_suppress: bool,
         /// Whether kept rows come first, not at their rank by score. Default false.
         invalid_to_bottom: bool,
+        /// Above 0, a kept row also multiplies the score of each row of its class that it does not
+        /// drop by `exp(-iou * iou / (2 * sigma))`, and kept rows come first. Default 0.
+        soft_nms_sigma: f64,
+        /// Read only with a sigma: a row stays while its score is above this. Default 0.
+        score_threshold: f64,
     }
 }
 

@@ -3,6 +3,7 @@ use cullkit::*;
 on_both_devices!(
     start_as_zeros,
     copy_both_ways,
+    take_values_that_are_gone_at_once,
     may_be_empty,
     outlive_their_stream,
     refuse_bad_lengths
@@ -25,6 +26,17 @@ fn copy_both_ways(context: &Context) -> Result<()> {
     buffer.copy_from_slice(&[4, 5, 6])?;
     pinned.enqueue_copy_from(&stream, &buffer)?;
     assert_eq!(pinned.as_slice()?, [4, 5, 6]);
+    Ok(())
+}
+
+fn take_values_that_are_gone_at_once(context: &Context) -> Result<()> {
+    let (stream, mut buffer) = (Stream::new(context)?, Buffer::zeros(context, 2)?);
+    let mut values = [0.5, 140.];
+    buffer.enqueue_write(&stream, &values)?;
+    values.fill(0.);
+    assert_eq!(buffer.to_vec()?, [0.5, 140.]);
+    let error = buffer.enqueue_write(&stream, &values[..1]).unwrap_err();
+    assert_eq!(error.message(), "source: expected 2 elements, got 1");
     Ok(())
 }
 

@@ -52,13 +52,13 @@ passes! {
         DetectOptions(iou_threshold score_threshold max_candidates max_detections num_classes background_class layout box_format has_objectness sigmoid multi_label class_agnostic iou_inclusive score_inclusive metric angle_after_box),
         DetectTensors(head boxes scores class_filter scale offset clip => out_boxes out_scores out_classes out_indices out_extras counts);
     class_nms: forward ClassNms,
-        ClassNmsOptions(iou_threshold score_threshold max_output_per_class box_format dialect),
+        ClassNmsOptions(iou_threshold score_threshold max_output_per_class box_format dialect skip_padding),
         ClassNmsTensors(boxes scores max_output_per_class iou_threshold score_threshold => selected selected_scores counts);
     tvm_filter: forward TvmFilter,
         TvmFilterOptions(score_threshold id_index score_index),
         TvmFilterTensors(data score_threshold => out_data out_indices counts);
     tvm_nms: forward TvmNms,
-        TvmNmsOptions(iou_threshold max_output_size top_k coord_start score_index id_index force_suppress invalid_to_bottom),
+        TvmNmsOptions(iou_threshold max_output_size top_k coord_start score_index id_index force_suppress invalid_to_bottom soft_nms_sigma score_threshold),
         TvmNmsTensors(data valid_counts indices max_output_size iou_threshold => out_indices out_data out_boxes out_scores out_classes counts);
     sort: forward Sort,
         SortOptions(k axis descending),
@@ -75,4 +75,7 @@ passes! {
     unpool_backward: backward Unpool,
         UnpoolOptions(output_size),
         PoolBackwardTensors(grad_output indices => grad_input);
+    onnx_unpool: forward OnnxUnpool,
+        OnnxUnpoolOptions(kernel stride pad_begin pad_end output_size indices_in_output),
+        OnnxUnpoolTensors(input indices => output);
 }

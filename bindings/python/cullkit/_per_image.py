@@ -1,0 +1,72 @@
+"""detect's scale, offset and clip, from any of their forms to the [B] or [B, 2] that C takes."""
+
+import functools
+import struct
+from typing import Any
+
+from ._arguments import number
+from ._call import Call
+from ._dlpack import CPU
+from ._errors import ArgumentError, Error
+from ._frameworks import inspect, is_array, tolist
+from ._frameworks.base import Shape, dense_strides
+
+
+def _flatten(given: Any, name: str) -> tuple[Shape, list[float]]:
+    """Needs no NumPy, which would also take None for NaN."""
+    if type(given) not in (int, float, tuple, list):
+        given = tolist(given, name)
+    if not isinstance(given, list | tuple):
+        return (), [number(given, name)]
+    if all(type(value) in (int, float) for value in given):
+        return (len(given),), list(given)
+    rows = [_flatten(row, name) for row in given]
+    shapes = {shape for shape, _ in rows}
+    if len(shapes) > 1:
+        raise ArgumentError(f"{name}: the rows differ in length")
+    return (len(rows), *shapes.pop()), [value for _, values in rows for value in values]
+
+
+@functools.lru_cache(maxsize=256)
+def _spread(
+    shape: Shape, strides: Shape, images: int, flat_is_each_image: bool
+) -> tuple[Shape, Shape] | None:
+    """The shape and strides of the broadcast values, or None if they do not fit."""
+    for_both = not shape or (flat_is_each_image if len(shape) == 1 else shape[1:] == (1,))
+    wanted = (images,) if for_both else (images, 2)
+    axes = list(zip(shape, strides, strict=True))[: 1 if for_both else None]
+    axes[:0] = [(1, 0)] * (len(wanted) - len(axes))
+    if len(axes) > 2 or any(
+        size not in (1, own) for (size, _), own in zip(axes, wanted, strict=True)
+    ):
+        return None
+    return wanted, tuple([0 if size == 1 else stride for size, stride in axes])
+
+
+def _refusal(name: str, given: Any) -> ArgumentError:
+    flat = "one for each image, a tuple (x, y)" if name == "scale" else "(x, y)"
+    expected = f"a number, {flat}, or a pair for each image"
+    return ArgumentError(f"{name}: expected {expected}, got {given!r}")
+
+
+def give_per_image(call: Call, name: str, array: Any) -> None:
+    """What a flat sequence means must not depend on its length, as a batch may hold two images."""
+    head = call.first_shape
+    images = head[0] if len(head) >= 3 else 1
+    flat_is_each_image = name == "scale" and not isinstance(array, tuple)
+    if is_array(array) and (call.device == CPU or inspect(array, name)[0][3] != CPU):
+        call.give(name, array, name)
+        shape, strides, *_ = call.inputs[-1][2]
+        spread = _spread(tuple(shape), strides, images, flat_is_each_image)
+        if spread is None:
+            raise _refusal(name, array)
+        return call.restate_last(name, *spread)
+    try:
+        shape, values = _flatten(array, name)
+        data = struct.pack(f"{len(values)}d", *values)
+    except (Error, OverflowError, struct.error):
+        raise _refusal(name, array) from None
+    spread = _spread(shape, dense_strides(shape, False), images, flat_is_each_image)
+    if spread is None:
+        raise _refusal(name, array)
+    call.give_values(name, name, *spread, "float64", data)

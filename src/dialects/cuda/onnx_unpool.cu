@@ -1,0 +1,60 @@
+// ONNX's MaxUnpool of strided tensors on the GPU. So that the last of repeated indices wins, every
+// input claims its place with an atomic maximum, and each output then fetches its claimant.
+#include "core/cuda/items.cuh"
+#include "core/cuda/memory.cuh"
+#include "dialects/cuda/tuning.cuh"
+#include "dialects/onnx_unpool.h"
+
+namespace cull::dialects {
+namespace {
+
+struct Memory {
+  Memory(const CudaDevice& /*device*/, Carver& carver, const StridedUnpool& problem)
+      : claims(carver.take<uint32_t>(problem.of_output.count())) {}
+
+  uint32_t* claims;  // for each output, one more than its claimant's position, or 0
+};
+
+__global__ void __launch_bounds__(kThreads)
+    claim_outputs(const __grid_constant__ StridedUnpool problem, uint32_t* claims) {
+  for_each_item<kThreads>(problem.of_input.count(), [&](int64_t source) {
+    const int64_t target = problem.target_of(source);
+    if (target >= 0) atomicMax(&claims[target], static_cast<uint32_t>(source + 1));
+  });
+}
+
+template <class Bits>
+__global__ void __launch_bounds__(kThreads)
+    fetch_claimants(const __grid_constant__ StridedUnpool problem, const uint32_t* claims) {
+  for_each_item<kThreads>(problem.of_output.count(), [&](int64_t target) {
+    problem.write<Bits>(target, int64_t{claims[target]} - 1);
+  });
+}
+
+}  // namespace
+
+// A query has no strides, so this is the size for one plane, which is the larger.
+size_t cuda_workspace_size(const Device& device, const OnnxUnpool& problem) {
+  pool::Unpooling plane;
+  plane.batch = plane.channels = 1;
+  plane.axes[pool::kWidth].by_input = WideDivisor(problem.strided.of_output.count());
+  return pool::cuda_workspace_size(device, plane);
+}
+
+void run_cuda(const Device& device, const OnnxUnpool& problem, Workspace workspace, void* stream) {
+  if (problem.as_one_plane) return pool::run_cuda(device, *problem.as_one_plane, workspace, stream);
+  const StridedUnpool& strided = problem.strided;
+  const int64_t outputs = strided.of_output.count();
+  with_memory<Memory>(device, strided, workspace, stream, [&](const Memory& memory, auto queue) {
+    check_cuda(cudaMemsetAsync(memory.claims, 0, outputs * sizeof(uint32_t), queue),
+               "clearing a workspace");
+    launch(claim_outputs, blocks_for(strided.of_input.count(), kThreads), kThreads, 0, queue,
+           strided, memory.claims);
+    with_bits_of(strided.input.dtype, [&]<class Bits>(Bits) {
+      launch(fetch_claimants<Bits>, blocks_for(outputs, kThreads), kThreads, 0, queue, strided,
+             memory.claims);
+    });
+  });
+}
+
+}  // namespace cull::dialects
