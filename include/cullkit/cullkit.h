@@ -430,7 +430,9 @@ typedef struct cull_class_nms_options {
   int64_t max_output_per_class; /* default 0 */
   int32_t box_format; /* with K of 4; default CULL_BOX_XYXY, which serves y1, x1, y2, x2 as well */
   int32_t dialect;    /* default CULL_DIALECT_ONNX */
-  int64_t skip_padding; /* 1: rows past the count stay as they are, so a large cap costs no time */
+  /* 1: rows past the count stay as they are, and the output may have any number of rows. Those that
+   * do not fit are left out, but counted. Default 0. */
+  int64_t skip_padding;
 } cull_class_nms_options;
 
 /* Reals may also be float8 e4m3fn or e5m2. With K the lesser of N and the cap, the output must

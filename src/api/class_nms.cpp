@@ -126,7 +126,8 @@ class Call {
     const Shape shape = selected.shape();
     problem.by_image = shape.size() == 3;
     const int64_t needed = problem.segments_in_group() * problem.segments.problem.max_kept;
-    problem.rows = std::max(needed, shape.size() < 2 ? 0 : shape[shape.size() - 2]);
+    problem.rows =
+        std::max(problem.pads ? needed : 0, shape.size() < 2 ? 0 : shape[shape.size() - 2]);
     if (problem.by_image) {
       selected.expect_shape({problem.groups(), problem.rows, 2});
       counts.conform({problem.groups()});

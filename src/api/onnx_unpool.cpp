@@ -37,8 +37,8 @@ void check(const cull_onnx_unpool_options& options) {
   check_flag(options.indices_in_output, "indices_in_output");
 }
 
-dialects::Sizes sizes_of(Shape shape) {
-  dialects::Sizes sizes{};
+dialects::Sizes<int64_t> sizes_of(Shape shape) {
+  dialects::Sizes<int64_t> sizes{};
   const size_t absent = dialects::kUnpoolAxes - shape.size();
   for (size_t axis = 0; axis < dialects::kUnpoolAxes; ++axis) {
     sizes.of[axis] = WideDivisor(axis < absent ? 1 : shape[axis - absent]);

@@ -11,7 +11,7 @@ struct ClassNms {
   // Rows are numbered within a group: an image, or else the whole batch.
   bool by_image = false;
   int64_t rows = 0;  // of a group
-  bool pads = true;  // unused rows are written too
+  bool pads = true;  // every row is written, and there is room for all
   View selected, selected_scores, counts;
 
   [[nodiscard]] CULL_HOST_DEVICE int64_t groups() const {
@@ -25,6 +25,7 @@ struct ClassNms {
   // For an unused row, the image, label and box are all -1.
   CULL_HOST_DEVICE void write(int64_t group, int64_t row, int64_t image, int64_t label,
                               int64_t box) const {
+    if (row >= rows) return;
     int column = 0;
     if (!by_image) selected(group, row, column++).set_integer(image);
     selected(group, row, column).set_integer(label);

@@ -34,6 +34,7 @@ static void expect_rows(Scene* s, double unused) {
     int64_t* kept = oracle_nms(&job);
     for (int i = 0; i < s->boxes && kept[i] >= 0; ++i) {
       const int64_t row = group * s->rows + (int64_t)s->counts[group]++;
+      if (row >= (group + 1) * s->rows) continue;
       const double triple[] = {(double)image, (double)(list % s->classes), (double)kept[i]};
       memcpy(&s->selected[row * columns], triple + s->by_image, sizeof(double) * columns);
       s->selected_scores[row] = job.scores[kept[i]];
@@ -108,6 +109,7 @@ static void check_random(const int* size, Random* random) {
             : s.by_image           ? count + (int64_t)s.classes * s.boxes
                                    : shape[0]) +
            below(random, 3);
+  if (options.skip_padding && below(random, 2)) s.rows = below(random, (int)s.rows / 8 + 1);
   expect_rows(&s, options.skip_padding ? -7 : -1);
 
   Tensor* selected = s.by_image ? held(INT32, SHAPE(s.images, s.rows, 2), layout, NULL)

@@ -100,6 +100,29 @@ TEST(each_path_once) {
   for (int i = 0; i < 120; ++i) check_random(&random, 1 + i % 3, longest[i % 3]);
 }
 
+/* A small output may be cut from a default size that takes 64 bits to count in. */
+TEST(each_path_once_past_2_to_the_31) {
+  const DLDataType dtypes[] = {INT8, FLOAT16, FLOAT32, FLOAT64};
+  const cull_onnx_unpool_options options = {.struct_size = sizeof options,
+                                            .kernel = {2, INT32_MAX},
+                                            .stride = {1, 1},
+                                            .output_size = {2, 2},
+                                            .spatial_axes = 2};
+  const double values[] = {7, 8, 9}, indices[] = {1, 2, 0x1p31 + 1};
+  cull_onnx_unpool* unpool = NULL;
+  assert_ok(cull_onnx_unpool_create(context, &options, &unpool));
+  for (int i = 0; i < LENGTH(dtypes); ++i) {
+    const Tensor* small = held(dtypes[i], SHAPE(1, 1, 2, 2), DENSE, NULL);
+    const cull_onnx_unpool_tensors t = {
+        sizeof t, &held(dtypes[i], SHAPE(1, 1, 1, 3), DENSE, values)->dl,
+        &held(INT64, SHAPE(1, 1, 1, 3), DENSE, indices)->dl, &small->dl};
+    assert_ok(cull_onnx_unpool_run(unpool, &t, NULL, 0, stream));
+    assert_holds(small, ((const double[]){0, 7, 9, 0}));
+  }
+  cull_onnx_unpool_destroy(unpool);
+  release_all();
+}
+
 static Tensor* output;
 
 static void assert_nothing_written(void) { assert_untouched(output); }
@@ -136,7 +159,9 @@ TEST(bad_input) {
 }
 
 int main(int argc, char** argv) {
-  const struct CMUnitTest tests[] = {cmocka_unit_test(each_path_once), cmocka_unit_test(bad_input)};
+  const struct CMUnitTest tests[] = {cmocka_unit_test(each_path_once),
+                                     cmocka_unit_test(each_path_once_past_2_to_the_31),
+                                     cmocka_unit_test(bad_input)};
   open_device(argc, argv);
   return cmocka_run_group_tests(tests, NULL, close_device);
 }

@@ -146,7 +146,7 @@ class Call:
 
     def run(self, out: Any, workspace: Any) -> Any:
         """Gives the one output, or a tuple of several."""
-        declared, framework, addresses = self._declared, self.framework, self._addresses
+        declared, framework = self._declared, self.framework
         stream, state = framework.place(self.device)
         results, layouts = ([], None) if out is None else self._take_outputs(out)
         token = declared.key(self.option_values)
@@ -157,18 +157,33 @@ class Call:
             if token is not None:
                 _remember(key, plan)
 
-        size, scratch = plan.workspace_size, None
+        scratch = None
         if workspace is not None:
-            scratch = self._take_workspace(workspace, size)
-        elif plan.allocate_workspace:
-            workspace = plan.allocate_workspace()  # its memory is reused only in stream order
-            scratch = framework.address(workspace)
+            scratch = self._take_workspace(workspace, plan.workspace_size)
         if self._parcel:
             self._send_parcel(plan, stream)
+        if not declared.trims:
+            self._launch(plan, results, scratch, stream)
+        elif out is None:
+            results = self._launch_and_trim(plan, scratch, stream)
+        else:
+            length = self._launch(plan, results, scratch, stream)
+            results[0] = framework_of(results[0], "out").first_rows(results[0], length)
+        if not framework.has_streams:
+            plan.operator.context.wait(stream)
+            results = list(map(framework.deliver, results))
+        return results[0] if len(results) == 1 else tuple(results)
+
+    def _launch(self, plan: Plan, results: list[Array], scratch: int | None, stream: int) -> int:
+        """Appends the results that it allocates. A call that trims waits, and gives its count."""
+        address_of, addresses = self.framework.address, self._addresses.copy()
+        if scratch is None and plan.allocate_workspace:
+            workspace = plan.allocate_workspace()  # its memory is reused only in stream order
+            scratch = address_of(workspace)
         for allocate in plan.allocators:
             result = allocate()
             results.append(result)
-            addresses.append(framework.address(result))
+            addresses.append(address_of(result))
         try:
             frame = plan.idle_frames.pop()
         except IndexError:
@@ -176,11 +191,11 @@ class Call:
         for number, tensor in enumerate(frame.tensors):
             tensor.data = addresses[number]
 
-        operator, trims = plan.operator, declared.trims
+        operator, trims = plan.operator, self._declared.trims
         if trims:
             count = operator.context.take_count()
             frame.struct.counts = count.tensor
-        status = operator.run(operator.handle, frame.address, scratch, size, stream)
+        status = operator.run(operator.handle, frame.address, scratch, plan.workspace_size, stream)
         plan.idle_frames.append(frame)
         if status:
             if trims:
@@ -190,19 +205,32 @@ class Call:
             except Error as error:
                 self._use_callers_names(error)
                 raise
-        if trims:
-            length = count.collect(stream)
-            if out is None:
-                results[0] = plan.trim(results[0], length, stream)
-            else:
-                results[0] = framework_of(results[0], "out").first_rows(results[0], length)
-        if not framework.has_streams:
-            operator.context.wait(stream)
-            results = list(map(framework.deliver, results))
-        return results[0] if len(results) == 1 else tuple(results)
+        return count.collect(stream) if trims else 0
 
-    def _plan(self, out: tuple[Layout, ...] | None) -> Plan:
-        plan = Plan(self._declared, self.option_values, self.inputs, out)
+    def _launch_and_trim(self, full: Plan, scratch: int | None, stream: int) -> list[Array]:
+        """Caps the result a little above the longest one so far, and runs again if it fills that.
+
+        The usual call then costs what a small cap does, and needs no copy to hold about its size.
+        """
+        results: list[Array] = []
+        plan = full.capped
+        if plan is None or plan.most_rows != full.rows_to_try:
+            is_capped = 0 < full.rows_to_try < full.rows
+            plan = full.capped = self._plan(None, full.rows_to_try) if is_capped else None
+        if plan is not None and plan.workspace_size <= full.workspace_size:
+            length = self._launch(plan, results, scratch, stream)
+            if length < plan.rows:
+                results[0] = plan.trim(results[0], length, stream)
+                return results
+            self._held += results
+            results = []
+        length = self._launch(full, results, scratch, stream)
+        full.expect(length)
+        results[0] = full.trim(results[0], length, stream)
+        return results
+
+    def _plan(self, out: tuple[Layout, ...] | None, most_rows: int | None = None) -> Plan:
+        plan = Plan(self._declared, self.option_values, self.inputs, out, most_rows)
         try:
             plan.complete(self._declared.planner(plan), len(self._parcel))
         except Error as error:

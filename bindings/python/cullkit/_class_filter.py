@@ -1,5 +1,6 @@
 """detect's class filter, from ids or flags to the mask that C takes."""
 
+import functools
 from collections.abc import Iterable
 from typing import Any
 
@@ -8,6 +9,7 @@ from ._call import Call
 from ._dlpack import CPU
 from ._errors import ArgumentError, ArgumentTypeError, warn
 from ._frameworks import inspect, is_array, tolist
+from ._frameworks.base import Shape
 from ._head import Head
 
 _NAME = "class_filter"
@@ -18,17 +20,23 @@ def wanted_classes(given: Any, classes: int) -> list[int]:
     values = given if isinstance(given, (list, tuple)) else tolist(given, _NAME)
     if not isinstance(values, Iterable):
         raise ArgumentTypeError(f"{_NAME}: expected a list of ids or a bool mask, got {given!r}")
-    labels = [label if type(label) is int else _plain(label) for label in values]
-    if labels and all(isinstance(label, bool) for label in labels):
-        if len(labels) != classes:
-            raise ArgumentError(
-                f"{_NAME}: expected a flag for each of {classes} classes, got {len(labels)}"
-            )
-        return [number for number, flag in enumerate(labels) if flag]
-    ids = [integer(label, _NAME) for label in labels]
+    ids = list(values)
+    if not all(type(label) is int for label in ids):
+        labels = [_plain(label) for label in ids]
+        if all(isinstance(label, bool) for label in labels):
+            return _flagged(labels, classes)
+        ids = [integer(label, _NAME) for label in labels]
     if len(ids) == classes > 1 and all(label in (0, 1) for label in ids):
         _doubt_ids(given, ids)
     return ids
+
+
+def _flagged(flags: list[bool], classes: int) -> list[int]:
+    if len(flags) != classes:
+        raise ArgumentError(
+            f"{_NAME}: expected a flag for each of {classes} classes, got {len(flags)}"
+        )
+    return [number for number, flag in enumerate(flags) if flag]
 
 
 def _plain(label: Any) -> Any:
@@ -49,6 +57,27 @@ def _doubt_ids(given: Any, ids: list[int]) -> None:
         warn(f"{doubt} in a list")
 
 
+@functools.lru_cache(maxsize=256, typed=True)
+def _count_classes(
+    shape: Shape,
+    boxes: Shape | None,
+    num_classes: int | None,
+    is_last: bool,
+    is_rotated: bool,
+    has_objectness: bool,
+) -> int:
+    """Gives 0 if there is nothing to filter, or if the library will refuse the head."""
+    options = {
+        "num_classes": num_classes,
+        "layout": "channels_last" if is_last else "channels_first",
+        "box_format": "cxcywhr" if is_rotated else "cxcywh",
+        "has_objectness": has_objectness,
+    }
+    head = Head(shape, boxes, options)
+    is_sound = not head.is_empty_list and 0 < head.classes <= min(head.channels, 2**31)
+    return head.classes if is_sound else 0
+
+
 def give_class_filter(
     call: Call,
     class_filter: Any,
@@ -57,16 +86,16 @@ def give_class_filter(
     box_format: str,
     has_objectness: bool,
 ) -> None:
-    options = {
-        "num_classes": None if num_classes is None else integer(num_classes, "num_classes"),
-        "layout": layout,
-        "box_format": box_format,
-        "has_objectness": has_objectness,
-    }
-    head = Head(call.first_shape, call.shape_of("boxes"), options)
-    classes = head.classes
-    if head.is_empty_list or not 0 < classes <= min(head.channels, 2**31):
-        return  # there is nothing to filter, or the library refuses the head
+    classes = _count_classes(
+        call.first_shape,
+        call.shape_of("boxes"),
+        None if num_classes is None else integer(num_classes, "num_classes"),
+        layout == "channels_last",
+        box_format == "cxcywhr",
+        bool(has_objectness),
+    )
+    if not classes:
+        return
     if is_array(class_filter):
         _, _, dtype, device, framework = inspect(class_filter, _NAME)[0]
         is_usable = device == call.device and (framework is call.framework or device == CPU)

@@ -75,6 +75,8 @@ def _plan_trimmed(plan: Plan) -> Outputs:
     if len(shape) != 2 and tuple(shape) != (0,):
         hint = "; nms_padded takes a batch" if len(shape) > 2 else ""
         raise ArgumentError(f"boxes: expected shape [N, K], got {list(shape)}{hint}")
+    if plan.most_rows is not None:
+        plan.options["max_output"] = plan.most_rows
     outputs = _plan_padded(plan)
     del outputs["counts"]
     return outputs

@@ -11,14 +11,18 @@ from ._errors import ArgumentError, Error
 from ._frameworks import inspect, is_array, tolist
 from ._frameworks.base import Shape, dense_strides
 
+_NUMBERS = frozenset([int, float])
+
 
 def _flatten(given: Any, name: str) -> tuple[Shape, list[float]]:
     """Needs no NumPy, which would also take None for NaN."""
-    if type(given) not in (int, float, tuple, list):
+    if type(given) in _NUMBERS:
+        return (), [given]
+    if not isinstance(given, (list, tuple)):
         given = tolist(given, name)
-    if not isinstance(given, list | tuple):
-        return (), [number(given, name)]
-    if all(type(value) in (int, float) for value in given):
+        if not isinstance(given, list):
+            return (), [number(given, name)]
+    if _NUMBERS.issuperset(map(type, given)):
         return (len(given),), list(given)
     rows = [_flatten(row, name) for row in given]
     shapes = {shape for shape, _ in rows}
@@ -29,9 +33,10 @@ def _flatten(given: Any, name: str) -> tuple[Shape, list[float]]:
 
 @functools.lru_cache(maxsize=256)
 def _spread(
-    shape: Shape, strides: Shape, images: int, flat_is_each_image: bool
+    shape: Shape, strides: Shape | None, images: int, flat_is_each_image: bool
 ) -> tuple[Shape, Shape] | None:
     """The shape and strides of the broadcast values, or None if they do not fit."""
+    strides = dense_strides(shape, False) if strides is None else strides
     for_both = not shape or (flat_is_each_image if len(shape) == 1 else shape[1:] == (1,))
     wanted = (images,) if for_both else (images, 2)
     axes = list(zip(shape, strides, strict=True))[: 1 if for_both else None]
@@ -66,7 +71,7 @@ def give_per_image(call: Call, name: str, array: Any) -> None:
         data = struct.pack(f"{len(values)}d", *values)
     except (Error, OverflowError, struct.error):
         raise _refusal(name, array) from None
-    spread = _spread(shape, dense_strides(shape, False), images, flat_is_each_image)
+    spread = _spread(shape, None, images, flat_is_each_image)
     if spread is None:
         raise _refusal(name, array)
     call.give_values(name, name, *spread, "float64", data)

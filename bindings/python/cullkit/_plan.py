@@ -47,6 +47,9 @@ class Plan:
 
     operator: Operator
     channels_last = False  # of the outputs
+    # For a call that trims: the cap to try first, or 0 for none, and the plan that has that cap.
+    rows_to_try = 0
+    capped: "Plan | None" = None
 
     def __init__(
         self,
@@ -54,9 +57,13 @@ class Plan:
         option_values: Sequence[Any],
         inputs: Sequence[tuple[str, str, Layout]],
         out: Sequence[Layout] | None,
+        most_rows: int | None,
     ) -> None:
-        """Each input is a C field, the caller's name for the array, and a layout."""
-        self._declared, self.out = declared, out
+        """Each input is a C field, the caller's name for the array, and a layout.
+
+        The planner of a call that trims keeps its first result to `most_rows`.
+        """
+        self._declared, self.out, self.most_rows = declared, out, most_rows
         self.options = dict(zip(declared.options, option_values, strict=True))
         _, first_name, first_layout = inputs[0]
         self._layouts = {field: layout for field, _, layout in inputs}
@@ -108,7 +115,9 @@ class Plan:
     def complete(self, outputs: Outputs, parcel_size: int) -> None:
         """Refuses sizes past the limits, before anything is allocated."""
         out = self.out
-        self._first_output = next(iter(outputs.values()))
+        if self._declared.trims:
+            (self.rows, *self._row), self._row_type = next(iter(outputs.values()))
+            self._row_size = math.prod(self._row) * _dlpack.item_size(self._row_type)
         self.allocators: list[Callable[[], Array]] = []
         if out is None:
             for field, (shape, dtype) in outputs.items():
@@ -134,15 +143,19 @@ class Plan:
         if parcel_size:
             self.allocate_parcel = self.framework.scratch_allocator(self._device, parcel_size)
 
+    def expect(self, length: int) -> None:
+        """Notes a result that the capped plan had no room for."""
+        spare = _SPARE_BYTES // self._row_size
+        self.rows_to_try = max(self.rows_to_try, length * 3 // 2 + spare)
+
     def trim(self, result: Array, length: int, stream: int) -> Array:
         """Cuts the first result to `length` rows, in memory of about their own size."""
-        (rows, *row), dtype = self._first_output
-        framework, row_size = self.framework, math.prod(row) * _dlpack.item_size(dtype)
-        if (rows - 2 * length) * row_size <= _SPARE_BYTES:
+        framework = self.framework
+        if (self.rows - 2 * length) * self._row_size <= _SPARE_BYTES:
             return framework.shorten(result, length)
-        own = framework.allocator(self._device, (length, *row), dtype, False)[0]()
+        own = framework.allocator(self._device, (length, *self._row), self._row_type, False)[0]()
         addresses = framework.address(own), framework.address(result)
-        self.operator.context.copy(*addresses, length * row_size, stream)
+        self.operator.context.copy(*addresses, length * self._row_size, stream)
         return own
 
     def another_frame(self) -> Frame:

@@ -206,8 +206,10 @@ _CenterPointBox = Annotated[int, Option(_box_format, "box_format")]
 
 def _plan_rows(plan: Plan) -> Outputs:
     """Nobody sees the padding of rows that are trimmed, unless they are the caller's."""
-    shape = plan.open("class_nms", skip_padding=plan.out is None)
-    return {"selected": (shape, plan.framework.dtype("int64"))}
+    if plan.most_rows is not None:
+        plan.options[_CAP] = min(plan.options[_CAP], plan.most_rows)
+    rows, columns = plan.open("class_nms", skip_padding=plan.out is None)
+    return {"selected": ((plan.most_rows or rows, columns), plan.framework.dtype("int64"))}
 
 
 def _plan_rows_and_count(plan: Plan) -> Outputs:

@@ -233,6 +233,23 @@ def test_a_trimmed_result_holds_about_its_size(put):
         assert 50 < len(result) < 100 and bytes_held(result) == result.nbytes
 
 
+@pytest.mark.parametrize("name", ["nms", "onnx"])
+def test_a_short_result_does_not_cap_a_later_one(put, name):
+    corners = np.arange(6000).repeat(2).reshape(-1, 2)
+    boxes = put(np.concatenate([corners, corners + 1], 1))
+    for count in (0, 0, 5, 341, 342, 1024, 1025, 3, 2500, 6000, 3, 6000):
+        scores = put(np.arange(6000) < count) * 1.0
+        if name == "nms":
+            kept, suppressors = cullkit.nms(
+                boxes, scores, 0.5, score_threshold=0, return_suppressors=True
+            )
+            assert suppressors.tolist() == [*range(count)] + [-1] * (6000 - count)
+        else:
+            kept = cullkit.onnx.non_max_suppression(boxes, scores, 2**63 - 1, 0.5, 0)
+        assert (kept if name == "nms" else kept[:, 2]).tolist() == [*range(count)]
+        assert bytes_held(kept) <= 2 * kept.nbytes + 8192
+
+
 def test_rows_of_the_callers_are_still_padded(put):
     out = put(np.full((2, 3), 7))
     rows = cullkit.onnx.non_max_suppression(put([[0, 0, 1, 1]] * 2), [2, 1], 2, 0.5, out=out)

@@ -5,7 +5,7 @@ namespace {
 
 // Writes zeros from one axis of the output inwards, with no division.
 template <class Bits, int kAxis = 0>
-void clear(const StridedUnpool& problem, char* address) {
+void clear(const StridedUnpool<int64_t>& problem, char* address) {
   if constexpr (kAxis == kUnpoolAxes) {
     *reinterpret_cast<Bits*>(address) = 0;
   } else {
@@ -20,12 +20,13 @@ void clear(const StridedUnpool& problem, char* address) {
 
 void run_cpu(const Device& device, const OnnxUnpool& problem) {
   if (problem.as_one_plane) return pool::run_cpu(device, *problem.as_one_plane);
-  const StridedUnpool strided = problem.strided;  // a copy, which the stores cannot alias
-  with_bits_of(strided.input.dtype, [&]<class Bits>(Bits) {
-    clear<Bits>(strided, strided.output.data);
-    for (int64_t source = 0, count = strided.of_input.count(); source < count; ++source) {
-      const int64_t target = strided.target_of(source);
-      if (target >= 0) strided.write<Bits>(target, source);
+  // `strided` is a copy, which the stores cannot alias.
+  with_narrowest(problem.strided, [&]<class Int, class Bits>(StridedUnpool<Int> strided, Bits) {
+    clear<Bits>(problem.strided, strided.output.data);
+    const auto count = static_cast<Int>(strided.of_input.count());
+    for (Int source = 0; source < count; ++source) {
+      const Int target = strided.target_of(source);
+      if (target >= 0) strided.template write<Bits>(target, source);
     }
   });
 }

@@ -9,25 +9,26 @@ namespace cull::dialects {
 namespace {
 
 struct Memory {
-  Memory(const CudaDevice& /*device*/, Carver& carver, const StridedUnpool& problem)
+  Memory(const CudaDevice& /*device*/, Carver& carver, const StridedUnpool<int64_t>& problem)
       : claims(carver.take<uint32_t>(problem.of_output.count())) {}
 
   uint32_t* claims;  // for each output, one more than its claimant's position, or 0
 };
 
+template <class Int>
 __global__ void __launch_bounds__(kThreads)
-    claim_outputs(const __grid_constant__ StridedUnpool problem, uint32_t* claims) {
+    claim_outputs(const __grid_constant__ StridedUnpool<Int> problem, uint32_t* claims) {
   for_each_item<kThreads>(problem.of_input.count(), [&](int64_t source) {
-    const int64_t target = problem.target_of(source);
+    const Int target = problem.target_of(static_cast<Int>(source));
     if (target >= 0) atomicMax(&claims[target], static_cast<uint32_t>(source + 1));
   });
 }
 
-template <class Bits>
+template <class Int, class Bits>
 __global__ void __launch_bounds__(kThreads)
-    fetch_claimants(const __grid_constant__ StridedUnpool problem, const uint32_t* claims) {
+    fetch_claimants(const __grid_constant__ StridedUnpool<Int> problem, const uint32_t* claims) {
   for_each_item<kThreads>(problem.of_output.count(), [&](int64_t target) {
-    problem.write<Bits>(target, int64_t{claims[target]} - 1);
+    problem.template write<Bits>(static_cast<Int>(target), static_cast<Int>(claims[target]) - 1);
   });
 }
 
@@ -43,15 +44,15 @@ size_t cuda_workspace_size(const Device& device, const OnnxUnpool& problem) {
 
 void run_cuda(const Device& device, const OnnxUnpool& problem, Workspace workspace, void* stream) {
   if (problem.as_one_plane) return pool::run_cuda(device, *problem.as_one_plane, workspace, stream);
-  const StridedUnpool& strided = problem.strided;
+  const StridedUnpool<int64_t>& strided = problem.strided;
   const int64_t outputs = strided.of_output.count();
   with_memory<Memory>(device, strided, workspace, stream, [&](const Memory& memory, auto queue) {
     check_cuda(cudaMemsetAsync(memory.claims, 0, outputs * sizeof(uint32_t), queue),
                "clearing a workspace");
-    launch(claim_outputs, blocks_for(strided.of_input.count(), kThreads), kThreads, 0, queue,
-           strided, memory.claims);
-    with_bits_of(strided.input.dtype, [&]<class Bits>(Bits) {
-      launch(fetch_claimants<Bits>, blocks_for(outputs, kThreads), kThreads, 0, queue, strided,
+    with_narrowest(strided, [&]<class Int, class Bits>(const StridedUnpool<Int>& narrow, Bits) {
+      launch(claim_outputs<Int>, blocks_for(strided.of_input.count(), kThreads), kThreads, 0, queue,
+             narrow, memory.claims);
+      launch(fetch_claimants<Int, Bits>, blocks_for(outputs, kThreads), kThreads, 0, queue, narrow,
              memory.claims);
     });
   });

@@ -37,8 +37,8 @@ options! {
         box_format: BoxFormat,
         /// Default [`Dialect::Onnx`].
         dialect: Dialect,
-        /// Whether rows past the count stay as they are, so that a large cap costs no time.
-        /// Default false.
+        /// Whether rows past the count stay as they are. The output may then have any number of
+        /// rows, and those that do not fit are only counted. Default false.
         skip_padding: bool,
     }
 }
