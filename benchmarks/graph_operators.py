@@ -27,6 +27,9 @@ ONNX = {
     "onnx-8x8400x80-sparse": (8, 8_400, 80, 0.25),
 }
 
+# Classes of one image of 8,400 boxes, and the number of scores that pass.
+TRIMMED = {"onnx-trimmed-80": (80, 64), "onnx-trimmed-3": (3, 64), "onnx-trimmed-1": (1, 64)}
+
 # The score threshold, over 122,640 rows with even scores.
 TVM = {"tvm-123k": 0.01, "tvm-123k-sparse": 0.99}
 TOP_K = 400
@@ -73,6 +76,26 @@ def measure_onnx(name: str, device: str) -> Row:
     return row | ({"kernels": f"{gpu_us(ours):.0f}"} if on_gpu else {})
 
 
+def measure_trimmed(name: str, device: str) -> Row:
+    """A cap that is never reached should cost no time, and the result no more than its size."""
+    classes, passing = TRIMMED[name]
+    arrays = scenes.class_scores(1, 8_400, classes)
+    least = float(np.sort(arrays[1], axis=None)[-passing - 1])
+    boxes, scores = (torch.as_tensor(array, device=device) for array in arrays)
+    small, huge = (
+        partial(cullkit.onnx.non_max_suppression, boxes, scores, cap, IOU, least)
+        for cap in (PER_CLASS, 2**63 - 1)
+    )
+    reference = in_onnxruntime(*arrays, least)
+    if not np.array_equal(huge().cpu(), reference()):
+        raise SystemExit(f"{name}: cullkit's rows are not onnxruntime's")
+    calls = {"cap of 100": small, "cap of INT64_MAX": huge}
+    calls |= {} if device == "cuda" else {"onnxruntime": partial(reference)}
+    times = zip(calls, call_us(list(calls.values()), device), strict=True)
+    row = {"kept": str(len(huge())), "bytes held": str(huge().untyped_storage().nbytes())}
+    return row | {column: f"{time:.0f}" for column, time in times}
+
+
 def tvm_rows() -> NDArray[Any]:
     boxes, scores, classes = scenes.clustered(122_640, 20, 512, classes=20)
     assert classes is not None
@@ -101,7 +124,7 @@ def measure_tvm(name: str, device: str) -> Row:
 
 
 def rows(device: str, prefixes: tuple[str, ...]) -> Iterator[Row]:
-    for names, measure in ((ONNX, measure_onnx), (TVM, measure_tvm)):
+    for names, measure in ((ONNX, measure_onnx), (TRIMMED, measure_trimmed), (TVM, measure_tvm)):
         for name in names:
             if name.startswith(prefixes):
                 yield {"workload": name} | measure(name, device)

@@ -176,4 +176,21 @@ def backward_rows(device: str, prefixes: tuple[str, ...]) -> Iterator[Row]:
         yield compare(name, calls, list(read), device)[0]
 
 
-SUITES = (forward_rows, backward_rows)
+def onnx_unpool_rows(device: str, prefixes: tuple[str, ...]) -> Iterator[Row]:
+    """PyTorch has indices within a plane, and so its own."""
+    layouts = {"": torch.contiguous_format, "-cl": torch.channels_last}
+    window: dict[str, Any] = {"kernel_shape": [2, 2], "strides": [2, 2]}
+    for suffix, layout in layouts.items():
+        name = f"unpool-onnx-224{suffix}"
+        if not f"pool-{name}".startswith(prefixes):
+            continue
+        x = torch.randn(UNPOOL["unpool-224"], device=device).contiguous(memory_format=layout)
+        read = cullkit.onnx.max_pool(x, **window, return_indices=True)
+        calls: Calls = {
+            "cullkit": partial(cullkit.onnx.max_unpool, *read, **window),
+            "PyTorch": partial(F.max_unpool2d, *F.max_pool2d(x, 2, return_indices=True), [2, 2]),
+        }
+        yield compare(name, calls, list(read), device)[0]
+
+
+SUITES = (forward_rows, backward_rows, onnx_unpool_rows)

@@ -116,6 +116,10 @@ class Call {
     const bool fits = starts_with_batch(scores_, images);
     if (fits && scores_.adopt({images, 1, boxes})) return;
     if (scores.size() < 2) scores_.expect_rank(3, "[B, C, N]");
+    if (scores.size() == 3 && scores[1] == boxes && scores[2] != boxes) {
+      fail(CULL_INVALID_ARGUMENT, "scores: expected shape [B, C, N], with the ", boxes,
+           " boxes last, got ", to_string(scores));
+    }
     const std::array expected{images, scores[scores.size() == 2 ? 0 : 1], boxes};
     fits ? scores_.conform(expected) : scores_.expect_shape(expected);
   }

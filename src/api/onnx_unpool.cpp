@@ -103,6 +103,7 @@ class Call {
     const cull_onnx_unpool_options& options = unpool_.options;
     const int64_t given = options.output_size[axis];
     const int64_t length = input_.shape()[pool::kLeadingAxes + axis];
+    problem.input_plane *= length;
     const int64_t by_default = (length - 1) * options.stride[axis] + options.kernel[axis] -
                                options.pad_begin[axis] - options.pad_end[axis];
     indexed_.push_back(given != 0 && options.indices_in_output != 0 ? given : by_default);

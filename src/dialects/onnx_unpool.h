@@ -56,11 +56,14 @@ struct StridedUnpool {
     return target;
   }
 
-  // A source of -1 writes 0.
   template <class Bits>
-  CULL_HOST_DEVICE void write(Int target, Int source) const {
-    of_output.element(output, target).template as<Bits>() =
-        source < 0 ? Bits{0} : of_input.element(input, source).template as<Bits>();
+  [[nodiscard]] CULL_HOST_DEVICE Bits input_at(Int position) const {
+    return of_input.element(input, position).template as<Bits>();
+  }
+
+  template <class Bits>
+  [[nodiscard]] CULL_HOST_DEVICE Bits& output_at(Int position) const {
+    return of_output.element(output, position).template as<Bits>();
   }
 };
 
@@ -86,6 +89,7 @@ void with_narrowest(const StridedUnpool<int64_t>& wide, const Body& body) {
 
 struct OnnxUnpool {
   StridedUnpool<int64_t> strided;
+  int64_t input_plane = 1;  // elements
   // Row-major tensors whose indices count in the output are one plane to pooling's own unpooling.
   std::optional<pool::Unpooling> as_one_plane;
 };

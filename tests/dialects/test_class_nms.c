@@ -216,6 +216,8 @@ TEST(bad_input) {
                               .counts = scalar(INT32, 0)};
   assert_refused(scores->dl.ndim, 1, CULL_INVALID_ARGUMENT, "scores: expected shape [B, C, N]");
   assert_refused(scores->shape[2], 8, CULL_INVALID_ARGUMENT, "scores: expected shape [2, 3, 9]");
+  assert_refused(t.scores, &held(FLOAT32, SHAPE(2, 9, 3), DENSE, NULL)->dl, CULL_INVALID_ARGUMENT,
+                 "with the 9 boxes last");
   assert_refused(scores->shape[1], INT32_MAX, CULL_UNSUPPORTED, "under 2^31 lists");
   assert_refused(scores->dl.dtype, BOOL8, CULL_INVALID_DTYPE, "scores: expected float8");
   assert_refused(t.iou_threshold, t.boxes, CULL_INVALID_ARGUMENT, "expected one element");

@@ -19,7 +19,7 @@ from ._operator import Operator, operator_with
 Outputs = dict[str, tuple[tuple[int, ...], Any]]
 
 # A trimmed result holds at most twice its size and this much more: less is not worth a copy.
-_SPARE_BYTES = 8192
+_SPARE_BYTES = 4096
 
 
 def _describe(name: str, layout: Layout) -> _dlpack.Tensor:
@@ -146,7 +146,7 @@ class Plan:
     def expect(self, length: int) -> None:
         """Notes a result that the capped plan had no room for."""
         spare = _SPARE_BYTES // self._row_size
-        self.rows_to_try = max(self.rows_to_try, length * 3 // 2 + spare)
+        self.rows_to_try = max(self.rows_to_try, length * 3 // 2, spare)
 
     def trim(self, result: Array, length: int, stream: int) -> Array:
         """Cuts the first result to `length` rows, in memory of about their own size."""

@@ -237,7 +237,7 @@ def test_a_trimmed_result_holds_about_its_size(put):
 def test_a_short_result_does_not_cap_a_later_one(put, name):
     corners = np.arange(6000).repeat(2).reshape(-1, 2)
     boxes = put(np.concatenate([corners, corners + 1], 1))
-    for count in (0, 0, 5, 341, 342, 1024, 1025, 3, 2500, 6000, 3, 6000):
+    for count in (0, 0, 5, 169, 170, 171, 511, 512, 513, 3, 2500, 6000, 3, 6000):
         scores = put(np.arange(6000) < count) * 1.0
         if name == "nms":
             kept, suppressors = cullkit.nms(
@@ -247,7 +247,7 @@ def test_a_short_result_does_not_cap_a_later_one(put, name):
         else:
             kept = cullkit.onnx.non_max_suppression(boxes, scores, 2**63 - 1, 0.5, 0)
         assert (kept if name == "nms" else kept[:, 2]).tolist() == [*range(count)]
-        assert bytes_held(kept) <= 2 * kept.nbytes + 8192
+        assert bytes_held(kept) <= 2 * kept.nbytes + 4096
 
 
 def test_rows_of_the_callers_are_still_padded(put):

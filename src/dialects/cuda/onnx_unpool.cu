@@ -28,7 +28,9 @@ template <class Int, class Bits>
 __global__ void __launch_bounds__(kThreads)
     fetch_claimants(const __grid_constant__ StridedUnpool<Int> problem, const uint32_t* claims) {
   for_each_item<kThreads>(problem.of_output.count(), [&](int64_t target) {
-    problem.template write<Bits>(static_cast<Int>(target), static_cast<Int>(claims[target]) - 1);
+    const uint32_t claim = claims[target];
+    problem.template output_at<Bits>(static_cast<Int>(target)) =
+        claim == 0 ? Bits{0} : problem.template input_at<Bits>(static_cast<Int>(claim - 1));
   });
 }
 
