@@ -3,17 +3,22 @@
 Importing this module imports PyTorch, and registers the operators under `torch.ops.cullkit`.
 """
 
+from . import _oldest  # noqa: F401
+
+# isort: split
+from . import _pool_derivatives  # noqa: F401
 from ._boxes import batched_nms, nms, nms_padded
 from ._detect import detect
+from ._iou import box_iou
 from ._pool import Pooling
-from ._topk import topk
+from ._sort import argsort, sort, topk
 
 __all__ = [
     "adaptive_avg_pool1d", "adaptive_avg_pool2d", "adaptive_avg_pool3d",
     "adaptive_max_pool1d", "adaptive_max_pool2d", "adaptive_max_pool3d",
-    "avg_pool1d", "avg_pool2d", "avg_pool3d", "batched_nms", "detect",
+    "argsort", "avg_pool1d", "avg_pool2d", "avg_pool3d", "batched_nms", "box_iou", "detect",
     "max_pool1d", "max_pool2d", "max_pool3d", "max_unpool1d", "max_unpool2d", "max_unpool3d",
-    "nms", "nms_padded", "topk",
+    "nms", "nms_padded", "sort", "topk",
 ]  # fmt: skip
 
 _1D, _2D, _3D = Pooling("L"), Pooling("HW"), Pooling("DHW")

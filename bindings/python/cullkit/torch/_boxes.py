@@ -8,16 +8,36 @@ from torch import Tensor
 from .. import _nms as suppressing
 from .._declaration import Arguments
 from ._derived import at_most, derive
+from ._refusals import RefusedValueError
 from ._register import operator
+from ._rehearsal import check_one_device, rehearse
+from ._vmap import in_one_batch, one_by_one
 
 
-def _fake_nms(boxes: Tensor, *_: Any) -> Tensor:
+def _plain_nms(
+    boxes: Tensor,
+    scores: Tensor,
+    classes: Tensor | None,
+    iou_threshold: float,
+    workspace: Any = None,
+) -> Any:
+    return suppressing.nms(boxes, scores, iou_threshold, classes=classes, workspace=workspace)
+
+
+def _fake_nms(boxes: Tensor, scores: Tensor, classes: Tensor | None, threshold: float) -> Tensor:
+    check_one_device(boxes=boxes, scores=scores, classes=classes)
+    rehearse(_plain_nms, boxes, scores, classes, threshold)
     return boxes.new_empty((torch.library.get_ctx().new_dynamic_size(),), dtype=torch.int64)
 
 
-@operator(_fake_nms, torch.Tag.dynamic_output_shape, torch.Tag.cudagraph_unsafe)
+def _refuse_vmap(*_: Any) -> None:
+    raise RefusedValueError("vmap: nms keeps a different number of each sample: use nms_padded")
+
+
+# torchvision's autocast widens half floats to float32, which is what the library computes them in.
+@operator(_fake_nms, "dynamic_output_shape", "cudagraph_unsafe", vmap=_refuse_vmap)
 def _nms(boxes: Tensor, scores: Tensor, classes: Tensor | None, iou_threshold: float) -> Tensor:
-    kept: Tensor = suppressing.nms(boxes, scores, iou_threshold, classes=classes)
+    kept: Tensor = _plain_nms(boxes, scores, classes, iou_threshold)
     return kept
 
 
@@ -47,6 +67,16 @@ def _fake_padded(arguments: Arguments) -> list[Tensor]:
     return results
 
 
+def _vmap_padded(registered: Any, boxes: Tensor, scores: Tensor, *rest: Any) -> Any:
+    """One call serves if each tensor's axes say what it is, which a lone image's `valid` may not."""
+    others = [each for each in rest if isinstance(each, Tensor)]
+    if boxes.ndim == 4 and all(each.shape[:2] == boxes.shape[:2] for each in (scores, *others)):
+        return in_one_batch(registered, boxes, scores, *rest)
+    if boxes.ndim == 3 and all(each.ndim == 1 or each.shape == scores.shape for each in others):
+        return registered(boxes, scores, *rest)
+    return one_by_one(registered, boxes, scores, *rest)
+
+
 def _as_tuple(tensors: list[Tensor]) -> tuple[Tensor, ...]:
     return tuple(tensors)
 
@@ -59,4 +89,5 @@ nms_padded = derive(
     required="""boxes scores max_output max_candidates return_suppressors iou_threshold valid
         classes score_threshold box_format metric iou_inclusive score_inclusive""",
     carried={},
+    vmap=_vmap_padded,
 )

@@ -12,6 +12,8 @@ from .._declaration import DECLARATIONS
 from .._frameworks import Array
 from .._source import Source
 from ._register import operator
+from ._rehearsal import check_one_device, rehearse
+from ._vmap import Rule, one_by_one
 
 _Parameters = ParamSpec("_Parameters")
 _Plain = TypeVar("_Plain")
@@ -68,13 +70,15 @@ def derive(
     from_tensors: Callable[[list[Tensor]], _Result],
     required: str,
     carried: Mapping[str, Carried],
+    vmap: Rule = one_by_one,
 ) -> Callable[_Parameters, _Result]:
     """Registers an operator of `function`'s name, and gives a function that calls the operator.
 
-    Both have `function`'s parameters, less `_LEFT_OUT`.
+    Both have `function`'s parameters, less `_LEFT_OUT`. No result tracks derivatives.
 
     Args:
-        fake: Gives empty results from the operator's arguments, by name.
+        fake: Gives empty results from the operator's arguments, by name. The library has
+            checked them by then.
         required: The names that start the schema. Exported graphs hold this order, so the order
             never changes. Every other parameter follows, with its default.
     """
@@ -100,11 +104,23 @@ def derive(
             name, parameters, returns, [f"return {source.name_of(outer)}({inner})"]
         )
 
-    by_name = ", ".join(f"{each.name!r}: {each.name}" for each in schema)
-    fake_kernel = define(schema, list[Tensor], fake, f"{{{by_name}}}")
+    def checked_fake(arguments: dict[str, Any]) -> list[Tensor]:
+        check_one_device(**{name: arguments[name] for name in checked_for_device})
+        rehearse(with_workspace, *arguments.values())
+        return fake(arguments)
+
+    # A carried argument's hooks may take it from another device.
+    checked_for_device = [
+        schema[0].name,
+        *(each.name for each in schema if each.name not in carried),
+    ]
     keywords = ", ".join(f"{each.name}={unpacked(each.name)}" for each in public)
+    workspace = Parameter("workspace", Parameter.KEYWORD_ONLY)
+    with_workspace = define([*schema, workspace], Any, function, f"{keywords}, workspace=workspace")
+    by_name = ", ".join(f"{each.name!r}: {each.name}" for each in schema)
+    fake_kernel = define(schema, list[Tensor], checked_fake, f"{{{by_name}}}")
     kernel = define(schema, list[Tensor], to_tensors, f"{source.name_of(function)}({keywords})")
-    registered = source.name_of(operator(fake_kernel)(kernel))
+    registered = source.name_of(operator(fake_kernel, vmap=vmap)(kernel))
     in_order = ", ".join(packed(each.name) for each in schema)
     derived: Callable[_Parameters, _Result] = define(
         public, from_tensors.__annotations__["return"], from_tensors, f"{registered}({in_order})"

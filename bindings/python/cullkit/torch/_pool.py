@@ -3,14 +3,24 @@
 from collections.abc import Sequence
 from typing import Any
 
-import torch
 from torch import Tensor
 
-from .._errors import ArgumentError
 from . import _pool_operators as operators
+from ._arguments import check_tensor, integer
+from ._refusals import RefusedAxisError, RefusedValueError
 
 Sizes = int | Sequence[int]
 OutputSize = int | Sequence[int | None]
+
+
+def _listed(value: Any) -> Any:
+    """Where PyTorch reads sizes in Python, they may also be a range, an array or a tensor."""
+    is_sequence = isinstance(value, (tuple, list, range)) or getattr(value, "ndim", 0) > 0
+    return list(value) if is_sequence else value
+
+
+def _is_densely_channels_last(image: Tensor) -> bool:
+    return not image.is_contiguous() and image.movedim(0, -1).is_contiguous()
 
 
 class Pooling:
@@ -54,6 +64,8 @@ class Pooling:
         divisor_override: int | None = None,
     ) -> Tensor:
         """The mean of each window."""
+        if divisor_override is not None:
+            divisor_override = integer(divisor_override, "divisor_override")
         window = self._window(kernel_size, stride, padding, 1)
         means = operators.avg_pool(
             self._batched(input), [], window, ceil_mode, count_include_pad, divisor_override
@@ -63,9 +75,13 @@ class Pooling:
     def adaptive_avg_pool(self, input: Tensor, output_size: OutputSize) -> Tensor:
         """`avg_pool` with the windows that give output_size. None keeps an axis's size."""
         size = self._size(input, output_size)
-        return self._like(
-            input, operators.avg_pool(self._batched(input), size, [], False, True, None)
-        )
+        means: Tensor
+        if self.axes == 2 and input.ndim not in (0, 1, 3, 4) and size == [1, 1]:
+            planes = input[None].flatten(0, -3)[None]  # PyTorch's mean takes any leading axes
+            means = operators.avg_pool(planes, size, [], False, True, None)
+            return means.view(*input.shape[:-2], 1, 1)
+        means = operators.avg_pool(self._batched(input), size, [], False, True, None)
+        return self._like(input, means)
 
     def max_unpool(
         self,
@@ -76,16 +92,21 @@ class Pooling:
         padding: Sizes = 0,
         output_size: Sequence[int] | None = None,
     ) -> Tensor:
-        """Puts each value at its index, among zeros. The last of repeated indices wins."""
+        """Puts each value at its index, among zeros. The last of repeated indices wins.
+
+        An index outside the plane is an error. On a GPU it is a device-side assertion.
+        """
         x = self._batched(input)
         if output_size is None:
-            window = self._window(kernel_size, stride, padding, 1)
+            sizes = [_listed(each) for each in (kernel_size, stride, padding)]
+            window = self._window(sizes[0], sizes[1], sizes[2], 1)
             each = zip(x.shape[2:], window[0::4], window[1::4], window[2::4], strict=True)
             output_size = [
                 (length - 1) * step + kernel - 2 * pad for length, kernel, step, pad in each
             ]
-        size = self._each(output_size[-self.axes :], "output_size")
-        return self._like(input, operators.max_unpool(x, self._batched(indices), size))
+        size = _listed(output_size)
+        size = self._each(size[-self.axes :] if isinstance(size, list) else size, "output_size")
+        return self._like(input, operators.max_unpool(x, self._batched(indices, "indices"), size))
 
     def _maxima(
         self,
@@ -96,33 +117,44 @@ class Pooling:
         return_indices: bool,
     ) -> Any:
         x = self._batched(input)
-        if not (return_indices or (x.requires_grad and torch.is_grad_enabled())):
+        if self.axes == 3 and input.ndim == 4 and _is_densely_channels_last(input):
+            x = input.movedim(0, -1)[None].movedim(-1, 1)  # only max_pool3d keeps this layout
+        if not return_indices:
             return self._like(input, operators.max_pool(x, size, window, ceil_mode))
         values, indices = operators.max_pool_with_indices(x, size, window, ceil_mode)
-        values = self._like(input, values)
-        return (values, self._like(input, indices)) if return_indices else values
+        return self._like(input, values), self._like(input, indices)
 
-    def _batched(self, input: Tensor) -> Tensor:
-        if input.ndim not in (self.axes + 1, self.axes + 2):
-            raise ArgumentError(
-                f"input: expected axes NC{self.names} or C{self.names}, got {input.ndim} axes"
+    def _batched(self, input: Tensor, name: str = "input") -> Tensor:
+        check_tensor(input, name)
+        leading = input.ndim - self.axes
+        if leading not in (1, 2):
+            raise RefusedAxisError(
+                f"{name}: expected axes NC{self.names} or C{self.names}, got {input.ndim} axes"
             )
-        return input if input.ndim == self.axes + 2 else input[None]
+        return input if leading == 2 else input[None]
 
     def _like(self, input: Tensor, result: Tensor) -> Tensor:
         return result if input.ndim == self.axes + 2 else result[0]
 
-    def _each(self, value: Any, name: str) -> list[Any]:
+    def _spread(self, value: Any, name: str) -> list[Any]:
         values = list(value) if isinstance(value, (tuple, list)) else [value]
         if len(values) not in (1, self.axes):
-            raise ArgumentError(f"{name}: expected one value or {self.axes}, got {value}")
+            raise RefusedValueError(f"{name}: expected one value or {self.axes}, got {value}")
         return values * (self.axes // len(values))
 
+    def _each(self, value: Any, name: str) -> list[Any]:
+        if isinstance(value, int):
+            return [value] * self.axes
+        return [integer(each, name) for each in self._spread(value, name)]
+
     def _size(self, input: Tensor, output_size: OutputSize) -> list[int]:
-        given = zip(
-            self._each(output_size, "output_size"), self._batched(input).shape[2:], strict=True
-        )
-        return [own if size is None else size for size, own in given]
+        check_tensor(input, "input")
+        given = self._spread(_listed(output_size), "output_size")
+        own = [1] * self.axes + list(input.shape)  # `_batched` refuses too few axes
+        return [
+            own[axis - self.axes] if size is None else integer(size, "output_size")
+            for axis, size in enumerate(given)
+        ]
 
     def _window(
         self, kernel: Sizes, stride: Sizes | None, padding: Sizes, dilation: Sizes
