@@ -1,21 +1,17 @@
 """cullkit.torch against the functions that it replaces, eagerly and compiled."""
 
+import runpy
 from functools import partial
 
 import cullkit
 import cullkit.torch as ours
 import pytest
 import torch
-import torchvision
-from torch._inductor import config as inductor
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.nn import functional
-from torch.utils._python_dispatch import TorchDispatchMode
+from torch_support import leaf, opcheck, theirs, with_gradient
 
-# Inductor's probes for vector instructions, its vector headers and its worker processes take far
-# longer than the few small kernels that these tests compile.
-inductor.cpp.vec_isa_ok = False
-inductor.compile_threads = 1
+pytest_plugins = ["torch_support"]
 
 POOLS = [
     ("max_pool1d", (2, 3, 11), (3, 2, 1, 2, True, True)),
@@ -30,52 +26,12 @@ POOLS = [
     ("adaptive_avg_pool2d", (2, 3, 8, 7), (1,)),
     ("adaptive_avg_pool3d", (2, 4, 5, 6), ((3, 2, 4),)),
     ("topk", (4, 9, 2), (3, 1, False)),
+    ("sort", (4, 9, 2), (1, True)),
 ]
 
 
-@pytest.fixture(params=["cpu", "cuda"])
-def device(request):
-    torch.manual_seed(0)
-    torch.compiler.reset()
-    return request.getfixturevalue("cuda") if request.param == "cuda" else "cpu"
-
-
-class Recorder(TorchDispatchMode):
-    def __init__(self):
-        super().__init__()
-        self.calls = []
-
-    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
-        if function.namespace == "cullkit":
-            self.calls.append((function, args))
-        return function(*args, **kwargs or {})
-
-
-def opcheck(run):
-    """Checks every operator that `run` reaches, with the arguments that it gets."""
-    with Recorder() as recorder:
-        run()
-    assert recorder.calls
-    for function, arguments in recorder.calls:
-        tracks = function.name() != "cullkit::detect"
-        torch.library.opcheck(function, [leaf(value, tracks) for value in arguments])
-
-
-def leaf(value, tracks=True):
-    is_float = isinstance(value, torch.Tensor) and value.is_floating_point()
-    return value.detach().requires_grad_(tracks) if is_float else value
-
-
-def with_gradient(function, x):
-    x = leaf(x)
-    results = function(x)
-    results = tuple(results) if isinstance(results, tuple) else (results,)
-    return *results, torch.autograd.grad(results[0].sin().sum(), x)[0]
-
-
 def both(name, arguments):
-    theirs = torch.topk if name == "topk" else getattr(functional, name)
-    return (lambda x, f=f: f(x, *arguments) for f in (getattr(ours, name), theirs))
+    return (lambda x, m=module: getattr(m, name)(x, *arguments) for module in (ours, theirs))
 
 
 def unpooled(module, x, **options):
@@ -85,10 +41,10 @@ def unpooled(module, x, **options):
 
 @pytest.mark.parametrize(("name", "shape", "arguments"), POOLS)
 def test_values_and_gradients_are_pytorchs(device, name, shape, arguments):
-    mine, theirs = both(name, arguments)
+    mine, peer = both(name, arguments)
     x = torch.randn(shape, device=device, dtype=torch.float64)
-    torch.testing.assert_close(mine(x), theirs(x))
-    torch.testing.assert_close(with_gradient(mine, x), with_gradient(theirs, x))
+    torch.testing.assert_close(mine(x), peer(x))
+    torch.testing.assert_close(with_gradient(mine, x), with_gradient(peer, x))
     assert torch.autograd.gradgradcheck(mine, leaf(x), fast_mode=True)
     opcheck(lambda: (mine(x), with_gradient(mine, x)))
 
@@ -99,9 +55,9 @@ def test_unpooling(device, layout, options):
     x = torch.randn(2, 3, 7, 9 if options else 8, dtype=torch.float64).to(
         device, memory_format=layout
     )
-    mine, theirs = (partial(unpooled, module, **options) for module in (ours, functional))
-    torch.testing.assert_close(with_gradient(mine, x), with_gradient(theirs, x))
-    assert mine(x).is_contiguous(memory_format=layout)
+    mine, peer = (partial(unpooled, module, **options) for module in (ours, functional))
+    torch.testing.assert_close(with_gradient(mine, x), with_gradient(peer, x))
+    assert mine(x).stride() == peer(x).stride()
     assert torch.autograd.gradgradcheck(mine, leaf(x), fast_mode=True)
     opcheck(lambda: with_gradient(mine, x))
 
@@ -127,7 +83,7 @@ def test_nms_is_torchvisions(device, scene):
     def kept_boxes(module):
         return boxes[module.nms(boxes, scores, 0.4)], module.batched_nms(boxes, scores, labels, 0.4)
 
-    expected = kept_boxes(torchvision.ops)
+    expected = kept_boxes(theirs)
     torch.testing.assert_close(kept_boxes(ours), expected)
     torch.testing.assert_close(torch.compile(kept_boxes, fullgraph=True)(ours), expected)
     opcheck(lambda: kept_boxes(ours))
@@ -168,6 +124,13 @@ def test_compiled_into_a_cuda_graph(cuda):
     for _ in range(4):
         head = torch.rand(2, 9, 3000, device=cuda)
         assert torch.equal(compiled(head), cullkit.detect(head).indices)
+
+
+def test_an_old_pytorch_is_refused_by_name(monkeypatch):
+    monkeypatch.setattr(torch, "__version__", "2.4.1+cu121")
+    with pytest.raises(ImportError, match=r"needs PyTorch 2\.5 or later, got 2\.4\.1") as caught:
+        runpy.run_path(ours._oldest.__file__, run_name="cullkit.torch._oldest")
+    assert isinstance(caught.value, cullkit.Error)
 
 
 def test_bad_input():
