@@ -12,7 +12,7 @@ export PYTHONPATH=$root/bindings/python PIP_QUIET=1 PIP_DISABLE_PIP_VERSION_CHEC
 # Takes a version. conda-forge has builds without CUDA, which are a fraction of the size.
 install_old() {
   [[ -x $python ]] || python3 "$root/tools/install_conda.py" \
-    <(echo "python=3.11 pip pytorch-cpu=$1.* torchvision numpy pytest") "$folder/$route"
+    <(echo "python=3.11 pip pytorch-cpu=$1 torchvision numpy pytest") "$folder/$route"
   "$python" -m pip install expecttest
 }
 
@@ -23,6 +23,7 @@ run_tests() {
 
 for route in "${@:2}"; do
   python=$folder/$route/bin/python
+  export CONDA_PREFIX=$folder/$route  # conda-forge's Inductor finds headers there
   case $route in
     plain)  # the oldest for tensors in the plain package, which is too old for cullkit.torch
       install_old 2.3
@@ -30,7 +31,7 @@ for route in "${@:2}"; do
       { "$python" -c 'import cullkit.torch' 2>&1 || true; } | grep 'cullkit.torch needs PyTorch'
       ;;
     oldest)
-      install_old 2.5
+      install_old 2.6
       run_tests "$tests"/test_{torch*,compatibility,sort,pool}.py
       ;;
     newest)

@@ -85,7 +85,8 @@ def test_nms_is_torchvisions(device, scene):
 
     expected = kept_boxes(theirs)
     torch.testing.assert_close(kept_boxes(ours), expected)
-    torch.testing.assert_close(torch.compile(kept_boxes, fullgraph=True)(ours), expected)
+    with torch._dynamo.config.patch(capture_dynamic_output_shape_ops=True):  # for older versions
+        torch.testing.assert_close(torch.compile(kept_boxes, fullgraph=True)(ours), expected)
     opcheck(lambda: kept_boxes(ours))
 
 
@@ -127,8 +128,8 @@ def test_compiled_into_a_cuda_graph(cuda):
 
 
 def test_an_old_pytorch_is_refused_by_name(monkeypatch):
-    monkeypatch.setattr(torch, "__version__", "2.4.1+cu121")
-    with pytest.raises(ImportError, match=r"needs PyTorch 2\.5 or later, got 2\.4\.1") as caught:
+    monkeypatch.setattr(torch, "__version__", "2.5.1+cu121")
+    with pytest.raises(ImportError, match=r"needs PyTorch 2\.6 or later, got 2\.5\.1") as caught:
         runpy.run_path(ours._oldest.__file__, run_name="cullkit.torch._oldest")
     assert isinstance(caught.value, cullkit.Error)
 

@@ -154,7 +154,7 @@ def sorted_in_place(module, x):
 ACCEPTED = [
     lambda m, x: m.max_pool2d(input=x, kernel_size=torch.Size([2, 3]), stride=[], padding=(1,)),
     lambda m, x: m.max_pool2d(x, np.int64(2), (np.int32(1), torch.tensor(2))),
-    lambda m, x: m.avg_pool2d(x, torch.tensor(2), (), divisor_override=np.int64(-3)),
+    lambda m, x: m.avg_pool2d(x, [torch.tensor(2)], (), divisor_override=np.int64(-3)),
     lambda m, x: m.adaptive_avg_pool2d(x, [None, np.int64(2)]),
     lambda m, x: m.adaptive_avg_pool2d(x, np.array([3, 2])),
     lambda m, x: m.adaptive_max_pool2d(x, range(2, 4)),

@@ -4,7 +4,7 @@ import torch
 
 from .._errors import Error
 
-OLDEST = (2, 5)  # the first with torch.library.register_vmap
+OLDEST = (2, 6)  # the first where a rule for vmap works inside torch.func.grad
 
 
 class TooOldError(Error, ImportError):
