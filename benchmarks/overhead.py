@@ -44,6 +44,7 @@ def calls(put: Callable[[Any], Any]) -> dict[str, Callable[[], object]]:
     if isinstance(boxes, torch.Tensor):
         found["torch.nms"] = partial(cullkit.torch.nms, boxes, scores, 0.5)
         found["torch.max_pool2d"] = partial(cullkit.torch.max_pool2d, planes, 3, 2, 1)
+        found["torch.topk"] = partial(cullkit.torch.topk, scores, 5)
     return found
 
 

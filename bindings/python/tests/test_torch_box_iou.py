@@ -84,6 +84,9 @@ def test_types(device, first, second):
     for enabled in (False, True):
         with torch.autocast(boxes.device.type, enabled=enabled):
             assert_same(ours.box_iou(*given), theirs.box_iou(*given), atol=1e-6, rtol=0)
+            sized = [box_convert(each, "xyxy", "xywh") for each in boxes]
+            found = ours.box_iou(sized[0].to(first), sized[1].to(second), "xywh")
+            assert_same(found, ours.box_iou(*given))
 
 
 def test_vmap_broadcasts_within_a_sample(device):

@@ -80,6 +80,11 @@ def test_a_transposed_sequence(device):
     assert_close(ours.max_pool1d(x.cpu(), 2).view(2, -1), theirs.max_pool1d(x.cpu(), 2).view(2, -1))
 
 
+def test_a_result_without_a_batch_axis_is_row_major(device):
+    x = torch.randn(1, 3, device=device).T
+    assert_same(ours.adaptive_avg_pool1d(x, 4), theirs.adaptive_avg_pool1d(x, 4))
+
+
 def test_a_global_mean_stays_channels_last(device):
     x = torch.randn(2, 3, 4, 4, device=device).to(memory_format=torch.channels_last)
     assert ours.adaptive_avg_pool2d(x, 1).stride() == theirs.adaptive_avg_pool2d(x, 1).stride()
@@ -115,7 +120,7 @@ def test_nms_under_autocast(device, dtype):
     boxes = random_boxes(100, device=device).to(dtype)
     scores = torch.randperm(100).to(device, dtype)
     with torch.autocast(boxes.device.type, dtype):
-        assert_same(ours.nms(boxes, scores, 0.4), theirs.nms(boxes, scores, 0.4))
+        assert_same(ours.nms(boxes, scores, 0.413), theirs.nms(boxes, scores, 0.413))
 
 
 @pytest.mark.parametrize("axes", [1, 2, 3])
@@ -269,6 +274,13 @@ def test_the_padded_forms_refuse_on_any_device(place):
         ours.nms_padded(boxes, scores[:, :4], 0.5)
     with pytest.raises(cullkit.ArgumentError, match="box_format"):
         ours.detect(boxes, box_format="corners")
+
+
+def test_a_sparse_tensor_is_refused():
+    x = torch.ones(1, 1, 2, 2).to_sparse()
+    for function in (ours.topk, ours.max_pool2d, ours.avg_pool2d):
+        with pytest.raises(cullkit.ArgumentTypeError, match="input: expected a strided tensor"):
+            function(x, 1)
 
 
 def test_fake_tensors_must_share_a_device():

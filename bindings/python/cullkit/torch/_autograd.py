@@ -13,6 +13,7 @@ from torch import Tensor
 from torch._functorch.utils import enable_single_level_autograd_function
 from torch.autograd.forward_ad import _set_fwd_grad_enabled
 
+from ._refusals import RefusedTypeError
 from ._register import KERNELS, LIBRARY
 
 _NATIVE = torch._C
@@ -20,6 +21,8 @@ _BACK_ENDS = (_NATIVE.DispatchKey.CPU, _NATIVE.DispatchKey.CUDA)
 
 
 def _is_tracked(x: Tensor) -> bool:
+    if x.layout is not torch.strided:
+        raise RefusedTypeError(f"input: expected a strided tensor, got {x.layout}")
     # A compiled graph enters a dual level without telling Python, so only the tensor knows.
     return (x.requires_grad and torch.is_grad_enabled()) or torch._unpack_dual(x, 0)[1] is not None
 
@@ -65,7 +68,7 @@ def as_node(
     def gradients(ctx: Any, *given: Any) -> tuple[Any, ...]:
         return None, None, *backward(ctx, *given)
 
-    methods = {"forward": forward, "jvp": tangents, "backward": gradients}
+    methods: dict[str, Any] = {"forward": forward, "jvp": tangents, "backward": gradients}
     node: Any = type(
         operator.name().title().replace("::", "").replace("_", ""),
         (torch.autograd.Function,),

@@ -26,7 +26,9 @@ def corners(boxes: Tensor, fmt: str) -> tuple[Tensor, Tensor]:
 def _emptied_if_inverted(boxes: Tensor, fmt: str) -> Tensor:
     """To torchvision an inverted box overlaps nothing. The library would swap its corners."""
     if fmt != "xyxy":
-        return torch.cat([boxes[..., :2], boxes[..., 2:].clamp(min=0)], -1)
+        emptied = boxes.clone()
+        emptied[..., 2:].clamp_(min=0)
+        return emptied
     points = boxes.unflatten(-1, (2, 2))
     return torch.maximum(points, points[..., :1, :]).flatten(-2)
 

@@ -75,10 +75,9 @@ class Pooling:
     def adaptive_avg_pool(self, input: Tensor, output_size: OutputSize) -> Tensor:
         """`avg_pool` with the windows that give output_size. None keeps an axis's size."""
         size = self._size(input, output_size)
-        means: Tensor
         if self.axes == 2 and input.ndim not in (0, 1, 3, 4) and size == [1, 1]:
             planes = input[None].flatten(0, -3)[None]  # PyTorch's mean takes any leading axes
-            means = operators.avg_pool(planes, size, [], False, True, None)
+            means: Tensor = operators.avg_pool(planes, size, [], False, True, None)
             return means.view(*input.shape[:-2], 1, 1)
         means = operators.avg_pool(self._batched(input), size, [], False, True, None)
         return self._like(input, means)
@@ -134,7 +133,9 @@ class Pooling:
         return input if leading == 2 else input[None]
 
     def _like(self, input: Tensor, result: Tensor) -> Tensor:
-        return result if input.ndim == self.axes + 2 else result[0]
+        if input.ndim == self.axes + 2:
+            return result
+        return result[0] if self.axes == 3 else result[0].contiguous()  # see `_maxima`
 
     def _spread(self, value: Any, name: str) -> list[Any]:
         values = list(value) if isinstance(value, (tuple, list)) else [value]

@@ -93,7 +93,7 @@ def _maxima_are_channels_last(x: Tensor, window: Numbers, indices: bool) -> bool
 
 
 def _fake_maxima(
-    x: Tensor, size: Numbers, window: Numbers, ceil_mode: bool, indices: bool
+    indices: bool, x: Tensor, size: Numbers, window: Numbers, ceil_mode: bool
 ) -> list[Tensor]:
     given = x.double() if _pools_ranks(x, window, indices) else x
     rehearse(_plain_maxima, given, _not_empty(size), window, ceil_mode, indices)
@@ -102,10 +102,10 @@ def _fake_maxima(
 
 
 def _maxima(
-    x: Tensor, size: Numbers, window: Numbers, ceil_mode: bool, indices: bool
+    indices: bool, x: Tensor, size: Numbers, window: Numbers, ceil_mode: bool
 ) -> list[Tensor]:
     if 0 in size:
-        return _fake_maxima(x, size, window, ceil_mode, indices)
+        return _fake_maxima(indices, x, size, window, ceil_mode)
     if _pools_ranks(x, window, indices):  # float64 holds every rank, but not every int64
         distinct, ranks = torch.unique(x, return_inverse=True)
         best, places = _plain_maxima(ranks.double(), size, window, ceil_mode, True)
@@ -117,16 +117,16 @@ def _maxima(
     return [arranged(result, channels_last) for result in results]
 
 
-@_pooling_operator(lambda *arguments: _fake_maxima(*arguments, indices=False)[0])
+@_pooling_operator(lambda *arguments: _fake_maxima(False, *arguments)[0])
 def max_pool(x: Tensor, size: Numbers, window: Numbers, ceil_mode: bool) -> Tensor:
-    return _maxima(x, size, window, ceil_mode, False)[0]
+    return _maxima(False, x, size, window, ceil_mode)[0]
 
 
-@_pooling_operator(lambda *arguments: tuple(_fake_maxima(*arguments, indices=True)))
+@_pooling_operator(lambda *arguments: tuple(_fake_maxima(True, *arguments)))
 def max_pool_with_indices(
     x: Tensor, size: Numbers, window: Numbers, ceil_mode: bool
 ) -> tuple[Tensor, Tensor]:
-    values, indices = _maxima(x, size, window, ceil_mode, True)
+    values, indices = _maxima(True, x, size, window, ceil_mode)
     return values, indices
 
 

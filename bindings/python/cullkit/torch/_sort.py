@@ -26,7 +26,7 @@ def _check_order(descending: Any, stable: Any) -> None:
         check_flag(stable, "stable")
 
 
-def _written(results: Sequence[Tensor], out: Any) -> tuple[Tensor, ...]:
+def _written(results: Sequence[Tensor], out: Any) -> Any:
     """Copies, so that `out` may be the input. A tensor of another shape is resized."""
     if not isinstance(out, (tuple, list)) or len(out) != len(results):
         raise RefusedTypeError(f"out: expected {len(results)} tensors")
@@ -72,7 +72,10 @@ def argsort(
     """`torch.argsort`: the indices of `sort`."""
     _check_order(descending, stable)
     indices: Tensor = operators.argsort(input, _axis(input, dim, axis), descending)
-    return indices if out is None else _written([indices], [out])[0]
+    if out is None:
+        return indices
+    _written([indices], [out])
+    return out
 
 
 def topk(

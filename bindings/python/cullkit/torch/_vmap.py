@@ -5,6 +5,7 @@ the results, with that axis first too.
 """
 
 from collections.abc import Callable
+from operator import itemgetter
 from typing import Any
 
 import torch
@@ -24,10 +25,7 @@ def one_by_one(operator: Any, *arguments: Any) -> Any:
     if count == 0:  # only a call can tell the results' shapes
         dummy = tree_map_only(Tensor, lambda each: each.new_ones(each.shape[1:]), arguments)
         return tree_map(lambda result: result[None][:0], operator(*dummy))
-    results = [
-        operator(*tree_map_only(Tensor, lambda each, at=at: each[at], arguments))
-        for at in range(count)
-    ]
+    results = [operator(*tree_map_only(Tensor, itemgetter(at), arguments)) for at in range(count)]
     return tree_map(lambda *each: torch.stack(each), *results)
 
 
