@@ -27,7 +27,7 @@ for route in "${@:2}"; do
   case $route in
     plain)  # the oldest for tensors in the plain package, which is too old for cullkit.torch
       install_old 2.3
-      run_tests "$tests"/test_{sort,pool}.py
+      run_tests "$tests"/test_{nms,sort,pool}.py
       { "$python" -c 'import cullkit.torch' 2>&1 || true; } | grep 'cullkit.torch needs PyTorch'
       ;;
     oldest)

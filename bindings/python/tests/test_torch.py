@@ -143,8 +143,13 @@ def test_bad_input():
         ours.nms(torch.zeros(1, 4), torch.zeros(1), 2.0)
 
 
+TRACERS = [lambda function, x: make_fx(function)(x)]
+if hasattr(torch.jit, "trace"):  # the newest PyTorch has dropped it
+    TRACERS.append(torch.jit.trace)
+
+
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("trace", [torch.jit.trace, lambda function, x: make_fx(function)(x)])
+@pytest.mark.parametrize("trace", TRACERS)
 def test_a_trace_holds_the_call_or_is_refused(trace):
     x = torch.tensor([3.0, 1, 2])
     assert trace(lambda x: ours.topk(x, 1).indices, x)(-x).tolist() == [1]

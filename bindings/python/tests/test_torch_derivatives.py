@@ -7,6 +7,7 @@ import cullkit.torch as ours
 import pytest
 import torch
 from torch import func
+from torch._dynamo import compiled_autograd
 from torch.autograd import forward_ad
 from torch.testing import assert_close
 from torch_support import leaf, random_boxes, theirs
@@ -163,6 +164,14 @@ def test_compiled_transforms(device, transform, backend):
 
     compiled = torch.compile(lambda x: run(ours, x), fullgraph=True, backend=backend)
     assert_close(compiled(x), run(theirs, x))
+
+
+def test_compiled_autograd(device):
+    x = torch.randn(2, 4, 4, dtype=torch.float64, device=device, requires_grad=True)
+    loss = total(partial(everything, ours))(x)
+    with compiled_autograd._enable(torch.compile(backend="eager")):
+        loss.backward()
+    assert_close(x.grad, func.grad(total(partial(everything, theirs)))(x))
 
 
 def test_an_exported_graph_has_derivatives(device):

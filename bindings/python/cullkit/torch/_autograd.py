@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 from torch._functorch.utils import enable_single_level_autograd_function
 from torch.autograd.forward_ad import _set_fwd_grad_enabled
+from torch.autograd.function import _SingleLevelFunction
 
 from ._refusals import RefusedTypeError
 from ._register import KERNELS, LIBRARY
@@ -68,18 +69,22 @@ def as_node(
     def gradients(ctx: Any, *given: Any) -> tuple[Any, ...]:
         return None, None, *backward(ctx, *given)
 
-    methods: dict[str, Any] = {"forward": forward, "jvp": tangents, "backward": gradients}
+    methods: dict[str, Any] = {
+        "forward": forward,
+        "jvp": tangents,
+        "backward": gradients,
+        "_compiled_autograd_key": torch.autograd.Function._compiled_autograd_key,
+    }
     node: Any = type(
         operator.name().title().replace("::", "").replace("_", ""),
-        (torch.autograd.Function,),
+        (_SingleLevelFunction,),
         {name: staticmethod(method) for name, method in methods.items()},
     )
-    apply_to_one_level = super(torch.autograd.Function, node).apply
 
     def tracked(keys: Any, *arguments: Any) -> Any:
         modes = torch.is_grad_enabled(), _NATIVE._is_fwd_grad_enabled()
         with enable_single_level_autograd_function():
-            return apply_to_one_level(keys, modes, *arguments)
+            return node.apply(keys, modes, *arguments)
 
     return tracked
 

@@ -99,6 +99,8 @@ class Pooling:
         if output_size is None:
             sizes = [_listed(each) for each in (kernel_size, stride, padding)]
             window = self._window(sizes[0], sizes[1], sizes[2], 1)
+            if self.axes == 3 and min(window[1::4]) < 1:  # PyTorch refuses this only in 3D
+                raise RefusedValueError(f"stride: expected 1 or more, got {stride}")
             each = zip(x.shape[2:], window[0::4], window[1::4], window[2::4], strict=True)
             output_size = [
                 (length - 1) * step + kernel - 2 * pad for length, kernel, step, pad in each
