@@ -167,11 +167,11 @@ def test_compiled_transforms(device, transform, backend):
 
 
 def test_compiled_autograd(device):
-    x = torch.randn(2, 4, 4, dtype=torch.float64, device=device, requires_grad=True)
-    loss = total(partial(everything, ours))(x)
+    mine, peer, x = case("max_unpool2d", device)
+    loss = total(mine)(x.requires_grad_())
     with compiled_autograd._enable(torch.compile(backend="eager")):
         loss.backward()
-    assert_close(x.grad, func.grad(total(partial(everything, theirs)))(x))
+    assert_close(x.grad, func.grad(total(peer))(x))
 
 
 def test_an_exported_graph_has_derivatives(device):
