@@ -27,7 +27,7 @@ from ._parameters import (
 from ._plan import Outputs, Plan
 
 
-def _per_box(shape: Sequence[int]) -> tuple[int, ...]:
+def per_box_shape(shape: Sequence[int]) -> tuple[int, ...]:
     """The shape of the scores of boxes of any shape that C takes."""
     return tuple(shape[:2] if len(shape) == 4 else shape[:-1] or shape)
 
@@ -36,7 +36,7 @@ def _give_valid(call: Call, valid: Array) -> None:
     """A mask has an entry for each box, and counts have one for each image."""
     call.give("valid_mask", valid, "valid")
     shape, strides, *_ = call.inputs[-1][2]
-    per_box = _per_box(call.first_shape)
+    per_box = per_box_shape(call.first_shape)
     size, has_box_axis = math.prod(shape), len(shape) >= len(per_box)
     fits_mask, fits_counts = size == math.prod(per_box), size == math.prod(per_box[:-1])
     # A shape that fits both or neither is told by its number of axes.
@@ -66,7 +66,7 @@ def open_padded(plan: Plan, name: str) -> Outputs:
 def _plan_padded(plan: Plan) -> Outputs:
     outputs = open_padded(plan, "nms")
     if plan.options["return_suppressors"]:
-        outputs["suppressors"] = _per_box(plan.shape), outputs["indices"][1]
+        outputs["suppressors"] = per_box_shape(plan.shape), outputs["indices"][1]
     return outputs
 
 

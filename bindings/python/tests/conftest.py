@@ -8,6 +8,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 # PyTorch's oracles run on tiny tensors, where its thread pool costs far more than the work.
 torch.set_num_threads(1)
+pytest.register_assert_rewrite("torch_support")
 
 
 @pytest.fixture
@@ -21,6 +22,8 @@ def cuda():
 
 @pytest.fixture(params=["cpu", "cuda"])
 def device(request):
+    torch.manual_seed(0)
+    torch.compiler.reset()
     return request.getfixturevalue("cuda") if request.param == "cuda" else torch.device("cpu")
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+import torchvision
 from results import listed
 
 RNG = np.random.default_rng(0)
@@ -100,6 +101,7 @@ def test_a_compiled_detect_takes_those_forms_too(device):
             module.detect(
                 head, class_filter=[True, False, True], scale=(1, 2), max_detections=None
             ),
+            module.detect(head, class_filter=torch.arange(3, device=device)),
             module.detect(head[4, :, None].float(), boxes=boxes, max_detections=None),
         ]
 
@@ -135,6 +137,9 @@ def test_the_drop_ins_take_everyday_boxes(device):
     boxes, scores = torch.tensor(BOXES[0], device=device), torch.tensor(SCORES[0, 0], device=device)
     expected = cullkit.nms(BOXES[0].astype("d"), SCORES[0, 0], 0.3).tolist()
     assert cullkit.torch.nms(boxes, scores[:, None], 0.3).tolist() == expected
+    torch.testing.assert_close(
+        cullkit.torch.box_iou(boxes, boxes), torchvision.ops.box_iou(boxes, boxes)
+    )
     for at in (device, "meta"):
         indices, counts = cullkit.torch.nms_padded(boxes.to(at), scores[:, None].to(at), 0.3)
         assert (indices.shape, counts.shape) == ((40,), ())

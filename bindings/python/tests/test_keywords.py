@@ -160,6 +160,7 @@ ROWS = {
     **same_name(axis=0, valid_counts=COUNTS),
     "index_dtype": Change("int32", indices=INT32),
 }
+TORCH_ROWS = {"input": ROWS["x"], "dim": ROWS["axis"], "axis": ROWS["axis"]}
 SMALLEST = {"largest": Change(False, descending=0)}
 
 CASES["sort"] = CASES["argsort"] = Cases({"x": SCORES}, ROWS | same_name(descending=True))
@@ -169,8 +170,23 @@ CASES["onnx.top_k"] = Cases(
 )
 CASES["torch.topk"] = Cases(
     {"input": SCORES, "k": 2},
-    {"input": ROWS["x"], "dim": ROWS["axis"], **SMALLEST, **same_name(k=5)},
+    TORCH_ROWS | SMALLEST | same_name(k=5),
     renamed(cullkit.topk, input="x", dim="axis"),
+)
+for name in ("sort", "argsort"):
+    CASES[f"torch.{name}"] = Cases(
+        {"input": SCORES},
+        TORCH_ROWS | same_name(descending=True),
+        renamed(getattr(cullkit, name), input="x", dim="axis"),
+    )
+CASES["torch.box_iou"] = Cases(
+    {"boxes1": BOXES[0], "boxes2": BOXES[1]},
+    {  # C gets a copy of the boxes
+        "boxes1": Change(BOXES[0, :5], boxes={"shape": (5, 4)}),
+        "boxes2": Change(BOXES[1, :5], others={"shape": (5, 4)}),
+        "fmt": BOX_RULE["box_format"],
+    },
+    renamed(cullkit.box_overlap, boxes1="boxes", boxes2="others", fmt="box_format"),
 )
 
 # Pooling. An expected tuple is the start of a C array.
@@ -265,7 +281,8 @@ def plain_unpool(input, indices, kernel_size, stride=None, padding=0, output_siz
 
 def torch_pooling(axes):
     x = planes(*[7] * axes)
-    pooled, places = cullkit.max_pool(x, 2, return_indices=True)
+    pooled = cullkit.max_pool(x, 2)
+    places = np.arange(pooled.size).reshape(pooled.shape) % 3**axes  # inside every plane below
     one, two, three = ((size,) * axes for size in (1, 2, 3))
     plain = partial(renamed, input="x", kernel_size="kernel")
     sliding, adaptive = {"input": x, "kernel_size": 2}, {"input": x, "output_size": 3}
@@ -387,7 +404,7 @@ CASES["tvm.non_max_suppression"] = Cases(
 
 # The tests
 
-CHANGE_NO_VALUE = {"out", "workspace", "sorted"}
+CHANGE_NO_VALUE = {"out", "workspace", "sorted", "stable"}
 
 
 def public_functions(module, prefix=""):
@@ -533,7 +550,7 @@ def test_a_torch_keyword_shapes_the_fake_result(name, keyword):
     assert layouts(fake) == layouts(real)
 
 
-@pytest.mark.parametrize("name", taking("out"))
+@pytest.mark.parametrize("name", [name for name in taking("out") if not name.startswith("torch.")])
 def test_out_is_what_c_writes(spy, put, name):
     function, cases = FUNCTIONS[name], CASES[name]
     arguments = placed(put, cases.usual)

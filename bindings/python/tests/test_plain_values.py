@@ -117,7 +117,6 @@ def test_compiled_into_a_cuda_graph(cuda, options):
 
 
 def test_a_compiled_graph_follows_changing_numbers(device):
-    torch.compiler.reset()
     compiled = torch.compile(
         lambda head, scale, size: cullkit.torch.detect(head, scale=scale, clip=size).boxes + 0,
         fullgraph=True,

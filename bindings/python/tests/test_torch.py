@@ -11,8 +11,6 @@ from torch.fx.experimental.proxy_tensor import make_fx
 from torch.nn import functional
 from torch_support import leaf, opcheck, theirs, with_gradient
 
-pytest_plugins = ["torch_support"]
-
 POOLS = [
     ("max_pool1d", (2, 3, 11), (3, 2, 1, 2, True, True)),
     ("max_pool2d", (2, 3, 8, 7), (3, 2, 1)),

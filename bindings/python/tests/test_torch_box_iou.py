@@ -11,8 +11,6 @@ from torch.testing import assert_close
 from torch_support import assert_same, layouts, leaf, opcheck, random_boxes, theirs
 from torchvision.ops import box_convert
 
-pytest_plugins = ["torch_support"]
-
 
 def expected_iou(boxes1, boxes2, fmt="xyxy"):
     """Older torchvisions take only corners, with no leading axes."""

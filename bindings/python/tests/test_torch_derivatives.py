@@ -12,8 +12,6 @@ from torch.autograd import forward_ad
 from torch.testing import assert_close
 from torch_support import leaf, random_boxes, theirs
 
-pytest_plugins = ["torch_support"]
-
 
 def pooled(name, *arguments):
     return lambda module, x: getattr(module, name)(x, *arguments)

@@ -14,8 +14,6 @@ from torch.testing import assert_close
 from torch.utils._pytree import tree_map_only
 from torch_support import assert_same, layouts, leaf, random_boxes, theirs, with_gradient
 
-pytest_plugins = ["torch_support"]
-
 
 def own_places(x, axes):
     plane = x.shape[-axes:]

@@ -14,8 +14,6 @@ from torch.testing import assert_close
 from torch.utils._pytree import tree_leaves
 from torch_support import assert_same, layouts, leaf, theirs
 
-pytest_plugins = ["torch_support"]
-
 ALL_SAMPLES = os.environ.get("CULLKIT_ALL_SAMPLES") == "1"
 NAMES = [name for name in ours.__all__ if "pool" in name or name in ("sort", "argsort", "topk")]
 FEW_TYPES = {torch.float32, torch.bfloat16, torch.int64}

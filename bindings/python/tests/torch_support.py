@@ -1,12 +1,8 @@
-"""What the tests of cullkit.torch share. They import this, and load it as a pytest plugin.
-
-PYTEST_DONT_REWRITE, as the import comes first.
-"""
+"""What the tests of cullkit.torch share."""
 
 from types import SimpleNamespace
 
 import cullkit.torch as ours
-import pytest
 import torch
 import torchvision
 from torch._inductor import config as inductor
@@ -28,13 +24,6 @@ theirs = SimpleNamespace(
         if hasattr(module, name)
     }
 )
-
-
-@pytest.fixture(params=["cpu", "cuda"])
-def device(request):
-    torch.manual_seed(0)
-    torch.compiler.reset()
-    return request.getfixturevalue("cuda") if request.param == "cuda" else "cpu"
 
 
 class Recorder(TorchDispatchMode):

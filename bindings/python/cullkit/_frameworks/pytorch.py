@@ -32,6 +32,8 @@ class PyTorch(Framework):
     strides_in_bytes = False
 
     def __init__(self, module: Any) -> None:
+        if tuple(map(int, module.__version__.split(".")[:2])) < (2, 3):
+            raise ArgumentTypeError(f"expected PyTorch 2.3 or later, got {module.__version__}")
         super().__init__(module)
         self.address, self._plain = module.Tensor.data_ptr, module.Tensor
 

@@ -54,8 +54,8 @@ def batched_nms(boxes: Tensor, scores: Tensor, idxs: Tensor, iou_threshold: floa
 
 
 def _fake_padded(arguments: Arguments) -> list[Tensor]:
-    boxes, scores, slots = arguments["boxes"], arguments["scores"], arguments["max_output"]
-    *batch, count = scores.shape
+    boxes, slots = arguments["boxes"], arguments["max_output"]
+    *batch, count = suppressing.per_box_shape(boxes.shape)
     if slots is None:
         slots = at_most(count, arguments["max_candidates"])
     results = [
@@ -63,7 +63,7 @@ def _fake_padded(arguments: Arguments) -> list[Tensor]:
         boxes.new_empty(batch, dtype=torch.int32),
     ]
     if arguments["return_suppressors"]:
-        results.append(boxes.new_empty(scores.shape, dtype=torch.int64))
+        results.append(boxes.new_empty((*batch, count), dtype=torch.int64))
     return results
 
 

@@ -35,6 +35,8 @@ class Carried(NamedTuple):
     """Gives the plain function's argument from the operator's."""
     annotation: Any = None
     """The type of an argument that only the operator has. Its default is None."""
+    rehearsed: Callable[[Any], Any] = lambda value: value
+    """Gives the operator's argument for the library to check, when only its shape is known."""
 
 
 def at_most(count: Any, cap: int | None) -> Any:
@@ -106,7 +108,8 @@ def derive(
 
     def checked_fake(arguments: dict[str, Any]) -> list[Tensor]:
         check_one_device(**{name: arguments[name] for name in checked_for_device})
-        rehearse(with_workspace, *arguments.values())
+        blind = {name: each.rehearsed(arguments[name]) for name, each in carried.items()}
+        rehearse(with_workspace, *(arguments | blind).values())
         return fake(arguments)
 
     # A carried argument's hooks may take it from another device.

@@ -41,13 +41,9 @@ def _fake_detect(arguments: Arguments) -> list[Tensor]:
     return results
 
 
-def _detached(value: Tensor | None) -> Tensor | None:
-    return None if value is None else value.detach()
-
-
 def _per_image(head: Tensor, value: Any) -> Tensor | None:
     if value is None or isinstance(value, Tensor):
-        return None if value is None else value.detach()
+        return value
     # A compiled graph has the values as its own constants. Otherwise a copy to a GPU would wait,
     # so they stay on the host, and the operator sends them with its kernels.
     device = head.device if torch.compiler.is_compiling() else "cpu"
@@ -76,6 +72,11 @@ def _class_ids(
     return wanted_classes(class_filter, _sizes(head, boxes, options).classes)
 
 
+def _unless_ids(class_filter: Tensor | None) -> Tensor | None:
+    """Ids are checked by their values."""
+    return class_filter if class_filter is not None and class_filter.dtype == torch.bool else None
+
+
 def _maybe_unstated(value: str) -> str:
     """An operator cannot tell its default from the same text, so it warns of both."""
     return DEFAULT_LAYOUT if value == DEFAULT_LAYOUT else value
@@ -95,12 +96,11 @@ detect = derive(
         angle_after_box sigmoid background_class class_filter class_ids scale offset clip
         iou_inclusive score_inclusive""",
     carried={
-        "head": Carried(lambda head: head.detach()),
-        "boxes": Carried(_detached),
         "layout": Carried(lambda layout: layout, _maybe_unstated),
         "class_filter": Carried(
             pack=lambda value: value if isinstance(value, Tensor) else None,
             unpack=lambda value, class_ids: value if class_ids is None else class_ids,
+            rehearsed=_unless_ids,
         ),
         "class_ids": Carried(_class_ids, annotation=Sequence[int] | None),
         **dict.fromkeys(("scale", "offset", "clip"), Carried(_per_image)),
