@@ -23,6 +23,12 @@
 #ifndef CULLKIT_CULLKIT_H
 #define CULLKIT_CULLKIT_H
 
+/* All copies of DLPack share one include guard, and PyTorch's headers need their own copy. */
+#if defined(__has_include) && !defined(TORCH_STABLE_ONLY) && !defined(TORCH_TARGET_VERSION)
+#if __has_include(<ATen/dlpack.h>)
+#include <ATen/dlpack.h>
+#endif
+#endif
 #include <dlpack/dlpack.h>
 #include <stddef.h>
 #include <stdint.h>
