@@ -10,6 +10,13 @@
 // The zero value of any options means the defaults. A field whose default is not zero is a pointer
 // or a slice: nil is the default, and [Ptr] gives any other value, 0 and false included.
 //
+// # Field names
+//
+// Write struct literals with field names, since a later release may append fields. Only these short
+// structs never grow: [ContextOptions], [Error], [OverlapOptions], [OverlapTensors], [PoolTensors],
+// [PoolBackwardTensors], [SortOptions], [SortTensors], [TVMFilterOptions], [UnpoolOptions] and
+// [UnpoolTensors].
+//
 // # Shapes
 //
 // B counts images, N boxes, K a box's numbers, C classes and M results. "Float" is [Float16],
