@@ -11,13 +11,27 @@
 #include <string_view>
 #include <vector>
 
+#include "core/cpu/simd.h"
 #include "core/error.h"
 #include "core/workspace.h"
+
+// After simd.h, which chooses the targets.
+#include <hwy/detect_targets.h>
 
 namespace cull {
 namespace {
 
 constexpr std::array<std::string_view, 3> kIsaNames{"baseline", "avx2", "avx512"};
+
+constexpr Isa best_of(int64_t targets) {
+  if ((targets & HWY_AVX3) != 0) return Isa::kAvx512;
+  return (targets & HWY_AVX2) != 0 ? Isa::kAvx2 : Isa::kBaseline;
+}
+
+// A build for a newer -march has no code for anything older.
+Isa nearest_compiled(Isa isa) {
+  return std::clamp(isa, best_of(HWY_STATIC_TARGET), best_of(HWY_TARGETS));
+}
 
 Isa best_isa() {
 #ifdef __x86_64__
@@ -51,7 +65,7 @@ int64_t usable_cores() {
 
 }  // namespace
 
-CpuDevice::CpuDevice(int64_t threads) : CpuDevice(threads, chosen_isa()) {}
+CpuDevice::CpuDevice(int64_t threads) : CpuDevice(threads, nearest_compiled(chosen_isa())) {}
 
 CpuDevice::CpuDevice(int64_t threads, Isa isa)
     : Device({kDLCPU, 0}, "CPU (" + std::string(kIsaNames[static_cast<size_t>(isa)]) + ")"),

@@ -191,7 +191,7 @@ HWY_AFTER_NAMESPACE();
 namespace cull::detect {
 
 template <class Score>
-void score(Isa isa, const Scoring& scoring, Score least, int64_t image,
+void score([[maybe_unused]] Isa isa, const Scoring& scoring, Score least, int64_t image,
            Candidates<Score>& candidates) {
   candidates.found.clear();
   candidates.scores.clear();
