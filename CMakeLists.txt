@@ -1,34 +1,33 @@
 cmake_minimum_required(VERSION 3.25)
 include(cmake/Version.cmake)
-project(cullkit VERSION ${CULLKIT_VERSION} LANGUAGES NONE
-        DESCRIPTION "Exact, fast post-processing for object detectors")
+# No VERSION, which CMake would also give to a parent project that has none.
+project(cullkit LANGUAGES NONE DESCRIPTION "Exact, fast post-processing for object detectors")
 
 option(CULLKIT_CUDA "Build the CUDA back end" ON)
 option(CULLKIT_STATIC "Build a static library in place of the shared one" OFF)
 option(CULLKIT_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
+option(CULLKIT_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 
-if(NOT CMAKE_BUILD_TYPE)
-  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+  endif()
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 endif()
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_C_STANDARD 99)
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 include(cmake/Dependencies.cmake)
-include(GNUInstallDirs)
-
-# Fused multiply-adds would make overlaps differ between devices and from the documented formula.
-# nvcc gets its standard as a flag, since CMake before 3.25.2 would turn 20 into 17.
-add_compile_options(
-  "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-ffp-contract=off>"
-  "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20;--fmad=false;-Xfatbin=-compress-all;-Xcompiler=-Wall,-ffp-contract=off>")
+include(cmake/DLPack.cmake)
+include(cmake/Flags.cmake)
 
 if(CULLKIT_STATIC)
   add_library(cullkit STATIC)
   include(cmake/Static.cmake)
 else()
   add_library(cullkit SHARED)
+  target_link_libraries(cullkit PRIVATE ${exact_link_flags})
 endif()
 add_library(cullkit::cullkit ALIAS cullkit)
 
@@ -48,11 +47,12 @@ else()
 endif()
 target_sources(cullkit PRIVATE ${sources})
 
-target_include_directories(cullkit
+# BEFORE, since a parent project's folders may have headers of the same names.
+target_include_directories(cullkit BEFORE
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   PRIVATE src)
 target_include_directories(cullkit SYSTEM
-  PUBLIC $<BUILD_INTERFACE:${DLPACK_INCLUDE_DIR}>
+  PUBLIC $<BUILD_INTERFACE:${deps_dir}>
   PRIVATE ${HIGHWAY_INCLUDE_DIR})
 # Allowing for traps, GCC vectorises a loop with conditional float arithmetic only for AVX-512.
 target_compile_options(cullkit PRIVATE
@@ -69,13 +69,16 @@ target_link_options(cullkit PRIVATE
 set_target_properties(cullkit PROPERTIES
   LINK_DEPENDS ${exports}
   CUDA_RUNTIME_LIBRARY Static
-  VERSION ${PROJECT_VERSION}
-  SOVERSION ${PROJECT_VERSION_MAJOR})
+  VERSION ${CULLKIT_VERSION}
+  SOVERSION ${CULLKIT_VERSION_MAJOR})
 
-include(cmake/Install.cmake)
+if(CULLKIT_INSTALL)
+  include(cmake/Install.cmake)
+endif()
 
 if(CULLKIT_TESTS)
   enable_testing()
+  link_libraries(${exact_link_flags})
   add_subdirectory(examples)
   add_subdirectory(tests)
 endif()
@@ -87,3 +90,9 @@ endif()
 # nvcc's -O is for the host's part of a file, which only chooses kernels: -O3 is not worth its time.
 # This comes after the subdirectories, so that the benchmarks' peers keep -O3.
 string(REPLACE -O3 -O1 CMAKE_CUDA_FLAGS_RELEASE "${CMAKE_CUDA_FLAGS_RELEASE}")
+
+# A parent project without a build type would otherwise get a library that is not optimised.
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  string(APPEND CMAKE_CXX_FLAGS " ${CMAKE_CXX_FLAGS_RELEASE}")
+  string(APPEND CMAKE_CUDA_FLAGS " ${CMAKE_CUDA_FLAGS_RELEASE}")
+endif()

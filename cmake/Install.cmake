@@ -1,4 +1,4 @@
-if(SKBUILD)
+if(SKBUILD AND PROJECT_IS_TOP_LEVEL)
   # A wheel cannot hold symbolic links, so it gets the one file, under its SONAME.
   install(PROGRAMS $<TARGET_FILE:cullkit> DESTINATION cullkit
           RENAME $<TARGET_SONAME_FILE_NAME:cullkit>)
@@ -6,6 +6,7 @@ if(SKBUILD)
 endif()
 
 include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
 
 # DLPack has no pkg-config file, so the header that we built with goes into a private folder.
 set(private_include_dir ${CMAKE_INSTALL_INCLUDEDIR}/cullkit/deps)
@@ -14,10 +15,11 @@ set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/cullkit)
 install(TARGETS cullkit EXPORT cullkit
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR} ${private_include_dir})
 install(FILES include/cullkit/cullkit.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/cullkit)
-install(FILES ${DLPACK_INCLUDE_DIR}/dlpack/dlpack.h DESTINATION ${private_include_dir}/dlpack)
+install(FILES ${deps_dir}/dlpack/dlpack.h DESTINATION ${private_include_dir}/dlpack)
 
 install(EXPORT cullkit NAMESPACE cullkit:: FILE cullkit-config.cmake DESTINATION ${package_dir})
-write_basic_package_version_file(cullkit-config-version.cmake COMPATIBILITY SameMajorVersion)
+write_basic_package_version_file(cullkit-config-version.cmake
+  VERSION ${CULLKIT_VERSION} COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/cullkit-config-version.cmake DESTINATION ${package_dir})
 
 # Paths relative to the .pc file let an installed prefix be moved.
