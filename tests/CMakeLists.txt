@@ -1,6 +1,6 @@
 # Each test_NAME.c is a program, and every other C file is support that any program may use.
 file(GLOB_RECURSE support RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *.c)
-list(FILTER support EXCLUDE REGEX "^abi/")
+list(FILTER support EXCLUDE REGEX "^(abi|install)/")
 set(programs ${support})
 list(FILTER programs INCLUDE REGEX "(^|/)test_[^/]*$")
 list(REMOVE_ITEM support ${programs})
@@ -57,5 +57,4 @@ if(CULLKIT_CUDA)
   add_subdirectory(gpu)
 endif()
 
-add_test(NAME installed_prefix
-         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/check.sh ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR})
+add_subdirectory(install)
