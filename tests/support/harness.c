@@ -47,7 +47,7 @@ void open_device(int argc, char** argv) {
   }
   const char* isa = getenv("CULLKIT_MAX_ISA");
   if (device.device_type == kDLCPU && isa && !strstr(cull_context_name(context), isa)) {
-    exit_skipped("this processor lacks the instructions that CULLKIT_MAX_ISA names");
+    exit_skipped("this processor or build lacks the instructions that CULLKIT_MAX_ISA names");
   }
   printf("on %s\n", cull_context_name(context));
 }
