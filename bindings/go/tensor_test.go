@@ -56,15 +56,15 @@ func TestNarrowFloats(t *testing.T) {
 
 func TestElementTypes(t *testing.T) {
 	r := newRig(t, CPU)
-	nms := build(r, NewNMS, NMSOptions{})
+	detect := build(r, NewDetect, DetectOptions{})
 	type label int16
-	// The library says what it got in place of boxes.
+	// The library says what it got in place of a head.
 	for name, tensor := range map[string]*Tensor{
 		"bool8": FromSlice([]bool{true}), "int8": FromSlice([]int8{1}), "int16": FromSlice([]label{1}),
 		"int32": FromSlice([]int32{1}), "int64": FromSlice([]int{1}), "uint8": FromSlice([]byte{1}),
 		"uint16": FromSlice([]uint16{1}), "uint32": FromSlice([]uint32{1}), "uint64": FromSlice([]uint{1}),
 	} {
-		r.fails(nms.Run(NMSTensors{Boxes: tensor}), ErrInvalidDType, "got "+name)
+		r.fails(detect.Run(DetectTensors{Head: tensor}), ErrInvalidDType, "got "+name)
 	}
 	values := make([]float64, 3)
 	r.ok(build(r, NewSort, SortOptions{}).Run(SortTensors{

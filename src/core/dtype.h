@@ -14,7 +14,7 @@
 
 namespace cull {
 
-// The floats come first, and then the signed integers.
+// The floats come first, and then the signed and the unsigned integers, each by rising size.
 enum class Dtype : uint8_t {
   kFloat8E4m3,
   kFloat8E5m2,

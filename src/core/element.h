@@ -102,10 +102,17 @@ struct Element {
   }
 
  private:
+  // Not `integer`, whose branches would nest too deeply in a kernel: see tests/gpu/barriers.py.
   static CULL_HOST_CALL_DEVICE_INLINE double widened_integer(Element element) {
-    const int64_t value = element.integer();
-    return element.dtype == Dtype::kUint64 ? static_cast<double>(static_cast<uint64_t>(value))
-                                           : static_cast<double>(value);
+    const int log_bytes = (static_cast<int>(element.dtype) - static_cast<int>(Dtype::kInt8)) & 3;
+    uint64_t bits = element.as<uint8_t>();
+    if (log_bytes == 1) bits = element.as<uint16_t>();
+    if (log_bytes == 2) bits = element.as<uint32_t>();
+    if (log_bytes == 3) bits = element.as<uint64_t>();
+    const int spare = 64 - (8 << log_bytes);
+    return element.dtype <= Dtype::kInt64
+               ? static_cast<double>(static_cast<int64_t>(bits << spare) >> spare)
+               : static_cast<double>(bits);
   }
 
   static CULL_HOST_CALL_DEVICE_INLINE float narrow_float(Element element) {

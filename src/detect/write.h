@@ -46,35 +46,46 @@ struct Writing {
   }
 
  private:
+  // One axis of an image's frame.
+  template <class Real>
+  struct Frame {
+    Real offset, scale, most;
+  };
+
   // A frame may be given in integers, whatever the boxes are computed in.
   template <class Real>
-  static CULL_HOST_DEVICE Real number(Element element) {
-    return static_cast<Real>(element.real<double>());
+  [[nodiscard]] CULL_HOST_DEVICE Frame<Real> frame_of(int64_t image, int axis) const {
+    const auto read = [&](const View& view) {
+      return view ? static_cast<Real>(view.real<double>(image, axis)) : Real{0};
+    };
+    return {read(offset), read(scale), read(clip)};
   }
 
   // An upright box also becomes ordered corners.
   template <class Real>
   CULL_HOST_DEVICE void to_image(int32_t format, int64_t image,
                                  Real (&row)[Decoding::kMostColumns]) const {
-    if (boxes::is_rotated(format)) {
-      for (int axis = 0; axis < 2; ++axis) {
-        row[axis] = unletterbox(image, axis, row[axis]);
-        if (scale) row[2 + axis] /= number<Real>(scale(image));
-      }
-      return;
+    const bool rotated = boxes::is_rotated(format);
+    if (!rotated) {
+      const auto box = boxes::Upright<Real>::from_numbers(format, row[0], row[1], row[2], row[3]);
+      row[0] = box.x1, row[1] = box.y1, row[2] = box.x2, row[3] = box.y2;
     }
-    const auto corners = boxes::Upright<Real>::from_numbers(format, row[0], row[1], row[2], row[3]);
-    row[0] = unletterbox(image, 0, corners.x1), row[1] = unletterbox(image, 1, corners.y1);
-    row[2] = unletterbox(image, 0, corners.x2), row[3] = unletterbox(image, 1, corners.y2);
+    if (!offset && !scale && !clip) return;
+    for (int axis = 0; axis < 2; ++axis) {
+      const Frame<Real> frame = frame_of<Real>(image, axis);
+      row[axis] = unletterbox(frame, row[axis], true);
+      row[2 + axis] = unletterbox(frame, row[2 + axis], !rotated);
+    }
   }
 
+  // A side's length does not move. Rotated boxes have no clip.
   template <class Real>
-  [[nodiscard]] CULL_HOST_DEVICE Real unletterbox(int64_t image, int axis, Real corner) const {
-    if (offset) corner -= number<Real>(offset(image, axis));
-    if (scale) corner /= number<Real>(scale(image, axis));
-    if (!clip) return corner;
-    const Real most = number<Real>(clip(image, axis));
-    return corner < 0 ? 0 : corner > most ? most : corner;
+  [[nodiscard]] CULL_HOST_DEVICE Real unletterbox(const Frame<Real>& frame, Real value,
+                                                  bool moves) const {
+    if (offset && moves) value -= frame.offset;
+    if (scale) value /= frame.scale;
+    if (!clip) return value;
+    return value < 0 ? 0 : value > frame.most ? frame.most : value;
   }
 };
 

@@ -20,12 +20,12 @@ static int64_t count_of(const Scene* s, const int64_t* shape) {
 /* Gives -1 for an index that has no place in the output. */
 static int64_t place_of(const Scene* s, int64_t index) {
   if (index < 0 || index >= count_of(s, s->indexed)) return -1;
-  int64_t place = 0, rest = count_of(s, s->indexed);
-  for (int axis = 0; axis < s->ndim; ++axis) {
-    rest /= s->indexed[axis];
-    const int64_t along = index / rest % s->indexed[axis];
+  int64_t place = 0, step = 1;
+  for (int axis = s->ndim - 1; axis >= 0; index /= s->indexed[axis--]) {
+    const int64_t along = index % s->indexed[axis];
     if (along >= s->output[axis]) return -1;
-    place = place * s->output[axis] + along;
+    place += along * step;
+    step *= s->output[axis];
   }
   return place;
 }

@@ -1,6 +1,6 @@
 """Runs everything that needs a GPU, from the binaries that `./dev gpu-check --pack` gathers.
 
-Needs compute-sanitizer and cuobjdump on the PATH, and a Python with the lists python.txt and gpu.txt
+Needs compute-sanitizer, cuobjdump and nvdisasm on the PATH, and a Python with the lists python.txt and gpu.txt
 of tools/requirements. CULLKIT_DATA must be set for the tests of real data to run.
 """
 
@@ -73,6 +73,12 @@ class Check:
         yield Job("go", [self.packed / "go.test"], ROOT / "bindings/go", says="PASS")
 
     def c(self) -> Iterator[Job]:
+        scan: list[str | Path] = [
+            sys.executable,
+            ROOT / "tests/gpu/barriers.py",
+            self.packed / "libcullkit.so.1",
+        ]
+        yield Job("barriers", scan, says=r"\d+ of .*")
         for program in self.programs:
             if program != self.stress:
                 yield Job(program.name, [program, "cuda"], environment=self.probe)

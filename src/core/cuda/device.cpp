@@ -142,11 +142,11 @@ DeviceScope::DeviceScope(int32_t own) {
   if (callers_ != nullptr) check_cuda(cudaGetDevice(&current), "reading the current device");
   if (current == own) return;
   check_cuda(cudaSetDevice(own), "selecting the device");
-  switched_ = true;
+  restore_ = driver().set_context;
 }
 
 DeviceScope::~DeviceScope() {
-  if (switched_) driver().set_context(callers_);
+  if (restore_ != nullptr) restore_(callers_);
 }
 
 Scratch::Scratch(const CudaDevice& device, Workspace given, size_t needed, cudaStream_t stream)

@@ -64,8 +64,8 @@ class DeviceScope {
   ~DeviceScope();
 
  private:
-  void* callers_ = nullptr;  // a CUcontext
-  bool switched_ = false;
+  void* callers_ = nullptr;          // a CUcontext
+  int (*restore_)(void*) = nullptr;  // set if the context was changed
 };
 
 // The caller's workspace, or else a loan from the device's pool that ends in stream order.

@@ -12,9 +12,9 @@ on_both_devices!(bad_tensors_are_named_and_nothing_is_written);
 
 fn bad_tensors_are_named_and_nothing_is_written(context: &Context) -> Result<()> {
     let overlap = Overlap::new(context, &OverlapOptions::new())?;
-    let (floats, integers) = (
+    let (floats, flags) = (
         Buffer::<f32>::zeros(context, 4)?,
-        Buffer::<i32>::zeros(context, 4)?,
+        Buffer::<bool>::zeros(context, 4)?,
     );
     let mut output = Buffer::from_slice(context, &[7f32])?;
     let mut run = |others: Tensor| {
@@ -24,7 +24,7 @@ fn bad_tensors_are_named_and_nothing_is_written(context: &Context) -> Result<()>
         overlap.run(tensors.overlaps(TensorMut::new(&mut output, &[1, 1])?))
     };
     assert_refused(
-        run(Tensor::new(&integers, &[1, 4])?),
+        run(Tensor::new(&flags, &[1, 4])?),
         ErrorKind::InvalidDtype,
         "others:",
     );

@@ -1,0 +1,18 @@
+"""Fails if a kernel nests its branches so deeply that ptxas spills a convergence barrier.
+
+A warp has only a few of these. With CUDA 13.0, a kernel that saves and restores them has reached
+__syncthreads with its warps split, and so raced, on rare data. Flatten a branch to fix it.
+Usage: barriers.py LIBRARY, with cuobjdump and nvdisasm on the PATH
+"""
+
+import re
+import subprocess
+import sys
+
+if __name__ == "__main__":
+    code = subprocess.check_output(["cuobjdump", "-sass", sys.argv[1]], text=True)
+    kernels = code.split("Function : ")[1:]
+    spilling = [each.split()[0] for each in kernels if re.search(r"BMOV\.32 B\d", each)]
+    subprocess.run(["c++filt"], input="".join(f"{n}\n" for n in spilling), text=True, check=True)
+    print(f"{len(spilling)} of {len(kernels)} kernels spill a barrier")
+    sys.exit(bool(spilling) or not kernels)
