@@ -24,7 +24,7 @@ type ClassNMSOptions struct {
 	MaxOutputPerClass int       // see Dialect for what 0 means
 	BoxFormat         BoxFormat // with K of 4; BoxXYXY serves y1, x1, y2, x2 as well
 	Dialect           Dialect
-	SkipPadding bool // unused rows stay as they are, and rows that do not fit are only counted
+	SkipPadding       bool // unused rows stay as they are, and rows that do not fit are only counted
 }
 
 // ClassNMSTensors are the arguments of [ClassNMS]. Inputs may also be float8. M is the lesser of N and

@@ -21,7 +21,7 @@ type TVMNMSOptions struct {
 
 	// With a sigma above 0, a kept row also multiplies the score of each row of its class that it
 	// does not drop by exp(-iou * iou / (2 * sigma)), and kept rows come first.
-	SoftNMSSigma float64
+	SoftNMSSigma   float64
 	ScoreThreshold float64 // read only with a sigma: a row stays while its score is above this
 }
 

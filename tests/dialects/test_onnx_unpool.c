@@ -21,8 +21,10 @@ static int64_t count_of(const Scene* s, const int64_t* shape) {
 static int64_t place_of(const Scene* s, int64_t index) {
   if (index < 0 || index >= count_of(s, s->indexed)) return -1;
   int64_t place = 0, step = 1;
-  for (int axis = s->ndim - 1; axis >= 0; index /= s->indexed[axis--]) {
+  for (int axis = MAX_AXES - 1; axis >= 0; --axis) {
+    if (axis >= s->ndim) continue;
     const int64_t along = index % s->indexed[axis];
+    index /= s->indexed[axis];
     if (along >= s->output[axis]) return -1;
     place += along * step;
     step *= s->output[axis];
