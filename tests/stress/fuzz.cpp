@@ -169,7 +169,8 @@ void require_dense_twin_agrees(const Recording& call, const void* handle, size_t
           field->before.begin() + static_cast<int64_t>(field->byte_offset) + offset;
       dense.insert(dense.end(), element, element + field->element_bytes());
     }
-    if (call.is_output(i)) std::ranges::fill(dense, 0x21);
+    // Other bytes in the twin's outputs show an element that neither run wrote.
+    if (call.is_output(i) && !call.skips_padding()) std::ranges::fill(dense, 0x21);
     *field = {field->dtype, field->shape, row_major_strides(field->shape), 0, dense, dense};
   }
   const Arguments arguments(twin);
@@ -187,7 +188,7 @@ void require_dense_twin_agrees(const Recording& call, const void* handle, size_t
         const size_t at = field->byte_offset + offset;
         // A sum of arbitrary bits may cancel, so that its order matters.
         require(call.sums() || call.agree(field->dtype, &rest[at], element),
-                "the layout changed a result");
+                std::string(call.op->name) + ": the layout changed " + call.op->slots[i].name);
         std::copy_n(&field->before[at], field->element_bytes(), &rest[at]);
         element += field->element_bytes();
       }

@@ -20,6 +20,14 @@ bool is_one_of(const Operator& op, std::initializer_list<std::string_view> names
   return std::ranges::find(names, op.name) != names.end();
 }
 
+// Fields past the end of the bytes are 0.
+template <class Options>
+Options read_as(const Bytes& bytes) {
+  Options options{};
+  std::memcpy(&options, bytes.data(), std::min(bytes.size(), sizeof options));
+  return options;
+}
+
 Field describe(const DLTensor& tensor) {
   Field field{
       tensor.dtype, {tensor.shape, tensor.shape + tensor.ndim}, {}, tensor.byte_offset, {}, {}};
@@ -105,10 +113,14 @@ DLTensor Field::at(void* data, DLDevice where) const {
 }
 
 bool Recording::sums() const {
-  cull_pool_options pool{};
-  std::memcpy(&pool, options.data(), std::min(options.size(), sizeof pool));
   return is_one_of(*op, {"pool_backward"}) ||
-         (is_one_of(*op, {"pool"}) && pool.reduction == CULL_POOL_AVERAGE);
+         (is_one_of(*op, {"pool"}) &&
+          read_as<cull_pool_options>(options).reduction == CULL_POOL_AVERAGE);
+}
+
+bool Recording::skips_padding() const {
+  return is_one_of(*op, {"class_nms"}) &&
+         read_as<cull_class_nms_options>(options).skip_padding != 0;
 }
 
 bool Recording::agree(DLDataType dtype, const char* a, const char* b) const {
