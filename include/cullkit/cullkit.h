@@ -6,19 +6,21 @@
  *           struct_size take their defaults. Bytes that this library does not know must be zero.
  *           Always fill options with their _init function first. A field left at 0 is 0, and not
  *           its default: {.struct_size = sizeof o, .iou_threshold = 0.5} has caps that keep
- * nothing. Tensors   Borrowed for the call; NULL means absent. Any strides and byte_offset work,
- * NULL strides mean row-major, and elements must be aligned to their own size. An empty tensor may
- * have NULL data. The address range of an output may not meet that of another argument. Each
- * field's comment opens with the field's role: in, optional in, out or optional out. A field's
- * position says nothing of its role. Shapes    The inputs that go with boxes, and all counts, may
- * have or lack axes of size 1, as in scores of [N, 1], boxes of [B, N, 1, K], or a head with no
- * batch axis. [0] is no boxes. Types     "Float" is float16, bfloat16, float32 or float64. "Real"
- * is that, or any integer type, which is computed in float64. Each tensor chooses its own. Streams
- * A cudaStream_t of any origin, or NULL for the legacy default stream. A CPU context ignores it and
- * finishes its work before returning. Floats    The caller's rounding and flush-to-zero modes
- * change no result, and are left as found. Threads   Contexts and operators never change and may be
- * shared. Concurrent runs need their own outputs and workspaces. A handle may not be destroyed
- * during a call that takes it.
+ *           nothing.
+ * Tensors   Borrowed for the call; NULL means absent. Any strides and byte_offset work, NULL
+ *           strides mean row-major, and elements must be aligned to their own size. An empty
+ *           tensor may have NULL data. The address range of an output may not meet that of
+ *           another argument. Each field's comment opens with the field's role: in, optional in,
+ *           out or optional out. A field's position says nothing of its role.
+ * Shapes    The inputs that go with boxes, and all counts, may have or lack axes of size 1, as in
+ *           scores of [N, 1], boxes of [B, N, 1, K], or a head with no batch axis. [0] is no boxes.
+ * Types     "Float" is float16, bfloat16, float32 or float64. "Real" is that, or any integer type,
+ *           which is computed in float64. Each tensor chooses its own.
+ * Streams   A cudaStream_t of any origin, or NULL for the legacy default stream. A CPU context
+ *           ignores it and finishes its work before returning.
+ * Floats    The caller's rounding and flush-to-zero modes change no result, and are left as found.
+ * Threads   Contexts and operators never change and may be shared. Concurrent runs need their own
+ *           outputs and workspaces. A handle may not be destroyed during a call that takes it.
  */
 #ifndef CULLKIT_CULLKIT_H
 #define CULLKIT_CULLKIT_H
