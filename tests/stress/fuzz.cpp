@@ -170,7 +170,7 @@ void require_dense_twin_agrees(const Recording& call, const void* handle, size_t
       dense.insert(dense.end(), element, element + field->element_bytes());
     }
     // Other bytes in the twin's outputs show an element that neither run wrote.
-    if (call.is_output(i) && !call.skips_padding()) std::ranges::fill(dense, 0x21);
+    if (call.is_output(i) && !call.skips_padding(i)) std::ranges::fill(dense, 0x21);
     *field = {field->dtype, field->shape, row_major_strides(field->shape), 0, dense, dense};
   }
   const Arguments arguments(twin);
@@ -183,12 +183,13 @@ void require_dense_twin_agrees(const Recording& call, const void* handle, size_t
     if (!field || !dense) continue;
     Bytes rest = field->after;
     if (call.is_output(i) && (i + 2) * sizeof(void*) <= struct_size) {
+      const std::string changed =
+          std::string(call.op->name) + ": the layout changed " + call.op->slots[i].name;
       const char* element = dense->after.data();
       for (const int64_t offset : offsets_of(*field)) {
         const size_t at = field->byte_offset + offset;
         // A sum of arbitrary bits may cancel, so that its order matters.
-        require(call.sums() || call.agree(field->dtype, &rest[at], element),
-                std::string(call.op->name) + ": the layout changed " + call.op->slots[i].name);
+        require(call.sums() || call.agree(field->dtype, &rest[at], element), changed);
         std::copy_n(&field->before[at], field->element_bytes(), &rest[at]);
         element += field->element_bytes();
       }

@@ -118,8 +118,8 @@ bool Recording::sums() const {
           read_as<cull_pool_options>(options).reduction == CULL_POOL_AVERAGE);
 }
 
-bool Recording::skips_padding() const {
-  return is_one_of(*op, {"class_nms"}) &&
+bool Recording::skips_padding(size_t field) const {
+  return is_one_of(*op, {"class_nms"}) && std::string_view(op->slots[field].name) != "counts" &&
          read_as<cull_class_nms_options>(options).skip_padding != 0;
 }
 

@@ -40,8 +40,8 @@ struct Recording {
   // Whether the header lets the result depend on the device and the layout.
   [[nodiscard]] bool sums() const;
 
-  // Whether the header lets the call leave part of an output as it was.
-  [[nodiscard]] bool skips_padding() const;
+  // Whether the header lets the call leave part of that output as it was.
+  [[nodiscard]] bool skips_padding(size_t field) const;
 
   // Whether two results may both be right for that element type.
   [[nodiscard]] bool agree(DLDataType dtype, const char* a, const char* b) const;
