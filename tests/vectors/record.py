@@ -75,6 +75,7 @@ CALLS = {
     "unpool": alone(cullkit.max_unpool, (5, 6)),
     "unpool_backward": alone(cullkit.max_unpool_backward),
     "onnx_unpool": alone(cullkit.onnx.max_unpool, kernel_shape=[2, 2], strides=[2, 2]),
+    "onnx_unpool_1d": alone(cullkit.onnx.max_unpool, kernel_shape=[2], strides=[2]),
 }
 
 
@@ -161,6 +162,11 @@ def cases() -> list[Case]:
         Case(
             "onnx_unpool onnx_unpool 1,2,6,6 kernel=2,2 stride=2,2",
             {"input": gradient, "indices": 2 * places + 1},
+            "output",
+        ),
+        Case(
+            "onnx_unpool_1d onnx_unpool 1,2,6 spatial_axes=1 kernel=2 stride=2",
+            {"input": gradient[:, :, 0].copy(), "indices": np.array([[[1, 2, 5], [6, 9, 10]]])},
             "output",
         ),
     ]

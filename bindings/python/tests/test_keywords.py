@@ -571,6 +571,15 @@ def test_workspace_is_what_c_gets(spy, put, name):
     assert spy.workspace == address(workspace)
 
 
+def test_padding_is_skipped_only_where_nobody_sees_it(spy, put):
+    name = "onnx.non_max_suppression"
+    arguments = placed(put, CASES[name].usual)
+    FUNCTIONS[name](**arguments)
+    assert spy.options["skip_padding"] == 1
+    FUNCTIONS[name](**arguments, out=put(CASES[name].out.copy()))
+    assert spy.options["skip_padding"] == 0
+
+
 @TENSORS
 @pytest.mark.parametrize("name", taking("sorted"))
 def test_a_result_is_sorted_even_if_it_need_not_be(put, name):
