@@ -1,9 +1,14 @@
+if(CMAKE_VERSION VERSION_LESS 3.25)
+  message(FATAL_ERROR "cullkit needs CMake 3.25 or later, not ${CMAKE_VERSION}. Get it with\n"
+                      "  python3 -m pip install cmake\nand put pip's bin folder first on the PATH.")
+endif()
 cmake_minimum_required(VERSION 3.25)
 include(cmake/Version.cmake)
 # No VERSION, which CMake would also give to a parent project that has none.
 project(cullkit LANGUAGES NONE DESCRIPTION "Exact, fast post-processing for object detectors")
 
 option(CULLKIT_CUDA "Build the CUDA back end" ON)
+option(CULLKIT_LOCAL_GPU "Build for this machine's GPUs alone, if it has any" OFF)
 option(CULLKIT_STATIC "Build a static library in place of the shared one" OFF)
 option(CULLKIT_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(CULLKIT_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
@@ -19,7 +24,11 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 include(cmake/Dependencies.cmake)
-include(cmake/DLPack.cmake)
+include(cmake/Headers.cmake)
+if(CULLKIT_CUDA)
+  include(cmake/Cuda.cmake)
+  include(cmake/Architectures.cmake)
+endif()
 include(cmake/Flags.cmake)
 
 if(CULLKIT_STATIC)
@@ -42,6 +51,8 @@ if(CULLKIT_CUDA)
   # The namespace keeps a static build apart from a program's own CUB.
   target_compile_definitions(cullkit PRIVATE CULL_WITH_CUDA
     $<$<COMPILE_LANGUAGE:CUDA>:THRUST_CUB_WRAPPED_NAMESPACE=cull>)
+  set_source_files_properties(src/core/cuda/support.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+    COMPILE_DEFINITIONS "CULL_CUDA_BUILD=\"${cuda_build}\";CULL_CUDA_CODE=${cuda_code}")
 else()
   list(FILTER sources EXCLUDE REGEX "/cuda/[^/]*$")
 endif()
@@ -53,7 +64,7 @@ target_include_directories(cullkit BEFORE
   PRIVATE src)
 target_include_directories(cullkit SYSTEM
   PUBLIC $<BUILD_INTERFACE:${deps_dir}>
-  PRIVATE ${HIGHWAY_INCLUDE_DIR})
+  PRIVATE ${highway_dir})
 # Allowing for traps, GCC vectorises a loop with conditional float arithmetic only for AVX-512.
 target_compile_options(cullkit PRIVATE
   "$<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition;-fno-trapping-math>")

@@ -1,8 +1,8 @@
 if(SKBUILD AND PROJECT_IS_TOP_LEVEL)
   # A wheel cannot hold symbolic links, so it gets the one file, under its SONAME.
-  install(PROGRAMS $<TARGET_FILE:cullkit> DESTINATION cullkit
+  install(PROGRAMS $<TARGET_FILE:cullkit> DESTINATION cullkit COMPONENT wheel EXCLUDE_FROM_ALL
           RENAME $<TARGET_SONAME_FILE_NAME:cullkit>)
-  return()
+  install(FILES ${CULLKIT_NOTICES} DESTINATION cullkit COMPONENT wheel EXCLUDE_FROM_ALL)
 endif()
 
 include(CMakePackageConfigHelpers)
@@ -16,6 +16,7 @@ install(TARGETS cullkit EXPORT cullkit
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR} ${private_include_dir})
 install(FILES include/cullkit/cullkit.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/cullkit)
 install(FILES ${deps_dir}/dlpack/dlpack.h DESTINATION ${private_include_dir}/dlpack)
+install(FILES ${CULLKIT_NOTICES} LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
 
 install(EXPORT cullkit NAMESPACE cullkit:: FILE cullkit-config.cmake DESTINATION ${package_dir})
 write_basic_package_version_file(cullkit-config-version.cmake

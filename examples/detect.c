@@ -21,12 +21,12 @@ static void add_guess(int anchor, float x, float y, int label, float score) {
 }
 
 static cull_context* open_best_device(void) {
-  int32_t gpus = 0;
   cull_context_options options;
   cull_context* context = NULL;
   check(cull_context_options_init(&options, sizeof options));
-  if (cull_cuda_device_count(&gpus) == CULL_OK) options.device_type = kDLCUDA;
-  check(cull_context_create(&options, &context));
+  options.device_type = kDLCUDA;
+  if (cull_context_create(&options, &context) != CULL_OK)
+    check(cull_context_create(NULL, &context));
   return context;
 }
 

@@ -43,15 +43,16 @@ static void make_scene(void) {
 }
 
 static cull_context* open_best_device(DLDevice* device) {
-  int32_t gpus = 0;
-  if (cull_cuda_device_count(&gpus) != CULL_OK) printf("No GPU: %s.\n", cull_last_error());
-  *device = (DLDevice){gpus > 0 ? kDLCUDA : kDLCPU, 0};
-
   cull_context_options options;
   cull_context* context = NULL;
   check(cull_context_options_init(&options, sizeof options));
-  options.device_type = (int32_t)device->device_type;
-  check(cull_context_create(&options, &context));
+  options.device_type = kDLCUDA;
+  if (cull_context_create(&options, &context) != CULL_OK) {
+    printf("No GPU: %s.\n", cull_last_error());
+    options.device_type = kDLCPU;
+    check(cull_context_create(&options, &context));
+  }
+  *device = (DLDevice){(DLDeviceType)options.device_type, 0};
   return context;
 }
 

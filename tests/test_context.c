@@ -49,6 +49,16 @@ TEST(no_gpu_comes_with_a_reason) {
   assert_true(count > 0 || (count == 0 && strlen(cull_last_error()) > 0));
 }
 
+TEST(the_build_says_what_it_has_for_gpus) {
+  int32_t count = 0;
+  const int without_cuda =
+      cull_cuda_device_count(&count) != CULL_OK && strstr(cull_last_error(), "without CUDA");
+  const char* build = cull_cuda_build();
+  assert_true(without_cuda ? *build == '\0' : strstr(build, "CUDA 1") == build);
+  assert_int_equal(cull_context_compiles_ptx(NULL), 0);
+  if (device.device_type == kDLCPU) assert_int_equal(cull_context_compiles_ptx(context), 0);
+}
+
 TEST(error_text_outlasts_a_success) {
   assert_status(cull_stream_wait(NULL, NULL), CULL_INVALID_ARGUMENT, "context");
   assert_ok(cull_stream_wait(context, stream));
@@ -136,6 +146,7 @@ int main(int argc, char** argv) {
       cmocka_unit_test(options_have_no_padding),
       cmocka_unit_test(bad_contexts_are_refused),
       cmocka_unit_test(no_gpu_comes_with_a_reason),
+      cmocka_unit_test(the_build_says_what_it_has_for_gpus),
       cmocka_unit_test(error_text_outlasts_a_success),
       cmocka_unit_test(buffers_carry_bytes_there_and_back),
       cmocka_unit_test(each_path_once_of_a_write),

@@ -27,6 +27,7 @@ type ContextOptions struct {
 type Context struct {
 	handle *handle
 	name   string
+	ptx    bool
 }
 
 // A device is a C context, which outlives its Context while operators, streams or buffers need it.
@@ -50,6 +51,10 @@ func CUDADeviceCount() (int, error) {
 	err := invoke(func() int32 { return raw.Cull_cuda_device_count(&count) })
 	return int(count), err
 }
+
+// CUDABuild says what the library has for GPUs, such as "CUDA 12.9, code for sm_80 sm_90, PTX for
+// sm_90". It is empty in a build without CUDA.
+func CUDABuild() string { return raw.Cull_cuda_build() }
 
 // NewContext opens a device. A CPU context never touches CUDA.
 func NewContext(options ContextOptions) (*Context, error) {
@@ -75,7 +80,11 @@ func NewContext(options ContextOptions) (*Context, error) {
 		return nil, err
 	}
 	d.context = context
-	return &Context{name: raw.Cull_context_name(context), handle: newHandle(d, nil)}, nil
+	return &Context{
+		handle: newHandle(d, nil),
+		name:   raw.Cull_context_name(context),
+		ptx:    raw.Cull_context_compiles_ptx(context) != 0,
+	}, nil
 }
 
 var contextOptions = optionFunctions[raw.Cull_context_options]{
@@ -84,6 +93,10 @@ var contextOptions = optionFunctions[raw.Cull_context_options]{
 
 // Name names the device, such as "NVIDIA H200" or "CPU (avx2)".
 func (c *Context) Name() string { return c.name }
+
+// CompilesPTX reports whether the library has no code for this GPU, so that the driver compiles its
+// PTX. The first run of each operator then takes seconds.
+func (c *Context) CompilesPTX() bool { return c.ptx }
 
 // Close gives up the context. Its operators, streams and buffers work until they are closed too.
 func (c *Context) Close() error { return c.handle.close() }

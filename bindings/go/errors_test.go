@@ -2,6 +2,7 @@ package cullkit
 
 import (
 	"errors"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -36,6 +37,22 @@ func TestBadContexts(t *testing.T) {
 	r.fails(second(NewContext(ContextOptions{CPUThreads: -1})), ErrInvalidArgument, "cpu_threads")
 	r.fails(second(NewSort(nil, SortOptions{})), ErrInvalidArgument, "context")
 	r.fails(second(new(Context).NewStream()), ErrInvalidArgument, "context")
+}
+
+// The GPU check runs this with the variable too.
+func TestPTXIsCompiledOnlyWithoutCode(t *testing.T) {
+	_, err := CUDADeviceCount()
+	withoutCUDA := err != nil && strings.Contains(err.Error(), "without CUDA")
+	if strings.HasPrefix(CUDABuild(), "CUDA 1") == withoutCUDA {
+		t.Errorf("got %q with %v", CUDABuild(), err)
+	}
+	noCode := os.Getenv("CUDA_FORCE_PTX_JIT") == "1" || !strings.Contains(CUDABuild(), "code for")
+	onEachDevice(t, func(r rig) {
+		onGPU := !strings.HasPrefix(r.context.Name(), "CPU")
+		if got := r.context.CompilesPTX(); got != (onGPU && noCode) {
+			r.Errorf("got %v on %s with %s", got, r.context.Name(), CUDABuild())
+		}
+	})
 }
 
 func TestBadArguments(t *testing.T) {

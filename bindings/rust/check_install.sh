@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# Uses the committed crate as a user would, from a new project with a git dependency: against the
-# library installed in PREFIX, and then by the bundled build.
+# Uses the crate as a user would, from a new project: against the library installed in PREFIX, and
+# then by the bundled build. It takes the .crate files in CRATES, or else the committed source.
 set -euo pipefail
-prefix=$(realpath "${1:?usage: check_install.sh PREFIX}")
+prefix=$(realpath "${1:?usage: check_install.sh PREFIX [CRATES]}")
+crates=${2:+$(realpath "$2")}
 repository=$(git -C "$(dirname "$0")" rev-parse --show-toplevel)
 libraries=$(dirname "$(find "$prefix" -name libcullkit.so.1 -print -quit)")
 work=$(mktemp -d)
@@ -11,7 +12,13 @@ unset CARGO_TARGET_DIR CULLKIT_LIB_DIR CULLKIT_CUDA CUDACXX LD_LIBRARY_PATH
 
 cd "$work"
 cargo init --quiet --name user --vcs none
-cargo add --quiet cullkit --git "file://$repository"
+if [ -n "$crates" ]; then
+  for crate in "$crates"/*.crate; do tar -xf "$crate"; done
+  printf '[patch.crates-io]\ncullkit-sys.path = "%s"\n' cullkit-sys-* >>Cargo.toml
+  cargo add --quiet --path cullkit-[0-9]*
+else
+  cargo add --quiet cullkit --git "file://$repository"
+fi
 cat >src/main.rs <<'RUST'
 use cullkit::{Context, Nms, NmsOptions, NmsTensors, Tensor, TensorMut};
 

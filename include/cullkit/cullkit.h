@@ -54,7 +54,7 @@ enum {
   CULL_UNSUPPORTED = 3,         /* past a documented limit, not offered, or a newer struct */
   CULL_WORKSPACE_TOO_SMALL = 4, /* the message gives the size needed */
   CULL_OUT_OF_MEMORY = 5,       /* host or device memory */
-  CULL_NO_DEVICE = 6,           /* no such GPU, no driver, or a build without CUDA */
+  CULL_NO_DEVICE = 6,           /* no such GPU, or none that this build and driver can use */
   CULL_CUDA_ERROR = 7,          /* may stem from earlier asynchronous work */
   CULL_INTERNAL_ERROR = 8
 };
@@ -89,10 +89,15 @@ typedef struct cull_context_options {
 /* Counts the GPUs. With none, writes 0 and returns CULL_NO_DEVICE; the error text says why. */
 cull_status cull_cuda_device_count(int32_t* count);
 
+/* What this build has for GPUs, such as "CUDA 12.9, code for sm_80 sm_90, PTX for sm_90". Static
+ * text, never NULL, and empty in a build without CUDA. It needs no driver. */
+const char* cull_cuda_build(void);
+
 /* Writes the defaults. Pass sizeof *options. */
 cull_status cull_context_options_init(cull_context_options* options, size_t struct_size);
 
-/* NULL options mean the defaults. Writes NULL on failure. A CPU context never touches CUDA. */
+/* NULL options mean the defaults. Writes NULL on failure. A CPU context never touches CUDA. A card
+ * or driver that this build cannot serve gets CULL_NO_DEVICE, and a text that says what to do. */
 cull_status cull_context_create(const cull_context_options* options, cull_context** context);
 
 /* Operators keep what they need of a context, so it may be destroyed first. NULL does nothing. */
@@ -100,6 +105,10 @@ void cull_context_destroy(cull_context* context);
 
 /* Names the device, such as "NVIDIA H200" or "CPU (avx2)". The context owns the text. */
 const char* cull_context_name(const cull_context* context);
+
+/* 1 if this build has no code for the context's GPU, so that the driver compiles its PTX: the first
+ * run of each operator then takes seconds. Otherwise 0, as for a CPU context and for NULL. */
+int32_t cull_context_compiles_ptx(const cull_context* context);
 
 /* ---- Streams and buffers --------------------------------------------------------------------- */
 /* These functions spare a program a second CUDA binding. They work on CPU contexts too, so that one

@@ -38,6 +38,8 @@ cull_status cull_cuda_device_count(int32_t* count) {
   });
 }
 
+const char* cull_cuda_build(void) { return describe_cuda_build(); }
+
 cull_status cull_context_options_init(cull_context_options* options, size_t struct_size) {
   return guarded([&] { write_defaults(options, struct_size, kDefaults); });
 }
@@ -53,6 +55,10 @@ void cull_context_destroy(cull_context* context) { delete context; }
 
 const char* cull_context_name(const cull_context* context) {
   return context == nullptr ? "" : context->device->name().c_str();
+}
+
+int32_t cull_context_compiles_ptx(const cull_context* context) {
+  return context != nullptr && context->device->compiles_ptx() ? 1 : 0;
 }
 
 cull_status cull_stream_create(const cull_context* context, void** stream) {

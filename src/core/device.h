@@ -26,6 +26,7 @@ class Device {
   [[nodiscard]] DLDevice id() const { return id_; }
   [[nodiscard]] bool is_cuda() const { return id_.device_type == kDLCUDA; }
   [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] virtual bool compiles_ptx() const { return false; }
 
   [[nodiscard]] virtual void* create_stream() const = 0;
   virtual void wait(void* stream) const = 0;
@@ -46,6 +47,8 @@ class Device {
   DLDevice id_;
   std::string name_;
 };
+
+const char* describe_cuda_build();
 
 // These two functions fail with CULL_NO_DEVICE and the reason where there is no GPU to use.
 int32_t count_cuda_devices();

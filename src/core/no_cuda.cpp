@@ -11,6 +11,8 @@ namespace {
 
 }  // namespace
 
+const char* describe_cuda_build() { return ""; }
+
 int32_t count_cuda_devices() { fail_without_cuda(); }
 
 std::shared_ptr<const Device> open_cuda_device(int32_t /*ordinal*/) { fail_without_cuda(); }

@@ -3,6 +3,7 @@
 #include <array>
 #include <numeric>
 
+#include "core/architecture.h"
 #include "core/error.h"
 #include "core/tensor.h"
 
@@ -63,10 +64,18 @@ void every_dtype_is_taken_or_refused(void** /*state*/) {
   }
 }
 
+void code_runs_on_later_cards_of_its_major_version(void** /*state*/) {
+  assert_true(code_runs_on(80, 80) && code_runs_on(80, 89) && code_runs_on(120, 121));
+  assert_true(code_runs_on(87, 87) && code_runs_on(100, 103));
+  assert_false(code_runs_on(86, 80) || code_runs_on(80, 90) || code_runs_on(100, 110));
+  assert_false(code_runs_on(80, 87));
+}
+
 }  // namespace
 
 int main() {
   const CMUnitTest tests[] = {cmocka_unit_test(a_view_holds_any_rank_and_refuses_more),
-                              cmocka_unit_test(every_dtype_is_taken_or_refused)};
+                              cmocka_unit_test(every_dtype_is_taken_or_refused),
+                              cmocka_unit_test(code_runs_on_later_cards_of_its_major_version)};
   return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

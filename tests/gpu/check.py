@@ -21,6 +21,7 @@ ROOT = Path(__file__).resolve().parents[2]
 SKIPPED = 77
 SANITIZERS = ("memcheck", "racecheck", "initcheck", "synccheck")
 SANITIZER_FOUND = 9
+FROM_PTX = {"CUDA_FORCE_PTX_JIT": "1"}
 
 # Compute capability, multiprocessors, and the most shared memory that a block may ask for.
 CARDS = {
@@ -69,8 +70,14 @@ class Check:
         pytest: list[str | Path] = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
         yield Job("python", pytest, ROOT, says=r"\d+ passed.*")
         for program in (self.packed / "rust").iterdir():
-            yield Job("rust", [program, "--include-ignored"], says=r"\d+ passed.* ignored")
-        yield Job("go", [self.packed / "go.test"], ROOT / "bindings/go", says="PASS")
+            tests: list[str | Path] = [program, "--include-ignored"]
+            yield Job("rust", tests, says=r"\d+ passed.* ignored")
+            yield Job("rust from PTX", [*tests, "ptx_"], environment=FROM_PTX, says="2 passed")
+        go, folder = self.packed / "go.test", ROOT / "bindings/go"
+        yield Job("go", [go], folder, says="PASS")
+        yield Job(
+            "go from PTX", [go, "-test.v", "-test.run=PTX"], folder, FROM_PTX, says="PASS.*cuda"
+        )
 
     def c(self) -> Iterator[Job]:
         scan: list[str | Path] = [

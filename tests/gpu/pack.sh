@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Gathers the binaries that check.py runs into one folder, which can be taken to another machine.
-# Usage: pack.sh BUILD_DIR FOLDER, from ./dev, which tells Cargo and Go where the library is
+# Usage: pack.sh BUILD_DIR FOLDER [WHEEL], from ./dev, which tells Cargo and Go where the library is
 set -euo pipefail
 build=$1
 rm -rf "$2"
@@ -17,4 +17,5 @@ cp -L "$(ldd "$folder/c/test_context" | awk '/libcmocka/ { print $3 }')" "$folde
 go -C bindings/go test -c -race -o "$folder/go.test" .
 
 find "$folder" -type f -exec strip {} +
+[ -z "${3:-}" ] || unzip -qoj "$3" cullkit/libcullkit.so.1 -d "$folder"
 echo "Packed $(du -sh "$folder" | cut -f1) in $2"

@@ -304,6 +304,18 @@ void reported(void** /*state*/) {
   fail_msg("%s", failure.c_str());
 }
 
+// A release's library has a C++ runtime of its own, whose allocations heap.cpp cannot reach.
+template <void (*kTest)()>
+void on_the_shared_heap(void** state) {
+  const int64_t before = live_allocations;
+  cull_context* own = nullptr;
+  assert_ok(cull_context_create(nullptr, &own));
+  const bool shared = live_allocations != before;
+  cull_context_destroy(own);
+  if (!shared) skip();
+  reported<kTest>(state);
+}
+
 }  // namespace
 
 #define STRESS_TEST(name) \
@@ -318,9 +330,13 @@ int main(int argc, char** argv) {
   open_device(2, on_cpu);
 
   const CMUnitTest tests[] = {
-      STRESS_TEST(random_cases_equal_the_cpu), STRESS_TEST(tensors_have_their_declared_roles),
-      STRESS_TEST(threads_share_handles),      STRESS_TEST(host_memory_runs_out),
-      STRESS_TEST(cycles_leak_nothing),        STRESS_TEST(the_callers_float_modes_change_nothing)};
+      STRESS_TEST(random_cases_equal_the_cpu),
+      STRESS_TEST(tensors_have_their_declared_roles),
+      STRESS_TEST(threads_share_handles),
+      CMUnitTest{"host_memory_runs_out", on_the_shared_heap<host_memory_runs_out>, nullptr, nullptr,
+                 nullptr},
+      STRESS_TEST(cycles_leak_nothing),
+      STRESS_TEST(the_callers_float_modes_change_nothing)};
   int failures = cmocka_run_group_tests(tests, nullptr, nullptr);
 #ifdef WITH_CUDA
   own_arguments = argv;

@@ -357,6 +357,8 @@ def declare(library: ctypes.CDLL) -> None:
     library.cull_cuda_device_count.argtypes = [
         ctypes.c_void_p,  # count
     ]
+    library.cull_cuda_build.restype = ctypes.c_char_p
+    library.cull_cuda_build.argtypes = []
     library.cull_context_options_init.restype = ctypes.c_int32
     library.cull_context_options_init.argtypes = [
         ctypes.c_void_p,  # options
@@ -373,6 +375,10 @@ def declare(library: ctypes.CDLL) -> None:
     ]
     library.cull_context_name.restype = ctypes.c_char_p
     library.cull_context_name.argtypes = [
+        ctypes.c_void_p,  # context
+    ]
+    library.cull_context_compiles_ptx.restype = ctypes.c_int32
+    library.cull_context_compiles_ptx.argtypes = [
         ctypes.c_void_p,  # context
     ]
     library.cull_stream_create.restype = ctypes.c_int32

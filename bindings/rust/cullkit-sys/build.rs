@@ -11,8 +11,8 @@ const OLDEST_LIBRARY: &str = concat!(
 );
 
 const BUNDLED_NEEDS: &str = "\
-Building the bundled source of cullkit instead. It needs cmake 3.25 or later, make, g++ 12 or later,
-libdlpack-dev and libhwy-dev (Debian's names), and the CUDA Toolkit 13. Install any that is missing.
+Building the bundled source of cullkit instead, which needs cmake 3.25 or later, make, g++ 11 or later
+and CUDA 12.4 or later. A release's archive needs none of them: name its lib/ in CULLKIT_LIB_DIR.
 For a build without CUDA, set CULLKIT_CUDA=OFF in the environment.";
 
 fn main() {
@@ -51,12 +51,18 @@ fn link_shared(directory: &Path) {
 // source/ holds links into the repository, which `cargo package` replaces with copies.
 fn build_bundled() -> PathBuf {
     println!("cargo::rerun-if-changed=source");
-    cmake::Config::new("source")
+    let mut build = cmake::Config::new("source");
+    // CMake itself reads this variable only in a new build folder.
+    if let Some(architectures) = variable("CUDAARCHS").filter(|value| !value.is_empty()) {
+        build.define("CMAKE_CUDA_ARCHITECTURES", architectures);
+    }
+    build
         .profile("Release")
         .define(
             "CULLKIT_CUDA",
             variable("CULLKIT_CUDA").unwrap_or("ON".into()),
         )
+        .define("CULLKIT_LOCAL_GPU", "ON")
         .define("CULLKIT_STATIC", "ON")
         .define("CULLKIT_TESTS", "OFF")
         .define("CMAKE_INSTALL_LIBDIR", "lib")

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "core/cuda/support.cuh"
 #include "core/error.h"
 
 namespace cull {
@@ -44,6 +45,7 @@ cudaStream_t as_stream(void* stream) { return static_cast<cudaStream_t>(stream);
 void check_cuda(cudaError_t result, const char* action) {
   if (result == cudaSuccess) return;
   cudaGetLastError();  // so that this failure is not blamed on the next call
+  if (means_no_code(result)) refuse_card(result);
   fail(result == cudaErrorMemoryAllocation ? CULL_OUT_OF_MEMORY : CULL_CUDA_ERROR, "CUDA failed ",
        action, ": ", cudaGetErrorString(result));
 }
@@ -51,9 +53,7 @@ void check_cuda(cudaError_t result, const char* action) {
 int32_t count_cuda_devices() {
   int count = 0;
   const cudaError_t result = cudaGetDeviceCount(&count);
-  if (result == cudaErrorInsufficientDriver) {
-    fail(CULL_NO_DEVICE, "no NVIDIA driver for CUDA ", CUDART_VERSION / 1000, " is installed");
-  }
+  if (result == cudaErrorInsufficientDriver) refuse_driver();
   if (result != cudaSuccess) fail(CULL_NO_DEVICE, cudaGetErrorString(result));
   return count;
 }
@@ -94,6 +94,8 @@ CudaDevice::~CudaDevice() {
   } catch (...) {  // NOLINT(bugprone-empty-catch): CUDA is shutting down, and frees the pool itself
   }
 }
+
+bool CudaDevice::compiles_ptx() const { return driver_compiles_ptx(compute_capability_); }
 
 void* CudaDevice::create_stream() const {
   const DeviceScope scope(*this);

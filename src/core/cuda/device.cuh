@@ -19,6 +19,7 @@ class CudaDevice final : public Device {
   [[nodiscard]] int multiprocessors() const { return multiprocessors_; }
   [[nodiscard]] size_t shared_bytes_per_block() const { return shared_bytes_per_block_; }
   [[nodiscard]] cudaMemPool_t pool() const { return pool_; }
+  [[nodiscard]] bool compiles_ptx() const override;
 
   template <class Tuning, size_t kRows>
   [[nodiscard]] const Tuning& tuning(const Tuned<Tuning> (&table)[kRows]) const {

@@ -35,12 +35,12 @@ void send(char* target, const char* source, size_t bytes, cudaStream_t stream) {
 
 }  // namespace
 
-// Loading a kernel at its first launch may wait for the whole GPU.
+// Loading a kernel at its first launch may wait for the whole GPU. This is also where a card that
+// the build has no code for is refused.
 void CudaDevice::load_write_kernels() {
   cudaFuncAttributes attributes;
-  cudaFuncGetAttributes(&attributes, unpack<kSmallParcel>);
-  cudaFuncGetAttributes(&attributes, unpack<kLargeParcel>);
-  cudaGetLastError();  // a card that has no code fails at its first launch
+  check_cuda(cudaFuncGetAttributes(&attributes, unpack<kSmallParcel>), "loading a kernel");
+  check_cuda(cudaFuncGetAttributes(&attributes, unpack<kLargeParcel>), "loading a kernel");
 }
 
 void CudaDevice::write(void* target, const void* source, size_t bytes, void* stream) const {

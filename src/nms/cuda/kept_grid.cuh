@@ -130,7 +130,7 @@ class KeptGrid {
                                               area.slots[1][cell / columns], class_hash, buckets_)];
   }
 
-  [[nodiscard]] __device__ auto levels(int axis) const { return live(image_.state->levels[axis]); }
+  __device__ auto levels(int axis) const { return live(image_.state->levels[axis]); }
 
   const Rule& rule_;
   const Candidates<Box>& image_;

@@ -1,4 +1,10 @@
 // CUB's sort is slow to compile, so it is instantiated only here.
+
+// GCC 14 takes an empty struct in CUB 2.8 for an uninitialised one.
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+
 #include <cub/device/device_radix_sort.cuh>
 
 #include "core/cuda/device.cuh"

@@ -147,10 +147,12 @@ extern swig_type_4 _wrap_cull_context_options_cpu_threads_get_raw_5aef7aa563f465
 extern uintptr_t _wrap_new_cull_context_options_raw_5aef7aa563f46519(void);
 extern void _wrap_delete_cull_context_options_raw_5aef7aa563f46519(uintptr_t arg1);
 extern int _wrap_cull_cuda_device_count_raw_5aef7aa563f46519(swig_voidp arg1);
+extern swig_voidp _wrap_cull_cuda_build_raw_5aef7aa563f46519(void);
 extern int _wrap_cull_context_options_init_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_5 arg2);
 extern int _wrap_cull_context_create_raw_5aef7aa563f46519(uintptr_t arg1, swig_voidp arg2);
 extern void _wrap_cull_context_destroy_raw_5aef7aa563f46519(swig_voidp arg1);
 extern swig_voidp _wrap_cull_context_name_raw_5aef7aa563f46519(swig_voidp arg1);
+extern int _wrap_cull_context_compiles_ptx_raw_5aef7aa563f46519(swig_voidp arg1);
 extern int _wrap_cull_stream_create_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2);
 extern int _wrap_cull_stream_wait_raw_5aef7aa563f46519(swig_voidp arg1, uintptr_t arg2);
 extern int _wrap_cull_stream_destroy_raw_5aef7aa563f46519(swig_voidp arg1, uintptr_t arg2);
@@ -744,6 +746,14 @@ func Cull_cuda_device_count(arg1 *int32) (_swig_ret int32) {
 	return swig_r
 }
 
+func Cull_cuda_build() (_swig_ret string) {
+	var swig_r unsafe.Pointer
+	swig_r = (unsafe.Pointer)(C._wrap_cull_cuda_build_raw_5aef7aa563f46519())
+	var swig_r_1 string
+	swig_r_1 = C.GoString((*C.char)(swig_r))
+	return swig_r_1
+}
+
 func Cull_context_options_init(arg1 Cull_context_options, arg2 uint64) (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := getSwigcptr(arg1)
@@ -775,6 +785,14 @@ func Cull_context_name(arg1 unsafe.Pointer) (_swig_ret string) {
 	var swig_r_1 string
 	swig_r_1 = C.GoString((*C.char)(swig_r))
 	return swig_r_1
+}
+
+func Cull_context_compiles_ptx(arg1 unsafe.Pointer) (_swig_ret int32) {
+	var swig_r int32
+	var _swig_i_0 unsafe.Pointer
+	_swig_i_0 = unsafe.Pointer(arg1)
+	swig_r = (int32)(C._wrap_cull_context_compiles_ptx_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0)))
+	return swig_r
 }
 
 func Cull_stream_create(arg1 unsafe.Pointer, arg2 *uintptr) (_swig_ret int32) {

@@ -676,6 +676,17 @@ int _wrap_cull_cuda_device_count_raw_5aef7aa563f46519(int32_t *_swig_go_0) {
 }
 
 
+char *_wrap_cull_cuda_build_raw_5aef7aa563f46519() {
+  char *result = 0 ;
+  char *_swig_go_result;
+  
+  
+  result = (char *)cull_cuda_build();
+  _swig_go_result = (char *)result; 
+  return _swig_go_result;
+}
+
+
 int _wrap_cull_context_options_init_raw_5aef7aa563f46519(struct cull_context_options *_swig_go_0, long long _swig_go_1) {
   cull_context_options *arg1 = 0 ;
   size_t arg2 ;
@@ -725,6 +736,19 @@ char *_wrap_cull_context_name_raw_5aef7aa563f46519(cull_context *_swig_go_0) {
   
   result = (char *)cull_context_name((struct cull_context const *)arg1);
   _swig_go_result = (char *)result; 
+  return _swig_go_result;
+}
+
+
+int _wrap_cull_context_compiles_ptx_raw_5aef7aa563f46519(cull_context *_swig_go_0) {
+  cull_context *arg1 = 0 ;
+  int32_t result;
+  int _swig_go_result;
+  
+  arg1 = (cull_context *)_swig_go_0; 
+  
+  result = cull_context_compiles_ptx((struct cull_context const *)arg1);
+  _swig_go_result = result; 
   return _swig_go_result;
 }
 

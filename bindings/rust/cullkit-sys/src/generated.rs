@@ -1110,6 +1110,7 @@ unsafe extern "C" {
     pub fn cull_status_name(status: cull_status) -> *const ::std::os::raw::c_char;
     pub fn cull_last_error() -> *const ::std::os::raw::c_char;
     pub fn cull_cuda_device_count(count: *mut i32) -> cull_status;
+    pub fn cull_cuda_build() -> *const ::std::os::raw::c_char;
     pub fn cull_context_options_init(
         options: *mut cull_context_options,
         struct_size: usize,
@@ -1120,6 +1121,7 @@ unsafe extern "C" {
     ) -> cull_status;
     pub fn cull_context_destroy(context: *mut cull_context);
     pub fn cull_context_name(context: *const cull_context) -> *const ::std::os::raw::c_char;
+    pub fn cull_context_compiles_ptx(context: *const cull_context) -> i32;
     pub fn cull_stream_create(
         context: *const cull_context,
         stream: *mut *mut ::std::os::raw::c_void,

@@ -24,6 +24,15 @@ pub fn cuda_device_count() -> Result<usize> {
     Ok(count as usize)
 }
 
+/// What the library has for GPUs, such as "CUDA 12.9, code for sm_80 sm_90, PTX for sm_90".
+///
+/// It is empty in a build without CUDA.
+pub fn cuda_build() -> String {
+    // SAFETY: the text is static.
+    let text = unsafe { CStr::from_ptr(sys::cull_cuda_build()) };
+    text.to_string_lossy().into_owned()
+}
+
 /// Where data lies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -108,6 +117,14 @@ impl Context {
         // SAFETY: the context owns the text.
         let name = unsafe { CStr::from_ptr(sys::cull_context_name(self.raw())) };
         name.to_string_lossy().into_owned()
+    }
+
+    /// Whether the library has no code for this GPU, so that the driver compiles its PTX.
+    ///
+    /// The first run of each operator then takes seconds.
+    pub fn compiles_ptx(&self) -> bool {
+        // SAFETY: the context is alive.
+        unsafe { sys::cull_context_compiles_ptx(self.raw()) != 0 }
     }
 
     /// The device's own memory: [`Memory::Host`] or [`Memory::Cuda`].

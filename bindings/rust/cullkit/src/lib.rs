@@ -50,7 +50,7 @@ mod view;
 mod workspace;
 
 pub use buffer::Buffer;
-pub use context::{Context, Memory, cuda_device_count, version};
+pub use context::{Context, Memory, cuda_build, cuda_device_count, version};
 pub use element::{Element, Float8E4m3fn, Float8E5m2};
 pub use error::{Error, ErrorKind, Result};
 pub use operators::*;

@@ -77,6 +77,21 @@ fn a_gpu_past_the_last_is_no_device() {
     }
 }
 
+on_both_devices!(ptx_is_compiled_only_without_code);
+
+// The GPU check runs this with the variable too.
+fn ptx_is_compiled_only_without_code(context: &Context) -> Result<()> {
+    let (build, on_gpu) = (cuda_build(), context.memory() != Memory::Host);
+    let forced = std::env::var("CUDA_FORCE_PTX_JIT").is_ok_and(|value| value == "1");
+    let without_cuda = cuda_device_count().is_err_and(|e| e.message().contains("without CUDA"));
+    assert_eq!(build.starts_with("CUDA 1"), !without_cuda, "{build}");
+    assert_eq!(
+        context.compiles_ptx(),
+        on_gpu && (forced || !build.contains("code for"))
+    );
+    Ok(())
+}
+
 #[test]
 fn huge_options_do_not_wrap_around() -> Result<()> {
     let options = PoolOptions::new().kernel(&[usize::MAX, 2]);

@@ -1,0 +1,113 @@
+# Chooses the GPU architectures and enables CUDA. For the library's messages, it sets cuda_build to a
+# description, and cuda_code to the architectures that get machine code.
+
+# Each of this machine's GPUs gets the latest architecture that nvcc knows and that it can run.
+function(cullkit_local_architectures result)
+  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
+                  OUTPUT_VARIABLE cards RESULT_VARIABLE failed ERROR_QUIET)
+  if(failed)
+    return()
+  endif()
+  string(REGEX MATCHALL "[0-9]+\\.[0-9]" cards "${cards}")
+  list(TRANSFORM cards REPLACE "\\." "")
+  list(FILTER cards EXCLUDE REGEX ${too_old_architecture})
+  set(chosen "")
+  foreach(card IN LISTS cards)
+    foreach(known IN LISTS nvcc_architectures)
+      if(known LESS_EQUAL card)
+        set(latest ${known})
+      endif()
+    endforeach()
+    list(APPEND chosen ${latest})
+  endforeach()
+  if(NOT chosen)
+    return()
+  endif()
+
+  execute_process(COMMAND nvidia-smi --query OUTPUT_VARIABLE driver ERROR_QUIET)
+  if(driver MATCHES "CUDA Version *: ([0-9]+)" AND CMAKE_MATCH_1 LESS nvcc_major)
+    unset(CMAKE_CUDA_COMPILER CACHE)  # so that the next run reads CUDACXX
+    message(FATAL_ERROR
+      "This machine's driver is for CUDA ${CMAKE_MATCH_1}, and cannot run what CUDA ${nvcc_version} "
+      "compiles. With driver 525 or later, install cullkit's x86-64 wheel or archive, or set CUDACXX "
+      "to an nvcc of CUDA 12.4 to 12.9, such as /usr/local/cuda/bin/nvcc on JetPack 6. Otherwise "
+      "update the driver, or set CULLKIT_CUDA=OFF. To build for another machine, set CUDAARCHS.")
+  endif()
+  list(REMOVE_DUPLICATES chosen)
+  set(${result} ${chosen} PARENT_SCOPE)
+endfunction()
+
+# Later cards compile sm_90's PTX. Orin cannot run sm_80's code.
+set(default_architectures 75-real 80-real 90)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  list(INSERT default_architectures 2 87-real)
+endif()
+
+set(parent_chose_none FALSE)
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND "$ENV{CUDAARCHS}" STREQUAL "")
+  if(CULLKIT_LOCAL_GPU AND NOT CMAKE_CROSSCOMPILING)
+    cullkit_local_architectures(default_architectures)
+  endif()
+  if(PROJECT_IS_TOP_LEVEL)
+    set(CMAKE_CUDA_ARCHITECTURES ${default_architectures} CACHE STRING "GPU architectures to build for")
+  else()
+    set(parent_chose_none TRUE)
+  endif()
+endif()
+enable_language(CUDA)
+
+# enable_language has cached nvcc's default, which a parent project's own targets keep.
+if(parent_chose_none)
+  set(CULLKIT_NVCC_ARCHITECTURES ${CMAKE_CUDA_ARCHITECTURES} CACHE INTERNAL "nvcc's default")
+  set(CULLKIT_OWN_ARCHITECTURES "${default_architectures}" CACHE INTERNAL "cullkit's default")
+endif()
+set(chosen ${CMAKE_CUDA_ARCHITECTURES})
+if(chosen STREQUAL "${CULLKIT_NVCC_ARCHITECTURES}")
+  set(chosen ${CULLKIT_OWN_ARCHITECTURES})
+elseif(chosen STREQUAL native)
+  set(chosen ${CMAKE_CUDA_ARCHITECTURES_NATIVE})
+elseif(chosen STREQUAL all OR chosen STREQUAL all-major)
+  set(every ${nvcc_architectures})
+  if(chosen STREQUAL all-major)
+    list(FILTER every INCLUDE REGEX "^75$|0$")
+  endif()
+  list(POP_BACK every last)
+  list(TRANSFORM every APPEND -real)
+  set(chosen ${every} ${last})
+endif()
+
+if(chosen)
+  # CUDA 12 also knows cards that cullkit does not serve, and its default is one of them.
+  list(FILTER chosen INCLUDE REGEX "^[0-9]")
+  list(FILTER chosen EXCLUDE REGEX ${too_old_architecture})
+  if(NOT chosen AND PROJECT_IS_TOP_LEVEL)
+    message(FATAL_ERROR "cullkit needs a GPU with sm_75 or later, and the architectures "
+                        "\"${CMAKE_CUDA_ARCHITECTURES}\" have none. Choose others, or pass -DCULLKIT_CUDA=OFF.")
+  elseif(NOT chosen)
+    set(chosen ${default_architectures})
+  endif()
+  set(CMAKE_CUDA_ARCHITECTURES ${chosen})
+  set(code ${chosen})
+  set(ptx ${chosen})
+  list(FILTER code EXCLUDE REGEX "-virtual$")
+  list(FILTER ptx EXCLUDE REGEX "-real$")
+else()
+  # With OFF, as PyTorch's CMake package sets it, the architectures are in the flags.
+  string(REGEX MATCHALL "sm_[0-9]+" code "${CMAKE_CUDA_FLAGS}")
+  string(REGEX MATCHALL "(code=[^ ]*compute|arch[= ]sm)_[0-9]+" ptx "${CMAKE_CUDA_FLAGS}")
+  list(TRANSFORM ptx REPLACE ".*_" "")
+endif()
+
+set(cuda_build "CUDA ${nvcc_version}")
+string(REGEX MATCHALL "[0-9]+" code "${code}")
+string(REGEX MATCHALL "[0-9]+" ptx "${ptx}")
+if(code)
+  string(REPLACE ";" " sm_" names "${code}")
+  string(APPEND cuda_build ", code for sm_${names}")
+endif()
+if(ptx)
+  string(REPLACE ";" " sm_" names "${ptx}")
+  string(APPEND cuda_build ", PTX for sm_${names}")
+endif()
+list(JOIN code "," cuda_code)
+message(STATUS "cullkit: ${cuda_build}")
