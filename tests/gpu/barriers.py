@@ -10,7 +10,9 @@ import subprocess
 import sys
 
 if __name__ == "__main__":
-    code = subprocess.check_output(["cuobjdump", "-sass", sys.argv[1]], text=True)
+    # nvdisasm warns about the format of each file that CUDA 12 made.
+    dump = ["cuobjdump", "-sass", sys.argv[1]]
+    code = subprocess.check_output(dump, text=True, stderr=subprocess.STDOUT)
     kernels = code.split("Function : ")[1:]
     spilling = [each.split()[0] for each in kernels if re.search(r"BMOV\.32 B\d", each)]
     subprocess.run(["c++filt"], input="".join(f"{n}\n" for n in spilling), text=True, check=True)

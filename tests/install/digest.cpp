@@ -1,5 +1,6 @@
 // Prints the CPU context's name, and a hash of each operator's results on random problems, for
 // comparing two builds bit by bit.
+// Usage: digest [PROBLEMS]. Given a number, it prints only what x86-64 and Arm must agree on.
 #include <array>
 #include <cstdio>
 #include <cstring>
@@ -25,9 +26,10 @@ bool is_nan(DLDataType dtype, uint64_t bits) {
   return (bits & magnitude) > (magnitude >> fraction << fraction);
 }
 
-void add_to_hash(const Recording& call, const Field& field, uint64_t& hash) {
-  // Which of two NaNs a sum keeps is up to the compiler, which may swap the operands.
-  const bool any_nan_will_do = call.sums();
+void add_to_hash(const Recording& call, const Field& field, bool portable, uint64_t& hash) {
+  // Which of two NaNs a sum keeps is up to the compiler, which may swap the operands. And the
+  // problems' own inf - inf is a negative NaN on x86-64, but a positive one on Arm.
+  const bool any_nan_will_do = portable || call.sums();
   for (size_t at = 0; at < field.after.size(); at += field.element_bytes()) {
     uint64_t bits = 0;
     std::memcpy(&bits, &field.after[at], field.element_bytes());
@@ -60,7 +62,9 @@ void print_long_averages(Random& random) {
 
 }  // namespace
 
-int main() {
+int main(int argc, char** argv) {
+  const bool portable = argc > 1;
+  const int problems = portable ? std::stoi(argv[1]) : 5000;
   const volatile float tiny = 0x1p-140F;
   if (tiny * 2 == 0) {
     std::puts("Loading the library has turned on flush-to-zero.");
@@ -74,15 +78,15 @@ int main() {
 
   Random random{1};
   std::map<std::string, uint64_t> hashes;
-  for (int problem = 0; problem < 5000; ++problem) {
+  for (int problem = 0; problem < problems; ++problem) {
     const int most = problem % 100 == 0 ? 4000 : problem % 10 == 0 ? 400 : 70;
     for (const Recording& call : record_random_case(random, most)) {
       for (const std::optional<Field>& field : call.fields) {
-        if (field) add_to_hash(call, *field, hashes[call.op->name]);
+        if (field) add_to_hash(call, *field, portable, hashes[call.op->name]);
       }
     }
   }
   for (const auto& [name, hash] : hashes) std::printf("%s %lx\n", name.c_str(), hash);
-  print_long_averages(random);
+  if (!portable) print_long_averages(random);
   return close_device(nullptr);
 }

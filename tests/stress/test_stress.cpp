@@ -189,6 +189,12 @@ void the_callers_float_modes_change_nothing() {
 #ifdef __x86_64__
     constexpr unsigned kFlushToZeroAndDenormalsAreZero = 0x8040;
     _mm_setcsr(_mm_getcsr() | kFlushToZeroAndDenormalsAreZero);
+#elif defined(__aarch64__)
+    constexpr unsigned kFlushToZero = 1 << 24;
+    std::fenv_t flushing;
+    std::fegetenv(&flushing);
+    flushing.__fpcr |= kFlushToZero;
+    std::fesetenv(&flushing);
 #endif
     const Handle handle = create_operator(target, call);
     replayer.load(call, handle.get());

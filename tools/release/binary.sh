@@ -20,7 +20,7 @@ case $processor in
     ;;
   aarch64)
     # Thor needs CUDA 13, and Orin shares the runtime of Arm servers from CUDA 13.2 on.
-    platform=manylinux_2_17_aarch64
+    platform=auto # auditwheel takes no name for another processor, and finds manylinux_2_17
     architectures="87-real;90;100-real;110-real;120-real"
     runtime=("$PWD/.toolchain/runtime-aarch64")
     export CUDAFLAGS="-target-dir x86_64-linux -L${runtime[0]}/nvidia/cu13/lib"
@@ -32,8 +32,10 @@ python tools/release/notices.py "$tools" "${runtime[@]}" >"$build/THIRD_PARTY_NO
 host=$tools/bin/$processor-conda-linux-gnu
 export CC=$host-gcc CXX=$host-g++ CUDAHOSTCXX=$host-g++ CUDACXX=$tools/bin/nvcc
 export CFLAGS= CXXFLAGS=-ffile-prefix-map=$PWD/= CULLKIT_CUDA=ON _PYTHON_HOST_PLATFORM=linux-$processor
+# conda's GCC would record its own folder as a search path in the library.
+sed 's/%{!static:-rpath [^}]*}//' "$("$CC" -print-file-name=specs)" >"$build/specs"
 # An old system's libstdc++ lacks parts of C++20. The export list hides this copy.
-export LDFLAGS="-static-libstdc++ -s -Wl,--as-needed"
+export LDFLAGS="-static-libstdc++ -s -Wl,--as-needed -specs=$build/specs"
 
 rm -rf "$build/packed"
 python -m build --wheel --no-isolation --outdir "$build/packed" -C build-dir="$build" \
