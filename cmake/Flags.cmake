@@ -47,6 +47,10 @@ set(exact_link_flags -O3 -fno-fast-math -fno-unsafe-math-optimizations -ffp-cont
 if(PROJECT_IS_TOP_LEVEL)
   add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra>"
                       "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall>")
+  if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+    # nvcc rewrites C++20's designated initialisers in GNU's old form.
+    add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wno-gnu-designator>")
+  endif()
 else()
   add_compile_options(-w)
   add_link_options(-w)

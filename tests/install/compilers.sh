@@ -18,7 +18,7 @@ build_and_test() {
   grep 'tests passed' "$builds/log"
 }
 
-pip install --quiet --disable-pip-version-check --upgrade --target "$builds/nvidia" \
+pip install --quiet --disable-pip-version-check --no-warn-conflicts --upgrade --target "$builds/nvidia" \
   'cuda-toolkit[nvcc,cccl,cuobjdump]==13.*' nvidia-cuda-nvdisasm
 newest=$builds/nvidia/nvidia/cu13/bin
 PATH=$PATH:$newest

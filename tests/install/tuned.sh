@@ -45,7 +45,7 @@ if [[ $(readelf -h "$library") == *AArch64* ]]; then
   forbid_instructions aarch64-linux-gnu-objdump 'fn?m(add?|sub|sb|la|ls)\s|fcmla|frecpe|frsqrte'
   for cpu in ${QEMU_CPUS:?}; do
     echo "On $cpu"
-    QEMU_CPU=$cpu compare baseline qemu-aarch64
+    QEMU_CPU=$cpu compare baseline qemu-aarch64-static
     QEMU_CPU=$cpu run_tests
   done
   exit

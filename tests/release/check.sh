@@ -24,11 +24,12 @@ quietly() { "$@" >log 2>&1 || { cat log && exit 1; }; }
 quietly env LD_LIBRARY_PATH="$work/x86_64/lib" ctest --test-dir "$build" --output-on-failure \
   -j "$(nproc)" -E installed_prefix
 grep 'tests passed' log
-"$root/tests/install/arm.sh" "$root/build/arm" "$build" "$work/aarch64/lib"
+ARM_LIBRARY=$work/aarch64/lib "$root/tests/install/arm.sh" "$root/build/arm" "$build" quick neon
 
 echo "Go and Rust, on the archive; the crates; the sdist"
 export CMAKE_TOOLCHAIN_FILE=$root/.ci/unoptimised.cmake
 "$root/bindings/go/check_install.sh" x86_64
 "$root/bindings/rust/check_install.sh" x86_64 dist
 SDIST=$(echo "$work"/dist/cullkit-*[0-9].[0-9].tar.gz) "$root/bindings/python/check_install.sh" cpu-wheel
+"$here/identity.sh"
 echo "The release has passed."

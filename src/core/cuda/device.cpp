@@ -79,7 +79,8 @@ CudaDevice::CudaDevice(int32_t ordinal, const cudaDeviceProp& properties)
   if (properties.memoryPoolsSupported == 0) return;
   cudaMemPoolProps pool{};
   pool.allocType = cudaMemAllocationTypePinned;
-  pool.location = {cudaMemLocationTypeDevice, ordinal};
+  pool.location.type = cudaMemLocationTypeDevice;
+  pool.location.id = ordinal;
   check_cuda(cudaMemPoolCreate(&pool_, &pool), "creating a memory pool");
   uint64_t keep_everything = UINT64_MAX;
   cudaMemPoolSetAttribute(pool_, cudaMemPoolAttrReleaseThreshold, &keep_everything);
