@@ -14,6 +14,9 @@ enable_language(C CXX)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 11)
   cullkit_missing("g++ 11 or later, not ${CMAKE_CXX_COMPILER_VERSION}" g++-11 gxx
                   "Then set CC, CXX and CUDAHOSTCXX to it, in a new build folder.")
+elseif(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 14)
+  cullkit_missing("clang 14 or later, not ${CMAKE_CXX_COMPILER_VERSION}" clang-14 clangxx
+                  "Then set CC, CXX and CUDAHOSTCXX to it, in a new build folder.")
 endif()
 
 # A parent project may look for other files under the same names.

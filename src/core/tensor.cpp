@@ -5,12 +5,21 @@
 #include <bit>
 #include <cstdlib>
 #include <optional>
-#include <ranges>
 
 #include "core/error.h"
 
 namespace cull {
 namespace {
+
+// A loop, since clang before 16 cannot compile libstdc++'s views.
+bool equal_but_for_ones(Shape a, Shape b) {
+  for (size_t i = 0, j = 0;; ++i, ++j) {
+    while (i < a.size() && a[i] == 1) ++i;
+    while (j < b.size() && b[j] == 1) ++j;
+    if (i == a.size() || j == b.size()) return i == a.size() && j == b.size();
+    if (a[i] != b[j]) return false;
+  }
+}
 
 // No machine has this much address space, and sums of a few such spans cannot overflow.
 constexpr int64_t kMaxSpan = int64_t{1} << 56;
@@ -131,9 +140,8 @@ void Tensor::expect_one_element() const {
 
 bool Tensor::adopt(Shape wanted) {
   if (tensor_ == nullptr || std::ranges::equal(shape(), wanted)) return true;
-  const auto without_ones = std::views::filter([](int64_t size) { return size != 1; });
-  const bool alike = std::ranges::equal(given_ | without_ones, wanted | without_ones) ||
-                     (is_empty_list() && has_no_element(wanted));
+  const bool alike =
+      equal_but_for_ones(given_, wanted) || (is_empty_list() && has_no_element(wanted));
   if (!alike || wanted.size() > sizes_.size()) return false;
   std::ranges::copy(wanted, sizes_.begin());
   rank_ = static_cast<uint8_t>(wanted.size());

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Builds the whole library with the oldest and the newest compilers, for one architecture, and runs
-# ./dev's C tests against each. With a GPU, those include its tests. Needs g++-11 and clang-19.
+# ./dev's C tests against each. With a GPU, those include its tests. Needs g++-11,
+# clang-14 and clang-19.
 # Usage: compilers.sh BUILD_DIR
 set -euo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
@@ -23,4 +24,5 @@ pip install --quiet --disable-pip-version-check --no-warn-conflicts --upgrade --
 newest=$builds/nvidia/nvidia/cu13/bin
 PATH=$PATH:$newest
 build_and_test oldest gcc-11 g++-11 "$root/.toolchain/cuda-12.4/bin/nvcc"
+build_and_test old-clang clang-14 clang++-14 "$root/.toolchain/cuda-12.6/bin/nvcc"
 build_and_test newest clang-19 clang++-19 "$newest/nvcc"

@@ -38,9 +38,15 @@ void send(char* target, const char* source, size_t bytes, cudaStream_t stream) {
 // Loading a kernel at its first launch may wait for the whole GPU. This is also where a card that
 // the build has no code for is refused.
 void CudaDevice::load_write_kernels() {
-  cudaFuncAttributes attributes;
-  check_cuda(cudaFuncGetAttributes(&attributes, unpack<kSmallParcel>), "loading a kernel");
-  check_cuda(cudaFuncGetAttributes(&attributes, unpack<kLargeParcel>), "loading a kernel");
+  const auto load = [](auto kernel) {
+    cudaFuncAttributes attributes;
+    const cudaError_t result = cudaFuncGetAttributes(&attributes, kernel);
+    // With CUDA_MODULE_LOADING=EAGER, a kernel that failed to load is left with a bad handle.
+    const bool missing = result == cudaErrorInvalidResourceHandle;
+    check_cuda(missing ? cudaErrorNoKernelImageForDevice : result, "loading a kernel");
+  };
+  load(unpack<kSmallParcel>);
+  load(unpack<kLargeParcel>);
 }
 
 void CudaDevice::write(void* target, const void* source, size_t bytes, void* stream) const {
