@@ -14,7 +14,8 @@ if __name__ == "__main__":
     dump = ["cuobjdump", "-sass", sys.argv[1]]
     code = subprocess.check_output(dump, text=True, stderr=subprocess.STDOUT)
     kernels = code.split("Function : ")[1:]
-    spilling = [each.split()[0] for each in kernels if re.search(r"BMOV\.32 B\d", each)]
+    # Every kernel for Orin opens by setting barriers to constants, which is no spill.
+    spilling = [each.split()[0] for each in kernels if re.search(r"BMOV\.32 B\d+, (?!0x)", each)]
     subprocess.run(["c++filt"], input="".join(f"{n}\n" for n in spilling), text=True, check=True)
     print(f"{len(spilling)} of {len(kernels)} kernels spill a barrier")
     sys.exit(bool(spilling) or not kernels)
