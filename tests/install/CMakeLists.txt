@@ -12,7 +12,7 @@ if(CULLKIT_CUDA AND NOT CMAKE_CROSSCOMPILING)
   add_library(old_driver MODULE old_driver.c)
   set_target_properties(old_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1)
   add_test(NAME old_driver COMMAND draw_nms ${CMAKE_CURRENT_BINARY_DIR}/nms.svg)
-  set(refusal "the driver of Tesla T4 .sm_75. is for CUDA 11.8, but this cullkit has ${cuda_build}")
+  set(refusal "the driver of Tesla T4 .sm_75. is for CUDA 11.8, but this cullkit has CUDA .* sm_[0-9]+")
   set_tests_properties(old_driver PROPERTIES
     ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:$<TARGET_FILE_DIR:old_driver>
     PASS_REGULAR_EXPRESSION "${refusal}. Install driver 5[28][05] or later.*Kept 12 of 300 boxes on CPU")

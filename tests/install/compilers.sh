@@ -15,7 +15,7 @@ build_and_test() {
   cmake --build "$builds/$1" -- --quiet
   python "$root/tests/gpu/barriers.py" "$builds/$1/libcullkit.so.1"
   LD_LIBRARY_PATH=$builds/$1 ctest --test-dir "$tests" --output-on-failure -j "$(nproc)" \
-    -E 'installed_prefix|old_driver' >"$builds/log" || { cat "$builds/log" && exit 1; }
+    -E installed_prefix >"$builds/log" || { cat "$builds/log" && exit 1; }
   grep 'tests passed' "$builds/log"
 }
 
