@@ -14,7 +14,9 @@ import rattler
 async def install(specs: list[str], prefix: str, *platform: str) -> None:
     machine = rattler.VirtualPackage.detect()
     platforms = [rattler.Platform(name) for name in (*platform, "noarch")] if platform else None
-    records = await rattler.solve(["conda-forge"], specs, platforms=platforms, virtual_packages=machine)
+    records = await rattler.solve(
+        ["conda-forge"], specs, platforms=platforms, virtual_packages=machine
+    )
     await rattler.install(records, prefix)
 
 

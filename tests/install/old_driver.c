@@ -3,6 +3,7 @@
 
 enum { MAJOR_ATTRIBUTE = 75 };
 
+/* NOLINTBEGIN(misc-use-internal-linkage): these are the exports */
 int cuInit(unsigned flags) { return (int)flags; }
 
 int cuDriverGetVersion(int* version) {
@@ -24,3 +25,4 @@ int cuDeviceGetAttribute(int* value, int attribute, int card) {
   *value = attribute == MAJOR_ATTRIBUTE ? 7 : 5;
   return card;
 }
+/* NOLINTEND(misc-use-internal-linkage) */

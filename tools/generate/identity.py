@@ -28,5 +28,9 @@ def files(_: Header) -> dict[str, str]:
     return (
         {name: replaced(name, in_crate, crate) for name in CRATES}
         | {name: replaced(name, in_page, urls[0] if urls else "<repository URL>") for name in PAGES}
-        | {PKG_CONFIG: replaced(PKG_CONFIG, in_pkg_config, "".join(f"URL: {url}\n" for url in urls))}
+        | {
+            PKG_CONFIG: replaced(
+                PKG_CONFIG, in_pkg_config, "".join(f"URL: {url}\n" for url in urls)
+            )
+        }
     )

@@ -45,6 +45,7 @@ std::string ask_driver_for_first_card() {
 const char* describe_cuda_build() { return CULL_CUDA_BUILD; }
 
 bool driver_compiles_ptx(int compute_capability) {
+  if (std::string_view(CULL_CUDA_BUILD).find("PTX") == std::string_view::npos) return false;
   const char* const forced = std::getenv("CUDA_FORCE_PTX_JIT");
   if (forced != nullptr && std::string_view(forced) == "1") return true;
   return std::ranges::none_of(kBuiltFor,
@@ -80,9 +81,9 @@ void refuse_driver() {
   fail(CULL_NO_DEVICE, "the driver of ", ask_driver_for_first_card(), " is for CUDA ",
        version / 1000, '.', version % 1000 / 10, ", but this cullkit has ", CULL_CUDA_BUILD,
        ". Install driver ", kOldestDriver, " or later",
-       version / 1000 == 12 ? ", or use cullkit's x86-64 wheel or archive, or build it with "
-                              "CUDACXX set to an nvcc of CUDA 12"
-                            : "");
+       version / 1000 == 12
+           ? ", or build cullkit with CUDACXX set to an nvcc of CUDA 12, as the x86-64 wheel is"
+           : "");
 }
 
 }  // namespace cull
