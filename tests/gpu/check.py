@@ -69,12 +69,16 @@ class Check:
     def bindings(self) -> Iterator[Job]:
         pytest: list[str | Path] = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
         yield Job("python", pytest, ROOT, says=r"\d+ passed.*")
-        for program in (self.packed / "rust").iterdir():
-            tests: list[str | Path] = [program, "--include-ignored"]
-            yield Job("rust", tests, says=r"\d+ passed.* ignored")
-            yield Job("rust from PTX", [*tests, "ptx_"], environment=FROM_PTX, says="2 passed")
+        (rust,) = (self.packed / "rust").iterdir()
         go, folder = self.packed / "go.test", ROOT / "bindings/go"
+        yield Job("rust", [rust, "--include-ignored"], says=r"\d+ passed.* ignored")
         yield Job("go", [go], folder, says="PASS")
+        if b"PTX for sm_" not in (self.packed / "libcullkit.so.1").read_bytes():
+            print("skipped rust and go from PTX  this build has none")
+            return
+        yield Job(
+            "rust from PTX", [rust, "--include-ignored", "ptx_"], folder, FROM_PTX, says="2 passed"
+        )
         yield Job(
             "go from PTX", [go, "-test.v", "-test.run=PTX"], folder, FROM_PTX, says="PASS.*cuda"
         )

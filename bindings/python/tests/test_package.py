@@ -31,6 +31,8 @@ def test_the_report_names_each_back_end():
 def test_the_report_says_when_ptx_would_be_compiled(cuda):
     report = report_with()
     assert ("compile PTX" in report[2]) == ("code for" not in report[-1])
+    if "PTX for" not in report[-1]:
+        pytest.skip("this build has no PTX")
     assert "compile PTX" in report_with(CUDA_FORCE_PTX_JIT="1")[2]
 
 
