@@ -77,7 +77,10 @@ class Check:
             print("skipped rust and go from PTX  this build has none")
             return
         yield Job(
-            "rust from PTX", [rust, "--include-ignored", "ptx_"], folder, FROM_PTX, says="2 passed"
+            "rust from PTX",
+            [rust, "--include-ignored", "ptx_"],
+            environment=FROM_PTX,
+            says="2 passed",
         )
         yield Job(
             "go from PTX", [go, "-test.v", "-test.run=PTX"], folder, FROM_PTX, says="PASS.*cuda"
