@@ -3,7 +3,7 @@
 import re
 
 from .header import ROOT, Header, Pass
-from .text import NOTICE, camel, lines, plain
+from .text import NOTICE, camel, lines, plain, replaced
 
 # What comes before each copy of the version.
 VERSION_PLACES = {
@@ -11,15 +11,6 @@ VERSION_PLACES = {
     "bindings/rust/cullkit/Cargo.toml": r'cullkit-sys = .*version = "=',
     "bindings/rust/Cargo.lock": r'name = "cullkit(?:-sys)?"\nversion = "',
 }
-
-
-def with_version(header: Header, name: str) -> str:
-    version = ".".join(map(str, header.version))
-    pattern = rf"({VERSION_PLACES[name]})[\d.]+"
-    text, found = re.subn(pattern, rf"\g<1>{version}", (ROOT / name).read_text())
-    if not found:
-        raise SystemExit(f"{name}: expected a version that matches {pattern}")
-    return text
 
 
 def choices() -> list[str]:
@@ -53,5 +44,9 @@ def pass_rows(header: Header, each: Pass) -> list[str]:
 def files(header: Header) -> dict[str, str]:
     passes = [row for each in header.passes for row in pass_rows(header, each)]
     table = lines(f"// {NOTICE}", *choices(), "passes! {", *passes, "}")
-    versions = {name: with_version(header, name) for name in VERSION_PLACES}
+    version = ".".join(map(str, header.version))
+    versions = {
+        name: replaced(name, rf"({before})[\d.]+", version)
+        for name, before in VERSION_PLACES.items()
+    }
     return versions | {"bindings/rust/cullkit/tests/api/generated.rs": table}
