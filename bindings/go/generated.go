@@ -59,6 +59,19 @@ var detectFunctions = operatorFunctions[raw.Cull_detect_options]{
 	},
 }
 
+var peaksFunctions = operatorFunctions[raw.Cull_peaks_options]{
+	options: optionFunctions[raw.Cull_peaks_options]{
+		raw.NewCull_peaks_options, raw.Cull_peaks_options_init, raw.DeleteCull_peaks_options,
+	},
+	create:  raw.Cull_peaks_create,
+	destroy: raw.Cull_peaks_destroy,
+	forward: runFunctions{
+		outputShape:   raw.Cull_peaks_output_shape,
+		workspaceSize: raw.Cull_peaks_workspace_size,
+		run:           raw.Cull_peaks_run,
+	},
+}
+
 var classNMSFunctions = operatorFunctions[raw.Cull_class_nms_options]{
 	options: optionFunctions[raw.Cull_class_nms_options]{
 		raw.NewCull_class_nms_options, raw.Cull_class_nms_options_init, raw.DeleteCull_class_nms_options,

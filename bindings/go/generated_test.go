@@ -30,10 +30,28 @@ var constants = map[string]struct{ inGo, inC int }{
 	"CULL_METRIC_IOU":          {int(MetricIoU), raw.CULL_METRIC_IOU},
 	"CULL_METRIC_IOS":          {int(MetricIoS), raw.CULL_METRIC_IOS},
 	"CULL_METRIC_DIOU":         {int(MetricDIoU), raw.CULL_METRIC_DIOU},
+	"CULL_METRIC_PROBIOU":      {int(MetricProbiou), raw.CULL_METRIC_PROBIOU},
+	"CULL_SUPPRESSION_GREEDY":  {int(SuppressionGreedy), raw.CULL_SUPPRESSION_GREEDY},
+	"CULL_SUPPRESSION_FAST":    {int(SuppressionFast), raw.CULL_SUPPRESSION_FAST},
+	"CULL_SUPPRESSION_NONE":    {int(SuppressionNone), raw.CULL_SUPPRESSION_NONE},
 	"CULL_DECAY_GAUSSIAN":      {int(DecayGaussian), raw.CULL_DECAY_GAUSSIAN},
 	"CULL_DECAY_LINEAR":        {int(DecayLinear), raw.CULL_DECAY_LINEAR},
 	"CULL_CHANNELS_FIRST":      {int(ChannelsFirst), raw.CULL_CHANNELS_FIRST},
 	"CULL_CHANNELS_LAST":       {int(ChannelsLast), raw.CULL_CHANNELS_LAST},
+	"CULL_MAX_LEVELS":          {int(MaxLevels), raw.CULL_MAX_LEVELS},
+	"CULL_MAX_HEAD_ARRAYS":     {int(MaxHeadArrays), raw.CULL_MAX_HEAD_ARRAYS},
+	"CULL_DECODE_PLAIN":        {int(DecodePlain), raw.CULL_DECODE_PLAIN},
+	"CULL_DECODE_DISTANCES":    {int(DecodeDistances), raw.CULL_DECODE_DISTANCES},
+	"CULL_DECODE_GRID":         {int(DecodeGrid), raw.CULL_DECODE_GRID},
+	"CULL_DECODE_ANCHORS":      {int(DecodeAnchors), raw.CULL_DECODE_ANCHORS},
+	"CULL_DECODE_DELTAS":       {int(DecodeDeltas), raw.CULL_DECODE_DELTAS},
+	"CULL_DECODE_ROWS":         {int(DecodeRows), raw.CULL_DECODE_ROWS},
+	"CULL_DECODE_ROTATED_ROWS": {int(DecodeRotatedRows), raw.CULL_DECODE_ROTATED_ROWS},
+	"CULL_ANGLE_RADIANS":       {int(AngleRadians), raw.CULL_ANGLE_RADIANS},
+	"CULL_ANGLE_YOLOV8":        {int(AngleYolov8), raw.CULL_ANGLE_YOLOV8},
+	"CULL_KEYPOINTS_PIXELS":    {int(KeypointsPixels), raw.CULL_KEYPOINTS_PIXELS},
+	"CULL_KEYPOINTS_YOLOV8":    {int(KeypointsYolov8), raw.CULL_KEYPOINTS_YOLOV8},
+	"CULL_KEYPOINTS_YOLO26":    {int(KeypointsYolo26), raw.CULL_KEYPOINTS_YOLO26},
 	"CULL_DIALECT_ONNX":        {int(DialectONNX), raw.CULL_DIALECT_ONNX},
 	"CULL_DIALECT_TVM":         {int(DialectTVM), raw.CULL_DIALECT_TVM},
 	"CULL_POOL_MAX":            {int(PoolMax), raw.CULL_POOL_MAX},
@@ -51,6 +69,7 @@ var tensorStructs = map[string]reflect.Type{
 	"cull_soft_nms_tensors":      reflect.TypeFor[SoftNMSTensors](),
 	"cull_overlap_tensors":       reflect.TypeFor[OverlapTensors](),
 	"cull_detect_tensors":        reflect.TypeFor[DetectTensors](),
+	"cull_peaks_tensors":         reflect.TypeFor[PeaksTensors](),
 	"cull_class_nms_tensors":     reflect.TypeFor[ClassNMSTensors](),
 	"cull_tvm_filter_tensors":    reflect.TypeFor[TVMFilterTensors](),
 	"cull_tvm_nms_tensors":       reflect.TypeFor[TVMNMSTensors](),
@@ -66,6 +85,7 @@ var vectorCheckers = map[string]func(rig, vector){
 	"soft_nms":        forward[SoftNMSTensors](NewSoftNMS),
 	"overlap":         forward[OverlapTensors](NewOverlap),
 	"detect":          forward[DetectTensors](NewDetect),
+	"peaks":           forward[PeaksTensors](NewPeaks),
 	"class_nms":       forward[ClassNMSTensors](NewClassNMS),
 	"tvm_filter":      forward[TVMFilterTensors](NewTVMFilter),
 	"tvm_nms":         forward[TVMNMSTensors](NewTVMNMS),
@@ -82,6 +102,7 @@ func TestEveryOptionHasItsDefaultAndReachesC(t *testing.T) {
 	checkOptions(t, softNMSFunctions, SoftNMSOptions.write)
 	checkOptions(t, overlapFunctions, OverlapOptions.write)
 	checkOptions(t, detectFunctions, DetectOptions.write)
+	checkOptions(t, peaksFunctions, PeaksOptions.write)
 	checkOptions(t, classNMSFunctions, ClassNMSOptions.write)
 	checkOptions(t, tvmFilterFunctions, TVMFilterOptions.write)
 	checkOptions(t, tvmNMSFunctions, TVMNMSOptions.write)

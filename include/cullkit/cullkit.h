@@ -177,8 +177,12 @@ enum {
 enum {
   CULL_METRIC_IOU = 0, /* inter / ((area_a + area_b) - inter) */
   CULL_METRIC_IOS = 1, /* inter / min(area_a, area_b) */
-  CULL_METRIC_DIOU = 2 /* IoU, less the squared distance of the centres over the squared diagonal of
-                          the box around both, unless that is NaN. Not for rotated boxes. */
+  /* IoU, less the squared distance of the centres over the squared diagonal of the box around both,
+   * unless that is NaN. Not for rotated boxes. */
+  CULL_METRIC_DIOU = 2,
+  /* 1 less the Hellinger distance of two Gaussians, whose variances are w * w / 12 and h * h / 12.
+   * Only for rotated boxes. It can be above 0 for boxes that do not meet. */
+  CULL_METRIC_PROBIOU = 3
 };
 
 /* ---- Non-maximum suppression ----------------------------------------------------------------- */
@@ -187,10 +191,16 @@ enum {
  * threshold. Every device gives the same indices on every run.
  *
  * The threshold is rounded to the type that overlaps are computed in, and the score threshold
- * likewise by the scores' type. A pair with no intersection, or with a non-finite coordinate, area
- * or union, never drops. A NaN score is never selected. */
+ * likewise by the scores' type. A pair with no overlap, or with a non-finite coordinate, area or
+ * union, never drops. A NaN score is never selected. */
 
 typedef struct cull_nms cull_nms;
+
+enum {
+  CULL_SUPPRESSION_GREEDY = 0, /* only a kept box drops others */
+  CULL_SUPPRESSION_FAST = 1,   /* any better candidate drops others, whether it is kept or not */
+  CULL_SUPPRESSION_NONE = 2    /* only for cull_detect: the best candidates are all kept */
+};
 
 typedef struct cull_nms_options {
   size_t struct_size;
@@ -202,6 +212,7 @@ typedef struct cull_nms_options {
   int32_t metric;          /* default CULL_METRIC_IOU */
   int32_t iou_inclusive;   /* 1: an overlap equal to the threshold drops; default 0 */
   int32_t score_inclusive; /* 1: a score equal to the threshold passes; default 0 */
+  int64_t suppression;     /* default CULL_SUPPRESSION_GREEDY, which suppressors needs */
 } cull_nms_options;
 
 /* B images of N boxes. For one image, leave the B axis out of every tensor. Limits: B and N at most
@@ -349,16 +360,57 @@ cull_status cull_overlap_run(const cull_overlap* overlap, const cull_overlap_ten
 /* A detector's raw output in, and each image's detections out: best first, ties by box and then by
  * class. Overlaps and thresholds follow cull_nms.
  *
- * A score is objectness times class, after any sigmoid, in float64 for float64 classes and
- * otherwise in float32. That value is compared, thresholded and sorted, and has the same bits on
- * every device. The background class and NaN scores are removed before a box's best class is
- * chosen, the lowest winning a tie. The class filter applies after that. */
+ * A score is objectness times class, after any sigmoid or softmax, in float64 for float64 classes
+ * and otherwise in float32. That value is compared, thresholded and sorted, and has the same bits
+ * on every device. The background class and NaN scores are removed before a box's best class is
+ * chosen, the lowest winning a tie. The class filter and a class's own threshold apply after that.
+ * Then come min_size, the cap of each level or class, max_candidates and suppression, in order. */
 
 typedef struct cull_detect cull_detect;
 
 enum {
   CULL_CHANNELS_FIRST = 0, /* a head is [B, channels, N], and scores are [B, C, N] */
   CULL_CHANNELS_LAST = 1   /* a head is [B, N, channels], and scores are [B, N, C] */
+};
+
+/* The most levels of a head, and the most arrays that hold one: four lists of levels. */
+enum { CULL_MAX_LEVELS = 8, CULL_MAX_HEAD_ARRAYS = 32 };
+
+/* What a head's numbers say of a box. A cell is (column, row), and a stride is its level's. */
+enum {
+  /* They are the box, in box_format. */
+  CULL_DECODE_PLAIN = 0,
+  /* Left, top, right and bottom of cell + 0.5, in strides. With bins, each side has that many
+   * channels, and is the mean bin under their softmax. A rotated box has them along its own axes.
+   */
+  CULL_DECODE_DISTANCES = 1,
+  /* The centre is (cell + xy) * stride, and the size exp(wh) * stride. */
+  CULL_DECODE_GRID = 2,
+  /* The centre is (cell + 2 * sigmoid(xy) - 0.5) * stride, and the size is the anchor's times the
+   * square of 2 * sigmoid(wh). */
+  CULL_DECODE_ANCHORS = 3,
+  /* After division by delta_weights, the centre is the anchor's plus xy times its size, and the
+   * size is the anchor's times exp(wh), at most 62.5 times. Not for rotated boxes. */
+  CULL_DECODE_DELTAS = 4,
+  /* The head is [B, N, 6 + E] rows of x1, y1, x2, y2, score, class and extras, whatever layout and
+   * box_format say. The class is rounded to a whole number. A row whose class is negative, or past
+   * num_classes or the end of class_filter or score_thresholds, is left out. */
+  CULL_DECODE_ROWS = 5,
+  /* The same for [B, N, 7 + E] rows of cx, cy, w, h, score, class, extras and angle. */
+  CULL_DECODE_ROTATED_ROWS = 6
+};
+
+/* What a rotated head's channel a says of the angle. */
+enum {
+  CULL_ANGLE_RADIANS = 0, /* it is the angle */
+  CULL_ANGLE_YOLOV8 = 1   /* the angle is (sigmoid(a) - 0.25) * pi */
+};
+
+/* What a head's channels xy and c say of a keypoint. The last two need strides. */
+enum {
+  CULL_KEYPOINTS_PIXELS = 0, /* they are its place and confidence */
+  CULL_KEYPOINTS_YOLOV8 = 1, /* it is at (cell + 2 * xy) * stride, with sigmoid(c) */
+  CULL_KEYPOINTS_YOLO26 = 2  /* it is at (cell + 0.5 + xy) * stride, with sigmoid(c) */
 };
 
 typedef struct cull_detect_options {
@@ -379,12 +431,49 @@ typedef struct cull_detect_options {
   int32_t score_inclusive;
   int32_t metric;          /* default CULL_METRIC_IOU */
   int32_t angle_after_box; /* 1: a rotated head has its angle fifth; 0 (default): last */
+
+  /* Every field from here on is 0 by default, which turns it off. */
+  int32_t suppression;   /* a CULL_SUPPRESSION_ constant */
+  int32_t within_levels; /* 1: only boxes of one level drop each other */
+  int32_t clip_first;    /* 1: the output boxes, after clip, are the ones that are suppressed */
+  int32_t softmax;       /* 1: classes are logits of a softmax over all, the background too */
+  int32_t background_is_last; /* 1: the last class is background_class */
+  int32_t finite_only;        /* 1: a candidate with a coordinate that is not finite is removed */
+  double min_size;       /* implies finite_only, and removes output boxes with a shorter side */
+  int64_t max_per_level; /* only this many best candidates of each level go on */
+  int64_t max_per_class; /* or this many of each class */
+  int32_t caps_first;    /* 1: that cap comes before min_size and finite_only */
+
+  int32_t decode;                  /* a CULL_DECODE_ constant */
+  double strides[CULL_MAX_LEVELS]; /* in pixels: one for each level, and then zeros */
+  /* The size of the network's input, which gives a head without rows and columns its cells: a side
+   * has size / stride of them, rounded up, or else down. */
+  int64_t network_height;
+  int64_t network_width;
+  double delta_weights[4]; /* of x, y, w and h; four zeros mean four ones */
+  int32_t bins;            /* of each distance; 0 means 1 */
+  int32_t anchors_last;    /* 1: a level's boxes are numbered by row, column and then anchor */
+  int32_t angle_coding;    /* a CULL_ANGLE_ constant */
+  int32_t keypoint_coding; /* a CULL_KEYPOINTS_ constant */
+  int32_t keypoint_count;  /* the extras are this many keypoints */
+  int32_t keypoint_size;   /* of 2 channels each, or 3 with a confidence */
+
+  /* An int8 or uint8 q stands for (q - zero point) * scale, in float32. Give one pair for all such
+   * arrays, or one for each, or one for every array; then zeros. The arrays' order is the head's or
+   * the scores' levels, the boxes', the objectness's and the extras'. */
+  double quantization_scales[CULL_MAX_HEAD_ARRAYS];
+  int32_t zero_points[CULL_MAX_HEAD_ARRAYS];
 } cull_detect_options;
 
 /* Give a head, or else boxes and scores. The outputs share M, which may be any number and caps the
  * result as max_detections does. Unused classes and indices are -1, and the rest 0. Limits: B, C
  * and the candidates of an image (N, or N * C if multi_label) each at most 2^31 - 1, and 2^34
- * candidates in all. */
+ * candidates in all.
+ *
+ * A list of levels fills the start of its array. A level is [B, channels, H, W] or [B, channels,
+ * N], or the same with channels last. With A anchors it has A groups of channels, or an axis of A
+ * after B, or A times the boxes. Boxes are numbered by level, anchor, row and column. Where the
+ * scores have several levels, another input may still be one array of all N boxes. */
 typedef struct cull_detect_tensors {
   size_t struct_size;
   const DLTensor* head;   /* optional in, float: the box, any objectness, C, and E extras */
@@ -393,8 +482,8 @@ typedef struct cull_detect_tensors {
   const DLTensor* class_filter; /* optional in [C] bool or integer: 0 leaves a class out */
   /* The next three undo letterboxing: a corner becomes (corner - offset) / scale, and is then
    * clamped from 0 to clip. Each is [B, 2], x and then y, or [B] for both. A rotated box has its
-   * centre moved and its sides divided, by a scale of [B], and takes no clip. A scale should be
-   * positive: like all data, it is not checked. */
+   * centre moved, its width divided as x is and its height as y is, and takes no clip. A scale
+   * should be positive: like all data, it is not checked. */
   const DLTensor* scale;       /* optional in, real */
   const DLTensor* offset;      /* optional in, real */
   const DLTensor* clip;        /* optional in, real */
@@ -405,6 +494,18 @@ typedef struct cull_detect_tensors {
   const DLTensor* out_indices; /* optional out [B, M] int32 or int64: which of the N boxes */
   const DLTensor* out_extras;  /* optional out [B, M, E] float: the detections' extra channels */
   const DLTensor* counts;      /* out [B] int32 */
+
+  const DLTensor* levels[CULL_MAX_LEVELS];     /* optional in: in place of head or scores */
+  const DLTensor* box_levels[CULL_MAX_LEVELS]; /* optional in: in place of boxes. One of three axes
+                                                  is [B, N, K], whatever layout says. */
+  const DLTensor* objectness[CULL_MAX_LEVELS]; /* optional in: levels of one channel, or [B, N] */
+  const DLTensor* extras[CULL_MAX_LEVELS]; /* optional in: levels of what a head would hold after
+                                              its classes, any angle too */
+  const DLTensor* anchors; /* optional in, real: [levels, A, 2] sizes, or for deltas the corners of
+                              each box's anchor, [N, 4] or [B, N, 4] */
+  const DLTensor* score_thresholds; /* optional in [C] real: in place of score_threshold */
+  const DLTensor* out_keypoints;    /* optional out [B, M, keypoint_count, keypoint_size] float: x
+                                       and y go through scale, offset and clip */
 } cull_detect_tensors;
 
 /* These functions behave as their cull_nms_ namesakes do. */
@@ -419,12 +520,61 @@ void cull_detect_destroy(cull_detect* detect);
 cull_status cull_detect_output_shape(const cull_detect* detect, const cull_detect_tensors* tensors,
                                      int32_t* ndim, int64_t* shape);
 
-/* At most 160 bytes a box + 1 MB, or if multi_label 28 bytes a score + 1 MB; 0 on the CPU. */
+/* At most 160 bytes a box + 1 MB, or if multi_label 28 bytes a score + 1 MB. With any of the
+ * options from suppression on, several levels or score_thresholds, 320 bytes a candidate + 2 MB. 0
+ * on the CPU. */
 cull_status cull_detect_workspace_size(const cull_detect* detect,
                                        const cull_detect_tensors* tensors, size_t* bytes);
 
 cull_status cull_detect_run(const cull_detect* detect, const cull_detect_tensors* tensors,
                             void* workspace, size_t workspace_bytes, void* stream);
+
+/* The scale, offset and clip that undo a letterbox, which scales an image by the smaller ratio,
+ * rounds each side to the nearest, ties to even, and centres it, with any odd pixel below or to the
+ * right. Each of the three gets two numbers, x and then y. Sides are from 1 to 2^31 - 1. */
+cull_status cull_letterbox(int64_t network_height, int64_t network_width, int64_t image_height,
+                           int64_t image_width, double* scale, double* offset, double* clip);
+
+/* ---- Peaks of heat maps ---------------------------------------------------------------------- */
+/* A peak is a cell that equals the maximum of the window around it in its own channel, so a window
+ * that holds a NaN has none. Each image gets its best k, the lower index first among equals. */
+
+typedef struct cull_peaks cull_peaks;
+
+typedef struct cull_peaks_options {
+  size_t struct_size;
+  double score_threshold; /* a peak passes above it; -INFINITY (default) passes -inf too */
+  int64_t k;              /* default 100, or CULL_NO_LIMIT */
+  int64_t kernel;         /* the window's side, which is odd; default 3 */
+} cull_peaks_options;
+
+/* The outputs share M, which may be any number and caps the result as k does. Unused scores are 0,
+ * and indices -1. Limits: B and C * H * W at most 2^31 - 1, and 2^34 cells in all. */
+typedef struct cull_peaks_tensors {
+  size_t struct_size;
+  const DLTensor* heat;       /* in [B, C, H, W] float */
+  const DLTensor* out_scores; /* optional out [B, M] float */
+  const DLTensor* indices;    /* out [B, M] int32 or int64, which count over C, H and W */
+  const DLTensor* counts;     /* out [B] int32 */
+} cull_peaks_tensors;
+
+/* These functions behave as their cull_nms_ namesakes do. The workspace is at most 64 bytes a cell
+ * + 1 MB, and for k up to 1024 of any type but float64, 4 bytes a cell + 32 KB an image. */
+cull_status cull_peaks_options_init(cull_peaks_options* options, size_t struct_size);
+
+cull_status cull_peaks_create(const cull_context* context, const cull_peaks_options* options,
+                              cull_peaks** peaks);
+
+void cull_peaks_destroy(cull_peaks* peaks);
+
+cull_status cull_peaks_output_shape(const cull_peaks* peaks, const cull_peaks_tensors* tensors,
+                                    int32_t* ndim, int64_t* shape);
+
+cull_status cull_peaks_workspace_size(const cull_peaks* peaks, const cull_peaks_tensors* tensors,
+                                      size_t* bytes);
+
+cull_status cull_peaks_run(const cull_peaks* peaks, const cull_peaks_tensors* tensors,
+                           void* workspace, size_t workspace_bytes, void* stream);
 
 /* ---- NMS of each class, as in ONNX and TVM --------------------------------------------------- */
 /* ONNX's NonMaxSuppression, or TVM's all_class_non_max_suppression: cull_nms of every class of

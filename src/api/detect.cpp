@@ -1,9 +1,8 @@
 #include "detect/detect.h"
 
 #include <array>
-#include <utility>
 
-#include "api/segment_limits.h"
+#include "api/head_reader.h"
 
 using namespace cull;
 
@@ -14,51 +13,19 @@ struct cull_detect {
 
 namespace {
 
-constexpr cull_detect_options kDefaults{
-    .struct_size = sizeof(cull_detect_options),
-    .iou_threshold = 0.45,
-    .score_threshold = 0.25,
-    .max_candidates = CULL_NO_LIMIT,
-    .max_detections = 300,
-    .num_classes = CULL_NO_LIMIT,
-    .background_class = -1,
-    .layout = CULL_CHANNELS_FIRST,
-    .box_format = CULL_BOX_CXCYWH,
-    .has_objectness = 0,
-    .sigmoid = 0,
-    .multi_label = 0,
-    .class_agnostic = 0,
-    .iou_inclusive = 0,
-    .score_inclusive = 0,
-    .metric = CULL_METRIC_IOU,
-    .angle_after_box = 0,
-};
-
-void check(const cull_detect_options& options) {
-  check_iou_threshold(options.iou_threshold);
-  check_number(options.score_threshold, "score_threshold");
-  check_cap(options.max_candidates, "max_candidates");
-  check_cap(options.max_detections, "max_detections");
-  if (options.num_classes < 1 && options.num_classes != CULL_NO_LIMIT) {
-    fail(CULL_INVALID_ARGUMENT, "num_classes: expected 1 or more, got ", options.num_classes);
-  }
-  if (options.background_class < -1) {
-    fail(CULL_INVALID_ARGUMENT, "background_class: expected a class or -1, got ",
-         options.background_class);
-  }
-  check_choice(options.layout, CULL_CHANNELS_LAST, "layout", "a CULL_CHANNELS_ constant");
-  check_geometry(options.box_format, options.metric);
-  if (boxes::columns_of(options.box_format) > detect::Decoding::kMostColumns) {
-    fail(CULL_UNSUPPORTED, "box_format: expected boxes in two dimensions, got 3D or LiDAR ones");
-  }
-  check_flag(options.angle_after_box, "angle_after_box");
-  check_flag(options.has_objectness, "has_objectness");
-  check_flag(options.sigmoid, "sigmoid");
-  check_flag(options.multi_label, "multi_label");
-  check_flag(options.class_agnostic, "class_agnostic");
-  check_flag(options.iou_inclusive, "iou_inclusive");
-  check_flag(options.score_inclusive, "score_inclusive");
-}
+// The fields that are left out are 0.
+constexpr cull_detect_options kDefaults = [] {
+  cull_detect_options options{};
+  options.struct_size = sizeof options;
+  options.iou_threshold = 0.45;
+  options.score_threshold = 0.25;
+  options.max_candidates = CULL_NO_LIMIT;
+  options.max_detections = 300;
+  options.num_classes = CULL_NO_LIMIT;
+  options.background_class = -1;
+  options.box_format = CULL_BOX_CXCYWH;
+  return options;
+}();
 
 class Call {
  public:
@@ -66,40 +33,16 @@ class Call {
       : options_(required(handle, "detect").options),
         device_(*handle->device),
         given_(entry::read_tensors(tensors)),
-        head_("head", given_.head, kFloats),
-        boxes_("boxes", given_.boxes, kReals),
-        scores_("scores", given_.scores, kFloats),
         filter_("class_filter", given_.class_filter, kMasks),
+        thresholds_("score_thresholds", given_.score_thresholds, kReals),
         scale_("scale", given_.scale, kReals),
         offset_("offset", given_.offset, kReals),
-        clip_("clip", given_.clip, kReals) {
-    read_sizes();
-    const detect::Scoring& scoring = problem.scoring;
-    const int64_t images = scoring.images;
-    read_boxes();
-    filter_.conform({scoring.classes});
-    for (Tensor* pair : {&scale_, &offset_, &clip_}) {
-      // The first axis is the batch's, so that a pair is never taken for two images.
-      if (const Shape shape = pair->shape(); !shape.empty() && shape[0] != images) {
-        shape.size() == 1 ? pair->expect_shape({images}) : pair->expect_shape({images, 2});
-      }
-      if (!pair->adopt({images})) pair->conform({images, 2});
-    }
-
-    if (rotated() && scale_.shape().size() == 2) {
-      fail(CULL_INVALID_ARGUMENT, "scale: expected one for each image of rotated boxes, got pairs");
-    }
-    if (rotated() && clip_) {
-      fail(CULL_INVALID_ARGUMENT, "clip: expected none for rotated boxes, got one");
-    }
-
-    problem.scoring.background = static_cast<int32_t>(options_.background_class);
-    problem.scoring.sigmoid = options_.sigmoid != 0;
-    problem.scoring.multi_label = options_.multi_label != 0;
-    problem.scoring.class_values.dtype = channels().dtype();
-    problem.decoding.format = options_.box_format;
-    problem.decoding.boxes.numbers.dtype = (head_ ? head_ : boxes_).dtype();
+        clip_("clip", given_.clip, kReals),
+        head_(options_, given_, listed_classes(), problem) {
+    pose_scoring();
+    pose_decoding();
     pose_segments();
+    pose_writing();
   }
 
   [[nodiscard]] std::array<int64_t, 2> output_shape() const {
@@ -112,178 +55,139 @@ class Call {
     const Tensor classes("out_classes", given_.out_classes, kIndices);
     const Tensor indices("out_indices", given_.out_indices, kIndices);
     const Tensor extras("out_extras", given_.out_extras, kFloats);
+    const Tensor keypoints("out_keypoints", given_.out_keypoints, kFloats);
     Tensor counts("counts", given_.counts, kCounts);
     nms::Problem& engine = problem.suppressing.problem;
     detect::Writing& writing = problem.writing;
     const int64_t images = engine.images;
-    for (const Tensor* output : {&extras, &indices, &classes, &scores, &boxes}) {
+    for (const Tensor* output : {&keypoints, &extras, &indices, &classes, &scores, &boxes}) {
       if (output->shape().size() < 2) continue;
       writing.slots = output->shape()[1];
       engine.max_kept = capped(engine.max_kept, writing.slots);
     }
-    boxes.expect_shape({images, writing.slots, columns()});
+    boxes.expect_shape({images, writing.slots, problem.decoding.columns()});
     for (const Tensor* output : {&scores, &classes, &indices})
       output->expect_shape({images, writing.slots});
-    extras.expect_shape({images, writing.slots, writing.extra_channels});
+    extras.expect_shape({images, writing.slots, problem.extras.channels});
+    keypoints.expect_shape(
+        {images, writing.slots, options_.keypoint_count, options_.keypoint_size});
     counts.expect_present();
     counts.conform({images});
-    check_memory(device_.id(), {&head_, &boxes_, &scores_, &filter_, &scale_, &offset_, &clip_},
-                 {&boxes, &scores, &classes, &indices, &extras, &counts}, workspace);
 
-    bind_inputs();
+    constexpr size_t kOthers = 6;
+    std::array<const Tensor*, kOthers + CULL_MAX_HEAD_ARRAYS> inputs{};
+    size_t count = 0;
+    head_.for_each_array([&](const Tensor& tensor) { inputs.at(count++) = &tensor; });
+    inputs.at(count++) = &head_.anchors();
+    for (const Tensor* input : {&filter_, &thresholds_, &scale_, &offset_, &clip_}) {
+      inputs.at(count++) = input;
+    }
+    check_memory(device_.id(), std::span(inputs).first(count),
+                 {&boxes, &scores, &classes, &indices, &extras, &keypoints, &counts}, workspace);
+
+    head_.bind();
+    problem.scoring.class_filter = filter_.view(0);
+    problem.scoring.thresholds = thresholds_.view(0);
+    writing.frame.scale = scale_.view(0);
+    writing.frame.offset = offset_.view(0);
+    writing.frame.clip = clip_.view(0);
     writing.out_boxes = boxes.view(0);
     writing.out_scores = scores.view(0);
     writing.out_classes = classes.view(0);
     writing.out_indices = indices.view(0);
-    writing.out_extras = extras.view(0);
     writing.counts = counts.view(0);
+    problem.extras.out_extras = extras.view(0);
+    problem.extras.out_keypoints = keypoints.view<4>(0);
     return images > 0;
   }
 
   detect::Problem problem;
 
  private:
-  [[nodiscard]] const Tensor& channels() const { return head_ ? head_ : scores_; }
-  [[nodiscard]] bool channels_first() const { return options_.layout == CULL_CHANNELS_FIRST; }
-  [[nodiscard]] int columns() const { return boxes::columns_of(options_.box_format); }
-  [[nodiscard]] bool rotated() const { return boxes::is_rotated(options_.box_format); }
-  [[nodiscard]] int angles_at_end() const {
-    return head_ && rotated() && options_.angle_after_box == 0 ? 1 : 0;
-  }
-  [[nodiscard]] int64_t first_class() const {
-    return head_ ? columns() - angles_at_end() + options_.has_objectness : 0;
+  [[nodiscard]] int64_t listed_classes() const {
+    const Shape shape = (filter_ ? filter_ : thresholds_).shape();
+    return shape.empty() ? 0 : std::ranges::max(shape);
   }
 
-  // A head may lack its batch axis or end in an axis of size 1, and scores of one class may lack
-  // the class axis.
-  void adopt_three_axes(Tensor& tensor) const {
-    const auto adopt = [&](int64_t images, int64_t channels, int64_t boxes) {
-      return channels_first() ? tensor.adopt({images, channels, boxes})
-                              : tensor.adopt({images, boxes, channels});
-    };
-    const Shape shape = tensor.shape();
-    const Shape boxes = boxes_.shape();
-    if (tensor.is_empty_list()) {
-      const int64_t named = filter_.shape().empty() ? options_.num_classes : filter_.shape()[0];
-      const int64_t classes = std::clamp<int64_t>(named, 1, INT32_MAX);
-      adopt(1, first_class() + classes + angles_at_end(), 0);
-    } else if (shape.size() == 4 && shape[3] == 1) {
-      tensor.adopt(shape.first(3));
-    } else if (shape.size() == 1 && !head_) {
-      adopt(1, 1, shape[0]);
-    } else if (shape.size() == 2) {
-      // Beside boxes of [N, C, K], scores of [N, C] could as well be [B, N], and stay refused.
-      if (boxes.size() == 3 && boxes[0] != 1) return;
-      const bool one_class = boxes.size() >= 2 && adopt(1, 1, boxes[boxes.size() - 2]);
-      if (!one_class) tensor.adopt({1, shape[0], shape[1]});
-    }
+  void pose_scoring() {
+    detect::Scoring& scoring = problem.scoring;
+    filter_.conform({scoring.classes});
+    thresholds_.conform({scoring.classes});
+    scoring.background = options_.background_is_last != 0
+                             ? scoring.classes - 1
+                             : static_cast<int32_t>(options_.background_class);
+    scoring.sigmoid = options_.sigmoid != 0;
+    scoring.softmax = options_.softmax != 0;
+    scoring.multi_label = options_.multi_label != 0;
+    scoring.finished = has_finished_rows(options_);
+    scoring.has_thresholds = static_cast<bool>(thresholds_);
+    scoring.inclusive = options_.score_inclusive != 0;
+    problem.cap = {
+        .most = capped(INT32_MAX, std::max(options_.max_per_level, options_.max_per_class)),
+        .by_class = options_.max_per_class != 0,
+        .before_sifting = options_.caps_first != 0};
   }
 
-  void read_boxes() {
-    const detect::Scoring& scoring = problem.scoring;
-    if (boxes_.adopt({scoring.images, scoring.boxes, columns()})) return;
-    problem.decoding.box_for_each_class = true;
-    if (boxes_.shape().size() > std::min<size_t>(scores_.given_shape().size(), 3) &&
-        boxes_.adopt({scoring.images, scoring.boxes, scoring.classes, columns()})) {
-      return;
-    }
-    fail(CULL_INVALID_ARGUMENT, "boxes: expected shape [", scoring.images, ", ", scoring.boxes,
-         ", ", columns(), "], or a box for each of ", scoring.classes, " classes, got ",
-         to_string(boxes_.shape()), "; layout reads the scores as ",
-         channels_first() ? "[B, C, N]" : "[B, N, C]");
-  }
-
-  void read_sizes() {
-    if (head_ ? boxes_ || scores_ : !boxes_ || !scores_) {
-      fail(CULL_INVALID_ARGUMENT, "head, boxes, scores: expected a head alone, or the other two");
-    }
-    if (!head_ && options_.has_objectness != 0) {
-      fail(CULL_INVALID_ARGUMENT, "has_objectness: expected a head with it, got boxes and scores");
-    }
-    Tensor& tensor = head_ ? head_ : scores_;
-    adopt_three_axes(tensor);
-    const char* const axes = channels_first() ? "[B, channels, N]" : "[B, N, channels]";
-    tensor.expect_rank(3, axes);
-    const Shape shape = tensor.shape();
-    const int64_t boxes = shape[channels_first() ? 2 : 1];
-    const int64_t all_channels = shape[channels_first() ? 1 : 2];
-    const int64_t rest = all_channels - first_class() - angles_at_end();
-
-    const int64_t classes =
-        options_.num_classes == CULL_NO_LIMIT ? std::max<int64_t>(rest, 1) : options_.num_classes;
-    if (rest < classes || (!head_ && rest != classes)) {
-      fail(CULL_INVALID_ARGUMENT, tensor.name(), ": expected shape ", axes, " with ", first_class(),
-           " channels before ", classes, " of classes", angles_at_end() != 0 ? " and an angle" : "",
-           ", got ", to_string(tensor.given_shape()), "; is layout right?");
-    }
-    if (options_.background_class >= classes) {
-      fail(CULL_INVALID_ARGUMENT, "background_class: expected one of ", classes, " classes, got ",
-           options_.background_class);
-    }
-    check_segment_limits(tensor, 1, 1, std::max(boxes, classes));
-    const int64_t candidates = options_.multi_label != 0 ? boxes * classes : boxes;
-    check_segment_limits(tensor, shape[0], 1, candidates);
-    problem.scoring.images = static_cast<int32_t>(shape[0]);
-    problem.scoring.boxes = static_cast<int32_t>(boxes);
-    problem.scoring.classes = static_cast<int32_t>(classes);
-    problem.writing.extra_channels = rest - classes;
+  void pose_decoding() {
+    detect::Decoding& decoding = problem.decoding;
+    decoding.kind = has_finished_rows(options_) ? CULL_DECODE_PLAIN : options_.decode;
+    decoding.format = box_format_of(options_);
+    decoding.bins = std::max(options_.bins, 1);
+    decoding.angle_coding = options_.angle_coding;
+    if (options_.delta_weights[0] != 0) std::ranges::copy(options_.delta_weights, decoding.weights);
   }
 
   void pose_segments() {
     const detect::Scoring& scoring = problem.scoring;
     nms::Segments& segments = problem.suppressing;
-    const int32_t labels = scoring.multi_label ? scoring.classes : 1;
-    segments.labels = Divisor(labels);
+    segments.labels = Divisor(scoring.labels());
     segments.labels_compete = options_.class_agnostic != 0;
-    segments.has_entries = scoring.multi_label;
+    problem.within_levels = options_.within_levels != 0 && problem.head.count > 1;
     nms::Problem& engine = segments.problem;
     engine.options.iou_threshold = options_.iou_threshold;
-    engine.options.score_threshold = options_.score_threshold;
-    engine.options.box_format = options_.box_format;
+    engine.options.score_threshold = thresholds_ ? -INFINITY : options_.score_threshold;
+    engine.options.box_format = problem.decoding.decoded_format();
     engine.options.metric = options_.metric;
     engine.options.iou_inclusive = options_.iou_inclusive;
     engine.options.score_inclusive = options_.score_inclusive;
+    engine.options.suppression = options_.suppression;
     engine.images = scoring.images;
-    engine.boxes_per_image = scoring.boxes * labels;
+    engine.boxes_per_image = scoring.boxes * scoring.labels();
     engine.max_candidates = capped(engine.boxes_per_image, options_.max_candidates);
     engine.max_kept = capped(engine.max_candidates, options_.max_detections);
-    engine.boxes.numbers.dtype = problem.decoding.boxes.dtype();
-    engine.scores.dtype = scoring.score_dtype();
+    engine.boxes.numbers.dtype = problem.decoding.dtype;
+    engine.scores.dtype = scoring.dtype;
   }
 
-  // The only code that knows which channel of a head holds what.
-  void bind_inputs() {
-    View all = channels().view(0);
-    if (channels_first()) std::swap(all.stride[1], all.stride[2]);
-    detect::Scoring& scoring = problem.scoring;
-    scoring.class_values = all.from(2, first_class());
-    if (options_.has_objectness != 0) scoring.objectness = all.from(2, first_class() - 1);
-    scoring.class_filter = filter_.view(0);
-
-    detect::Writing& writing = problem.writing;
-    writing.extras = scoring.class_values.from(2, scoring.classes);
-    writing.scale = scale_.view(0);
-    writing.offset = offset_.view(0);
-    writing.clip = clip_.view(0);
-
-    detect::Decoding& decoding = problem.decoding;
-    View rows = all;
-    if (decoding.box_for_each_class) {
-      const auto [data, stride, dtype] = boxes_.view<4>(0);
-      rows = {data, {stride[0], stride[1], stride[3]}, dtype};
-      decoding.class_stride = stride[2];
-    } else if (boxes_) {
-      rows = boxes_.view(0);
+  void pose_writing() {
+    const int64_t images = problem.scoring.images;
+    for (Tensor* pair : {&scale_, &offset_, &clip_}) {
+      // The first axis is the batch's, so that a pair is never taken for two images.
+      if (const Shape shape = pair->shape(); !shape.empty() && shape[0] != images) {
+        shape.size() == 1 ? pair->expect_shape({images}) : pair->expect_shape({images, 2});
+      }
+      if (!pair->adopt({images})) pair->conform({images, 2});
     }
-    decoding.boxes = boxes::BoxTensor::of_rows(rows, decoding.format);
-    if (angles_at_end() != 0)
-      decoding.boxes.angles = writing.extras.from(2, writing.extra_channels);
+    detect::Writing& writing = problem.writing;
+    writing.rotated = problem.decoding.rotated();
+    if (writing.rotated && clip_) {
+      fail(CULL_INVALID_ARGUMENT, "clip: expected none for rotated boxes, got one");
+    }
+    writing.clip_first = options_.clip_first != 0;
+    if (writing.clip_first && !clip_) {
+      fail(CULL_INVALID_ARGUMENT, "clip_first: expected a clip with it, got none");
+    }
+    writing.frame.min_size = options_.min_size;
+    writing.frame.sifts = options_.finite_only != 0 || options_.min_size > 0;
+    problem.extras.keypoint_size = options_.keypoint_size;
+    problem.extras.keypoint_coding = options_.keypoint_coding;
   }
 
   const cull_detect_options& options_;
   const Device& device_;
   cull_detect_tensors given_;
-  Tensor head_, boxes_, scores_, filter_, scale_, offset_, clip_;
+  Tensor filter_, thresholds_, scale_, offset_, clip_;
+  HeadReader head_;
 };
 
 }  // namespace
@@ -294,7 +198,7 @@ cull_status cull_detect_options_init(cull_detect_options* options, size_t struct
 
 cull_status cull_detect_create(const cull_context* context, const cull_detect_options* options,
                                cull_detect** detect) {
-  return entry::create(context, options, kDefaults, check, detect, "detect");
+  return entry::create(context, options, kDefaults, check_detect_options, detect, "detect");
 }
 
 void cull_detect_destroy(cull_detect* detect) { delete detect; }

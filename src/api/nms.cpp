@@ -23,6 +23,7 @@ constexpr cull_nms_options kDefaults{
     .metric = CULL_METRIC_IOU,
     .iou_inclusive = 0,
     .score_inclusive = 0,
+    .suppression = CULL_SUPPRESSION_GREEDY,
 };
 
 void check(const cull_nms_options& options) {
@@ -33,6 +34,7 @@ void check(const cull_nms_options& options) {
   check_geometry(options.box_format, options.metric);
   check_flag(options.iou_inclusive, "iou_inclusive");
   check_flag(options.score_inclusive, "score_inclusive");
+  check_choice(options.suppression, CULL_SUPPRESSION_FAST, "suppression", "greedy or fast");
 }
 
 class Call : public ScoredBoxes<cull_nms_tensors> {
@@ -40,6 +42,10 @@ class Call : public ScoredBoxes<cull_nms_tensors> {
   Call(const cull_nms* handle, const cull_nms_tensors* tensors)
       : ScoredBoxes(required(handle, "nms").options, tensors), device_(*handle->device) {
     problem.wants_suppressors = given.suppressors != nullptr;
+    if (problem.wants_suppressors && problem.is_fast()) {
+      fail(CULL_INVALID_ARGUMENT,
+           "suppressors: expected greedy suppression, as with fast no kept box need drop a box");
+    }
   }
 
   bool bind(Workspace workspace) {

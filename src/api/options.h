@@ -62,9 +62,12 @@ inline void check_score_floor(double value) {
 
 inline void check_geometry(int32_t format, int32_t metric) {
   check_choice(format, CULL_BOX_LIDAR, "box_format", "a CULL_BOX_ constant");
-  check_choice(metric, CULL_METRIC_DIOU, "metric", "a CULL_METRIC_ constant");
+  check_choice(metric, CULL_METRIC_PROBIOU, "metric", "a CULL_METRIC_ constant");
   if (metric == CULL_METRIC_DIOU && boxes::is_rotated(format)) {
     fail(CULL_UNSUPPORTED, "metric: expected IoU or IoS for rotated boxes, got DIoU");
+  }
+  if (metric == CULL_METRIC_PROBIOU && !boxes::is_rotated(format)) {
+    fail(CULL_INVALID_ARGUMENT, "metric: expected a rotated box_format for ProbIoU, got upright");
   }
 }
 

@@ -42,7 +42,8 @@ cull_nms_options as_greedy(const cull_soft_nms_options& options) {
           .box_format = options.box_format,
           .metric = options.metric,
           .iou_inclusive = 0,
-          .score_inclusive = options.score_inclusive};
+          .score_inclusive = options.score_inclusive,
+          .suppression = CULL_SUPPRESSION_GREEDY};
 }
 
 class Call : public ScoredBoxes<cull_soft_nms_tensors> {

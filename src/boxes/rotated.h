@@ -1,4 +1,4 @@
-// Rotated boxes, and LiDAR rows seen from above, under IoU or IoS.
+// Rotated boxes, and LiDAR rows seen from above, under IoU, IoS or ProbIoU.
 //
 // No more of a rectangle lies beyond a line than would of its upright hull, so the hull can be
 // inset as an upright box is. The bound holds for true areas. To hold for rounded ones too, what
@@ -6,6 +6,7 @@
 #pragma once
 
 #include "boxes/box_rule.h"
+#include "boxes/gaussians.h"
 #include "boxes/rectangles.h"
 #include "core/sine.h"
 
@@ -18,13 +19,17 @@ class Rotated {
   using Box = Rectangle<Real>;
 
   CULL_HOST_DEVICE explicit Rotated(const Geometry& geometry)
-      : width_column_(geometry.format == CULL_BOX_LIDAR ? 3 : 2),
-        over_smaller_(geometry.metric == CULL_METRIC_IOS) {
+      : width_column_(geometry.format == CULL_BOX_LIDAR ? 3 : 2), metric_(geometry.metric) {
     const Threshold<Real> threshold(geometry);
     threshold_ = threshold.strict;
     rect_share_ = 1 - 2 * threshold.inset + Real{0x1p-12};
     // A strip across the hull holds at most twice its share of the area.
     least_size_ratio_ = threshold.least_size_ratio * 0.49F;
+    if (metric_ == CULL_METRIC_PROBIOU) {
+      const float coefficient = gaussians::least_coefficient(geometry.threshold);
+      rect_share_ = gaussians::share_of_hull(coefficient);
+      least_size_ratio_ = gaussians::least_hull_ratio(coefficient);
+    }
   }
 
   // A box that can overlap nothing gets no width.
@@ -54,11 +59,12 @@ class Rotated {
         !(alike(reach_x(a), reach_x(b)) && alike(reach_y(a), reach_y(b)))) {
       return 0;
     }
+    if (metric_ == CULL_METRIC_PROBIOU) return probable_iou(a, b);
     const bool in_order = comes_first(a, b);
     const Real inter = shared_area(in_order ? a : b, in_order ? b : a);
     const Real either = (a.area() + b.area()) - inter;
     if (!(inter > 0 && either < INFINITY)) return 0;
-    return inter / (over_smaller_ ? lesser(a.area(), b.area()) : either);
+    return inter / (metric_ == CULL_METRIC_IOS ? lesser(a.area(), b.area()) : either);
   }
 
   [[nodiscard]] CULL_HOST_DEVICE SearchRect search_rect(const Box& box) const {
@@ -105,7 +111,7 @@ class Rotated {
   Real rect_share_;
   float least_size_ratio_;
   int32_t width_column_;
-  bool over_smaller_;
+  int32_t metric_;
 };
 
 }  // namespace cull::boxes

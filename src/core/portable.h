@@ -61,6 +61,9 @@ CULL_HOST_DEVICE T greater(T a, T b) {
 CULL_HOST_DEVICE float magnitude(float value) { return ::fabsf(value); }
 CULL_HOST_DEVICE double magnitude(double value) { return ::fabs(value); }
 
+CULL_HOST_DEVICE float square_root(float value) { return ::sqrtf(value); }
+CULL_HOST_DEVICE double square_root(double value) { return ::sqrt(value); }
+
 CULL_HOST_DEVICE float next_after(float from, float to) { return ::nextafterf(from, to); }
 CULL_HOST_DEVICE double next_after(double from, double to) { return ::nextafter(from, to); }
 

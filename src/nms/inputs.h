@@ -11,10 +11,15 @@ namespace cull::nms {
 
 // The least score that passes, or NaN if none does.
 template <class Real>
-CULL_HOST_DEVICE Real least_passing_score(const cull_nms_options& options) {
-  const auto threshold = static_cast<Real>(options.score_threshold);
-  if (options.score_inclusive != 0 || options.score_threshold == -INFINITY) return threshold;
+CULL_HOST_DEVICE Real least_passing_score(double given, bool inclusive) {
+  const auto threshold = static_cast<Real>(given);
+  if (inclusive || given == -INFINITY) return threshold;
   return threshold == INFINITY ? NAN : next_after(threshold, static_cast<Real>(INFINITY));
+}
+
+template <class Real>
+CULL_HOST_DEVICE Real least_passing_score(const cull_nms_options& options) {
+  return least_passing_score<Real>(options.score_threshold, options.score_inclusive != 0);
 }
 
 // The same for scores of this dtype, which have been widened to Real.

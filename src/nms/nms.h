@@ -31,6 +31,8 @@ struct Problem {
   View suppressors;
   bool wants_suppressors = false;  // known to a query too
 
+  [[nodiscard]] bool is_fast() const { return options.suppression == CULL_SUPPRESSION_FAST; }
+
   [[nodiscard]] CULL_HOST_DEVICE boxes::Geometry geometry() const { return geometry(options); }
 
   [[nodiscard]] CULL_HOST_DEVICE boxes::Geometry geometry(const cull_nms_options& of_run) const {

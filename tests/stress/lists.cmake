@@ -17,6 +17,7 @@ set(wrapped_functions
   cull_soft_nms_create
   cull_overlap_create
   cull_detect_create
+  cull_peaks_create
   cull_class_nms_create
   cull_tvm_filter_create
   cull_tvm_nms_create
@@ -28,6 +29,7 @@ set(wrapped_functions
   cull_soft_nms_run
   cull_overlap_run
   cull_detect_run
+  cull_peaks_run
   cull_class_nms_run
   cull_tvm_filter_run
   cull_tvm_nms_run

@@ -18,9 +18,9 @@ def operator_rows(header: Header, name: str) -> list[str]:
 
 def pass_rows(each: Pass) -> list[str]:
     fields = [
-        f'  {{"{tensor.name}", .is_output = {tensor.is_output:d}, '
-        f".is_optional = {tensor.is_optional:d}}},"
+        f'  {{"{slot}", .is_output = {tensor.is_output:d}, .is_optional = {tensor.is_optional:d}}},'
         for tensor in each.tensors
+        for slot in tensor.slots
     ]
     return [f"PASS({each.name})", f"static const Slot {each.name}_slots[] = {{", *fields, "};"]
 

@@ -34,6 +34,12 @@ class Tensor:
     name: str
     is_output: bool
     is_optional: bool
+    length: int | None  # of a list of levels
+
+    @property
+    def slots(self) -> list[str]:
+        """A name for each pointer."""
+        return [f"{self.name}[{i}]" for i in range(self.length)] if self.length else [self.name]
 
 
 @dataclass(frozen=True)
@@ -89,15 +95,19 @@ def type_name(node: Any) -> str:
     return type_name(node.type) + "*" * isinstance(node, c_ast.PtrDecl)
 
 
-def variable(node: Any) -> Variable:
-    length = int(node.type.dim.value) if isinstance(node.type, c_ast.ArrayDecl) else None
+def variable(node: Any, constants: dict[str, int]) -> Variable:
+    length = None
+    if isinstance(node.type, c_ast.ArrayDecl):
+        size = node.type.dim
+        length = constants[size.name] if isinstance(size, c_ast.ID) else int(size.value)
     return Variable(node.name, type_name(node.type), length)
 
 
 def read_functions(text: str) -> dict[str, Function]:
     return {
         node.name: Function(
-            type_name(node.type), [variable(each) for each in node.type.args.params if each.name]
+            type_name(node.type),
+            [variable(each, {}) for each in node.type.args.params if each.name],
         )
         for node in declarations(text)
         if isinstance(node.type, c_ast.FuncDecl)
@@ -106,13 +116,14 @@ def read_functions(text: str) -> dict[str, Function]:
 
 def read_tensor(text: str, struct: str, field: Variable) -> Tensor:
     body = text[text.index(f"struct {struct} {{") : text.index(f"}} {struct};")]
-    role = re.search(rf"const DLTensor\*\s+{field.name}; +/\* (optional )?(in|out)\b", body)
+    declared = rf"const DLTensor\*\s+{field.name}(?:\[\w+\])?;"
+    role = re.search(rf"{declared} +/\* (optional )?(in|out)\b", body)
     if role is None:
         raise SystemExit(
             f"{struct}.{field.name}: expected a const DLTensor* with a trailing comment that opens "
             "with its role: in, optional in, out or optional out"
         )
-    return Tensor(field.name, is_output=role[2] == "out", is_optional=bool(role[1]))
+    return Tensor(field.name, role[2] == "out", bool(role[1]), field.length)
 
 
 def bare(name: str) -> str:
@@ -129,7 +140,8 @@ def read_header(text: str) -> Header:
             if "CULL_OK" in values:
                 header.statuses.extend(values)
         elif isinstance(node, c_ast.Typedef) and getattr(node.type.type, "decls", None):
-            header.structs[node.name] = [variable(field) for field in node.type.type.decls]
+            fields = node.type.type.decls
+            header.structs[node.name] = [variable(field, header.constants) for field in fields]
     for name, function in header.functions.items():
         if name.endswith("_run"):
             handle, struct = (each.type.removesuffix("*") for each in function.parameters[:2])

@@ -30,10 +30,28 @@ CULL_BOX_LIDAR = 5
 CULL_METRIC_IOU = 0
 CULL_METRIC_IOS = 1
 CULL_METRIC_DIOU = 2
+CULL_METRIC_PROBIOU = 3
+CULL_SUPPRESSION_GREEDY = 0
+CULL_SUPPRESSION_FAST = 1
+CULL_SUPPRESSION_NONE = 2
 CULL_DECAY_GAUSSIAN = 0
 CULL_DECAY_LINEAR = 1
 CULL_CHANNELS_FIRST = 0
 CULL_CHANNELS_LAST = 1
+CULL_MAX_LEVELS = 8
+CULL_MAX_HEAD_ARRAYS = 32
+CULL_DECODE_PLAIN = 0
+CULL_DECODE_DISTANCES = 1
+CULL_DECODE_GRID = 2
+CULL_DECODE_ANCHORS = 3
+CULL_DECODE_DELTAS = 4
+CULL_DECODE_ROWS = 5
+CULL_DECODE_ROTATED_ROWS = 6
+CULL_ANGLE_RADIANS = 0
+CULL_ANGLE_YOLOV8 = 1
+CULL_KEYPOINTS_PIXELS = 0
+CULL_KEYPOINTS_YOLOV8 = 1
+CULL_KEYPOINTS_YOLO26 = 2
 CULL_DIALECT_ONNX = 0
 CULL_DIALECT_TVM = 1
 CULL_POOL_MAX = 0
@@ -66,6 +84,7 @@ class cull_nms_options(ctypes.Structure):
         ("metric", ctypes.c_int32),
         ("iou_inclusive", ctypes.c_int32),
         ("score_inclusive", ctypes.c_int32),
+        ("suppression", ctypes.c_int64),
     )
 
 
@@ -147,6 +166,29 @@ class cull_detect_options(ctypes.Structure):
         ("score_inclusive", ctypes.c_int32),
         ("metric", ctypes.c_int32),
         ("angle_after_box", ctypes.c_int32),
+        ("suppression", ctypes.c_int32),
+        ("within_levels", ctypes.c_int32),
+        ("clip_first", ctypes.c_int32),
+        ("softmax", ctypes.c_int32),
+        ("background_is_last", ctypes.c_int32),
+        ("finite_only", ctypes.c_int32),
+        ("min_size", ctypes.c_double),
+        ("max_per_level", ctypes.c_int64),
+        ("max_per_class", ctypes.c_int64),
+        ("caps_first", ctypes.c_int32),
+        ("decode", ctypes.c_int32),
+        ("strides", ctypes.c_double * 8),
+        ("network_height", ctypes.c_int64),
+        ("network_width", ctypes.c_int64),
+        ("delta_weights", ctypes.c_double * 4),
+        ("bins", ctypes.c_int32),
+        ("anchors_last", ctypes.c_int32),
+        ("angle_coding", ctypes.c_int32),
+        ("keypoint_coding", ctypes.c_int32),
+        ("keypoint_count", ctypes.c_int32),
+        ("keypoint_size", ctypes.c_int32),
+        ("quantization_scales", ctypes.c_double * 32),
+        ("zero_points", ctypes.c_int32 * 32),
     )
 
 
@@ -165,6 +207,32 @@ class cull_detect_tensors(ctypes.Structure):
         ("out_classes", ctypes.c_void_p),
         ("out_indices", ctypes.c_void_p),
         ("out_extras", ctypes.c_void_p),
+        ("counts", ctypes.c_void_p),
+        ("levels", ctypes.c_void_p * 8),
+        ("box_levels", ctypes.c_void_p * 8),
+        ("objectness", ctypes.c_void_p * 8),
+        ("extras", ctypes.c_void_p * 8),
+        ("anchors", ctypes.c_void_p),
+        ("score_thresholds", ctypes.c_void_p),
+        ("out_keypoints", ctypes.c_void_p),
+    )
+
+
+class cull_peaks_options(ctypes.Structure):
+    _fields_ = (
+        ("struct_size", ctypes.c_size_t),
+        ("score_threshold", ctypes.c_double),
+        ("k", ctypes.c_int64),
+        ("kernel", ctypes.c_int64),
+    )
+
+
+class cull_peaks_tensors(ctypes.Structure):
+    _fields_ = (
+        ("struct_size", ctypes.c_size_t),
+        ("heat", ctypes.c_void_p),
+        ("out_scores", ctypes.c_void_p),
+        ("indices", ctypes.c_void_p),
         ("counts", ctypes.c_void_p),
     )
 
@@ -569,6 +637,52 @@ def declare(library: ctypes.CDLL) -> None:
     library.cull_detect_run.restype = ctypes.c_int32
     library.cull_detect_run.argtypes = [
         ctypes.c_void_p,  # detect
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # workspace
+        ctypes.c_size_t,  # workspace_bytes
+        ctypes.c_void_p,  # stream
+    ]
+    library.cull_letterbox.restype = ctypes.c_int32
+    library.cull_letterbox.argtypes = [
+        ctypes.c_int64,  # network_height
+        ctypes.c_int64,  # network_width
+        ctypes.c_int64,  # image_height
+        ctypes.c_int64,  # image_width
+        ctypes.c_void_p,  # scale
+        ctypes.c_void_p,  # offset
+        ctypes.c_void_p,  # clip
+    ]
+    library.cull_peaks_options_init.restype = ctypes.c_int32
+    library.cull_peaks_options_init.argtypes = [
+        ctypes.c_void_p,  # options
+        ctypes.c_size_t,  # struct_size
+    ]
+    library.cull_peaks_create.restype = ctypes.c_int32
+    library.cull_peaks_create.argtypes = [
+        ctypes.c_void_p,  # context
+        ctypes.c_void_p,  # options
+        ctypes.c_void_p,  # peaks
+    ]
+    library.cull_peaks_destroy.restype = None
+    library.cull_peaks_destroy.argtypes = [
+        ctypes.c_void_p,  # peaks
+    ]
+    library.cull_peaks_output_shape.restype = ctypes.c_int32
+    library.cull_peaks_output_shape.argtypes = [
+        ctypes.c_void_p,  # peaks
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # ndim
+        ctypes.c_void_p,  # shape
+    ]
+    library.cull_peaks_workspace_size.restype = ctypes.c_int32
+    library.cull_peaks_workspace_size.argtypes = [
+        ctypes.c_void_p,  # peaks
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # bytes
+    ]
+    library.cull_peaks_run.restype = ctypes.c_int32
+    library.cull_peaks_run.argtypes = [
+        ctypes.c_void_p,  # peaks
         ctypes.c_void_p,  # tensors
         ctypes.c_void_p,  # workspace
         ctypes.c_size_t,  # workspace_bytes

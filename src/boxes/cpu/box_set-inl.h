@@ -28,16 +28,16 @@ class BoxSet {
     if (!rect.is_nowhere()) insert({box, class_id, number}, rect);
   }
 
-  // Adds the box unless a member drops it.
-  HWY_INLINE bool offer(const Box& box, int64_t class_id, int32_t number) {
+  // Whether no member drops the box. It is then added, and with `always` in any case.
+  HWY_INLINE bool offer(const Box& box, int64_t class_id, int32_t number, bool always) {
     const SearchRect rect = rule_.search_rect(box);
     if (rect.is_nowhere()) return true;
     const auto drops = [&](int32_t id) {
       return members_[id].class_id == class_id && rule_.drops(members_[id].box, box);
     };
-    if (rects_.any(rect, grid::hash_class(class_id), drops)) return false;
-    insert({box, class_id, number}, rect);
-    return true;
+    const bool dropped = rects_.any(rect, grid::hash_class(class_id), drops);
+    if (!dropped || always) insert({box, class_id, number}, rect);
+    return !dropped;
   }
 
   // Calls visit(a member's box, its number), perhaps more than once, for each member of the class

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "detect/cpu/score.h"
+#include "detect/cpu/finder.h"
 
 namespace cull::detect {
 namespace {
@@ -15,30 +15,43 @@ template <class Real, class Score>
 class ImageDetector {
  public:
   ImageDetector(const CpuDevice& cpu, const Problem& problem)
-      : cpu_(cpu),
-        problem_(problem),
-        least_(nms::least_passing_score<Score>(problem.suppressing.problem.options)) {}
+      : cpu_(cpu), problem_(problem), finder_(cpu.isa(), problem) {}
 
   void run(int64_t image) {
-    score(cpu_.isa(), problem_.scoring, least_, image, candidates_);
-    decode(image);
-    suppress();
+    finder_.run(image);
+    if (problem_.writing.clip_first) move_to_image(image);
+    problem_.suppresses() ? suppress() : rank(candidates_, kept_);
     write(image);
+    if (problem_.extras.wanted() != 0) write_extras(image);
   }
 
  private:
-  void decode(int64_t image) {
-    const Decoding decoding = problem_.decoding;  // a copy, which the stores cannot alias
-    rows_.resize(candidates_.found.size() * decoding.columns());
-    Real* row = rows_.data();
-    for (const nms::Candidate& candidate : candidates_.found) {
-      decoding.decode(image, candidate, row);
-      row += decoding.columns();
+  void move_to_image(int64_t image) {
+    const Frame frame = problem_.writing.frame;  // a copy, which the stores cannot alias
+    for (size_t i = 0; i < candidates_.size(); ++i) {
+      Real* const row = &finder_.rows[4 * i];
+      frame.to_image(image, false, Row<Real>::load(row, false)).store(row, false);
     }
   }
 
+  // What two candidates must share for one to drop the other.
+  View rivalries() {
+    const bool by_label = !problem_.suppressing.labels_compete;
+    if (!problem_.within_levels) {
+      if (!by_label) return {};
+      View labels = view_of(&candidates_.found[0].label, 0);
+      labels.stride[1] = sizeof(nms::Candidate);
+      return labels;
+    }
+    rivalries_.clear();
+    for (const auto& [box, label] : candidates_.found) {
+      rivalries_.push_back((by_label ? label : 0) * CULL_MAX_LEVELS + problem_.head.level_of(box));
+    }
+    return view_of(rivalries_.data(), 0, 1);
+  }
+
   void suppress() {
-    const auto count = static_cast<int32_t>(candidates_.found.size());
+    const auto count = static_cast<int32_t>(candidates_.size());
     nms::Problem image = problem_.suppressing.problem;
     image.images = 1;
     image.boxes_per_image = count;
@@ -47,14 +60,10 @@ class ImageDetector {
     kept_.resize(image.max_kept);
     if (kept_.empty()) return;
 
-    const Decoding& decoding = problem_.decoding;
-    image.boxes =
-        boxes::BoxTensor::of_rows(view_of(rows_.data(), 0, decoding.columns(), 1), decoding.format);
+    image.boxes = boxes::BoxTensor::of_rows(
+        view_of(finder_.rows.data(), 0, problem_.decoding.columns(), 1), image.options.box_format);
     image.scores = view_of(candidates_.scores.data(), 0, 1);
-    if (!problem_.suppressing.labels_compete) {
-      image.classes = view_of(&candidates_.found[0].label, 0);
-      image.classes.stride[1] = sizeof(nms::Candidate);
-    }
+    image.classes = rivalries();
     int32_t kept = 0;
     image.indices = view_of(kept_.data(), 0, 1);
     image.counts = view_of(&kept, 0);
@@ -64,22 +73,41 @@ class ImageDetector {
 
   void write(int64_t image) const {
     const Writing writing = problem_.writing;  // a copy, which the stores cannot alias
-    writing.counts.at<int32_t>(image) = static_cast<int32_t>(kept_.size());
-    for (int64_t slot = 0; slot < writing.slots; ++slot) {
-      const nms::Candidate* const found =
-          slot < std::ssize(kept_) ? &candidates_.found[kept_[slot]] : nullptr;
-      writing.write<Real, Score>(problem_.scoring, problem_.decoding, image, slot, found);
-      for (int64_t channel = 0; channel < writing.extras_wanted(); ++channel) {
-        writing.write_extra<Score>(image, slot, channel, found);
+    const auto count = static_cast<int32_t>(kept_.size());
+    const size_t columns = problem_.decoding.columns();
+    writing.counts.at<int32_t>(image) = count;
+    for (int64_t slot = 0; slot < std::min<int64_t>(count, writing.slots); ++slot) {
+      const size_t place = kept_[slot];
+      writing.write(image, slot, candidates_.found[place], candidates_.scores[place],
+                    Row<Real>::load(&finder_.rows[place * columns], writing.rotated));
+    }
+    for (int64_t slot = count; slot < writing.slots; ++slot) {
+      writing.store(image, slot, no_candidate(), Score{0}, Row<Real>{});
+    }
+  }
+
+  void write_extras(int64_t image) const {
+    const Extras extras = problem_.extras;  // copies, which the stores cannot alias
+    const Frame frame = problem_.writing.frame;
+    for (int64_t slot = 0; slot < problem_.writing.slots; ++slot) {
+      const Level* level = nullptr;
+      Place place{};
+      if (slot < std::ssize(kept_)) {
+        const int32_t box = candidates_.found[kept_[slot]].box;
+        level = &problem_.head[problem_.head.level_of(box)];
+        place = level->cells.place_of(box);
+      }
+      for (int64_t channel = 0; channel < extras.channels; ++channel) {
+        extras.write<Score>(frame, level, place, image, slot, channel);
       }
     }
   }
 
   const CpuDevice& cpu_;
   const Problem& problem_;
-  const Score least_;
-  Candidates<Score> candidates_;
-  std::vector<Real> rows_;     // each candidate's box
+  Finder<Real, Score> finder_;
+  Candidates<Score>& candidates_ = finder_.candidates;
+  std::vector<int64_t> rivalries_;
   std::vector<int32_t> kept_;  // places among the candidates
 };
 
@@ -87,12 +115,14 @@ class ImageDetector {
 
 void run_cpu(const Device& device, const Problem& problem) {
   constexpr int64_t kValuesWorthAThread = 1 << 19;
+  constexpr int64_t kValuesLikeADetection = 128;
   const auto& cpu = static_cast<const CpuDevice&>(device);
   const Scoring& scoring = problem.scoring;
   const int64_t values =
-      int64_t{scoring.images} * scoring.boxes * std::min(scoring.classes, 1 << 20);
+      scoring.images * (int64_t{scoring.boxes} * std::min(scoring.values(), 1 << 20) +
+                        problem.suppressing.problem.max_kept * kValuesLikeADetection);
   cpu.parallel_for(scoring.images, values / kValuesWorthAThread, [&](int64_t first, int64_t end) {
-    nms::with_reals(problem.decoding.boxes.dtype(), scoring.score_dtype(),
+    nms::with_reals(problem.decoding.dtype, scoring.dtype,
                     [&]<class Real, class Score>(Real, Score) {
                       ImageDetector<Real, Score> detector(cpu, problem);
                       for (int64_t image = first; image < end; ++image) detector.run(image);

@@ -1,186 +1,184 @@
-// Stage 1 on the CPU. Vector loops find each box's highest value in each group of classes, and only
-// the few groups that may then pass are scored.
-#include "detect/cpu/score.h"
-
-#include <algorithm>
-#include <array>
-#include <memory>
-
+// Stage 1 on the CPU. Vector loops find each box's highest class value, and only the few values
+// that may then pass are scored.
 #include "core/cpu/simd.h"
+#include "detect/cpu/stages.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "detect/cpu/score.cpp"
 #include <hwy/foreach_target.h>  // NOLINT(misc-header-include-cycle): once for each target
-#include <hwy/highway.h>
+
+#include "detect/cpu/tile_peaks-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace cull::detect::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
-
 template <class Score>
-class ImageScorer {
+class LevelScorer {
  public:
-  ImageScorer(const Scoring& scoring, Score least, Candidates<Score>& candidates)
+  LevelScorer(const Scoring& scoring, const Level& level, int64_t image,
+              Candidates<Score>& candidates)
       : scoring_(scoring),
-        least_(least),
+        level_(level),
+        image_(image),
         candidates_(candidates),
-        group_size_(kRowsAtOnce * ceil_div(scoring.classes, kRowsAtOnce * kMostGroups)),
-        groups_(ceil_div(scoring.classes, group_size_)),
-        group_peaks_(std::make_unique_for_overwrite<Tile[]>(groups_)) {}
+        together_(level.cells.anchors_last ? static_cast<int32_t>(level.cells.anchors.value()) : 1),
+        tile_(std::max<int64_t>(TilePeaks<Score>::kTile / together_, 1)),
+        peaks_(scoring, level.classes, tile_ * together_) {
+    set_floor();
+  }
 
-  void run(int64_t image) {
-    for (int64_t first = 0; first < scoring_.boxes; first += kTile) {
-      const int64_t count = std::min<int64_t>(kTile, scoring_.boxes - first);
-      find_peaks(scoring_.class_values.from(0, image).from(1, first), count);
-      for (int64_t i = 0; i < count; ++i) {
-        const auto objectness = scoring_.objectness_of<Score>(image, first + i);
-        if (may_pass(objectness, peaks_[i])) score_box(image, first, i, objectness);
-      }
+  // Visits boxes in the order of their numbers.
+  void run() {
+    const Cells& cells = level_.cells;
+    const int64_t columns = cells.columns.value();
+    const bool rows_join = level_.classes.row_step == columns * level_.classes.column_step;
+    const int64_t all_cells = columns * cells.rows.value();
+    const int64_t line = rows_join ? all_cells : columns;
+    for (int64_t done = 0; done < cells.boxes;) {
+      const int64_t count = std::min(tile_, line - done / together_ % line);
+      score_tile(static_cast<int32_t>(cells.first + done), count);
+      done += count * together_;
     }
   }
 
  private:
-  // Boxes in a tile: few enough to stay cached until `score_box` rereads them.
-  static constexpr int64_t kTile = 1024;
-  using Tile = std::array<Score, kTile>;
+  // A floor for the peak of any box. An objectness that is no probability could raise any score.
+  void set_floor() {
+    const bool bounded = !level_.objectness || scoring_.sigmoid;
+    floor_ = bounded ? BoxScorer<Score>().floor_of_peak(scoring_, candidates_.least) : -INFINITY;
+    quick_floor_ = scoring_.softmax ? -INFINITY : floor_;
+  }
 
-  static constexpr int kRowsAtOnce = 8;
-  static constexpr int64_t kMostGroups = 16;
-  static constexpr auto kLowest = static_cast<Score>(-INFINITY);
-
-  // The values as a plain array, which is `spare` if they have to be widened or gathered.
-  static HWY_NOINLINE const Score* dense(const View& values, int64_t step, int64_t count,
-                                         std::vector<Score>& spare) {
-    if (values.holds<Score>() && step == sizeof(Score)) return &values.at<Score>(0);
-    spare.resize(count);
-    Score* const HWY_RESTRICT widened = spare.data();
-    const auto* const HWY_RESTRICT halves = reinterpret_cast<const uint16_t*>(values.data);
-    if (values.dtype == Dtype::kFloat16 && step == sizeof(uint16_t)) {
-      for (int64_t i = 0; i < count; ++i) widened[i] = widen_half(halves[i]);
-    } else if (values.dtype == Dtype::kBfloat16 && step == sizeof(uint16_t)) {
-      for (int64_t i = 0; i < count; ++i) widened[i] = widen_bfloat(halves[i]);
-    } else {
-      const View run{values.data, {step}, values.dtype};
-      for (int64_t i = 0; i < count; ++i) widened[i] = run.real<Score>(i);
+  // Takes `count` cells, with all their anchors if those are numbered together.
+  void score_tile(int32_t first_box, int64_t count) {
+    Place place = level_.cells.place_of(first_box);
+    for (int32_t anchor = 0; anchor < together_; ++anchor, ++place.anchor) {
+      peaks_.find(level_.classes.at(image_, place), count, anchor * tile_);
     }
-    return widened;
-  }
-
-  [[nodiscard]] bool boxes_are_closer() const {
-    const auto& stride = scoring_.class_values.stride;
-    return stride[2] == 0 || std::abs(stride[1]) <= std::abs(stride[2]);
-  }
-
-  // Each box's highest class value, passing over NaNs and the background.
-  HWY_NOINLINE void find_peaks(const View& values, int64_t count) {
-    if (!boxes_are_closer()) {
-      for (int64_t i = 0; i < count; ++i) {
-        const Score* const row =
-            dense(values.from(1, i), values.stride[2], scoring_.classes, spare_[0]);
-        const int32_t after = scoring_.background + 1;
-        peaks_[i] =
-            greater(peak_of(row, after - 1), peak_of(row + after, scoring_.classes - after));
+    const Score* const peaks = peaks_.of_boxes();
+    if (together_ == 1) {
+      return for_each_not_under(peaks, count, quick_floor_, [&](int64_t i) HWY_ATTR {
+        consider(static_cast<int32_t>(first_box + i), i);
+      });
+    }
+    for (int64_t i = 0, box = first_box; i < count; ++i) {
+      for (int64_t slot = i; slot < tile_ * together_; slot += tile_, ++box) {
+        if (!(peaks[slot] < quick_floor_)) consider(static_cast<int32_t>(box), slot);
       }
-      return;
-    }
-    std::fill_n(peaks_.data(), count, kLowest);
-    for (int64_t group = 0; group < groups_; ++group) {
-      Tile& own = group_peaks_[group];
-      std::fill_n(own.data(), count, kLowest);
-      for (int64_t label = group * group_size_; label < end_of(group); label += kRowsAtOnce) {
-        raise_peaks(values, label, count, own.data());
-      }
-      for (int64_t i = 0; i < count; ++i) peaks_[i] = greater(own[i], peaks_[i]);
     }
   }
 
-  void raise_peaks(const View& values, int64_t first_label, int64_t count,
-                   Score* HWY_RESTRICT peaks) {
-    std::array<const Score*, kRowsAtOnce> rows{};
-    for (int j = 0; j < kRowsAtOnce; ++j) {
-      const int64_t label = first_label + j;
-      rows[j] = label < scoring_.classes && label != scoring_.background
-                    ? dense(values.from(2, label), values.stride[1], count, spare_[j])
-                    : peaks_of_none();
+  HWY_INLINE void consider(int32_t box, int64_t slot) {
+    const Place place = level_.cells.place_of(box);
+    const Score peak = peaks_.of_boxes()[slot];
+    BoxScorer<Score> scorer;
+    Score floor = floor_;
+    if (const Part& part = level_.objectness) {
+      const auto value = part.read<Score>(part.at(image_, place));
+      if (value < quick_floor_) return;
+      scorer.objectness = scoring_.activate(value);
+      floor = scorer.floor_of_peak(scoring_, candidates_.least);
     }
-    for (int64_t i = 0; i < count; ++i) {
-      Score peak = peaks[i];
-      for (const Score* row : rows) peak = greater(row[i], peak);
-      peaks[i] = peak;
+    const char* const values = level_.classes.at(image_, place);
+    Score lead = peak;
+    if (scoring_.softmax) {
+      lead = scoring_.background < 0
+                 ? INFINITY
+                 : peak - level_.classes.read<Score>(values, scoring_.background);
     }
+    if (lead < floor) return;
+    score_box(box, slot, values, scorer, floor);
+    if (candidates_.size() < candidates_.full_at) return;
+    candidates_.when_full();
+    set_floor();
   }
 
-  static const Score* peaks_of_none() {
-    static constexpr Tile kNone = [] {
-      Tile tile{};
-      tile.fill(kLowest);
-      return tile;
-    }();
-    return kNone.data();
-  }
-
-  [[nodiscard]] int64_t end_of(int64_t group) const {
-    return std::min<int64_t>((group + 1) * group_size_, scoring_.classes);
-  }
-
-  static HWY_INLINE Score peak_of(const Score* values, int64_t count) {
-    const hn::CappedTag<Score, 8> tag;
-    const auto lanes = static_cast<int64_t>(hn::Lanes(tag));
-    auto peaks = hn::Set(tag, kLowest);
-    int64_t i = 0;
-    for (; i + lanes <= count; i += lanes) {
-      const auto next = hn::LoadU(tag, values + i);
-      peaks = hn::IfThenElse(hn::Gt(next, peaks), next, peaks);
+  HWY_NOINLINE void score_box(int32_t box, int64_t slot, const char* values,
+                              BoxScorer<Score> scorer, Score floor) {
+    const Part& part = level_.classes;
+    const Score* const row = scoring_.softmax || peaks_.groups() == 0
+                                 ? dense(part, values, part.channel_step, scoring_.classes, spare_)
+                                 : nullptr;
+    Score least = candidates_.least;
+    if (scoring_.softmax) sum_powers(row, scorer);
+    const bool is_linear = !scoring_.sigmoid && !scoring_.softmax;
+    // Only a class that scores as much as the peak can be the best.
+    const bool follows_peak = !scoring_.multi_label && scoring_.values() > 1 &&
+                              (is_linear || scoring_.softmax || floor < kLowFloor);
+    if (follows_peak) {
+      const Score of_peak = scorer.score(scoring_, peaks_.of_boxes()[slot]);
+      if (of_peak > least && scorer.objectness > 0) least = of_peak;
     }
-    Score peak = hn::GetLane(hn::MaxOfLanes(tag, peaks));
-    for (; i < count; ++i) peak = greater(values[i], peak);
-    return peak;
-  }
+    if (follows_peak || scoring_.softmax) floor = scorer.floor(scoring_, least);
 
-  // The margin covers a sigmoid that is not quite monotonic. A NaN product may still pass.
-  [[nodiscard]] HWY_INLINE bool may_pass(Score objectness, Score peak) const {
-    constexpr auto kMargin = static_cast<Score>(1 + 0x1p-16);
-    constexpr auto kSubnormalMargin = static_cast<Score>(0x1p-120);
-    const Score bound = scoring_.sigmoid ? sigmoid(peak) * kMargin + kSubnormalMargin : peak;
-    return objectness < 0 || !(objectness * bound < least_);
-  }
-
-  HWY_NOINLINE void score_box(int64_t image, int64_t first, int64_t in_tile, Score objectness) {
-    const int64_t box = first + in_tile;
     const auto add = [&](Score score, int32_t label) {
-      if (!(score >= least_) || !scoring_.wants(label)) return;
-      candidates_.found.push_back({static_cast<int32_t>(box), label});
+      if (label < 0 || !scoring_.admits(score, label)) return;
+      candidates_.found.push_back({box, label});
       candidates_.scores.push_back(score);
     };
-    const View values = scoring_.class_values.from(0, image).from(1, box);
-    const Score least = least_;
     auto best = BestClass<Score>::none();
-    for (int64_t group = 0; group < groups_; ++group) {
-      if (boxes_are_closer() && !may_pass(objectness, group_peaks_[group][in_tile])) continue;
-      for (auto label = static_cast<int32_t>(group * group_size_); label < end_of(group); ++label) {
-        const Score score = objectness * scoring_.activate(values.real<Score>(0, 0, label));
-        if (!(score >= least) || label == scoring_.background) continue;
-        scoring_.multi_label ? add(score, label) : best.offer(score, label);
+    const auto offer = [&](Score value, int32_t label) HWY_ATTR {
+      const Score score = scorer.score(scoring_, value);
+      if (!(score >= least) || label == scoring_.skipped_value()) return;
+      scoring_.multi_label ? add(score, label) : best.offer(score, label);
+    };
+    if (row != nullptr) {
+      for_each_not_under(row, scoring_.classes, floor,
+                         [&](int64_t i) HWY_ATTR { offer(row[i], static_cast<int32_t>(i)); });
+    }
+    for (int64_t group = 0; row == nullptr && group < peaks_.groups(); ++group) {
+      if (peaks_.of_group(group, slot) < floor) continue;
+      for (int32_t label = peaks_.start_of(group), end = peaks_.start_of(group + 1); label < end;
+           ++label) {
+        if (const auto value = part.read<Score>(values, label); !(value < floor)) {
+          offer(value, label);
+        }
       }
     }
-    if (best.exists()) add(best.score, best.label);
+    if (!best.exists()) return;
+    add(best.score,
+        scoring_.finished ? scoring_.named_class(part.read<Score>(values, 1)) : best.label);
   }
 
-  const Scoring& scoring_;
-  const Score least_;
+  void sum_powers(const Score* HWY_RESTRICT row, BoxScorer<Score>& scorer) {
+    constexpr int kFewestParts = 8;
+    const int64_t classes = scoring_.classes;
+    const int parts = scoring_.parts_of_sum();
+    const Score top = peak_of(row, classes);
+    powers_.resize(ceil_div(classes, parts) * parts);
+    Score* const HWY_RESTRICT powers = powers_.data();
+    for (int64_t i = 0; i < classes; ++i) powers[i] = exponential(row[i] - top);
+    std::array<Score, 32> sums{};
+    for (size_t first = 0; first < powers_.size(); first += kFewestParts) {
+      Score* const own = &sums[first & (parts - 1)];
+      for (int i = 0; i < kFewestParts; ++i) own[i] += powers[first + i];
+    }
+    for (int half = parts / 2; half > 0; half /= 2) {
+      for (int i = 0; i < half; ++i) sums[i] += sums[i + half];
+    }
+    scorer.top = top;
+    scorer.sum = sums[0];
+  }
+
+  // Above this logit, few of a box's classes pass, and scoring those is quicker than a new floor.
+  static constexpr Score kLowFloor = -3;
+
+  const Scoring scoring_;
+  const Level level_;
+  const int64_t image_;
   Candidates<Score>& candidates_;
-  const int64_t group_size_, groups_;
-  std::unique_ptr<Tile[]> group_peaks_;  // only if boxes are closer in memory than classes
-  Tile peaks_{};
-  std::array<std::vector<Score>, kRowsAtOnce> spare_;
+  const int32_t together_;
+  const int64_t tile_;
+  TilePeaks<Score> peaks_;
+  Score floor_ = 0, quick_floor_ = 0;  // the second needs nothing but the peak
+  std::vector<Score> spare_, powers_;
 };
 
 template <class Score>
-void score_image(const Scoring& scoring, Score least, int64_t image,
+void score_level(const Scoring& scoring, const Level& level, int64_t image,
                  Candidates<Score>& candidates) {
-  ImageScorer<Score>(scoring, least, candidates).run(image);
+  LevelScorer<Score>(scoring, level, image, candidates).run();
 }
 
 }  // namespace
@@ -191,15 +189,14 @@ HWY_AFTER_NAMESPACE();
 namespace cull::detect {
 
 template <class Score>
-void score([[maybe_unused]] Isa isa, const Scoring& scoring, Score least, int64_t image,
+void score([[maybe_unused]] Isa isa, const Scoring& scoring, const Level& level, int64_t image,
            Candidates<Score>& candidates) {
-  candidates.found.clear();
-  candidates.scores.clear();
-  CULL_FOR_ISA(isa, score_image<Score>)(scoring, least, image, candidates);
+  if (level.cells.boxes == 0) return;
+  CULL_FOR_ISA(isa, score_level<Score>)(scoring, level, image, candidates);
 }
 
-template void score(Isa, const Scoring&, float, int64_t, Candidates<float>&);
-template void score(Isa, const Scoring&, double, int64_t, Candidates<double>&);
+template void score(Isa, const Scoring&, const Level&, int64_t, Candidates<float>&);
+template void score(Isa, const Scoring&, const Level&, int64_t, Candidates<double>&);
 
 }  // namespace cull::detect
 #endif

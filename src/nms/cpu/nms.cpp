@@ -116,7 +116,9 @@ HWY_NOINLINE int32_t suppress(const Problem& problem, const Rule& rule, int64_t 
   const size_t most_visited = std::min(length, problem.max_candidates);
   const int32_t most_kept = std::min(length, problem.max_kept);
   Order order;
-  boxes::HWY_NAMESPACE::BoxSet<Rule> kept(rule, most_kept, static_cast<bool>(problem.classes));
+  boxes::HWY_NAMESPACE::BoxSet<Rule> kept(
+      rule, problem.is_fast() ? static_cast<int32_t>(most_visited) : most_kept,
+      static_cast<bool>(problem.classes));
   int32_t count = 0;
   size_t visited = 0;
   size_t wanted = problem.suppressors ? most_visited + 1 : most_kept * kSortedPerKept;
@@ -128,7 +130,7 @@ HWY_NOINLINE int32_t suppress(const Problem& problem, const Rule& rule, int64_t 
       const int32_t index = order[visited];
       const auto place = static_cast<int32_t>(visited);
       if (kept.offer(rule.load(problem.boxes, image, index),
-                     class_id(problem.classes, image, index), place)) {
+                     class_id(problem.classes, image, index), place, problem.is_fast())) {
         if (problem.ranks) problem.ranks.at<int32_t>(image, count) = place;
         problem.indices(image, count++).set_index(index);
       }

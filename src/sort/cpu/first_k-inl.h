@@ -33,6 +33,43 @@ struct SkipsNone {
   bool operator()(size_t /*first*/, size_t /*count*/) const { return false; }
 };
 
+// Tells the best k of more than k keys, the earlier first among equals.
+template <class Key>
+class Cutoff {
+ public:
+  // Bisects the range of keys, since counting vectorises and has no branch to mispredict.
+  HWY_INLINE Cutoff(std::span<const Key> keys, size_t k) {
+    Key low = ~Key{0};
+    Key high = 0;
+    for (const Key key : keys) low = lesser(low, key), high = greater(high, key);
+    size_t under_low = 0;
+    while (low < high) {
+      const Key middle = low + (high - low) / 2;
+      Key within = 0;
+      for (const Key key : keys) within += key <= middle;
+      if (within == k) under_low = 0, low = middle;  // no tie is left to break
+      if (within >= k) {
+        high = middle;
+      } else {
+        under_low = within, low = middle + 1;
+      }
+    }
+    bound_ = low;
+    ties_ = k - under_low;
+  }
+
+  // Call once for each key, in their order.
+  HWY_INLINE bool admits(Key key) {
+    const bool tie = (key == bound_) & (ties_ > 0);
+    ties_ -= tie;
+    return (key < bound_) | tie;
+  }
+
+ private:
+  Key bound_;
+  size_t ties_;
+};
+
 // A FirstK keeps its memory from one row to the next.
 template <class Key>
 class FirstK {
@@ -152,40 +189,18 @@ class FirstK {
   }
 
   // Moves the best k to the front, in order of index, and returns the worst of their keys.
-  // The search bisects the range of keys, since counting vectorises and has no branch to
-  // mispredict.
   HWY_NOINLINE Key keep_best(size_t count, size_t k) {
     Entry<Key>* const entries = entries_.get();
     auto* const keys = reinterpret_cast<Key*>(entries + capacity_);
-    Key low = ~Key{0};
-    Key high = 0;
-    for (size_t i = 0; i < count; ++i) {
-      keys[i] = entries[i].key;
-      low = lesser(low, keys[i]);
-      high = greater(high, keys[i]);
-    }
-    size_t under_low = 0;
-    while (low < high) {
-      const Key middle = low + (high - low) / 2;
-      Key within = 0;
-      for (size_t i = 0; i < count; ++i) within += keys[i] <= middle;
-      if (within == k) under_low = 0, low = middle;  // no tie is left to break
-      if (within >= k) {
-        high = middle;
-      } else {
-        under_low = within, low = middle + 1;
-      }
-    }
-    size_t ties = k - under_low;
+    for (size_t i = 0; i < count; ++i) keys[i] = entries[i].key;
+    Cutoff<Key> cutoff({keys, count}, k);
     size_t kept = 0;
     Key worst = 0;
     for (size_t i = 0; i < count; ++i) {
       const Entry<Key> entry = entries[i];
-      const bool tie = (entry.key == low) & (ties > 0);
-      const bool stays = (entry.key < low) | tie;
+      const bool stays = cutoff.admits(entry.key);
       entries[kept] = entry;
       kept += stays;
-      ties -= tie;
       worst = greater<Key>(worst, stays ? entry.key : 0);
     }
     return worst;

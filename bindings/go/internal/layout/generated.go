@@ -16,6 +16,7 @@ var Structs = map[string]reflect.Type{
 	"cull_soft_nms_tensors":      reflect.TypeFor[C.cull_soft_nms_tensors](),
 	"cull_overlap_tensors":       reflect.TypeFor[C.cull_overlap_tensors](),
 	"cull_detect_tensors":        reflect.TypeFor[C.cull_detect_tensors](),
+	"cull_peaks_tensors":         reflect.TypeFor[C.cull_peaks_tensors](),
 	"cull_class_nms_tensors":     reflect.TypeFor[C.cull_class_nms_tensors](),
 	"cull_tvm_filter_tensors":    reflect.TypeFor[C.cull_tvm_filter_tensors](),
 	"cull_tvm_nms_tensors":       reflect.TypeFor[C.cull_tvm_nms_tensors](),

@@ -3,4 +3,4 @@
 package raw
 
 // MaxTensors is the most tensors that an operator takes.
-const MaxTensors = 13
+const MaxTensors = 20

@@ -40,7 +40,7 @@ choice!(Decay:
 );
 passes! {
     nms: forward Nms,
-        NmsOptions(iou_threshold score_threshold max_candidates max_output box_format metric iou_inclusive score_inclusive),
+        NmsOptions(iou_threshold score_threshold max_candidates max_output box_format metric iou_inclusive score_inclusive suppression),
         NmsTensors(boxes scores classes valid_counts valid_mask => indices counts suppressors);
     soft_nms: forward SoftNms,
         SoftNmsOptions(iou_threshold sigma score_threshold max_output decay box_format metric score_inclusive),
@@ -49,8 +49,11 @@ passes! {
         OverlapOptions(box_format metric),
         OverlapTensors(boxes others => overlaps);
     detect: forward Detect,
-        DetectOptions(iou_threshold score_threshold max_candidates max_detections num_classes background_class layout box_format has_objectness sigmoid multi_label class_agnostic iou_inclusive score_inclusive metric angle_after_box),
-        DetectTensors(head boxes scores class_filter scale offset clip => out_boxes out_scores out_classes out_indices out_extras counts);
+        DetectOptions(iou_threshold score_threshold max_candidates max_detections num_classes background_class layout box_format has_objectness sigmoid multi_label class_agnostic iou_inclusive score_inclusive metric angle_after_box suppression within_levels clip_first softmax background_is_last finite_only min_size max_per_level max_per_class caps_first decode strides network_height network_width delta_weights bins anchors_last angle_coding keypoint_coding keypoint_count keypoint_size quantization_scales zero_points),
+        DetectTensors(head boxes scores class_filter scale offset clip levels box_levels objectness extras anchors score_thresholds => out_boxes out_scores out_classes out_indices out_extras counts out_keypoints);
+    peaks: forward Peaks,
+        PeaksOptions(score_threshold k kernel),
+        PeaksTensors(heat => out_scores indices counts);
     class_nms: forward ClassNms,
         ClassNmsOptions(iou_threshold score_threshold max_output_per_class box_format dialect skip_padding),
         ClassNmsTensors(boxes scores max_output_per_class iou_threshold score_threshold => selected selected_scores counts);

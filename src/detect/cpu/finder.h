@@ -1,0 +1,164 @@
+// Finds an image's candidates on the CPU, within their caps. Under a cap the threshold rises as
+// better candidates come, so few are ever scored.
+#pragma once
+
+#include <algorithm>
+
+#include "detect/cpu/stages.h"
+
+namespace cull::detect {
+
+// Keeps its memory from one image to the next.
+template <class Real, class Score>
+class Finder {
+ public:
+  Finder(Isa isa, const Problem& problem)
+      : isa_(isa), problem_(problem), least_(lowest_passing_score(problem)) {
+    candidates.when_full = [this] { cut(); };
+  }
+  Finder(const Finder&) = delete;
+  Finder& operator=(const Finder&) = delete;
+
+  // Leaves the candidates, and their boxes in the network's coordinates.
+  void run(int64_t image) {
+    image_ = image;
+    const Cap& cap = problem_.cap;
+    const nms::Problem& engine = problem_.suppressing.problem;
+    const size_t wanted = problem_.suppresses() ? engine.max_candidates : engine.max_kept;
+    candidates.resize(0);
+    if (engine.max_kept == 0) return;
+    if (!cap) {
+      find_best(wanted);
+    } else if (cap.by_class) {
+      start_group(engine.boxes_per_image, least_, false);
+      score_levels(0, problem_.head.count);
+      if (sifts_before_cap()) sift(0);
+      keep_best_of_classes(isa_, candidates, cap.most);
+    } else {
+      for (int level = 0; level < problem_.head.count; ++level) {
+        start_group(cap.most, least_, sifts_before_cap());
+        score_levels(level, level + 1);
+      }
+    }
+    if (cap && !problem_.suppresses()) {
+      first_ = sifted_ = 0, most_ = wanted, sifts_ = problem_.writing.frame.sifts;
+      cut();
+    }
+    problem_.writing.frame.sifts ? sift(0) : decode_from(0);
+  }
+
+  Candidates<Score> candidates;
+  std::vector<Real> rows;
+
+ private:
+  static Score lowest_passing_score(const Problem& problem) {
+    const Scoring& scoring = problem.scoring;
+    if (!scoring.has_thresholds) {
+      return nms::least_passing_score<Score>(problem.suppressing.problem.options);
+    }
+    Score least = INFINITY;
+    for (int32_t label = 0; label < scoring.classes; ++label) {
+      least = lesser(scoring.least_of<Score>(label), least);
+    }
+    return least;
+  }
+
+  [[nodiscard]] bool sifts_before_cap() const {
+    return problem_.writing.frame.sifts && !problem_.cap.before_sifting;
+  }
+
+  // If enough candidates reach a guessed threshold, they hold the best.
+  void find_best(size_t wanted) {
+    for (const Score least : {guess_least(wanted), least_}) {
+      candidates.resize(0);
+      start_group(wanted, least, sifts_before_cap());
+      score_levels(0, problem_.head.count);
+      if (!(least > least_) || candidates.size() == wanted) return;
+    }
+  }
+
+  // From every few boxes, where reading those costs only their share.
+  Score guess_least(size_t wanted) {
+    constexpr uint32_t kShare = 16;
+    const Scoring& scoring = problem_.scoring;
+    Level sample = problem_.head[0];
+    const uint32_t columns = sample.cells.columns.value();
+    if (problem_.suppresses() || !scoring.multi_label || wanted < 4 * kShare ||
+        wanted * 8 > size_t{columns} * scoring.classes || columns < 8 * kShare ||
+        columns != static_cast<uint32_t>(scoring.boxes) ||
+        std::abs(sample.classes.column_step) < std::abs(sample.classes.channel_step)) {
+      return least_;
+    }
+    sample.cells.columns = Divisor(columns / kShare);
+    sample.cells.boxes = static_cast<int32_t>(columns / kShare);
+    sample.classes.column_step *= kShare;
+    sample.objectness.column_step *= kShare;
+    start_group(wanted * 5 / 4 / kShare + 10, least_, false);
+    score(isa_, scoring, sample, image_, candidates);
+    cut();
+    return candidates.size() == most_ ? std::ranges::min(candidates.scores) : least_;
+  }
+
+  // The candidates from here on share a cap.
+  void start_group(size_t most, Score least, bool sifts) {
+    constexpr size_t kLeastSlack = 32;
+    first_ = sifted_ = candidates.size();
+    most_ = most;
+    sifts_ = sifts;
+    candidates.least = least;
+    candidates.full_at = first_ + most + std::max(most + most / 2, kLeastSlack);
+  }
+
+  void score_levels(int first, int end) {
+    for (int level = first; level < end; ++level) {
+      score(isa_, problem_.scoring, problem_.head[level], image_, candidates);
+    }
+    // NMS has a cap of its own.
+    const bool left_to_nms = !problem_.cap && problem_.suppresses();
+    if (!left_to_nms) cut();
+  }
+
+  void cut() {
+    if (sifts_) sift(sifted_);
+    if (candidates.size() - first_ > most_) {
+      keep_best(isa_, candidates, first_, most_);
+      // A later candidate loses a tie.
+      const Score worst = std::ranges::min(std::span(candidates.scores).subspan(first_));
+      candidates.least = nms::least_passing_score<Score>(worst, false);
+    }
+    sifted_ = candidates.size();
+  }
+
+  void decode_from(size_t first) {
+    const Decoding& decoding = problem_.decoding;
+    rows.resize((candidates.size() - first) * decoding.columns());
+    decode(isa_, problem_, image_, std::span(candidates.found).subspan(first), rows.data());
+  }
+
+  // Leaves the rows of those that stay.
+  void sift(size_t first) {
+    decode_from(first);
+    const Frame frame = problem_.writing.frame;  // a copy, which the stores cannot alias
+    const bool rotated = problem_.decoding.rotated();
+    const int columns = problem_.decoding.columns();
+    Real* target = rows.data();
+    candidates.keep_from(first, [&](size_t i) {
+      const auto row = Row<Real>::load(&rows[(i - first) * columns], rotated);
+      const bool fits = frame.fits(rotated, row, frame.to_image(image_, rotated, row));
+      row.store(target, rotated);
+      target += fits ? columns : 0;
+      return fits;
+    });
+  }
+
+  const Isa isa_;
+  const Problem& problem_;
+  const Score least_;
+  int64_t image_ = 0;
+  // Of the group: its start, the end of those that are known to fit, its cap, and whether a cut
+  // sifts.
+  size_t first_ = 0, sifted_ = 0, most_ = 0;
+  bool sifts_ = false;
+};
+
+}  // namespace cull::detect
