@@ -35,13 +35,14 @@ func TestDescriptorsHaveCLayouts(t *testing.T) {
 func TestTensorsHaveCFieldsInOrder(t *testing.T) {
 	for name, ours := range tensorStructs {
 		theirs := layout.Structs[name]
-		if ours.NumField() != theirs.NumField()-1 || ours.NumField() > raw.MaxTensors {
+		if ours.NumField() != theirs.NumField()-1 || len(slotNames(ours)) > raw.MaxTensors {
 			t.Fatalf("%v has %d fields, and C a size and %d", ours, ours.NumField(), theirs.NumField()-1)
 		}
 		for i := range ours.NumField() {
 			a, b := ours.Field(i), theirs.Field(i+1)
 			offset := unsafe.Offsetof(raw.Tensors{}.Fields) + a.Offset
-			if plain(a.Name) != plain(b.Name) || offset != b.Offset || a.Type != reflect.TypeFor[*Tensor]() {
+			isPointers := a.Type == reflect.TypeFor[*Tensor]() || a.Type == reflect.TypeFor[Levels]()
+			if plain(a.Name) != plain(b.Name) || offset != b.Offset || a.Type.Size() != b.Type.Size() || !isPointers {
 				t.Errorf("%v: got %+v, C has %+v", ours, a, b)
 			}
 		}
@@ -112,6 +113,12 @@ func assign(field reflect.Value, number int, cDefault any) any {
 	case reflect.Slice:
 		field.Set(reflect.ValueOf([]int{number, 8, 9}))
 		return [3]int64{int64(number), 8, 9}
+	case reflect.Array:
+		want := reflect.New(reflect.TypeOf(cDefault)).Elem()
+		for i := range want.Len() {
+			want.Index(i).Set(reflect.ValueOf(assign(field.Index(i), number+i, want.Index(i).Interface())))
+		}
+		return want.Interface()
 	case reflect.Bool:
 		field.SetBool(number != 0)
 		return reflect.ValueOf(flag(number != 0)).Convert(reflect.TypeOf(cDefault)).Interface()

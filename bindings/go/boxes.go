@@ -18,7 +18,8 @@ type Metric int32
 
 // The metrics.
 const (
-	MetricIoU  Metric = iota // intersection over union
-	MetricIoS                // intersection over the smaller area
-	MetricDIoU               // IoU, less a penalty for distant centres; not for rotated boxes
+	MetricIoU     Metric = iota // intersection over union
+	MetricIoS                   // intersection over the smaller area
+	MetricDIoU                  // IoU, less a penalty for distant centres; not for rotated boxes
+	MetricProbIoU               // 1 less the Hellinger distance of two Gaussians; only for rotated boxes
 )

@@ -2,7 +2,6 @@ package cullkit
 
 import (
 	"cmp"
-	"reflect"
 	"runtime"
 	"unsafe"
 
@@ -91,22 +90,36 @@ func (c *call) useTensor(argument string, t *Tensor) (raw.DLDevice, error) {
 	return location, nil
 }
 
-// A frame is one allocation for a C struct of tensors and the descriptors that it points to.
+// A frame is one allocation for a C struct of tensors and the descriptors of a usual call. Room for
+// all that a call can have would slow the small ones.
 type frame struct {
 	tensors     raw.Tensors
-	descriptors [raw.MaxTensors]raw.DLTensor
+	descriptors [6]raw.DLTensor
 }
 
-// useTensors lays out a struct of *Tensor as the C struct that has those fields in that order.
-func (c *call) useTensors(names []string, fields reflect.Value) (unsafe.Pointer, error) {
-	var tensors [raw.MaxTensors]*Tensor
-	for i := range names {
-		tensors[i] = (*Tensor)(fields.Field(i).UnsafePointer())
-	}
+// newFrame gives a pinned C struct, and pinned room for a descriptor of each tensor that is given.
+func (c *call) newFrame(slots []*Tensor) (*raw.Tensors, []raw.DLTensor) {
 	f := new(frame)
 	c.pinner.Pin(f)
-	f.tensors.StructSize = unsafe.Offsetof(f.tensors.Fields) + uintptr(len(names))*unsafe.Sizeof(f)
-	for i, t := range tensors {
+	f.tensors.StructSize = unsafe.Offsetof(f.tensors.Fields) + uintptr(len(slots))*unsafe.Sizeof(f)
+	given := 0
+	for _, t := range slots {
+		if t != nil {
+			given++
+		}
+	}
+	if given <= len(f.descriptors) {
+		return &f.tensors, f.descriptors[:]
+	}
+	descriptors := make([]raw.DLTensor, given)
+	c.pinner.Pin(&descriptors[0])
+	return &f.tensors, descriptors
+}
+
+// useTensors lays out the C struct that has these pointers in this order.
+func (c *call) useTensors(names []string, slots []*Tensor) (unsafe.Pointer, error) {
+	tensors, descriptors := c.newFrame(slots)
+	for i, t := range slots {
 		if t == nil {
 			continue
 		}
@@ -114,7 +127,7 @@ func (c *call) useTensors(names []string, fields reflect.Value) (unsafe.Pointer,
 		if err != nil {
 			return nil, err
 		}
-		f.descriptors[i] = raw.DLTensor{
+		descriptors[0] = raw.DLTensor{
 			Data:       t.memory.data,
 			Device:     location,
 			NDim:       narrow(len(t.shape)),
@@ -123,9 +136,9 @@ func (c *call) useTensors(names []string, fields reflect.Value) (unsafe.Pointer,
 			Strides:    c.pinAxes(t.strides),
 			ByteOffset: uint64(t.byteOffset()),
 		}
-		f.tensors.Fields[i] = &f.descriptors[i]
+		tensors.Fields[i], descriptors = &descriptors[0], descriptors[1:]
 	}
-	return unsafe.Pointer(&f.tensors), nil
+	return unsafe.Pointer(tensors), nil
 }
 
 func (c *call) pinAxes(values []int) *int64 {

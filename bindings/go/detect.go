@@ -35,11 +35,44 @@ type DetectOptions struct {
 	ScoreInclusive  bool       // a score equal to the threshold passes
 	Metric          Metric
 	AngleAfterBox   bool // a rotated head has its angle fifth, not last
+
+	Suppression      Suppression
+	WithinLevels     bool    // only boxes of one level drop each other
+	ClipFirst        bool    // the output boxes, after Clip, are the ones that are suppressed
+	Softmax          bool    // classes are logits of a softmax over all, the background too
+	BackgroundIsLast bool    // in place of BackgroundClass
+	FiniteOnly       bool    // a candidate with a coordinate that is not finite is removed
+	MinSize          float64 // implies FiniteOnly, and removes output boxes with a shorter side
+	MaxPerLevel      int     // only this many best candidates of each level go on; 0 is no cap
+	MaxPerClass      int     // or this many of each class
+	CapsFirst        bool    // that cap comes before MinSize and FiniteOnly
+
+	Decode         Decode
+	Strides        Strides
+	NetworkHeight  int        // of the network's input, which gives a flat head its rows
+	NetworkWidth   int        // and its columns
+	DeltaWeights   [4]float64 // of x, y, w and h, for DecodeDeltas; default all 1
+	Bins           int        // of each distance, for DecodeDistances; default 1
+	AnchorsLast    bool       // a level's boxes are numbered by row, column and then anchor
+	AngleCoding    AngleCoding
+	KeypointCoding KeypointCoding
+	KeypointCount  int // the extras are this many keypoints
+	KeypointSize   int // of 2 channels each, or 3 with a confidence
+
+	// An int8 or uint8 q stands for (q - zero point) * scale. Give one pair for all such tensors, or
+	// one for each, or one for every tensor. The order is the head's or the scores' levels, the
+	// boxes', the objectness's and the extras'.
+	QuantizationScales QuantizationScales
+	ZeroPoints         ZeroPoints
 }
 
 // DetectTensors are the arguments of [Detect]. Give Head, or else Boxes and Scores. Of the outputs
 // only Counts is required. Any M works, and caps the result; OutputShape gives [B, M]. Unused classes
 // and indices are -1, and the rest 0.
+//
+// A level is [B, channels, H, W] or [B, channels, N], or the same with channels last. With A anchors
+// it has A groups of channels, or an axis of A after B, or A times the boxes. Boxes are numbered by
+// level, anchor, row and column.
 type DetectTensors struct {
 	Head        *Tensor // float channels: the box, any objectness, C classes and E extras
 	Boxes       *Tensor // [B, N, K] float or integer, or [B, N, C, K] with a box for each class
@@ -58,6 +91,18 @@ type DetectTensors struct {
 	OutIndices *Tensor // out [B, M] int32 or int64: which of the N boxes
 	OutExtras  *Tensor // out [B, M, E] float: the detections' extra channels
 	Counts     *Tensor // out [B] int32
+
+	Levels     Levels // in place of Head or Scores
+	BoxLevels  Levels // in place of Boxes; one of three axes is [B, N, K] in either Layout
+	Objectness Levels // optional levels of one channel, or one tensor of [B, N]
+	Extras     Levels // optional levels of what a head would hold after its classes, any angle too
+
+	// [levels, A, 2] sizes for DecodeAnchors. For DecodeDeltas, the corners of each box's anchor:
+	// [N, 4] or [B, N, 4].
+	Anchors *Tensor
+
+	ScoreThresholds *Tensor // optional [C] float or integer, in place of ScoreThreshold
+	OutKeypoints    *Tensor // out [B, M, KeypointCount, KeypointSize] float, after Scale, Offset and Clip
 }
 
 // NewDetect makes a detection operator.
@@ -88,4 +133,30 @@ func (o DetectOptions) write(c raw.Cull_detect_options) {
 	c.SetScore_inclusive(flag(o.ScoreInclusive))
 	c.SetMetric(int32(o.Metric))
 	c.SetAngle_after_box(flag(o.AngleAfterBox))
+	c.SetSuppression(int32(o.Suppression))
+	c.SetWithin_levels(flag(o.WithinLevels))
+	c.SetClip_first(flag(o.ClipFirst))
+	c.SetSoftmax(flag(o.Softmax))
+	c.SetBackground_is_last(flag(o.BackgroundIsLast))
+	c.SetFinite_only(flag(o.FiniteOnly))
+	c.SetMin_size(o.MinSize)
+	c.SetMax_per_level(int64(o.MaxPerLevel))
+	c.SetMax_per_class(int64(o.MaxPerClass))
+	c.SetCaps_first(flag(o.CapsFirst))
+	c.SetDecode(int32(o.Decode))
+	*c.GetStrides() = o.Strides
+	c.SetNetwork_height(int64(o.NetworkHeight))
+	c.SetNetwork_width(int64(o.NetworkWidth))
+	*c.GetDelta_weights() = o.DeltaWeights
+	c.SetBins(narrow(o.Bins))
+	c.SetAnchors_last(flag(o.AnchorsLast))
+	c.SetAngle_coding(int32(o.AngleCoding))
+	c.SetKeypoint_coding(int32(o.KeypointCoding))
+	c.SetKeypoint_count(narrow(o.KeypointCount))
+	c.SetKeypoint_size(narrow(o.KeypointSize))
+	*c.GetQuantization_scales() = o.QuantizationScales
+	zeroPoints := c.GetZero_points()
+	for i, zeroPoint := range o.ZeroPoints {
+		zeroPoints[i] = narrow(zeroPoint)
+	}
 }

@@ -13,9 +13,9 @@
 // # Field names
 //
 // Write struct literals with field names, since a later release may append fields. Only these short
-// structs never grow: [ContextOptions], [Error], [OverlapOptions], [OverlapTensors], [PoolTensors],
-// [PoolBackwardTensors], [SortOptions], [SortTensors], [TVMFilterOptions], [UnpoolOptions] and
-// [UnpoolTensors].
+// structs never grow: [ContextOptions], [Error], [Letterbox], [OverlapOptions], [OverlapTensors],
+// [PeaksOptions], [PeaksTensors], [PoolTensors], [PoolBackwardTensors], [SortOptions], [SortTensors],
+// [TVMFilterOptions], [UnpoolOptions] and [UnpoolTensors].
 //
 // # Shapes
 //

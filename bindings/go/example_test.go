@@ -67,6 +67,66 @@ func Example() {
 	// 16 0.7 [270 180 330 220]
 }
 
+func printRawDetections(cpu *cullkit.Context, p3, p4, p5 []float32) error {
+	detect, err := cullkit.NewDetect(cpu, cullkit.DetectOptions{
+		Decode:  cullkit.DecodeDistances,
+		Strides: cullkit.Strides{8, 16, 32},
+		Bins:    16,
+		Sigmoid: true,
+	})
+	if err != nil {
+		return err
+	}
+	defer detect.Close()
+	letterbox, err := cullkit.NewLetterbox(640, 640, 720, 1280)
+	if err != nil {
+		return err
+	}
+	boxes, count := make([]float32, 300*4), make([]int32, 1)
+	err = detect.Run(cullkit.DetectTensors{
+		Levels: cullkit.Levels{
+			cullkit.FromSlice(p3, 1, 144, 80, 80),
+			cullkit.FromSlice(p4, 1, 144, 40, 40),
+			cullkit.FromSlice(p5, 1, 144, 20, 20),
+		},
+		Scale:    cullkit.FromSlice(letterbox.Scale[:], 1, 2),
+		Offset:   cullkit.FromSlice(letterbox.Offset[:], 1, 2),
+		Clip:     cullkit.FromSlice(letterbox.Clip[:], 1, 2),
+		OutBoxes: cullkit.FromSlice(boxes, 1, 300, 4),
+		Counts:   cullkit.FromSlice(count, 1),
+	})
+	fmt.Println(boxes[:4*count[0]])
+	return err
+}
+
+// emptyLevel is [1, 4 * 16 + 80, side, side] logits that find nothing.
+func emptyLevel(side int) []float32 {
+	level := make([]float32, 144*side*side)
+	for i := range level {
+		level[i] = -100
+	}
+	return level
+}
+
+// The three levels of a raw YOLOv8 head become boxes in a 1280 × 720 frame.
+func Example_rawHead() {
+	p3, p4, p5 := emptyLevel(80), emptyLevel(40), emptyLevel(20)
+	// Row 20 and column 10 of the second level see class 0, with every side in bin 2.
+	for _, channel := range []int{2, 18, 34, 50, 64} {
+		p4[(channel*40+20)*40+10] = 5
+	}
+	cpu, err := cullkit.NewContext(cullkit.ContextOptions{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer cpu.Close()
+
+	if err := printRawDetections(cpu, p3, p4, p5); err != nil {
+		log.Fatal(err)
+	}
+	// Output: [272 312 400 440]
+}
+
 func detectBoxes(device *cullkit.Context, detect *cullkit.Detect, head []float32) ([]float32, error) {
 	stream, err := device.NewStream()
 	if err != nil {

@@ -9,6 +9,16 @@ type NMS struct {
 	Operator[NMSTensors]
 }
 
+// A Suppression says which boxes drop others.
+type Suppression int32
+
+// The kinds of suppression.
+const (
+	SuppressionGreedy Suppression = iota // only a kept box drops others
+	SuppressionFast                      // any better candidate drops others, whether it is kept or not
+	SuppressionNone                      // only for Detect: the best candidates are all kept
+)
+
 // NMSOptions configure [NMS].
 type NMSOptions struct {
 	IoUThreshold   *float64 // of the metric, in [0, 1]; default 0.5
@@ -17,8 +27,9 @@ type NMSOptions struct {
 	MaxOutput      *int     // most boxes kept in an image; default NoLimit
 	BoxFormat      BoxFormat
 	Metric         Metric
-	IoUInclusive   bool // an overlap equal to the threshold drops
-	ScoreInclusive bool // a score equal to the threshold passes
+	IoUInclusive   bool        // an overlap equal to the threshold drops
+	ScoreInclusive bool        // a score equal to the threshold passes
+	Suppression    Suppression // the Suppressors tensor needs SuppressionGreedy
 }
 
 // NMSTensors are the arguments of [NMS]. For one image, leave out the B axis. Any M works,
@@ -55,4 +66,5 @@ func (o NMSOptions) write(c raw.Cull_nms_options) {
 	c.SetMetric(int32(o.Metric))
 	c.SetIou_inclusive(flag(o.IoUInclusive))
 	c.SetScore_inclusive(flag(o.ScoreInclusive))
+	c.SetSuppression(int64(o.Suppression))
 }

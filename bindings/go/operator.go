@@ -1,6 +1,7 @@
 package cullkit
 
 import (
+	"fmt"
 	"reflect"
 	"unsafe"
 
@@ -13,7 +14,7 @@ import (
 type Operator[T any] struct {
 	handle    *handle
 	native    unsafe.Pointer
-	names     []string // of T's fields
+	names     []string // of T's pointers
 	functions runFunctions
 }
 
@@ -56,12 +57,22 @@ func open[T any, C cOptions](o *Operator[T], c *Context, f operatorFunctions[C],
 }
 
 func newOperator[T any](h *handle, native unsafe.Pointer, functions runFunctions) Operator[T] {
-	fields := reflect.TypeFor[T]()
-	names := make([]string, fields.NumField())
-	for i := range names {
-		names[i] = fields.Field(i).Name
+	return Operator[T]{h, native, slotNames(reflect.TypeFor[T]()), functions}
+}
+
+// slotNames names each pointer in a struct of tensors, such as "Head" and "Levels[2]".
+func slotNames(tensors reflect.Type) (names []string) {
+	for i := range tensors.NumField() {
+		field := tensors.Field(i)
+		if field.Type.Kind() != reflect.Array {
+			names = append(names, field.Name)
+			continue
+		}
+		for level := range field.Type.Len() {
+			names = append(names, fmt.Sprintf("%s[%d]", field.Name, level))
+		}
 	}
-	return Operator[T]{h, native, names, functions}
+	return names
 }
 
 // prepare holds the operator, and gives the tensors as C takes them.
@@ -69,7 +80,8 @@ func (o *Operator[T]) prepare(c *call, tensors *T) (unsafe.Pointer, error) {
 	if err := c.hold("operator", o.handle); err != nil {
 		return nil, err
 	}
-	return c.useTensors(o.names, reflect.ValueOf(tensors).Elem())
+	// T holds only *Tensor and arrays of them, as a test checks of every operator.
+	return c.useTensors(o.names, unsafe.Slice((**Tensor)(unsafe.Pointer(tensors)), len(o.names)))
 }
 
 // Run computes the outputs and returns when they are ready. Tensors must be on the operator's device

@@ -21,11 +21,20 @@ func TestShortStructsNeedNoFieldNames(t *testing.T) {
 			cullkit.Error{cullkit.ErrCUDA, "text"},
 			cullkit.Error{Status: cullkit.ErrCUDA, Message: "text"},
 		}, {
+			cullkit.Letterbox{[2]float64{1}, [2]float64{2}, [2]float64{3}},
+			cullkit.Letterbox{Scale: [2]float64{1}, Offset: [2]float64{2}, Clip: [2]float64{3}},
+		}, {
 			cullkit.OverlapOptions{cullkit.BoxXYWH, cullkit.MetricDIoU},
 			cullkit.OverlapOptions{BoxFormat: cullkit.BoxXYWH, Metric: cullkit.MetricDIoU},
 		}, {
 			cullkit.OverlapTensors{a, b, c},
 			cullkit.OverlapTensors{Boxes: a, Others: b, Overlaps: c},
+		}, {
+			cullkit.PeaksOptions{nil, one, two},
+			cullkit.PeaksOptions{K: one, Kernel: two},
+		}, {
+			cullkit.PeaksTensors{a, b, c, d},
+			cullkit.PeaksTensors{Heat: a, OutScores: b, Indices: c, Counts: d},
 		}, {
 			cullkit.PoolTensors{a, b, c},
 			cullkit.PoolTensors{Input: a, Output: b, Indices: c},
@@ -51,6 +60,17 @@ func TestShortStructsNeedNoFieldNames(t *testing.T) {
 	} {
 		if !reflect.DeepEqual(pair[0], pair[1]) {
 			t.Errorf("the fields of %T have changed places", pair[0])
+		}
+	}
+}
+
+// Programs compare these structs and use them as keys, which a slice among their fields would stop.
+func TestStructsStayComparable(t *testing.T) {
+	for _, value := range []any{
+		cullkit.DetectOptions{}, cullkit.DetectTensors{}, cullkit.NMSOptions{}, cullkit.NMSTensors{},
+	} {
+		if !reflect.TypeOf(value).Comparable() {
+			t.Errorf("%T cannot be compared with ==", value)
 		}
 	}
 }

@@ -67,15 +67,19 @@ func parseShape(t *testing.T, text string) (shape []int) {
 }
 
 func parseTensor(t *testing.T, words []string) vectorTensor {
-	dtype := map[string]DType{"float32": Float32, "int32": Int32, "int64": Int64}[words[2]]
+	dtype := map[string]DType{
+		"float32": Float32, "int8": Int8, "uint8": Uint8, "int32": Int32, "int64": Int64,
+	}[words[2]]
 	tensor := vectorTensor{output: words[0] == "out", field: words[1], dtype: dtype, shape: parseShape(t, words[3])}
 	var data bytes.Buffer
 	for _, word := range words[4:] {
-		number, err := strconv.ParseFloat(word, 8*dtype.Size())
+		number, err := strconv.ParseFloat(word, 8*max(dtype.Size(), 4))
 		if err != nil {
 			t.Fatal(err)
 		}
-		value := map[DType]any{Float32: float32(number), Int32: int32(number), Int64: int64(number)}[dtype]
+		value := map[DType]any{
+			Float32: float32(number), Int8: int8(number), Uint8: uint8(number), Int32: int32(number), Int64: int64(number),
+		}[dtype]
 		if value == nil {
 			t.Fatalf("unknown dtype %s", words[2])
 		}
@@ -121,7 +125,13 @@ func backward[T, O any, P interface {
 	}
 }
 
+// fieldOf finds a field, or an entry of one, as in "levels[2]".
 func fieldOf(r rig, structPointer any, cName string) reflect.Value {
+	if list, rest, isEntry := strings.Cut(cName, "["); isEntry {
+		index, err := strconv.Atoi(strings.TrimSuffix(rest, "]"))
+		r.ok(err)
+		return fieldOf(r, structPointer, list).Index(index)
+	}
 	field := reflect.ValueOf(structPointer).Elem().FieldByNameFunc(func(name string) bool {
 		return plain(name) == plain(cName)
 	})
@@ -147,9 +157,11 @@ func setOption(r rig, field reflect.Value, text string) {
 	case field.Kind() == reflect.Pointer:
 		field.Set(reflect.New(field.Type().Elem()))
 		setOption(r, field.Elem(), text)
-	case field.Kind() == reflect.Slice:
+	case field.Kind() == reflect.Slice || field.Kind() == reflect.Array:
 		words := strings.Split(text, ",")
-		field.Set(reflect.MakeSlice(field.Type(), len(words), len(words)))
+		if field.Kind() == reflect.Slice {
+			field.Set(reflect.MakeSlice(field.Type(), len(words), len(words)))
+		}
 		for i, word := range words {
 			setOption(r, field.Index(i), word)
 		}

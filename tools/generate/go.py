@@ -118,7 +118,7 @@ def test_tables(header: Header, names: Names) -> str:
 
 def files(header: Header) -> dict[str, str]:
     names = Names()
-    most_tensors = max(len(each.tensors) for each in header.passes)
+    most_tensors = max(sum(len(t.slots) for t in each.tensors) for each in header.passes)
     return {
         "bindings/go/generated.go": function_tables(header, names),
         "bindings/go/generated_test.go": test_tables(header, names),
@@ -126,7 +126,7 @@ def files(header: Header) -> dict[str, str]:
         "bindings/go/internal/raw/generated.i": swig_list(header),
         "bindings/go/internal/raw/generated.go": source(
             "raw",
-            "// MaxTensors is the most tensors that an operator takes.",
+            "// MaxTensors is the most tensors that an operator takes, counting each level.",
             f"const MaxTensors = {most_tensors}",
         ),
     }

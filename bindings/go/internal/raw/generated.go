@@ -2,5 +2,5 @@
 
 package raw
 
-// MaxTensors is the most tensors that an operator takes.
-const MaxTensors = 20
+// MaxTensors is the most tensors that an operator takes, counting each level.
+const MaxTensors = 48

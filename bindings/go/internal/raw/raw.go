@@ -114,349 +114,454 @@ typedef long long swig_type_79;
 typedef long long swig_type_80;
 typedef long long swig_type_81;
 typedef long long swig_type_82;
-extern void _wrap_Swig_free_raw_5aef7aa563f46519(uintptr_t arg1);
-extern uintptr_t _wrap_Swig_malloc_raw_5aef7aa563f46519(swig_intgo arg1);
-extern swig_intgo _wrap_CULL_VERSION_MAJOR_raw_5aef7aa563f46519(void);
-extern swig_intgo _wrap_CULL_VERSION_MINOR_raw_5aef7aa563f46519(void);
-extern swig_intgo _wrap_CULL_VERSION_PATCH_raw_5aef7aa563f46519(void);
-extern int _wrap_cull_version_raw_5aef7aa563f46519(void);
-extern swig_intgo _wrap_CULL_OK_raw_5aef7aa563f46519(void);
-extern swig_intgo _wrap_CULL_INVALID_ARGUMENT_raw_5aef7aa563f46519(void);
-extern swig_intgo _wrap_CULL_INVALID_DTYPE_raw_5aef7aa563f46519(void);
-extern swig_intgo _wrap_CULL_UNSUPPORTED_raw_5aef7aa563f46519(void);
-extern swig_intgo _wrap_CULL_WORKSPACE_TOO_SMALL_raw_5aef7aa563f46519(void);
-extern swig_intgo _wrap_CULL_OUT_OF_MEMORY_raw_5aef7aa563f46519(void);
-extern swig_intgo _wrap_CULL_NO_DEVICE_raw_5aef7aa563f46519(void);
-extern swig_intgo _wrap_CULL_CUDA_ERROR_raw_5aef7aa563f46519(void);
-extern swig_intgo _wrap_CULL_INTERNAL_ERROR_raw_5aef7aa563f46519(void);
-extern swig_voidp _wrap_cull_status_name_raw_5aef7aa563f46519(int arg1);
-extern swig_voidp _wrap_cull_last_error_raw_5aef7aa563f46519(void);
-extern swig_intgo _wrap_CULL_NO_LIMIT_raw_5aef7aa563f46519(void);
-extern swig_intgo _wrap_CULL_MAX_AXES_raw_5aef7aa563f46519(void);
-extern swig_intgo _wrap_CULL_DL_BOOL_raw_5aef7aa563f46519(void);
-extern swig_intgo _wrap_CULL_DL_FLOAT8_E4M3FN_raw_5aef7aa563f46519(void);
-extern swig_intgo _wrap_CULL_DL_FLOAT8_E5M2_raw_5aef7aa563f46519(void);
-extern void _wrap_cull_context_options_struct_size_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_1 arg2);
-extern swig_type_2 _wrap_cull_context_options_struct_size_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_context_options_device_type_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
-extern int _wrap_cull_context_options_device_type_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_context_options_device_id_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
-extern int _wrap_cull_context_options_device_id_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_context_options_cpu_threads_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_3 arg2);
-extern swig_type_4 _wrap_cull_context_options_cpu_threads_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern uintptr_t _wrap_new_cull_context_options_raw_5aef7aa563f46519(void);
-extern void _wrap_delete_cull_context_options_raw_5aef7aa563f46519(uintptr_t arg1);
-extern int _wrap_cull_cuda_device_count_raw_5aef7aa563f46519(swig_voidp arg1);
-extern swig_voidp _wrap_cull_cuda_build_raw_5aef7aa563f46519(void);
-extern int _wrap_cull_context_options_init_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_5 arg2);
-extern int _wrap_cull_context_create_raw_5aef7aa563f46519(uintptr_t arg1, swig_voidp arg2);
-extern void _wrap_cull_context_destroy_raw_5aef7aa563f46519(swig_voidp arg1);
-extern swig_voidp _wrap_cull_context_name_raw_5aef7aa563f46519(swig_voidp arg1);
-extern int _wrap_cull_context_compiles_ptx_raw_5aef7aa563f46519(swig_voidp arg1);
-extern int _wrap_cull_stream_create_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2);
-extern int _wrap_cull_stream_wait_raw_5aef7aa563f46519(swig_voidp arg1, uintptr_t arg2);
-extern int _wrap_cull_stream_destroy_raw_5aef7aa563f46519(swig_voidp arg1, uintptr_t arg2);
-extern swig_intgo _wrap_CULL_MEMORY_DEVICE_raw_5aef7aa563f46519(void);
-extern swig_intgo _wrap_CULL_MEMORY_PINNED_raw_5aef7aa563f46519(void);
-extern int _wrap_cull_buffer_create_raw_5aef7aa563f46519(swig_voidp arg1, int arg2, swig_type_6 arg3, swig_voidp arg4);
-extern int _wrap_cull_buffer_destroy_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2);
-extern int _wrap_cull_buffer_copy_raw_5aef7aa563f46519(swig_voidp arg1, uintptr_t arg2, uintptr_t arg3, swig_type_7 arg4, uintptr_t arg5);
-extern int _wrap_cull_buffer_write_raw_5aef7aa563f46519(swig_voidp arg1, uintptr_t arg2, uintptr_t arg3, swig_type_8 arg4, uintptr_t arg5);
-extern swig_intgo _wrap_CULL_BOX_XYXY_raw_5aef7aa563f46519(void);
-extern swig_intgo _wrap_CULL_BOX_XYWH_raw_5aef7aa563f46519(void);
-extern swig_intgo _wrap_CULL_BOX_CXCYWH_raw_5aef7aa563f46519(void);
-extern swig_intgo _wrap_CULL_BOX_CXCYWHR_raw_5aef7aa563f46519(void);
-extern swig_intgo _wrap_CULL_BOX_XYZXYZ_raw_5aef7aa563f46519(void);
-extern swig_intgo _wrap_CULL_BOX_LIDAR_raw_5aef7aa563f46519(void);
-extern swig_intgo _wrap_CULL_METRIC_IOU_raw_5aef7aa563f46519(void);
-extern swig_intgo _wrap_CULL_METRIC_IOS_raw_5aef7aa563f46519(void);
-extern swig_intgo _wrap_CULL_METRIC_DIOU_raw_5aef7aa563f46519(void);
-extern void _wrap_cull_nms_options_struct_size_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_9 arg2);
-extern swig_type_10 _wrap_cull_nms_options_struct_size_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_nms_options_iou_threshold_set_raw_5aef7aa563f46519(uintptr_t arg1, double arg2);
-extern double _wrap_cull_nms_options_iou_threshold_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_nms_options_score_threshold_set_raw_5aef7aa563f46519(uintptr_t arg1, double arg2);
-extern double _wrap_cull_nms_options_score_threshold_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_nms_options_max_candidates_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_11 arg2);
-extern swig_type_12 _wrap_cull_nms_options_max_candidates_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_nms_options_max_output_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_13 arg2);
-extern swig_type_14 _wrap_cull_nms_options_max_output_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_nms_options_box_format_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
-extern int _wrap_cull_nms_options_box_format_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_nms_options_metric_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
-extern int _wrap_cull_nms_options_metric_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_nms_options_iou_inclusive_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
-extern int _wrap_cull_nms_options_iou_inclusive_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_nms_options_score_inclusive_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
-extern int _wrap_cull_nms_options_score_inclusive_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern uintptr_t _wrap_new_cull_nms_options_raw_5aef7aa563f46519(void);
-extern void _wrap_delete_cull_nms_options_raw_5aef7aa563f46519(uintptr_t arg1);
-extern int _wrap_cull_nms_options_init_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_15 arg2);
-extern int _wrap_cull_nms_create_raw_5aef7aa563f46519(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
-extern void _wrap_cull_nms_destroy_raw_5aef7aa563f46519(swig_voidp arg1);
-extern int _wrap_cull_nms_output_shape_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
-extern int _wrap_cull_nms_workspace_size_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_cull_nms_run_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_16 arg4, uintptr_t arg5);
-extern swig_intgo _wrap_CULL_DECAY_GAUSSIAN_raw_5aef7aa563f46519(void);
-extern swig_intgo _wrap_CULL_DECAY_LINEAR_raw_5aef7aa563f46519(void);
-extern void _wrap_cull_soft_nms_options_struct_size_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_17 arg2);
-extern swig_type_18 _wrap_cull_soft_nms_options_struct_size_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_soft_nms_options_iou_threshold_set_raw_5aef7aa563f46519(uintptr_t arg1, double arg2);
-extern double _wrap_cull_soft_nms_options_iou_threshold_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_soft_nms_options_sigma_set_raw_5aef7aa563f46519(uintptr_t arg1, double arg2);
-extern double _wrap_cull_soft_nms_options_sigma_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_soft_nms_options_score_threshold_set_raw_5aef7aa563f46519(uintptr_t arg1, double arg2);
-extern double _wrap_cull_soft_nms_options_score_threshold_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_soft_nms_options_max_output_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_19 arg2);
-extern swig_type_20 _wrap_cull_soft_nms_options_max_output_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_soft_nms_options_decay_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
-extern int _wrap_cull_soft_nms_options_decay_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_soft_nms_options_box_format_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
-extern int _wrap_cull_soft_nms_options_box_format_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_soft_nms_options_metric_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
-extern int _wrap_cull_soft_nms_options_metric_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_soft_nms_options_score_inclusive_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
-extern int _wrap_cull_soft_nms_options_score_inclusive_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern uintptr_t _wrap_new_cull_soft_nms_options_raw_5aef7aa563f46519(void);
-extern void _wrap_delete_cull_soft_nms_options_raw_5aef7aa563f46519(uintptr_t arg1);
-extern int _wrap_cull_soft_nms_options_init_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_21 arg2);
-extern int _wrap_cull_soft_nms_create_raw_5aef7aa563f46519(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
-extern void _wrap_cull_soft_nms_destroy_raw_5aef7aa563f46519(swig_voidp arg1);
-extern int _wrap_cull_soft_nms_output_shape_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
-extern int _wrap_cull_soft_nms_workspace_size_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_cull_soft_nms_run_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_22 arg4, uintptr_t arg5);
-extern void _wrap_cull_overlap_options_struct_size_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_23 arg2);
-extern swig_type_24 _wrap_cull_overlap_options_struct_size_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_overlap_options_box_format_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
-extern int _wrap_cull_overlap_options_box_format_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_overlap_options_metric_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
-extern int _wrap_cull_overlap_options_metric_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern uintptr_t _wrap_new_cull_overlap_options_raw_5aef7aa563f46519(void);
-extern void _wrap_delete_cull_overlap_options_raw_5aef7aa563f46519(uintptr_t arg1);
-extern int _wrap_cull_overlap_options_init_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_25 arg2);
-extern int _wrap_cull_overlap_create_raw_5aef7aa563f46519(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
-extern void _wrap_cull_overlap_destroy_raw_5aef7aa563f46519(swig_voidp arg1);
-extern int _wrap_cull_overlap_output_shape_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
-extern int _wrap_cull_overlap_workspace_size_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_cull_overlap_run_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_26 arg4, uintptr_t arg5);
-extern swig_intgo _wrap_CULL_CHANNELS_FIRST_raw_5aef7aa563f46519(void);
-extern swig_intgo _wrap_CULL_CHANNELS_LAST_raw_5aef7aa563f46519(void);
-extern void _wrap_cull_detect_options_struct_size_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_27 arg2);
-extern swig_type_28 _wrap_cull_detect_options_struct_size_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_detect_options_iou_threshold_set_raw_5aef7aa563f46519(uintptr_t arg1, double arg2);
-extern double _wrap_cull_detect_options_iou_threshold_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_detect_options_score_threshold_set_raw_5aef7aa563f46519(uintptr_t arg1, double arg2);
-extern double _wrap_cull_detect_options_score_threshold_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_detect_options_max_candidates_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_29 arg2);
-extern swig_type_30 _wrap_cull_detect_options_max_candidates_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_detect_options_max_detections_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_31 arg2);
-extern swig_type_32 _wrap_cull_detect_options_max_detections_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_detect_options_num_classes_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_33 arg2);
-extern swig_type_34 _wrap_cull_detect_options_num_classes_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_detect_options_background_class_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_35 arg2);
-extern swig_type_36 _wrap_cull_detect_options_background_class_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_detect_options_layout_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
-extern int _wrap_cull_detect_options_layout_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_detect_options_box_format_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
-extern int _wrap_cull_detect_options_box_format_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_detect_options_has_objectness_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
-extern int _wrap_cull_detect_options_has_objectness_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_detect_options_sigmoid_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
-extern int _wrap_cull_detect_options_sigmoid_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_detect_options_multi_label_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
-extern int _wrap_cull_detect_options_multi_label_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_detect_options_class_agnostic_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
-extern int _wrap_cull_detect_options_class_agnostic_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_detect_options_iou_inclusive_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
-extern int _wrap_cull_detect_options_iou_inclusive_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_detect_options_score_inclusive_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
-extern int _wrap_cull_detect_options_score_inclusive_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_detect_options_metric_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
-extern int _wrap_cull_detect_options_metric_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_detect_options_angle_after_box_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
-extern int _wrap_cull_detect_options_angle_after_box_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern uintptr_t _wrap_new_cull_detect_options_raw_5aef7aa563f46519(void);
-extern void _wrap_delete_cull_detect_options_raw_5aef7aa563f46519(uintptr_t arg1);
-extern int _wrap_cull_detect_options_init_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_37 arg2);
-extern int _wrap_cull_detect_create_raw_5aef7aa563f46519(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
-extern void _wrap_cull_detect_destroy_raw_5aef7aa563f46519(swig_voidp arg1);
-extern int _wrap_cull_detect_output_shape_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
-extern int _wrap_cull_detect_workspace_size_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_cull_detect_run_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_38 arg4, uintptr_t arg5);
-extern swig_intgo _wrap_CULL_DIALECT_ONNX_raw_5aef7aa563f46519(void);
-extern swig_intgo _wrap_CULL_DIALECT_TVM_raw_5aef7aa563f46519(void);
-extern void _wrap_cull_class_nms_options_struct_size_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_39 arg2);
-extern swig_type_40 _wrap_cull_class_nms_options_struct_size_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_class_nms_options_iou_threshold_set_raw_5aef7aa563f46519(uintptr_t arg1, double arg2);
-extern double _wrap_cull_class_nms_options_iou_threshold_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_class_nms_options_score_threshold_set_raw_5aef7aa563f46519(uintptr_t arg1, double arg2);
-extern double _wrap_cull_class_nms_options_score_threshold_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_class_nms_options_max_output_per_class_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_41 arg2);
-extern swig_type_42 _wrap_cull_class_nms_options_max_output_per_class_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_class_nms_options_box_format_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
-extern int _wrap_cull_class_nms_options_box_format_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_class_nms_options_dialect_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
-extern int _wrap_cull_class_nms_options_dialect_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_class_nms_options_skip_padding_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_43 arg2);
-extern swig_type_44 _wrap_cull_class_nms_options_skip_padding_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern uintptr_t _wrap_new_cull_class_nms_options_raw_5aef7aa563f46519(void);
-extern void _wrap_delete_cull_class_nms_options_raw_5aef7aa563f46519(uintptr_t arg1);
-extern int _wrap_cull_class_nms_options_init_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_45 arg2);
-extern int _wrap_cull_class_nms_create_raw_5aef7aa563f46519(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
-extern void _wrap_cull_class_nms_destroy_raw_5aef7aa563f46519(swig_voidp arg1);
-extern int _wrap_cull_class_nms_output_shape_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
-extern int _wrap_cull_class_nms_workspace_size_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_cull_class_nms_run_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_46 arg4, uintptr_t arg5);
-extern void _wrap_cull_tvm_filter_options_struct_size_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_47 arg2);
-extern swig_type_48 _wrap_cull_tvm_filter_options_struct_size_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_tvm_filter_options_score_threshold_set_raw_5aef7aa563f46519(uintptr_t arg1, double arg2);
-extern double _wrap_cull_tvm_filter_options_score_threshold_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_tvm_filter_options_id_index_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
-extern int _wrap_cull_tvm_filter_options_id_index_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_tvm_filter_options_score_index_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
-extern int _wrap_cull_tvm_filter_options_score_index_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern uintptr_t _wrap_new_cull_tvm_filter_options_raw_5aef7aa563f46519(void);
-extern void _wrap_delete_cull_tvm_filter_options_raw_5aef7aa563f46519(uintptr_t arg1);
-extern int _wrap_cull_tvm_filter_options_init_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_49 arg2);
-extern int _wrap_cull_tvm_filter_create_raw_5aef7aa563f46519(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
-extern void _wrap_cull_tvm_filter_destroy_raw_5aef7aa563f46519(swig_voidp arg1);
-extern int _wrap_cull_tvm_filter_output_shape_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
-extern int _wrap_cull_tvm_filter_workspace_size_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_cull_tvm_filter_run_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_50 arg4, uintptr_t arg5);
-extern void _wrap_cull_tvm_nms_options_struct_size_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_51 arg2);
-extern swig_type_52 _wrap_cull_tvm_nms_options_struct_size_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_tvm_nms_options_iou_threshold_set_raw_5aef7aa563f46519(uintptr_t arg1, double arg2);
-extern double _wrap_cull_tvm_nms_options_iou_threshold_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_tvm_nms_options_max_output_size_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_53 arg2);
-extern swig_type_54 _wrap_cull_tvm_nms_options_max_output_size_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_tvm_nms_options_top_k_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_55 arg2);
-extern swig_type_56 _wrap_cull_tvm_nms_options_top_k_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_tvm_nms_options_coord_start_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_57 arg2);
-extern swig_type_58 _wrap_cull_tvm_nms_options_coord_start_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_tvm_nms_options_score_index_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
-extern int _wrap_cull_tvm_nms_options_score_index_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_tvm_nms_options_id_index_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
-extern int _wrap_cull_tvm_nms_options_id_index_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_tvm_nms_options_force_suppress_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
-extern int _wrap_cull_tvm_nms_options_force_suppress_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_tvm_nms_options_invalid_to_bottom_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
-extern int _wrap_cull_tvm_nms_options_invalid_to_bottom_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_tvm_nms_options_soft_nms_sigma_set_raw_5aef7aa563f46519(uintptr_t arg1, double arg2);
-extern double _wrap_cull_tvm_nms_options_soft_nms_sigma_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_tvm_nms_options_score_threshold_set_raw_5aef7aa563f46519(uintptr_t arg1, double arg2);
-extern double _wrap_cull_tvm_nms_options_score_threshold_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern uintptr_t _wrap_new_cull_tvm_nms_options_raw_5aef7aa563f46519(void);
-extern void _wrap_delete_cull_tvm_nms_options_raw_5aef7aa563f46519(uintptr_t arg1);
-extern int _wrap_cull_tvm_nms_options_init_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_59 arg2);
-extern int _wrap_cull_tvm_nms_create_raw_5aef7aa563f46519(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
-extern void _wrap_cull_tvm_nms_destroy_raw_5aef7aa563f46519(swig_voidp arg1);
-extern int _wrap_cull_tvm_nms_output_shape_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
-extern int _wrap_cull_tvm_nms_workspace_size_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_cull_tvm_nms_run_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_60 arg4, uintptr_t arg5);
-extern void _wrap_cull_sort_options_struct_size_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_61 arg2);
-extern swig_type_62 _wrap_cull_sort_options_struct_size_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_sort_options_k_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_63 arg2);
-extern swig_type_64 _wrap_cull_sort_options_k_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_sort_options_axis_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
-extern int _wrap_cull_sort_options_axis_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_sort_options_descending_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
-extern int _wrap_cull_sort_options_descending_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern uintptr_t _wrap_new_cull_sort_options_raw_5aef7aa563f46519(void);
-extern void _wrap_delete_cull_sort_options_raw_5aef7aa563f46519(uintptr_t arg1);
-extern int _wrap_cull_sort_options_init_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_65 arg2);
-extern int _wrap_cull_sort_create_raw_5aef7aa563f46519(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
-extern void _wrap_cull_sort_destroy_raw_5aef7aa563f46519(swig_voidp arg1);
-extern int _wrap_cull_sort_output_shape_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
-extern int _wrap_cull_sort_workspace_size_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_cull_sort_run_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_66 arg4, uintptr_t arg5);
-extern swig_intgo _wrap_CULL_POOL_MAX_raw_5aef7aa563f46519(void);
-extern swig_intgo _wrap_CULL_POOL_AVERAGE_raw_5aef7aa563f46519(void);
-extern swig_intgo _wrap_CULL_PAD_EXPLICIT_raw_5aef7aa563f46519(void);
-extern swig_intgo _wrap_CULL_PAD_SAME_UPPER_raw_5aef7aa563f46519(void);
-extern swig_intgo _wrap_CULL_PAD_SAME_LOWER_raw_5aef7aa563f46519(void);
-extern swig_intgo _wrap_CULL_PAD_VALID_raw_5aef7aa563f46519(void);
-extern swig_intgo _wrap_CULL_INDEX_IN_PLANE_raw_5aef7aa563f46519(void);
-extern swig_intgo _wrap_CULL_INDEX_IN_TENSOR_raw_5aef7aa563f46519(void);
-extern void _wrap_cull_pool_options_struct_size_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_67 arg2);
-extern swig_type_68 _wrap_cull_pool_options_struct_size_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_pool_options_kernel_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_voidp arg2);
-extern swig_voidp _wrap_cull_pool_options_kernel_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_pool_options_stride_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_voidp arg2);
-extern swig_voidp _wrap_cull_pool_options_stride_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_pool_options_dilation_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_voidp arg2);
-extern swig_voidp _wrap_cull_pool_options_dilation_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_pool_options_pad_begin_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_voidp arg2);
-extern swig_voidp _wrap_cull_pool_options_pad_begin_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_pool_options_pad_end_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_voidp arg2);
-extern swig_voidp _wrap_cull_pool_options_pad_end_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_pool_options_output_size_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_voidp arg2);
-extern swig_voidp _wrap_cull_pool_options_output_size_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_pool_options_divisor_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_69 arg2);
-extern swig_type_70 _wrap_cull_pool_options_divisor_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_pool_options_spatial_axes_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
-extern int _wrap_cull_pool_options_spatial_axes_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_pool_options_reduction_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
-extern int _wrap_cull_pool_options_reduction_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_pool_options_adaptive_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
-extern int _wrap_cull_pool_options_adaptive_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_pool_options_auto_pad_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
-extern int _wrap_cull_pool_options_auto_pad_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_pool_options_ceil_mode_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
-extern int _wrap_cull_pool_options_ceil_mode_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_pool_options_count_include_pad_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
-extern int _wrap_cull_pool_options_count_include_pad_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_pool_options_index_scope_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
-extern int _wrap_cull_pool_options_index_scope_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_pool_options_column_major_indices_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
-extern int _wrap_cull_pool_options_column_major_indices_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern uintptr_t _wrap_new_cull_pool_options_raw_5aef7aa563f46519(void);
-extern void _wrap_delete_cull_pool_options_raw_5aef7aa563f46519(uintptr_t arg1);
-extern int _wrap_cull_pool_options_init_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_71 arg2);
-extern int _wrap_cull_pool_create_raw_5aef7aa563f46519(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
-extern void _wrap_cull_pool_destroy_raw_5aef7aa563f46519(swig_voidp arg1);
-extern int _wrap_cull_pool_output_shape_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
-extern int _wrap_cull_pool_workspace_size_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_cull_pool_run_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_72 arg4, uintptr_t arg5);
-extern int _wrap_cull_pool_backward_workspace_size_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_cull_pool_backward_run_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_73 arg4, uintptr_t arg5);
-extern void _wrap_cull_unpool_options_struct_size_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_74 arg2);
-extern swig_type_75 _wrap_cull_unpool_options_struct_size_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_unpool_options_output_size_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_voidp arg2);
-extern swig_voidp _wrap_cull_unpool_options_output_size_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern uintptr_t _wrap_new_cull_unpool_options_raw_5aef7aa563f46519(void);
-extern void _wrap_delete_cull_unpool_options_raw_5aef7aa563f46519(uintptr_t arg1);
-extern int _wrap_cull_unpool_options_init_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_76 arg2);
-extern int _wrap_cull_unpool_create_raw_5aef7aa563f46519(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
-extern void _wrap_cull_unpool_destroy_raw_5aef7aa563f46519(swig_voidp arg1);
-extern int _wrap_cull_unpool_output_shape_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
-extern int _wrap_cull_unpool_workspace_size_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_cull_unpool_run_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_77 arg4, uintptr_t arg5);
-extern int _wrap_cull_unpool_backward_workspace_size_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_cull_unpool_backward_run_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_78 arg4, uintptr_t arg5);
-extern void _wrap_cull_onnx_unpool_options_struct_size_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_79 arg2);
-extern swig_type_80 _wrap_cull_onnx_unpool_options_struct_size_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_onnx_unpool_options_kernel_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_voidp arg2);
-extern swig_voidp _wrap_cull_onnx_unpool_options_kernel_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_onnx_unpool_options_stride_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_voidp arg2);
-extern swig_voidp _wrap_cull_onnx_unpool_options_stride_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_onnx_unpool_options_pad_begin_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_voidp arg2);
-extern swig_voidp _wrap_cull_onnx_unpool_options_pad_begin_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_onnx_unpool_options_pad_end_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_voidp arg2);
-extern swig_voidp _wrap_cull_onnx_unpool_options_pad_end_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_onnx_unpool_options_output_size_set_raw_5aef7aa563f46519(uintptr_t arg1, swig_voidp arg2);
-extern swig_voidp _wrap_cull_onnx_unpool_options_output_size_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_onnx_unpool_options_spatial_axes_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
-extern int _wrap_cull_onnx_unpool_options_spatial_axes_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern void _wrap_cull_onnx_unpool_options_indices_in_output_set_raw_5aef7aa563f46519(uintptr_t arg1, int arg2);
-extern int _wrap_cull_onnx_unpool_options_indices_in_output_get_raw_5aef7aa563f46519(uintptr_t arg1);
-extern uintptr_t _wrap_new_cull_onnx_unpool_options_raw_5aef7aa563f46519(void);
-extern void _wrap_delete_cull_onnx_unpool_options_raw_5aef7aa563f46519(uintptr_t arg1);
-extern int _wrap_cull_onnx_unpool_options_init_raw_5aef7aa563f46519(uintptr_t arg1, swig_type_81 arg2);
-extern int _wrap_cull_onnx_unpool_create_raw_5aef7aa563f46519(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
-extern void _wrap_cull_onnx_unpool_destroy_raw_5aef7aa563f46519(swig_voidp arg1);
-extern int _wrap_cull_onnx_unpool_output_shape_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
-extern int _wrap_cull_onnx_unpool_workspace_size_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_cull_onnx_unpool_run_raw_5aef7aa563f46519(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_82 arg4, uintptr_t arg5);
+typedef long long swig_type_83;
+typedef long long swig_type_84;
+typedef long long swig_type_85;
+typedef long long swig_type_86;
+typedef long long swig_type_87;
+typedef long long swig_type_88;
+typedef long long swig_type_89;
+typedef long long swig_type_90;
+typedef long long swig_type_91;
+typedef long long swig_type_92;
+typedef long long swig_type_93;
+typedef long long swig_type_94;
+typedef long long swig_type_95;
+typedef long long swig_type_96;
+typedef long long swig_type_97;
+typedef long long swig_type_98;
+typedef long long swig_type_99;
+typedef long long swig_type_100;
+typedef long long swig_type_101;
+typedef long long swig_type_102;
+typedef long long swig_type_103;
+typedef long long swig_type_104;
+extern void _wrap_Swig_free_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern uintptr_t _wrap_Swig_malloc_raw_5ed35d5694447fc9(swig_intgo arg1);
+extern swig_intgo _wrap_CULL_VERSION_MAJOR_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_VERSION_MINOR_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_VERSION_PATCH_raw_5ed35d5694447fc9(void);
+extern int _wrap_cull_version_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_OK_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_INVALID_ARGUMENT_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_INVALID_DTYPE_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_UNSUPPORTED_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_WORKSPACE_TOO_SMALL_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_OUT_OF_MEMORY_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_NO_DEVICE_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_CUDA_ERROR_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_INTERNAL_ERROR_raw_5ed35d5694447fc9(void);
+extern swig_voidp _wrap_cull_status_name_raw_5ed35d5694447fc9(int arg1);
+extern swig_voidp _wrap_cull_last_error_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_NO_LIMIT_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_MAX_AXES_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_DL_BOOL_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_DL_FLOAT8_E4M3FN_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_DL_FLOAT8_E5M2_raw_5ed35d5694447fc9(void);
+extern void _wrap_cull_context_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_1 arg2);
+extern swig_type_2 _wrap_cull_context_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_context_options_device_type_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_context_options_device_type_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_context_options_device_id_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_context_options_device_id_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_context_options_cpu_threads_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_3 arg2);
+extern swig_type_4 _wrap_cull_context_options_cpu_threads_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern uintptr_t _wrap_new_cull_context_options_raw_5ed35d5694447fc9(void);
+extern void _wrap_delete_cull_context_options_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern int _wrap_cull_cuda_device_count_raw_5ed35d5694447fc9(swig_voidp arg1);
+extern swig_voidp _wrap_cull_cuda_build_raw_5ed35d5694447fc9(void);
+extern int _wrap_cull_context_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_5 arg2);
+extern int _wrap_cull_context_create_raw_5ed35d5694447fc9(uintptr_t arg1, swig_voidp arg2);
+extern void _wrap_cull_context_destroy_raw_5ed35d5694447fc9(swig_voidp arg1);
+extern swig_voidp _wrap_cull_context_name_raw_5ed35d5694447fc9(swig_voidp arg1);
+extern int _wrap_cull_context_compiles_ptx_raw_5ed35d5694447fc9(swig_voidp arg1);
+extern int _wrap_cull_stream_create_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2);
+extern int _wrap_cull_stream_wait_raw_5ed35d5694447fc9(swig_voidp arg1, uintptr_t arg2);
+extern int _wrap_cull_stream_destroy_raw_5ed35d5694447fc9(swig_voidp arg1, uintptr_t arg2);
+extern swig_intgo _wrap_CULL_MEMORY_DEVICE_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_MEMORY_PINNED_raw_5ed35d5694447fc9(void);
+extern int _wrap_cull_buffer_create_raw_5ed35d5694447fc9(swig_voidp arg1, int arg2, swig_type_6 arg3, swig_voidp arg4);
+extern int _wrap_cull_buffer_destroy_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2);
+extern int _wrap_cull_buffer_copy_raw_5ed35d5694447fc9(swig_voidp arg1, uintptr_t arg2, uintptr_t arg3, swig_type_7 arg4, uintptr_t arg5);
+extern int _wrap_cull_buffer_write_raw_5ed35d5694447fc9(swig_voidp arg1, uintptr_t arg2, uintptr_t arg3, swig_type_8 arg4, uintptr_t arg5);
+extern swig_intgo _wrap_CULL_BOX_XYXY_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_BOX_XYWH_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_BOX_CXCYWH_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_BOX_CXCYWHR_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_BOX_XYZXYZ_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_BOX_LIDAR_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_METRIC_IOU_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_METRIC_IOS_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_METRIC_DIOU_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_METRIC_PROBIOU_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_SUPPRESSION_GREEDY_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_SUPPRESSION_FAST_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_SUPPRESSION_NONE_raw_5ed35d5694447fc9(void);
+extern void _wrap_cull_nms_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_9 arg2);
+extern swig_type_10 _wrap_cull_nms_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_nms_options_iou_threshold_set_raw_5ed35d5694447fc9(uintptr_t arg1, double arg2);
+extern double _wrap_cull_nms_options_iou_threshold_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_nms_options_score_threshold_set_raw_5ed35d5694447fc9(uintptr_t arg1, double arg2);
+extern double _wrap_cull_nms_options_score_threshold_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_nms_options_max_candidates_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_11 arg2);
+extern swig_type_12 _wrap_cull_nms_options_max_candidates_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_nms_options_max_output_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_13 arg2);
+extern swig_type_14 _wrap_cull_nms_options_max_output_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_nms_options_box_format_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_nms_options_box_format_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_nms_options_metric_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_nms_options_metric_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_nms_options_iou_inclusive_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_nms_options_iou_inclusive_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_nms_options_score_inclusive_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_nms_options_score_inclusive_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_nms_options_suppression_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_15 arg2);
+extern swig_type_16 _wrap_cull_nms_options_suppression_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern uintptr_t _wrap_new_cull_nms_options_raw_5ed35d5694447fc9(void);
+extern void _wrap_delete_cull_nms_options_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern int _wrap_cull_nms_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_17 arg2);
+extern int _wrap_cull_nms_create_raw_5ed35d5694447fc9(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
+extern void _wrap_cull_nms_destroy_raw_5ed35d5694447fc9(swig_voidp arg1);
+extern int _wrap_cull_nms_output_shape_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_cull_nms_workspace_size_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
+extern int _wrap_cull_nms_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_18 arg4, uintptr_t arg5);
+extern swig_intgo _wrap_CULL_DECAY_GAUSSIAN_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_DECAY_LINEAR_raw_5ed35d5694447fc9(void);
+extern void _wrap_cull_soft_nms_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_19 arg2);
+extern swig_type_20 _wrap_cull_soft_nms_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_soft_nms_options_iou_threshold_set_raw_5ed35d5694447fc9(uintptr_t arg1, double arg2);
+extern double _wrap_cull_soft_nms_options_iou_threshold_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_soft_nms_options_sigma_set_raw_5ed35d5694447fc9(uintptr_t arg1, double arg2);
+extern double _wrap_cull_soft_nms_options_sigma_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_soft_nms_options_score_threshold_set_raw_5ed35d5694447fc9(uintptr_t arg1, double arg2);
+extern double _wrap_cull_soft_nms_options_score_threshold_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_soft_nms_options_max_output_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_21 arg2);
+extern swig_type_22 _wrap_cull_soft_nms_options_max_output_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_soft_nms_options_decay_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_soft_nms_options_decay_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_soft_nms_options_box_format_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_soft_nms_options_box_format_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_soft_nms_options_metric_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_soft_nms_options_metric_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_soft_nms_options_score_inclusive_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_soft_nms_options_score_inclusive_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern uintptr_t _wrap_new_cull_soft_nms_options_raw_5ed35d5694447fc9(void);
+extern void _wrap_delete_cull_soft_nms_options_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern int _wrap_cull_soft_nms_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_23 arg2);
+extern int _wrap_cull_soft_nms_create_raw_5ed35d5694447fc9(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
+extern void _wrap_cull_soft_nms_destroy_raw_5ed35d5694447fc9(swig_voidp arg1);
+extern int _wrap_cull_soft_nms_output_shape_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_cull_soft_nms_workspace_size_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
+extern int _wrap_cull_soft_nms_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_24 arg4, uintptr_t arg5);
+extern void _wrap_cull_overlap_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_25 arg2);
+extern swig_type_26 _wrap_cull_overlap_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_overlap_options_box_format_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_overlap_options_box_format_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_overlap_options_metric_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_overlap_options_metric_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern uintptr_t _wrap_new_cull_overlap_options_raw_5ed35d5694447fc9(void);
+extern void _wrap_delete_cull_overlap_options_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern int _wrap_cull_overlap_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_27 arg2);
+extern int _wrap_cull_overlap_create_raw_5ed35d5694447fc9(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
+extern void _wrap_cull_overlap_destroy_raw_5ed35d5694447fc9(swig_voidp arg1);
+extern int _wrap_cull_overlap_output_shape_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_cull_overlap_workspace_size_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
+extern int _wrap_cull_overlap_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_28 arg4, uintptr_t arg5);
+extern swig_intgo _wrap_CULL_CHANNELS_FIRST_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_CHANNELS_LAST_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_MAX_LEVELS_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_MAX_HEAD_ARRAYS_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_DECODE_PLAIN_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_DECODE_DISTANCES_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_DECODE_GRID_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_DECODE_ANCHORS_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_DECODE_DELTAS_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_DECODE_ROWS_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_DECODE_ROTATED_ROWS_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_ANGLE_RADIANS_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_ANGLE_YOLOV8_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_KEYPOINTS_PIXELS_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_KEYPOINTS_YOLOV8_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_KEYPOINTS_YOLO26_raw_5ed35d5694447fc9(void);
+extern void _wrap_cull_detect_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_29 arg2);
+extern swig_type_30 _wrap_cull_detect_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_iou_threshold_set_raw_5ed35d5694447fc9(uintptr_t arg1, double arg2);
+extern double _wrap_cull_detect_options_iou_threshold_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_score_threshold_set_raw_5ed35d5694447fc9(uintptr_t arg1, double arg2);
+extern double _wrap_cull_detect_options_score_threshold_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_max_candidates_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_31 arg2);
+extern swig_type_32 _wrap_cull_detect_options_max_candidates_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_max_detections_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_33 arg2);
+extern swig_type_34 _wrap_cull_detect_options_max_detections_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_num_classes_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_35 arg2);
+extern swig_type_36 _wrap_cull_detect_options_num_classes_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_background_class_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_37 arg2);
+extern swig_type_38 _wrap_cull_detect_options_background_class_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_layout_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_detect_options_layout_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_box_format_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_detect_options_box_format_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_has_objectness_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_detect_options_has_objectness_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_sigmoid_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_detect_options_sigmoid_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_multi_label_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_detect_options_multi_label_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_class_agnostic_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_detect_options_class_agnostic_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_iou_inclusive_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_detect_options_iou_inclusive_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_score_inclusive_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_detect_options_score_inclusive_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_metric_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_detect_options_metric_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_angle_after_box_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_detect_options_angle_after_box_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_suppression_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_detect_options_suppression_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_within_levels_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_detect_options_within_levels_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_clip_first_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_detect_options_clip_first_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_softmax_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_detect_options_softmax_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_background_is_last_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_detect_options_background_is_last_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_finite_only_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_detect_options_finite_only_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_min_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, double arg2);
+extern double _wrap_cull_detect_options_min_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_max_per_level_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_39 arg2);
+extern swig_type_40 _wrap_cull_detect_options_max_per_level_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_max_per_class_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_41 arg2);
+extern swig_type_42 _wrap_cull_detect_options_max_per_class_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_caps_first_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_detect_options_caps_first_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_decode_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_detect_options_decode_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_strides_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_voidp arg2);
+extern swig_voidp _wrap_cull_detect_options_strides_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_network_height_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_43 arg2);
+extern swig_type_44 _wrap_cull_detect_options_network_height_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_network_width_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_45 arg2);
+extern swig_type_46 _wrap_cull_detect_options_network_width_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_delta_weights_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_voidp arg2);
+extern swig_voidp _wrap_cull_detect_options_delta_weights_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_bins_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_detect_options_bins_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_anchors_last_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_detect_options_anchors_last_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_angle_coding_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_detect_options_angle_coding_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_keypoint_coding_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_detect_options_keypoint_coding_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_keypoint_count_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_detect_options_keypoint_count_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_keypoint_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_detect_options_keypoint_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_quantization_scales_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_voidp arg2);
+extern swig_voidp _wrap_cull_detect_options_quantization_scales_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_zero_points_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_voidp arg2);
+extern swig_voidp _wrap_cull_detect_options_zero_points_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern uintptr_t _wrap_new_cull_detect_options_raw_5ed35d5694447fc9(void);
+extern void _wrap_delete_cull_detect_options_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern int _wrap_cull_detect_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_47 arg2);
+extern int _wrap_cull_detect_create_raw_5ed35d5694447fc9(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
+extern void _wrap_cull_detect_destroy_raw_5ed35d5694447fc9(swig_voidp arg1);
+extern int _wrap_cull_detect_output_shape_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_cull_detect_workspace_size_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
+extern int _wrap_cull_detect_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_48 arg4, uintptr_t arg5);
+extern int _wrap_cull_letterbox_raw_5ed35d5694447fc9(swig_type_49 arg1, swig_type_50 arg2, swig_type_51 arg3, swig_type_52 arg4, swig_voidp arg5, swig_voidp arg6, swig_voidp arg7);
+extern void _wrap_cull_peaks_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_53 arg2);
+extern swig_type_54 _wrap_cull_peaks_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_peaks_options_score_threshold_set_raw_5ed35d5694447fc9(uintptr_t arg1, double arg2);
+extern double _wrap_cull_peaks_options_score_threshold_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_peaks_options_k_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_55 arg2);
+extern swig_type_56 _wrap_cull_peaks_options_k_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_peaks_options_kernel_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_57 arg2);
+extern swig_type_58 _wrap_cull_peaks_options_kernel_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern uintptr_t _wrap_new_cull_peaks_options_raw_5ed35d5694447fc9(void);
+extern void _wrap_delete_cull_peaks_options_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern int _wrap_cull_peaks_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_59 arg2);
+extern int _wrap_cull_peaks_create_raw_5ed35d5694447fc9(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
+extern void _wrap_cull_peaks_destroy_raw_5ed35d5694447fc9(swig_voidp arg1);
+extern int _wrap_cull_peaks_output_shape_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_cull_peaks_workspace_size_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
+extern int _wrap_cull_peaks_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_60 arg4, uintptr_t arg5);
+extern swig_intgo _wrap_CULL_DIALECT_ONNX_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_DIALECT_TVM_raw_5ed35d5694447fc9(void);
+extern void _wrap_cull_class_nms_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_61 arg2);
+extern swig_type_62 _wrap_cull_class_nms_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_class_nms_options_iou_threshold_set_raw_5ed35d5694447fc9(uintptr_t arg1, double arg2);
+extern double _wrap_cull_class_nms_options_iou_threshold_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_class_nms_options_score_threshold_set_raw_5ed35d5694447fc9(uintptr_t arg1, double arg2);
+extern double _wrap_cull_class_nms_options_score_threshold_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_class_nms_options_max_output_per_class_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_63 arg2);
+extern swig_type_64 _wrap_cull_class_nms_options_max_output_per_class_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_class_nms_options_box_format_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_class_nms_options_box_format_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_class_nms_options_dialect_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_class_nms_options_dialect_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_class_nms_options_skip_padding_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_65 arg2);
+extern swig_type_66 _wrap_cull_class_nms_options_skip_padding_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern uintptr_t _wrap_new_cull_class_nms_options_raw_5ed35d5694447fc9(void);
+extern void _wrap_delete_cull_class_nms_options_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern int _wrap_cull_class_nms_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_67 arg2);
+extern int _wrap_cull_class_nms_create_raw_5ed35d5694447fc9(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
+extern void _wrap_cull_class_nms_destroy_raw_5ed35d5694447fc9(swig_voidp arg1);
+extern int _wrap_cull_class_nms_output_shape_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_cull_class_nms_workspace_size_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
+extern int _wrap_cull_class_nms_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_68 arg4, uintptr_t arg5);
+extern void _wrap_cull_tvm_filter_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_69 arg2);
+extern swig_type_70 _wrap_cull_tvm_filter_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_tvm_filter_options_score_threshold_set_raw_5ed35d5694447fc9(uintptr_t arg1, double arg2);
+extern double _wrap_cull_tvm_filter_options_score_threshold_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_tvm_filter_options_id_index_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_tvm_filter_options_id_index_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_tvm_filter_options_score_index_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_tvm_filter_options_score_index_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern uintptr_t _wrap_new_cull_tvm_filter_options_raw_5ed35d5694447fc9(void);
+extern void _wrap_delete_cull_tvm_filter_options_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern int _wrap_cull_tvm_filter_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_71 arg2);
+extern int _wrap_cull_tvm_filter_create_raw_5ed35d5694447fc9(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
+extern void _wrap_cull_tvm_filter_destroy_raw_5ed35d5694447fc9(swig_voidp arg1);
+extern int _wrap_cull_tvm_filter_output_shape_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_cull_tvm_filter_workspace_size_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
+extern int _wrap_cull_tvm_filter_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_72 arg4, uintptr_t arg5);
+extern void _wrap_cull_tvm_nms_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_73 arg2);
+extern swig_type_74 _wrap_cull_tvm_nms_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_tvm_nms_options_iou_threshold_set_raw_5ed35d5694447fc9(uintptr_t arg1, double arg2);
+extern double _wrap_cull_tvm_nms_options_iou_threshold_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_tvm_nms_options_max_output_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_75 arg2);
+extern swig_type_76 _wrap_cull_tvm_nms_options_max_output_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_tvm_nms_options_top_k_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_77 arg2);
+extern swig_type_78 _wrap_cull_tvm_nms_options_top_k_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_tvm_nms_options_coord_start_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_79 arg2);
+extern swig_type_80 _wrap_cull_tvm_nms_options_coord_start_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_tvm_nms_options_score_index_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_tvm_nms_options_score_index_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_tvm_nms_options_id_index_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_tvm_nms_options_id_index_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_tvm_nms_options_force_suppress_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_tvm_nms_options_force_suppress_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_tvm_nms_options_invalid_to_bottom_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_tvm_nms_options_invalid_to_bottom_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_tvm_nms_options_soft_nms_sigma_set_raw_5ed35d5694447fc9(uintptr_t arg1, double arg2);
+extern double _wrap_cull_tvm_nms_options_soft_nms_sigma_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_tvm_nms_options_score_threshold_set_raw_5ed35d5694447fc9(uintptr_t arg1, double arg2);
+extern double _wrap_cull_tvm_nms_options_score_threshold_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern uintptr_t _wrap_new_cull_tvm_nms_options_raw_5ed35d5694447fc9(void);
+extern void _wrap_delete_cull_tvm_nms_options_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern int _wrap_cull_tvm_nms_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_81 arg2);
+extern int _wrap_cull_tvm_nms_create_raw_5ed35d5694447fc9(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
+extern void _wrap_cull_tvm_nms_destroy_raw_5ed35d5694447fc9(swig_voidp arg1);
+extern int _wrap_cull_tvm_nms_output_shape_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_cull_tvm_nms_workspace_size_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
+extern int _wrap_cull_tvm_nms_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_82 arg4, uintptr_t arg5);
+extern void _wrap_cull_sort_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_83 arg2);
+extern swig_type_84 _wrap_cull_sort_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_sort_options_k_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_85 arg2);
+extern swig_type_86 _wrap_cull_sort_options_k_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_sort_options_axis_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_sort_options_axis_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_sort_options_descending_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_sort_options_descending_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern uintptr_t _wrap_new_cull_sort_options_raw_5ed35d5694447fc9(void);
+extern void _wrap_delete_cull_sort_options_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern int _wrap_cull_sort_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_87 arg2);
+extern int _wrap_cull_sort_create_raw_5ed35d5694447fc9(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
+extern void _wrap_cull_sort_destroy_raw_5ed35d5694447fc9(swig_voidp arg1);
+extern int _wrap_cull_sort_output_shape_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_cull_sort_workspace_size_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
+extern int _wrap_cull_sort_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_88 arg4, uintptr_t arg5);
+extern swig_intgo _wrap_CULL_POOL_MAX_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_POOL_AVERAGE_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_PAD_EXPLICIT_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_PAD_SAME_UPPER_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_PAD_SAME_LOWER_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_PAD_VALID_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_INDEX_IN_PLANE_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_INDEX_IN_TENSOR_raw_5ed35d5694447fc9(void);
+extern void _wrap_cull_pool_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_89 arg2);
+extern swig_type_90 _wrap_cull_pool_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_pool_options_kernel_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_voidp arg2);
+extern swig_voidp _wrap_cull_pool_options_kernel_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_pool_options_stride_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_voidp arg2);
+extern swig_voidp _wrap_cull_pool_options_stride_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_pool_options_dilation_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_voidp arg2);
+extern swig_voidp _wrap_cull_pool_options_dilation_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_pool_options_pad_begin_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_voidp arg2);
+extern swig_voidp _wrap_cull_pool_options_pad_begin_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_pool_options_pad_end_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_voidp arg2);
+extern swig_voidp _wrap_cull_pool_options_pad_end_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_pool_options_output_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_voidp arg2);
+extern swig_voidp _wrap_cull_pool_options_output_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_pool_options_divisor_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_91 arg2);
+extern swig_type_92 _wrap_cull_pool_options_divisor_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_pool_options_spatial_axes_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_pool_options_spatial_axes_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_pool_options_reduction_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_pool_options_reduction_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_pool_options_adaptive_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_pool_options_adaptive_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_pool_options_auto_pad_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_pool_options_auto_pad_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_pool_options_ceil_mode_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_pool_options_ceil_mode_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_pool_options_count_include_pad_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_pool_options_count_include_pad_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_pool_options_index_scope_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_pool_options_index_scope_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_pool_options_column_major_indices_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_pool_options_column_major_indices_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern uintptr_t _wrap_new_cull_pool_options_raw_5ed35d5694447fc9(void);
+extern void _wrap_delete_cull_pool_options_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern int _wrap_cull_pool_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_93 arg2);
+extern int _wrap_cull_pool_create_raw_5ed35d5694447fc9(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
+extern void _wrap_cull_pool_destroy_raw_5ed35d5694447fc9(swig_voidp arg1);
+extern int _wrap_cull_pool_output_shape_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_cull_pool_workspace_size_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
+extern int _wrap_cull_pool_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_94 arg4, uintptr_t arg5);
+extern int _wrap_cull_pool_backward_workspace_size_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
+extern int _wrap_cull_pool_backward_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_95 arg4, uintptr_t arg5);
+extern void _wrap_cull_unpool_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_96 arg2);
+extern swig_type_97 _wrap_cull_unpool_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_unpool_options_output_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_voidp arg2);
+extern swig_voidp _wrap_cull_unpool_options_output_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern uintptr_t _wrap_new_cull_unpool_options_raw_5ed35d5694447fc9(void);
+extern void _wrap_delete_cull_unpool_options_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern int _wrap_cull_unpool_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_98 arg2);
+extern int _wrap_cull_unpool_create_raw_5ed35d5694447fc9(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
+extern void _wrap_cull_unpool_destroy_raw_5ed35d5694447fc9(swig_voidp arg1);
+extern int _wrap_cull_unpool_output_shape_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_cull_unpool_workspace_size_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
+extern int _wrap_cull_unpool_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_99 arg4, uintptr_t arg5);
+extern int _wrap_cull_unpool_backward_workspace_size_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
+extern int _wrap_cull_unpool_backward_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_100 arg4, uintptr_t arg5);
+extern void _wrap_cull_onnx_unpool_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_101 arg2);
+extern swig_type_102 _wrap_cull_onnx_unpool_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_onnx_unpool_options_kernel_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_voidp arg2);
+extern swig_voidp _wrap_cull_onnx_unpool_options_kernel_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_onnx_unpool_options_stride_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_voidp arg2);
+extern swig_voidp _wrap_cull_onnx_unpool_options_stride_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_onnx_unpool_options_pad_begin_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_voidp arg2);
+extern swig_voidp _wrap_cull_onnx_unpool_options_pad_begin_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_onnx_unpool_options_pad_end_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_voidp arg2);
+extern swig_voidp _wrap_cull_onnx_unpool_options_pad_end_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_onnx_unpool_options_output_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_voidp arg2);
+extern swig_voidp _wrap_cull_onnx_unpool_options_output_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_onnx_unpool_options_spatial_axes_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_onnx_unpool_options_spatial_axes_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_onnx_unpool_options_indices_in_output_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_onnx_unpool_options_indices_in_output_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern uintptr_t _wrap_new_cull_onnx_unpool_options_raw_5ed35d5694447fc9(void);
+extern void _wrap_delete_cull_onnx_unpool_options_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern int _wrap_cull_onnx_unpool_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_103 arg2);
+extern int _wrap_cull_onnx_unpool_create_raw_5ed35d5694447fc9(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
+extern void _wrap_cull_onnx_unpool_destroy_raw_5ed35d5694447fc9(swig_voidp arg1);
+extern int _wrap_cull_onnx_unpool_output_shape_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_cull_onnx_unpool_workspace_size_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
+extern int _wrap_cull_onnx_unpool_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_104 arg4, uintptr_t arg5);
 #undef intgo
 */
 import "C"
@@ -484,19 +589,19 @@ type _ sync.Mutex
 
 func Swig_free(arg1 uintptr) {
 	_swig_i_0 := arg1
-	C._wrap_Swig_free_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0))
+	C._wrap_Swig_free_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0))
 }
 
 func Swig_malloc(arg1 int) (_swig_ret uintptr) {
 	var swig_r uintptr
 	_swig_i_0 := arg1
-	swig_r = (uintptr)(C._wrap_Swig_malloc_raw_5aef7aa563f46519(C.swig_intgo(_swig_i_0)))
+	swig_r = (uintptr)(C._wrap_Swig_malloc_raw_5ed35d5694447fc9(C.swig_intgo(_swig_i_0)))
 	return swig_r
 }
 
 func _swig_getCULL_VERSION_MAJOR() (_swig_ret int) {
 	var swig_r int
-	swig_r = (int)(C._wrap_CULL_VERSION_MAJOR_raw_5aef7aa563f46519())
+	swig_r = (int)(C._wrap_CULL_VERSION_MAJOR_raw_5ed35d5694447fc9())
 	return swig_r
 }
 
@@ -504,7 +609,7 @@ var CULL_VERSION_MAJOR int = _swig_getCULL_VERSION_MAJOR()
 
 func _swig_getCULL_VERSION_MINOR() (_swig_ret int) {
 	var swig_r int
-	swig_r = (int)(C._wrap_CULL_VERSION_MINOR_raw_5aef7aa563f46519())
+	swig_r = (int)(C._wrap_CULL_VERSION_MINOR_raw_5ed35d5694447fc9())
 	return swig_r
 }
 
@@ -512,7 +617,7 @@ var CULL_VERSION_MINOR int = _swig_getCULL_VERSION_MINOR()
 
 func _swig_getCULL_VERSION_PATCH() (_swig_ret int) {
 	var swig_r int
-	swig_r = (int)(C._wrap_CULL_VERSION_PATCH_raw_5aef7aa563f46519())
+	swig_r = (int)(C._wrap_CULL_VERSION_PATCH_raw_5ed35d5694447fc9())
 	return swig_r
 }
 
@@ -520,13 +625,13 @@ var CULL_VERSION_PATCH int = _swig_getCULL_VERSION_PATCH()
 
 func Cull_version() (_swig_ret int32) {
 	var swig_r int32
-	swig_r = (int32)(C._wrap_cull_version_raw_5aef7aa563f46519())
+	swig_r = (int32)(C._wrap_cull_version_raw_5ed35d5694447fc9())
 	return swig_r
 }
 
 func _swig_getCULL_OK() (_swig_ret int) {
 	var swig_r int
-	swig_r = (int)(C._wrap_CULL_OK_raw_5aef7aa563f46519())
+	swig_r = (int)(C._wrap_CULL_OK_raw_5ed35d5694447fc9())
 	return swig_r
 }
 
@@ -534,7 +639,7 @@ var CULL_OK int = _swig_getCULL_OK()
 
 func _swig_getCULL_INVALID_ARGUMENT() (_swig_ret int) {
 	var swig_r int
-	swig_r = (int)(C._wrap_CULL_INVALID_ARGUMENT_raw_5aef7aa563f46519())
+	swig_r = (int)(C._wrap_CULL_INVALID_ARGUMENT_raw_5ed35d5694447fc9())
 	return swig_r
 }
 
@@ -542,7 +647,7 @@ var CULL_INVALID_ARGUMENT int = _swig_getCULL_INVALID_ARGUMENT()
 
 func _swig_getCULL_INVALID_DTYPE() (_swig_ret int) {
 	var swig_r int
-	swig_r = (int)(C._wrap_CULL_INVALID_DTYPE_raw_5aef7aa563f46519())
+	swig_r = (int)(C._wrap_CULL_INVALID_DTYPE_raw_5ed35d5694447fc9())
 	return swig_r
 }
 
@@ -550,7 +655,7 @@ var CULL_INVALID_DTYPE int = _swig_getCULL_INVALID_DTYPE()
 
 func _swig_getCULL_UNSUPPORTED() (_swig_ret int) {
 	var swig_r int
-	swig_r = (int)(C._wrap_CULL_UNSUPPORTED_raw_5aef7aa563f46519())
+	swig_r = (int)(C._wrap_CULL_UNSUPPORTED_raw_5ed35d5694447fc9())
 	return swig_r
 }
 
@@ -558,7 +663,7 @@ var CULL_UNSUPPORTED int = _swig_getCULL_UNSUPPORTED()
 
 func _swig_getCULL_WORKSPACE_TOO_SMALL() (_swig_ret int) {
 	var swig_r int
-	swig_r = (int)(C._wrap_CULL_WORKSPACE_TOO_SMALL_raw_5aef7aa563f46519())
+	swig_r = (int)(C._wrap_CULL_WORKSPACE_TOO_SMALL_raw_5ed35d5694447fc9())
 	return swig_r
 }
 
@@ -566,7 +671,7 @@ var CULL_WORKSPACE_TOO_SMALL int = _swig_getCULL_WORKSPACE_TOO_SMALL()
 
 func _swig_getCULL_OUT_OF_MEMORY() (_swig_ret int) {
 	var swig_r int
-	swig_r = (int)(C._wrap_CULL_OUT_OF_MEMORY_raw_5aef7aa563f46519())
+	swig_r = (int)(C._wrap_CULL_OUT_OF_MEMORY_raw_5ed35d5694447fc9())
 	return swig_r
 }
 
@@ -574,7 +679,7 @@ var CULL_OUT_OF_MEMORY int = _swig_getCULL_OUT_OF_MEMORY()
 
 func _swig_getCULL_NO_DEVICE() (_swig_ret int) {
 	var swig_r int
-	swig_r = (int)(C._wrap_CULL_NO_DEVICE_raw_5aef7aa563f46519())
+	swig_r = (int)(C._wrap_CULL_NO_DEVICE_raw_5ed35d5694447fc9())
 	return swig_r
 }
 
@@ -582,7 +687,7 @@ var CULL_NO_DEVICE int = _swig_getCULL_NO_DEVICE()
 
 func _swig_getCULL_CUDA_ERROR() (_swig_ret int) {
 	var swig_r int
-	swig_r = (int)(C._wrap_CULL_CUDA_ERROR_raw_5aef7aa563f46519())
+	swig_r = (int)(C._wrap_CULL_CUDA_ERROR_raw_5ed35d5694447fc9())
 	return swig_r
 }
 
@@ -590,7 +695,7 @@ var CULL_CUDA_ERROR int = _swig_getCULL_CUDA_ERROR()
 
 func _swig_getCULL_INTERNAL_ERROR() (_swig_ret int) {
 	var swig_r int
-	swig_r = (int)(C._wrap_CULL_INTERNAL_ERROR_raw_5aef7aa563f46519())
+	swig_r = (int)(C._wrap_CULL_INTERNAL_ERROR_raw_5ed35d5694447fc9())
 	return swig_r
 }
 
@@ -599,7 +704,7 @@ var CULL_INTERNAL_ERROR int = _swig_getCULL_INTERNAL_ERROR()
 func Cull_status_name(arg1 int32) (_swig_ret string) {
 	var swig_r unsafe.Pointer
 	_swig_i_0 := arg1
-	swig_r = (unsafe.Pointer)(C._wrap_cull_status_name_raw_5aef7aa563f46519(C.int(_swig_i_0)))
+	swig_r = (unsafe.Pointer)(C._wrap_cull_status_name_raw_5ed35d5694447fc9(C.int(_swig_i_0)))
 	var swig_r_1 string
 	swig_r_1 = C.GoString((*C.char)(swig_r))
 	return swig_r_1
@@ -607,7 +712,7 @@ func Cull_status_name(arg1 int32) (_swig_ret string) {
 
 func Cull_last_error() (_swig_ret string) {
 	var swig_r unsafe.Pointer
-	swig_r = (unsafe.Pointer)(C._wrap_cull_last_error_raw_5aef7aa563f46519())
+	swig_r = (unsafe.Pointer)(C._wrap_cull_last_error_raw_5ed35d5694447fc9())
 	var swig_r_1 string
 	swig_r_1 = C.GoString((*C.char)(swig_r))
 	return swig_r_1
@@ -615,7 +720,7 @@ func Cull_last_error() (_swig_ret string) {
 
 func _swig_getCULL_NO_LIMIT() (_swig_ret int) {
 	var swig_r int
-	swig_r = (int)(C._wrap_CULL_NO_LIMIT_raw_5aef7aa563f46519())
+	swig_r = (int)(C._wrap_CULL_NO_LIMIT_raw_5ed35d5694447fc9())
 	return swig_r
 }
 
@@ -623,7 +728,7 @@ var CULL_NO_LIMIT int = _swig_getCULL_NO_LIMIT()
 
 func _swig_getCULL_MAX_AXES() (_swig_ret int) {
 	var swig_r int
-	swig_r = (int)(C._wrap_CULL_MAX_AXES_raw_5aef7aa563f46519())
+	swig_r = (int)(C._wrap_CULL_MAX_AXES_raw_5ed35d5694447fc9())
 	return swig_r
 }
 
@@ -631,7 +736,7 @@ var CULL_MAX_AXES int = _swig_getCULL_MAX_AXES()
 
 func _swig_getCULL_DL_BOOL() (_swig_ret int) {
 	var swig_r int
-	swig_r = (int)(C._wrap_CULL_DL_BOOL_raw_5aef7aa563f46519())
+	swig_r = (int)(C._wrap_CULL_DL_BOOL_raw_5ed35d5694447fc9())
 	return swig_r
 }
 
@@ -639,7 +744,7 @@ var CULL_DL_BOOL int = _swig_getCULL_DL_BOOL()
 
 func _swig_getCULL_DL_FLOAT8_E4M3FN() (_swig_ret int) {
 	var swig_r int
-	swig_r = (int)(C._wrap_CULL_DL_FLOAT8_E4M3FN_raw_5aef7aa563f46519())
+	swig_r = (int)(C._wrap_CULL_DL_FLOAT8_E4M3FN_raw_5ed35d5694447fc9())
 	return swig_r
 }
 
@@ -647,7 +752,7 @@ var CULL_DL_FLOAT8_E4M3FN int = _swig_getCULL_DL_FLOAT8_E4M3FN()
 
 func _swig_getCULL_DL_FLOAT8_E5M2() (_swig_ret int) {
 	var swig_r int
-	swig_r = (int)(C._wrap_CULL_DL_FLOAT8_E5M2_raw_5aef7aa563f46519())
+	swig_r = (int)(C._wrap_CULL_DL_FLOAT8_E5M2_raw_5ed35d5694447fc9())
 	return swig_r
 }
 
@@ -665,64 +770,64 @@ func (p SwigcptrCull_context_options) SwigIsCull_context_options() {
 func (arg1 SwigcptrCull_context_options) SetStruct_size(arg2 uint64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_context_options_struct_size_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_1(_swig_i_1))
+	C._wrap_cull_context_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_1(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_context_options) GetStruct_size() (_swig_ret uint64) {
 	var swig_r uint64
 	_swig_i_0 := arg1
-	swig_r = (uint64)(C._wrap_cull_context_options_struct_size_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (uint64)(C._wrap_cull_context_options_struct_size_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_context_options) SetDevice_type(arg2 int32) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_context_options_device_type_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+	C._wrap_cull_context_options_device_type_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_context_options) GetDevice_type() (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
-	swig_r = (int32)(C._wrap_cull_context_options_device_type_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int32)(C._wrap_cull_context_options_device_type_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_context_options) SetDevice_id(arg2 int32) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_context_options_device_id_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+	C._wrap_cull_context_options_device_id_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_context_options) GetDevice_id() (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
-	swig_r = (int32)(C._wrap_cull_context_options_device_id_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int32)(C._wrap_cull_context_options_device_id_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_context_options) SetCpu_threads(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_context_options_cpu_threads_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_3(_swig_i_1))
+	C._wrap_cull_context_options_cpu_threads_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_3(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_context_options) GetCpu_threads() (_swig_ret int64) {
 	var swig_r int64
 	_swig_i_0 := arg1
-	swig_r = (int64)(C._wrap_cull_context_options_cpu_threads_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int64)(C._wrap_cull_context_options_cpu_threads_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func NewCull_context_options() (_swig_ret Cull_context_options) {
 	var swig_r Cull_context_options
-	swig_r = (Cull_context_options)(SwigcptrCull_context_options(C._wrap_new_cull_context_options_raw_5aef7aa563f46519()))
+	swig_r = (Cull_context_options)(SwigcptrCull_context_options(C._wrap_new_cull_context_options_raw_5ed35d5694447fc9()))
 	return swig_r
 }
 
 func DeleteCull_context_options(arg1 Cull_context_options) {
 	_swig_i_0 := getSwigcptr(arg1)
-	C._wrap_delete_cull_context_options_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0))
+	C._wrap_delete_cull_context_options_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0))
 }
 
 type Cull_context_options interface {
@@ -742,13 +847,13 @@ func Cull_cuda_device_count(arg1 *int32) (_swig_ret int32) {
 	var swig_r int32
 	var _swig_i_0 unsafe.Pointer
 	_swig_i_0 = unsafe.Pointer(arg1)
-	swig_r = (int32)(C._wrap_cull_cuda_device_count_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0)))
+	swig_r = (int32)(C._wrap_cull_cuda_device_count_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0)))
 	return swig_r
 }
 
 func Cull_cuda_build() (_swig_ret string) {
 	var swig_r unsafe.Pointer
-	swig_r = (unsafe.Pointer)(C._wrap_cull_cuda_build_raw_5aef7aa563f46519())
+	swig_r = (unsafe.Pointer)(C._wrap_cull_cuda_build_raw_5ed35d5694447fc9())
 	var swig_r_1 string
 	swig_r_1 = C.GoString((*C.char)(swig_r))
 	return swig_r_1
@@ -758,7 +863,7 @@ func Cull_context_options_init(arg1 Cull_context_options, arg2 uint64) (_swig_re
 	var swig_r int32
 	_swig_i_0 := getSwigcptr(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_cull_context_options_init_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_5(_swig_i_1)))
+	swig_r = (int32)(C._wrap_cull_context_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_5(_swig_i_1)))
 	return swig_r
 }
 
@@ -767,21 +872,21 @@ func Cull_context_create(arg1 Cull_context_options, arg2 *unsafe.Pointer) (_swig
 	_swig_i_0 := getSwigcptr(arg1)
 	var _swig_i_1 unsafe.Pointer
 	_swig_i_1 = unsafe.Pointer(arg2)
-	swig_r = (int32)(C._wrap_cull_context_create_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1)))
+	swig_r = (int32)(C._wrap_cull_context_create_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1)))
 	return swig_r
 }
 
 func Cull_context_destroy(arg1 unsafe.Pointer) {
 	var _swig_i_0 unsafe.Pointer
 	_swig_i_0 = unsafe.Pointer(arg1)
-	C._wrap_cull_context_destroy_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0))
+	C._wrap_cull_context_destroy_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0))
 }
 
 func Cull_context_name(arg1 unsafe.Pointer) (_swig_ret string) {
 	var swig_r unsafe.Pointer
 	var _swig_i_0 unsafe.Pointer
 	_swig_i_0 = unsafe.Pointer(arg1)
-	swig_r = (unsafe.Pointer)(C._wrap_cull_context_name_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0)))
+	swig_r = (unsafe.Pointer)(C._wrap_cull_context_name_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0)))
 	var swig_r_1 string
 	swig_r_1 = C.GoString((*C.char)(swig_r))
 	return swig_r_1
@@ -791,7 +896,7 @@ func Cull_context_compiles_ptx(arg1 unsafe.Pointer) (_swig_ret int32) {
 	var swig_r int32
 	var _swig_i_0 unsafe.Pointer
 	_swig_i_0 = unsafe.Pointer(arg1)
-	swig_r = (int32)(C._wrap_cull_context_compiles_ptx_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0)))
+	swig_r = (int32)(C._wrap_cull_context_compiles_ptx_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0)))
 	return swig_r
 }
 
@@ -801,7 +906,7 @@ func Cull_stream_create(arg1 unsafe.Pointer, arg2 *uintptr) (_swig_ret int32) {
 	_swig_i_0 = unsafe.Pointer(arg1)
 	var _swig_i_1 unsafe.Pointer
 	_swig_i_1 = unsafe.Pointer(arg2)
-	swig_r = (int32)(C._wrap_cull_stream_create_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1)))
+	swig_r = (int32)(C._wrap_cull_stream_create_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1)))
 	return swig_r
 }
 
@@ -811,7 +916,7 @@ func Cull_stream_wait(arg1 unsafe.Pointer, arg2 uintptr) (_swig_ret int32) {
 	_swig_i_0 = unsafe.Pointer(arg1)
 	var _swig_i_1 uintptr
 	_swig_i_1 = arg2
-	swig_r = (int32)(C._wrap_cull_stream_wait_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.uintptr_t(_swig_i_1)))
+	swig_r = (int32)(C._wrap_cull_stream_wait_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.uintptr_t(_swig_i_1)))
 	return swig_r
 }
 
@@ -821,13 +926,13 @@ func Cull_stream_destroy(arg1 unsafe.Pointer, arg2 uintptr) (_swig_ret int32) {
 	_swig_i_0 = unsafe.Pointer(arg1)
 	var _swig_i_1 uintptr
 	_swig_i_1 = arg2
-	swig_r = (int32)(C._wrap_cull_stream_destroy_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.uintptr_t(_swig_i_1)))
+	swig_r = (int32)(C._wrap_cull_stream_destroy_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.uintptr_t(_swig_i_1)))
 	return swig_r
 }
 
 func _swig_getCULL_MEMORY_DEVICE() (_swig_ret int) {
 	var swig_r int
-	swig_r = (int)(C._wrap_CULL_MEMORY_DEVICE_raw_5aef7aa563f46519())
+	swig_r = (int)(C._wrap_CULL_MEMORY_DEVICE_raw_5ed35d5694447fc9())
 	return swig_r
 }
 
@@ -835,7 +940,7 @@ var CULL_MEMORY_DEVICE int = _swig_getCULL_MEMORY_DEVICE()
 
 func _swig_getCULL_MEMORY_PINNED() (_swig_ret int) {
 	var swig_r int
-	swig_r = (int)(C._wrap_CULL_MEMORY_PINNED_raw_5aef7aa563f46519())
+	swig_r = (int)(C._wrap_CULL_MEMORY_PINNED_raw_5ed35d5694447fc9())
 	return swig_r
 }
 
@@ -849,7 +954,7 @@ func Cull_buffer_create(arg1 unsafe.Pointer, arg2 int32, arg3 uint64, arg4 *unsa
 	_swig_i_2 := arg3
 	var _swig_i_3 unsafe.Pointer
 	_swig_i_3 = unsafe.Pointer(arg4)
-	swig_r = (int32)(C._wrap_cull_buffer_create_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), C.swig_type_6(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_cull_buffer_create_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), C.swig_type_6(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -859,7 +964,7 @@ func Cull_buffer_destroy(arg1 unsafe.Pointer, arg2 unsafe.Pointer) (_swig_ret in
 	_swig_i_0 = unsafe.Pointer(arg1)
 	var _swig_i_1 unsafe.Pointer
 	_swig_i_1 = unsafe.Pointer(arg2)
-	swig_r = (int32)(C._wrap_cull_buffer_destroy_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1)))
+	swig_r = (int32)(C._wrap_cull_buffer_destroy_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1)))
 	return swig_r
 }
 
@@ -874,7 +979,7 @@ func Cull_buffer_copy(arg1 unsafe.Pointer, arg2 uintptr, arg3 uintptr, arg4 uint
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_buffer_copy_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.uintptr_t(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_7(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_buffer_copy_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.uintptr_t(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_7(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }
 
@@ -889,13 +994,13 @@ func Cull_buffer_write(arg1 unsafe.Pointer, arg2 uintptr, arg3 uintptr, arg4 uin
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_buffer_write_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.uintptr_t(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_8(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_buffer_write_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.uintptr_t(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_8(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }
 
 func _swig_getCULL_BOX_XYXY() (_swig_ret int) {
 	var swig_r int
-	swig_r = (int)(C._wrap_CULL_BOX_XYXY_raw_5aef7aa563f46519())
+	swig_r = (int)(C._wrap_CULL_BOX_XYXY_raw_5ed35d5694447fc9())
 	return swig_r
 }
 
@@ -903,7 +1008,7 @@ var CULL_BOX_XYXY int = _swig_getCULL_BOX_XYXY()
 
 func _swig_getCULL_BOX_XYWH() (_swig_ret int) {
 	var swig_r int
-	swig_r = (int)(C._wrap_CULL_BOX_XYWH_raw_5aef7aa563f46519())
+	swig_r = (int)(C._wrap_CULL_BOX_XYWH_raw_5ed35d5694447fc9())
 	return swig_r
 }
 
@@ -911,7 +1016,7 @@ var CULL_BOX_XYWH int = _swig_getCULL_BOX_XYWH()
 
 func _swig_getCULL_BOX_CXCYWH() (_swig_ret int) {
 	var swig_r int
-	swig_r = (int)(C._wrap_CULL_BOX_CXCYWH_raw_5aef7aa563f46519())
+	swig_r = (int)(C._wrap_CULL_BOX_CXCYWH_raw_5ed35d5694447fc9())
 	return swig_r
 }
 
@@ -919,7 +1024,7 @@ var CULL_BOX_CXCYWH int = _swig_getCULL_BOX_CXCYWH()
 
 func _swig_getCULL_BOX_CXCYWHR() (_swig_ret int) {
 	var swig_r int
-	swig_r = (int)(C._wrap_CULL_BOX_CXCYWHR_raw_5aef7aa563f46519())
+	swig_r = (int)(C._wrap_CULL_BOX_CXCYWHR_raw_5ed35d5694447fc9())
 	return swig_r
 }
 
@@ -927,7 +1032,7 @@ var CULL_BOX_CXCYWHR int = _swig_getCULL_BOX_CXCYWHR()
 
 func _swig_getCULL_BOX_XYZXYZ() (_swig_ret int) {
 	var swig_r int
-	swig_r = (int)(C._wrap_CULL_BOX_XYZXYZ_raw_5aef7aa563f46519())
+	swig_r = (int)(C._wrap_CULL_BOX_XYZXYZ_raw_5ed35d5694447fc9())
 	return swig_r
 }
 
@@ -935,7 +1040,7 @@ var CULL_BOX_XYZXYZ int = _swig_getCULL_BOX_XYZXYZ()
 
 func _swig_getCULL_BOX_LIDAR() (_swig_ret int) {
 	var swig_r int
-	swig_r = (int)(C._wrap_CULL_BOX_LIDAR_raw_5aef7aa563f46519())
+	swig_r = (int)(C._wrap_CULL_BOX_LIDAR_raw_5ed35d5694447fc9())
 	return swig_r
 }
 
@@ -943,7 +1048,7 @@ var CULL_BOX_LIDAR int = _swig_getCULL_BOX_LIDAR()
 
 func _swig_getCULL_METRIC_IOU() (_swig_ret int) {
 	var swig_r int
-	swig_r = (int)(C._wrap_CULL_METRIC_IOU_raw_5aef7aa563f46519())
+	swig_r = (int)(C._wrap_CULL_METRIC_IOU_raw_5ed35d5694447fc9())
 	return swig_r
 }
 
@@ -951,7 +1056,7 @@ var CULL_METRIC_IOU int = _swig_getCULL_METRIC_IOU()
 
 func _swig_getCULL_METRIC_IOS() (_swig_ret int) {
 	var swig_r int
-	swig_r = (int)(C._wrap_CULL_METRIC_IOS_raw_5aef7aa563f46519())
+	swig_r = (int)(C._wrap_CULL_METRIC_IOS_raw_5ed35d5694447fc9())
 	return swig_r
 }
 
@@ -959,11 +1064,43 @@ var CULL_METRIC_IOS int = _swig_getCULL_METRIC_IOS()
 
 func _swig_getCULL_METRIC_DIOU() (_swig_ret int) {
 	var swig_r int
-	swig_r = (int)(C._wrap_CULL_METRIC_DIOU_raw_5aef7aa563f46519())
+	swig_r = (int)(C._wrap_CULL_METRIC_DIOU_raw_5ed35d5694447fc9())
 	return swig_r
 }
 
 var CULL_METRIC_DIOU int = _swig_getCULL_METRIC_DIOU()
+
+func _swig_getCULL_METRIC_PROBIOU() (_swig_ret int) {
+	var swig_r int
+	swig_r = (int)(C._wrap_CULL_METRIC_PROBIOU_raw_5ed35d5694447fc9())
+	return swig_r
+}
+
+var CULL_METRIC_PROBIOU int = _swig_getCULL_METRIC_PROBIOU()
+
+func _swig_getCULL_SUPPRESSION_GREEDY() (_swig_ret int) {
+	var swig_r int
+	swig_r = (int)(C._wrap_CULL_SUPPRESSION_GREEDY_raw_5ed35d5694447fc9())
+	return swig_r
+}
+
+var CULL_SUPPRESSION_GREEDY int = _swig_getCULL_SUPPRESSION_GREEDY()
+
+func _swig_getCULL_SUPPRESSION_FAST() (_swig_ret int) {
+	var swig_r int
+	swig_r = (int)(C._wrap_CULL_SUPPRESSION_FAST_raw_5ed35d5694447fc9())
+	return swig_r
+}
+
+var CULL_SUPPRESSION_FAST int = _swig_getCULL_SUPPRESSION_FAST()
+
+func _swig_getCULL_SUPPRESSION_NONE() (_swig_ret int) {
+	var swig_r int
+	swig_r = (int)(C._wrap_CULL_SUPPRESSION_NONE_raw_5ed35d5694447fc9())
+	return swig_r
+}
+
+var CULL_SUPPRESSION_NONE int = _swig_getCULL_SUPPRESSION_NONE()
 
 type SwigcptrCull_nms_options uintptr
 
@@ -977,129 +1114,142 @@ func (p SwigcptrCull_nms_options) SwigIsCull_nms_options() {
 func (arg1 SwigcptrCull_nms_options) SetStruct_size(arg2 uint64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_nms_options_struct_size_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_9(_swig_i_1))
+	C._wrap_cull_nms_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_9(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_nms_options) GetStruct_size() (_swig_ret uint64) {
 	var swig_r uint64
 	_swig_i_0 := arg1
-	swig_r = (uint64)(C._wrap_cull_nms_options_struct_size_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (uint64)(C._wrap_cull_nms_options_struct_size_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_nms_options) SetIou_threshold(arg2 float64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_nms_options_iou_threshold_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.double(_swig_i_1))
+	C._wrap_cull_nms_options_iou_threshold_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.double(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_nms_options) GetIou_threshold() (_swig_ret float64) {
 	var swig_r float64
 	_swig_i_0 := arg1
-	swig_r = (float64)(C._wrap_cull_nms_options_iou_threshold_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (float64)(C._wrap_cull_nms_options_iou_threshold_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_nms_options) SetScore_threshold(arg2 float64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_nms_options_score_threshold_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.double(_swig_i_1))
+	C._wrap_cull_nms_options_score_threshold_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.double(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_nms_options) GetScore_threshold() (_swig_ret float64) {
 	var swig_r float64
 	_swig_i_0 := arg1
-	swig_r = (float64)(C._wrap_cull_nms_options_score_threshold_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (float64)(C._wrap_cull_nms_options_score_threshold_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_nms_options) SetMax_candidates(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_nms_options_max_candidates_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_11(_swig_i_1))
+	C._wrap_cull_nms_options_max_candidates_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_11(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_nms_options) GetMax_candidates() (_swig_ret int64) {
 	var swig_r int64
 	_swig_i_0 := arg1
-	swig_r = (int64)(C._wrap_cull_nms_options_max_candidates_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int64)(C._wrap_cull_nms_options_max_candidates_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_nms_options) SetMax_output(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_nms_options_max_output_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_13(_swig_i_1))
+	C._wrap_cull_nms_options_max_output_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_13(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_nms_options) GetMax_output() (_swig_ret int64) {
 	var swig_r int64
 	_swig_i_0 := arg1
-	swig_r = (int64)(C._wrap_cull_nms_options_max_output_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int64)(C._wrap_cull_nms_options_max_output_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_nms_options) SetBox_format(arg2 int32) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_nms_options_box_format_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+	C._wrap_cull_nms_options_box_format_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_nms_options) GetBox_format() (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
-	swig_r = (int32)(C._wrap_cull_nms_options_box_format_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int32)(C._wrap_cull_nms_options_box_format_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_nms_options) SetMetric(arg2 int32) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_nms_options_metric_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+	C._wrap_cull_nms_options_metric_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_nms_options) GetMetric() (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
-	swig_r = (int32)(C._wrap_cull_nms_options_metric_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int32)(C._wrap_cull_nms_options_metric_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_nms_options) SetIou_inclusive(arg2 int32) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_nms_options_iou_inclusive_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+	C._wrap_cull_nms_options_iou_inclusive_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_nms_options) GetIou_inclusive() (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
-	swig_r = (int32)(C._wrap_cull_nms_options_iou_inclusive_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int32)(C._wrap_cull_nms_options_iou_inclusive_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_nms_options) SetScore_inclusive(arg2 int32) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_nms_options_score_inclusive_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+	C._wrap_cull_nms_options_score_inclusive_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_nms_options) GetScore_inclusive() (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
-	swig_r = (int32)(C._wrap_cull_nms_options_score_inclusive_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int32)(C._wrap_cull_nms_options_score_inclusive_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func (arg1 SwigcptrCull_nms_options) SetSuppression(arg2 int64) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_nms_options_suppression_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_15(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_nms_options) GetSuppression() (_swig_ret int64) {
+	var swig_r int64
+	_swig_i_0 := arg1
+	swig_r = (int64)(C._wrap_cull_nms_options_suppression_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func NewCull_nms_options() (_swig_ret Cull_nms_options) {
 	var swig_r Cull_nms_options
-	swig_r = (Cull_nms_options)(SwigcptrCull_nms_options(C._wrap_new_cull_nms_options_raw_5aef7aa563f46519()))
+	swig_r = (Cull_nms_options)(SwigcptrCull_nms_options(C._wrap_new_cull_nms_options_raw_5ed35d5694447fc9()))
 	return swig_r
 }
 
 func DeleteCull_nms_options(arg1 Cull_nms_options) {
 	_swig_i_0 := getSwigcptr(arg1)
-	C._wrap_delete_cull_nms_options_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0))
+	C._wrap_delete_cull_nms_options_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0))
 }
 
 type Cull_nms_options interface {
@@ -1123,13 +1273,15 @@ type Cull_nms_options interface {
 	GetIou_inclusive() (_swig_ret int32)
 	SetScore_inclusive(arg2 int32)
 	GetScore_inclusive() (_swig_ret int32)
+	SetSuppression(arg2 int64)
+	GetSuppression() (_swig_ret int64)
 }
 
 func Cull_nms_options_init(arg1 Cull_nms_options, arg2 uint64) (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := getSwigcptr(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_cull_nms_options_init_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_15(_swig_i_1)))
+	swig_r = (int32)(C._wrap_cull_nms_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_17(_swig_i_1)))
 	return swig_r
 }
 
@@ -1140,14 +1292,14 @@ func Cull_nms_create(arg1 unsafe.Pointer, arg2 Cull_nms_options, arg3 *unsafe.Po
 	_swig_i_1 := getSwigcptr(arg2)
 	var _swig_i_2 unsafe.Pointer
 	_swig_i_2 = unsafe.Pointer(arg3)
-	swig_r = (int32)(C._wrap_cull_nms_create_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.uintptr_t(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_cull_nms_create_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.uintptr_t(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
 func Cull_nms_destroy(arg1 unsafe.Pointer) {
 	var _swig_i_0 unsafe.Pointer
 	_swig_i_0 = unsafe.Pointer(arg1)
-	C._wrap_cull_nms_destroy_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0))
+	C._wrap_cull_nms_destroy_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0))
 }
 
 func Cull_nms_output_shape(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 *int32, arg4 *int64) (_swig_ret int32) {
@@ -1160,7 +1312,7 @@ func Cull_nms_output_shape(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 *int32
 	_swig_i_2 = unsafe.Pointer(arg3)
 	var _swig_i_3 unsafe.Pointer
 	_swig_i_3 = unsafe.Pointer(arg4)
-	swig_r = (int32)(C._wrap_cull_nms_output_shape_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_cull_nms_output_shape_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -1172,7 +1324,7 @@ func Cull_nms_workspace_size(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 *uin
 	_swig_i_1 = unsafe.Pointer(arg2)
 	var _swig_i_2 unsafe.Pointer
 	_swig_i_2 = unsafe.Pointer(arg3)
-	swig_r = (int32)(C._wrap_cull_nms_workspace_size_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_cull_nms_workspace_size_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
@@ -1187,13 +1339,13 @@ func Cull_nms_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintptr, arg4 u
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_nms_run_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_16(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_nms_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_18(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }
 
 func _swig_getCULL_DECAY_GAUSSIAN() (_swig_ret int) {
 	var swig_r int
-	swig_r = (int)(C._wrap_CULL_DECAY_GAUSSIAN_raw_5aef7aa563f46519())
+	swig_r = (int)(C._wrap_CULL_DECAY_GAUSSIAN_raw_5ed35d5694447fc9())
 	return swig_r
 }
 
@@ -1201,7 +1353,7 @@ var CULL_DECAY_GAUSSIAN int = _swig_getCULL_DECAY_GAUSSIAN()
 
 func _swig_getCULL_DECAY_LINEAR() (_swig_ret int) {
 	var swig_r int
-	swig_r = (int)(C._wrap_CULL_DECAY_LINEAR_raw_5aef7aa563f46519())
+	swig_r = (int)(C._wrap_CULL_DECAY_LINEAR_raw_5ed35d5694447fc9())
 	return swig_r
 }
 
@@ -1219,129 +1371,129 @@ func (p SwigcptrCull_soft_nms_options) SwigIsCull_soft_nms_options() {
 func (arg1 SwigcptrCull_soft_nms_options) SetStruct_size(arg2 uint64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_soft_nms_options_struct_size_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_17(_swig_i_1))
+	C._wrap_cull_soft_nms_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_19(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_soft_nms_options) GetStruct_size() (_swig_ret uint64) {
 	var swig_r uint64
 	_swig_i_0 := arg1
-	swig_r = (uint64)(C._wrap_cull_soft_nms_options_struct_size_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (uint64)(C._wrap_cull_soft_nms_options_struct_size_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_soft_nms_options) SetIou_threshold(arg2 float64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_soft_nms_options_iou_threshold_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.double(_swig_i_1))
+	C._wrap_cull_soft_nms_options_iou_threshold_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.double(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_soft_nms_options) GetIou_threshold() (_swig_ret float64) {
 	var swig_r float64
 	_swig_i_0 := arg1
-	swig_r = (float64)(C._wrap_cull_soft_nms_options_iou_threshold_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (float64)(C._wrap_cull_soft_nms_options_iou_threshold_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_soft_nms_options) SetSigma(arg2 float64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_soft_nms_options_sigma_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.double(_swig_i_1))
+	C._wrap_cull_soft_nms_options_sigma_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.double(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_soft_nms_options) GetSigma() (_swig_ret float64) {
 	var swig_r float64
 	_swig_i_0 := arg1
-	swig_r = (float64)(C._wrap_cull_soft_nms_options_sigma_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (float64)(C._wrap_cull_soft_nms_options_sigma_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_soft_nms_options) SetScore_threshold(arg2 float64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_soft_nms_options_score_threshold_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.double(_swig_i_1))
+	C._wrap_cull_soft_nms_options_score_threshold_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.double(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_soft_nms_options) GetScore_threshold() (_swig_ret float64) {
 	var swig_r float64
 	_swig_i_0 := arg1
-	swig_r = (float64)(C._wrap_cull_soft_nms_options_score_threshold_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (float64)(C._wrap_cull_soft_nms_options_score_threshold_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_soft_nms_options) SetMax_output(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_soft_nms_options_max_output_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_19(_swig_i_1))
+	C._wrap_cull_soft_nms_options_max_output_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_21(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_soft_nms_options) GetMax_output() (_swig_ret int64) {
 	var swig_r int64
 	_swig_i_0 := arg1
-	swig_r = (int64)(C._wrap_cull_soft_nms_options_max_output_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int64)(C._wrap_cull_soft_nms_options_max_output_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_soft_nms_options) SetDecay(arg2 int32) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_soft_nms_options_decay_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+	C._wrap_cull_soft_nms_options_decay_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_soft_nms_options) GetDecay() (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
-	swig_r = (int32)(C._wrap_cull_soft_nms_options_decay_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int32)(C._wrap_cull_soft_nms_options_decay_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_soft_nms_options) SetBox_format(arg2 int32) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_soft_nms_options_box_format_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+	C._wrap_cull_soft_nms_options_box_format_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_soft_nms_options) GetBox_format() (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
-	swig_r = (int32)(C._wrap_cull_soft_nms_options_box_format_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int32)(C._wrap_cull_soft_nms_options_box_format_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_soft_nms_options) SetMetric(arg2 int32) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_soft_nms_options_metric_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+	C._wrap_cull_soft_nms_options_metric_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_soft_nms_options) GetMetric() (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
-	swig_r = (int32)(C._wrap_cull_soft_nms_options_metric_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int32)(C._wrap_cull_soft_nms_options_metric_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_soft_nms_options) SetScore_inclusive(arg2 int32) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_soft_nms_options_score_inclusive_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+	C._wrap_cull_soft_nms_options_score_inclusive_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_soft_nms_options) GetScore_inclusive() (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
-	swig_r = (int32)(C._wrap_cull_soft_nms_options_score_inclusive_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int32)(C._wrap_cull_soft_nms_options_score_inclusive_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func NewCull_soft_nms_options() (_swig_ret Cull_soft_nms_options) {
 	var swig_r Cull_soft_nms_options
-	swig_r = (Cull_soft_nms_options)(SwigcptrCull_soft_nms_options(C._wrap_new_cull_soft_nms_options_raw_5aef7aa563f46519()))
+	swig_r = (Cull_soft_nms_options)(SwigcptrCull_soft_nms_options(C._wrap_new_cull_soft_nms_options_raw_5ed35d5694447fc9()))
 	return swig_r
 }
 
 func DeleteCull_soft_nms_options(arg1 Cull_soft_nms_options) {
 	_swig_i_0 := getSwigcptr(arg1)
-	C._wrap_delete_cull_soft_nms_options_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0))
+	C._wrap_delete_cull_soft_nms_options_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0))
 }
 
 type Cull_soft_nms_options interface {
@@ -1371,7 +1523,7 @@ func Cull_soft_nms_options_init(arg1 Cull_soft_nms_options, arg2 uint64) (_swig_
 	var swig_r int32
 	_swig_i_0 := getSwigcptr(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_cull_soft_nms_options_init_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_21(_swig_i_1)))
+	swig_r = (int32)(C._wrap_cull_soft_nms_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_23(_swig_i_1)))
 	return swig_r
 }
 
@@ -1382,14 +1534,14 @@ func Cull_soft_nms_create(arg1 unsafe.Pointer, arg2 Cull_soft_nms_options, arg3 
 	_swig_i_1 := getSwigcptr(arg2)
 	var _swig_i_2 unsafe.Pointer
 	_swig_i_2 = unsafe.Pointer(arg3)
-	swig_r = (int32)(C._wrap_cull_soft_nms_create_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.uintptr_t(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_cull_soft_nms_create_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.uintptr_t(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
 func Cull_soft_nms_destroy(arg1 unsafe.Pointer) {
 	var _swig_i_0 unsafe.Pointer
 	_swig_i_0 = unsafe.Pointer(arg1)
-	C._wrap_cull_soft_nms_destroy_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0))
+	C._wrap_cull_soft_nms_destroy_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0))
 }
 
 func Cull_soft_nms_output_shape(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 *int32, arg4 *int64) (_swig_ret int32) {
@@ -1402,7 +1554,7 @@ func Cull_soft_nms_output_shape(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 *
 	_swig_i_2 = unsafe.Pointer(arg3)
 	var _swig_i_3 unsafe.Pointer
 	_swig_i_3 = unsafe.Pointer(arg4)
-	swig_r = (int32)(C._wrap_cull_soft_nms_output_shape_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_cull_soft_nms_output_shape_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -1414,7 +1566,7 @@ func Cull_soft_nms_workspace_size(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3
 	_swig_i_1 = unsafe.Pointer(arg2)
 	var _swig_i_2 unsafe.Pointer
 	_swig_i_2 = unsafe.Pointer(arg3)
-	swig_r = (int32)(C._wrap_cull_soft_nms_workspace_size_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_cull_soft_nms_workspace_size_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
@@ -1429,7 +1581,7 @@ func Cull_soft_nms_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintptr, a
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_soft_nms_run_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_22(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_soft_nms_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_24(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }
 
@@ -1445,51 +1597,51 @@ func (p SwigcptrCull_overlap_options) SwigIsCull_overlap_options() {
 func (arg1 SwigcptrCull_overlap_options) SetStruct_size(arg2 uint64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_overlap_options_struct_size_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_23(_swig_i_1))
+	C._wrap_cull_overlap_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_25(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_overlap_options) GetStruct_size() (_swig_ret uint64) {
 	var swig_r uint64
 	_swig_i_0 := arg1
-	swig_r = (uint64)(C._wrap_cull_overlap_options_struct_size_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (uint64)(C._wrap_cull_overlap_options_struct_size_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_overlap_options) SetBox_format(arg2 int32) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_overlap_options_box_format_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+	C._wrap_cull_overlap_options_box_format_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_overlap_options) GetBox_format() (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
-	swig_r = (int32)(C._wrap_cull_overlap_options_box_format_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int32)(C._wrap_cull_overlap_options_box_format_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_overlap_options) SetMetric(arg2 int32) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_overlap_options_metric_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+	C._wrap_cull_overlap_options_metric_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_overlap_options) GetMetric() (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
-	swig_r = (int32)(C._wrap_cull_overlap_options_metric_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int32)(C._wrap_cull_overlap_options_metric_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func NewCull_overlap_options() (_swig_ret Cull_overlap_options) {
 	var swig_r Cull_overlap_options
-	swig_r = (Cull_overlap_options)(SwigcptrCull_overlap_options(C._wrap_new_cull_overlap_options_raw_5aef7aa563f46519()))
+	swig_r = (Cull_overlap_options)(SwigcptrCull_overlap_options(C._wrap_new_cull_overlap_options_raw_5ed35d5694447fc9()))
 	return swig_r
 }
 
 func DeleteCull_overlap_options(arg1 Cull_overlap_options) {
 	_swig_i_0 := getSwigcptr(arg1)
-	C._wrap_delete_cull_overlap_options_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0))
+	C._wrap_delete_cull_overlap_options_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0))
 }
 
 type Cull_overlap_options interface {
@@ -1507,7 +1659,7 @@ func Cull_overlap_options_init(arg1 Cull_overlap_options, arg2 uint64) (_swig_re
 	var swig_r int32
 	_swig_i_0 := getSwigcptr(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_cull_overlap_options_init_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_25(_swig_i_1)))
+	swig_r = (int32)(C._wrap_cull_overlap_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_27(_swig_i_1)))
 	return swig_r
 }
 
@@ -1518,14 +1670,14 @@ func Cull_overlap_create(arg1 unsafe.Pointer, arg2 Cull_overlap_options, arg3 *u
 	_swig_i_1 := getSwigcptr(arg2)
 	var _swig_i_2 unsafe.Pointer
 	_swig_i_2 = unsafe.Pointer(arg3)
-	swig_r = (int32)(C._wrap_cull_overlap_create_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.uintptr_t(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_cull_overlap_create_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.uintptr_t(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
 func Cull_overlap_destroy(arg1 unsafe.Pointer) {
 	var _swig_i_0 unsafe.Pointer
 	_swig_i_0 = unsafe.Pointer(arg1)
-	C._wrap_cull_overlap_destroy_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0))
+	C._wrap_cull_overlap_destroy_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0))
 }
 
 func Cull_overlap_output_shape(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 *int32, arg4 *int64) (_swig_ret int32) {
@@ -1538,7 +1690,7 @@ func Cull_overlap_output_shape(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 *i
 	_swig_i_2 = unsafe.Pointer(arg3)
 	var _swig_i_3 unsafe.Pointer
 	_swig_i_3 = unsafe.Pointer(arg4)
-	swig_r = (int32)(C._wrap_cull_overlap_output_shape_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_cull_overlap_output_shape_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -1550,7 +1702,7 @@ func Cull_overlap_workspace_size(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 
 	_swig_i_1 = unsafe.Pointer(arg2)
 	var _swig_i_2 unsafe.Pointer
 	_swig_i_2 = unsafe.Pointer(arg3)
-	swig_r = (int32)(C._wrap_cull_overlap_workspace_size_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_cull_overlap_workspace_size_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
@@ -1565,13 +1717,13 @@ func Cull_overlap_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintptr, ar
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_overlap_run_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_26(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_overlap_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_28(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }
 
 func _swig_getCULL_CHANNELS_FIRST() (_swig_ret int) {
 	var swig_r int
-	swig_r = (int)(C._wrap_CULL_CHANNELS_FIRST_raw_5aef7aa563f46519())
+	swig_r = (int)(C._wrap_CULL_CHANNELS_FIRST_raw_5ed35d5694447fc9())
 	return swig_r
 }
 
@@ -1579,11 +1731,123 @@ var CULL_CHANNELS_FIRST int = _swig_getCULL_CHANNELS_FIRST()
 
 func _swig_getCULL_CHANNELS_LAST() (_swig_ret int) {
 	var swig_r int
-	swig_r = (int)(C._wrap_CULL_CHANNELS_LAST_raw_5aef7aa563f46519())
+	swig_r = (int)(C._wrap_CULL_CHANNELS_LAST_raw_5ed35d5694447fc9())
 	return swig_r
 }
 
 var CULL_CHANNELS_LAST int = _swig_getCULL_CHANNELS_LAST()
+
+func _swig_getCULL_MAX_LEVELS() (_swig_ret int) {
+	var swig_r int
+	swig_r = (int)(C._wrap_CULL_MAX_LEVELS_raw_5ed35d5694447fc9())
+	return swig_r
+}
+
+var CULL_MAX_LEVELS int = _swig_getCULL_MAX_LEVELS()
+
+func _swig_getCULL_MAX_HEAD_ARRAYS() (_swig_ret int) {
+	var swig_r int
+	swig_r = (int)(C._wrap_CULL_MAX_HEAD_ARRAYS_raw_5ed35d5694447fc9())
+	return swig_r
+}
+
+var CULL_MAX_HEAD_ARRAYS int = _swig_getCULL_MAX_HEAD_ARRAYS()
+
+func _swig_getCULL_DECODE_PLAIN() (_swig_ret int) {
+	var swig_r int
+	swig_r = (int)(C._wrap_CULL_DECODE_PLAIN_raw_5ed35d5694447fc9())
+	return swig_r
+}
+
+var CULL_DECODE_PLAIN int = _swig_getCULL_DECODE_PLAIN()
+
+func _swig_getCULL_DECODE_DISTANCES() (_swig_ret int) {
+	var swig_r int
+	swig_r = (int)(C._wrap_CULL_DECODE_DISTANCES_raw_5ed35d5694447fc9())
+	return swig_r
+}
+
+var CULL_DECODE_DISTANCES int = _swig_getCULL_DECODE_DISTANCES()
+
+func _swig_getCULL_DECODE_GRID() (_swig_ret int) {
+	var swig_r int
+	swig_r = (int)(C._wrap_CULL_DECODE_GRID_raw_5ed35d5694447fc9())
+	return swig_r
+}
+
+var CULL_DECODE_GRID int = _swig_getCULL_DECODE_GRID()
+
+func _swig_getCULL_DECODE_ANCHORS() (_swig_ret int) {
+	var swig_r int
+	swig_r = (int)(C._wrap_CULL_DECODE_ANCHORS_raw_5ed35d5694447fc9())
+	return swig_r
+}
+
+var CULL_DECODE_ANCHORS int = _swig_getCULL_DECODE_ANCHORS()
+
+func _swig_getCULL_DECODE_DELTAS() (_swig_ret int) {
+	var swig_r int
+	swig_r = (int)(C._wrap_CULL_DECODE_DELTAS_raw_5ed35d5694447fc9())
+	return swig_r
+}
+
+var CULL_DECODE_DELTAS int = _swig_getCULL_DECODE_DELTAS()
+
+func _swig_getCULL_DECODE_ROWS() (_swig_ret int) {
+	var swig_r int
+	swig_r = (int)(C._wrap_CULL_DECODE_ROWS_raw_5ed35d5694447fc9())
+	return swig_r
+}
+
+var CULL_DECODE_ROWS int = _swig_getCULL_DECODE_ROWS()
+
+func _swig_getCULL_DECODE_ROTATED_ROWS() (_swig_ret int) {
+	var swig_r int
+	swig_r = (int)(C._wrap_CULL_DECODE_ROTATED_ROWS_raw_5ed35d5694447fc9())
+	return swig_r
+}
+
+var CULL_DECODE_ROTATED_ROWS int = _swig_getCULL_DECODE_ROTATED_ROWS()
+
+func _swig_getCULL_ANGLE_RADIANS() (_swig_ret int) {
+	var swig_r int
+	swig_r = (int)(C._wrap_CULL_ANGLE_RADIANS_raw_5ed35d5694447fc9())
+	return swig_r
+}
+
+var CULL_ANGLE_RADIANS int = _swig_getCULL_ANGLE_RADIANS()
+
+func _swig_getCULL_ANGLE_YOLOV8() (_swig_ret int) {
+	var swig_r int
+	swig_r = (int)(C._wrap_CULL_ANGLE_YOLOV8_raw_5ed35d5694447fc9())
+	return swig_r
+}
+
+var CULL_ANGLE_YOLOV8 int = _swig_getCULL_ANGLE_YOLOV8()
+
+func _swig_getCULL_KEYPOINTS_PIXELS() (_swig_ret int) {
+	var swig_r int
+	swig_r = (int)(C._wrap_CULL_KEYPOINTS_PIXELS_raw_5ed35d5694447fc9())
+	return swig_r
+}
+
+var CULL_KEYPOINTS_PIXELS int = _swig_getCULL_KEYPOINTS_PIXELS()
+
+func _swig_getCULL_KEYPOINTS_YOLOV8() (_swig_ret int) {
+	var swig_r int
+	swig_r = (int)(C._wrap_CULL_KEYPOINTS_YOLOV8_raw_5ed35d5694447fc9())
+	return swig_r
+}
+
+var CULL_KEYPOINTS_YOLOV8 int = _swig_getCULL_KEYPOINTS_YOLOV8()
+
+func _swig_getCULL_KEYPOINTS_YOLO26() (_swig_ret int) {
+	var swig_r int
+	swig_r = (int)(C._wrap_CULL_KEYPOINTS_YOLO26_raw_5ed35d5694447fc9())
+	return swig_r
+}
+
+var CULL_KEYPOINTS_YOLO26 int = _swig_getCULL_KEYPOINTS_YOLO26()
 
 type SwigcptrCull_detect_options uintptr
 
@@ -1597,233 +1861,544 @@ func (p SwigcptrCull_detect_options) SwigIsCull_detect_options() {
 func (arg1 SwigcptrCull_detect_options) SetStruct_size(arg2 uint64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_detect_options_struct_size_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_27(_swig_i_1))
+	C._wrap_cull_detect_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_29(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_detect_options) GetStruct_size() (_swig_ret uint64) {
 	var swig_r uint64
 	_swig_i_0 := arg1
-	swig_r = (uint64)(C._wrap_cull_detect_options_struct_size_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (uint64)(C._wrap_cull_detect_options_struct_size_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_detect_options) SetIou_threshold(arg2 float64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_detect_options_iou_threshold_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.double(_swig_i_1))
+	C._wrap_cull_detect_options_iou_threshold_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.double(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_detect_options) GetIou_threshold() (_swig_ret float64) {
 	var swig_r float64
 	_swig_i_0 := arg1
-	swig_r = (float64)(C._wrap_cull_detect_options_iou_threshold_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (float64)(C._wrap_cull_detect_options_iou_threshold_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_detect_options) SetScore_threshold(arg2 float64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_detect_options_score_threshold_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.double(_swig_i_1))
+	C._wrap_cull_detect_options_score_threshold_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.double(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_detect_options) GetScore_threshold() (_swig_ret float64) {
 	var swig_r float64
 	_swig_i_0 := arg1
-	swig_r = (float64)(C._wrap_cull_detect_options_score_threshold_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (float64)(C._wrap_cull_detect_options_score_threshold_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_detect_options) SetMax_candidates(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_detect_options_max_candidates_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_29(_swig_i_1))
+	C._wrap_cull_detect_options_max_candidates_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_31(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_detect_options) GetMax_candidates() (_swig_ret int64) {
 	var swig_r int64
 	_swig_i_0 := arg1
-	swig_r = (int64)(C._wrap_cull_detect_options_max_candidates_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int64)(C._wrap_cull_detect_options_max_candidates_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_detect_options) SetMax_detections(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_detect_options_max_detections_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_31(_swig_i_1))
+	C._wrap_cull_detect_options_max_detections_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_33(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_detect_options) GetMax_detections() (_swig_ret int64) {
 	var swig_r int64
 	_swig_i_0 := arg1
-	swig_r = (int64)(C._wrap_cull_detect_options_max_detections_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int64)(C._wrap_cull_detect_options_max_detections_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_detect_options) SetNum_classes(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_detect_options_num_classes_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_33(_swig_i_1))
+	C._wrap_cull_detect_options_num_classes_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_35(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_detect_options) GetNum_classes() (_swig_ret int64) {
 	var swig_r int64
 	_swig_i_0 := arg1
-	swig_r = (int64)(C._wrap_cull_detect_options_num_classes_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int64)(C._wrap_cull_detect_options_num_classes_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_detect_options) SetBackground_class(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_detect_options_background_class_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_35(_swig_i_1))
+	C._wrap_cull_detect_options_background_class_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_37(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_detect_options) GetBackground_class() (_swig_ret int64) {
 	var swig_r int64
 	_swig_i_0 := arg1
-	swig_r = (int64)(C._wrap_cull_detect_options_background_class_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int64)(C._wrap_cull_detect_options_background_class_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_detect_options) SetLayout(arg2 int32) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_detect_options_layout_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+	C._wrap_cull_detect_options_layout_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_detect_options) GetLayout() (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
-	swig_r = (int32)(C._wrap_cull_detect_options_layout_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int32)(C._wrap_cull_detect_options_layout_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_detect_options) SetBox_format(arg2 int32) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_detect_options_box_format_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+	C._wrap_cull_detect_options_box_format_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_detect_options) GetBox_format() (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
-	swig_r = (int32)(C._wrap_cull_detect_options_box_format_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int32)(C._wrap_cull_detect_options_box_format_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_detect_options) SetHas_objectness(arg2 int32) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_detect_options_has_objectness_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+	C._wrap_cull_detect_options_has_objectness_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_detect_options) GetHas_objectness() (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
-	swig_r = (int32)(C._wrap_cull_detect_options_has_objectness_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int32)(C._wrap_cull_detect_options_has_objectness_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_detect_options) SetSigmoid(arg2 int32) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_detect_options_sigmoid_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+	C._wrap_cull_detect_options_sigmoid_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_detect_options) GetSigmoid() (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
-	swig_r = (int32)(C._wrap_cull_detect_options_sigmoid_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int32)(C._wrap_cull_detect_options_sigmoid_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_detect_options) SetMulti_label(arg2 int32) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_detect_options_multi_label_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+	C._wrap_cull_detect_options_multi_label_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_detect_options) GetMulti_label() (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
-	swig_r = (int32)(C._wrap_cull_detect_options_multi_label_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int32)(C._wrap_cull_detect_options_multi_label_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_detect_options) SetClass_agnostic(arg2 int32) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_detect_options_class_agnostic_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+	C._wrap_cull_detect_options_class_agnostic_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_detect_options) GetClass_agnostic() (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
-	swig_r = (int32)(C._wrap_cull_detect_options_class_agnostic_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int32)(C._wrap_cull_detect_options_class_agnostic_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_detect_options) SetIou_inclusive(arg2 int32) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_detect_options_iou_inclusive_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+	C._wrap_cull_detect_options_iou_inclusive_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_detect_options) GetIou_inclusive() (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
-	swig_r = (int32)(C._wrap_cull_detect_options_iou_inclusive_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int32)(C._wrap_cull_detect_options_iou_inclusive_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_detect_options) SetScore_inclusive(arg2 int32) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_detect_options_score_inclusive_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+	C._wrap_cull_detect_options_score_inclusive_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_detect_options) GetScore_inclusive() (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
-	swig_r = (int32)(C._wrap_cull_detect_options_score_inclusive_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int32)(C._wrap_cull_detect_options_score_inclusive_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_detect_options) SetMetric(arg2 int32) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_detect_options_metric_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+	C._wrap_cull_detect_options_metric_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_detect_options) GetMetric() (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
-	swig_r = (int32)(C._wrap_cull_detect_options_metric_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int32)(C._wrap_cull_detect_options_metric_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_detect_options) SetAngle_after_box(arg2 int32) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_detect_options_angle_after_box_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+	C._wrap_cull_detect_options_angle_after_box_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_detect_options) GetAngle_after_box() (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
-	swig_r = (int32)(C._wrap_cull_detect_options_angle_after_box_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int32)(C._wrap_cull_detect_options_angle_after_box_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
+}
+
+func (arg1 SwigcptrCull_detect_options) SetSuppression(arg2 int32) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_detect_options_suppression_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_detect_options) GetSuppression() (_swig_ret int32) {
+	var swig_r int32
+	_swig_i_0 := arg1
+	swig_r = (int32)(C._wrap_cull_detect_options_suppression_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func (arg1 SwigcptrCull_detect_options) SetWithin_levels(arg2 int32) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_detect_options_within_levels_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_detect_options) GetWithin_levels() (_swig_ret int32) {
+	var swig_r int32
+	_swig_i_0 := arg1
+	swig_r = (int32)(C._wrap_cull_detect_options_within_levels_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func (arg1 SwigcptrCull_detect_options) SetClip_first(arg2 int32) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_detect_options_clip_first_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_detect_options) GetClip_first() (_swig_ret int32) {
+	var swig_r int32
+	_swig_i_0 := arg1
+	swig_r = (int32)(C._wrap_cull_detect_options_clip_first_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func (arg1 SwigcptrCull_detect_options) SetSoftmax(arg2 int32) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_detect_options_softmax_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_detect_options) GetSoftmax() (_swig_ret int32) {
+	var swig_r int32
+	_swig_i_0 := arg1
+	swig_r = (int32)(C._wrap_cull_detect_options_softmax_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func (arg1 SwigcptrCull_detect_options) SetBackground_is_last(arg2 int32) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_detect_options_background_is_last_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_detect_options) GetBackground_is_last() (_swig_ret int32) {
+	var swig_r int32
+	_swig_i_0 := arg1
+	swig_r = (int32)(C._wrap_cull_detect_options_background_is_last_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func (arg1 SwigcptrCull_detect_options) SetFinite_only(arg2 int32) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_detect_options_finite_only_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_detect_options) GetFinite_only() (_swig_ret int32) {
+	var swig_r int32
+	_swig_i_0 := arg1
+	swig_r = (int32)(C._wrap_cull_detect_options_finite_only_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func (arg1 SwigcptrCull_detect_options) SetMin_size(arg2 float64) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_detect_options_min_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.double(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_detect_options) GetMin_size() (_swig_ret float64) {
+	var swig_r float64
+	_swig_i_0 := arg1
+	swig_r = (float64)(C._wrap_cull_detect_options_min_size_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func (arg1 SwigcptrCull_detect_options) SetMax_per_level(arg2 int64) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_detect_options_max_per_level_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_39(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_detect_options) GetMax_per_level() (_swig_ret int64) {
+	var swig_r int64
+	_swig_i_0 := arg1
+	swig_r = (int64)(C._wrap_cull_detect_options_max_per_level_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func (arg1 SwigcptrCull_detect_options) SetMax_per_class(arg2 int64) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_detect_options_max_per_class_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_41(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_detect_options) GetMax_per_class() (_swig_ret int64) {
+	var swig_r int64
+	_swig_i_0 := arg1
+	swig_r = (int64)(C._wrap_cull_detect_options_max_per_class_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func (arg1 SwigcptrCull_detect_options) SetCaps_first(arg2 int32) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_detect_options_caps_first_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_detect_options) GetCaps_first() (_swig_ret int32) {
+	var swig_r int32
+	_swig_i_0 := arg1
+	swig_r = (int32)(C._wrap_cull_detect_options_caps_first_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func (arg1 SwigcptrCull_detect_options) SetDecode(arg2 int32) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_detect_options_decode_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_detect_options) GetDecode() (_swig_ret int32) {
+	var swig_r int32
+	_swig_i_0 := arg1
+	swig_r = (int32)(C._wrap_cull_detect_options_decode_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func (arg1 SwigcptrCull_detect_options) SetStrides(arg2 *[8]float64) {
+	_swig_i_0 := arg1
+	var _swig_i_1 unsafe.Pointer
+	_swig_i_1 = unsafe.Pointer(arg2)
+	C._wrap_cull_detect_options_strides_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_detect_options) GetStrides() (_swig_ret *[8]float64) {
+	var swig_r unsafe.Pointer
+	_swig_i_0 := arg1
+	swig_r = (unsafe.Pointer)(C._wrap_cull_detect_options_strides_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	var swig_r_1 *[8]float64
+	swig_r_1 = (*[8]float64)(swig_r)
+	return swig_r_1
+}
+
+func (arg1 SwigcptrCull_detect_options) SetNetwork_height(arg2 int64) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_detect_options_network_height_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_43(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_detect_options) GetNetwork_height() (_swig_ret int64) {
+	var swig_r int64
+	_swig_i_0 := arg1
+	swig_r = (int64)(C._wrap_cull_detect_options_network_height_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func (arg1 SwigcptrCull_detect_options) SetNetwork_width(arg2 int64) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_detect_options_network_width_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_45(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_detect_options) GetNetwork_width() (_swig_ret int64) {
+	var swig_r int64
+	_swig_i_0 := arg1
+	swig_r = (int64)(C._wrap_cull_detect_options_network_width_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func (arg1 SwigcptrCull_detect_options) SetDelta_weights(arg2 *[4]float64) {
+	_swig_i_0 := arg1
+	var _swig_i_1 unsafe.Pointer
+	_swig_i_1 = unsafe.Pointer(arg2)
+	C._wrap_cull_detect_options_delta_weights_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_detect_options) GetDelta_weights() (_swig_ret *[4]float64) {
+	var swig_r unsafe.Pointer
+	_swig_i_0 := arg1
+	swig_r = (unsafe.Pointer)(C._wrap_cull_detect_options_delta_weights_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	var swig_r_1 *[4]float64
+	swig_r_1 = (*[4]float64)(swig_r)
+	return swig_r_1
+}
+
+func (arg1 SwigcptrCull_detect_options) SetBins(arg2 int32) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_detect_options_bins_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_detect_options) GetBins() (_swig_ret int32) {
+	var swig_r int32
+	_swig_i_0 := arg1
+	swig_r = (int32)(C._wrap_cull_detect_options_bins_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func (arg1 SwigcptrCull_detect_options) SetAnchors_last(arg2 int32) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_detect_options_anchors_last_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_detect_options) GetAnchors_last() (_swig_ret int32) {
+	var swig_r int32
+	_swig_i_0 := arg1
+	swig_r = (int32)(C._wrap_cull_detect_options_anchors_last_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func (arg1 SwigcptrCull_detect_options) SetAngle_coding(arg2 int32) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_detect_options_angle_coding_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_detect_options) GetAngle_coding() (_swig_ret int32) {
+	var swig_r int32
+	_swig_i_0 := arg1
+	swig_r = (int32)(C._wrap_cull_detect_options_angle_coding_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func (arg1 SwigcptrCull_detect_options) SetKeypoint_coding(arg2 int32) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_detect_options_keypoint_coding_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_detect_options) GetKeypoint_coding() (_swig_ret int32) {
+	var swig_r int32
+	_swig_i_0 := arg1
+	swig_r = (int32)(C._wrap_cull_detect_options_keypoint_coding_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func (arg1 SwigcptrCull_detect_options) SetKeypoint_count(arg2 int32) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_detect_options_keypoint_count_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_detect_options) GetKeypoint_count() (_swig_ret int32) {
+	var swig_r int32
+	_swig_i_0 := arg1
+	swig_r = (int32)(C._wrap_cull_detect_options_keypoint_count_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func (arg1 SwigcptrCull_detect_options) SetKeypoint_size(arg2 int32) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_detect_options_keypoint_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_detect_options) GetKeypoint_size() (_swig_ret int32) {
+	var swig_r int32
+	_swig_i_0 := arg1
+	swig_r = (int32)(C._wrap_cull_detect_options_keypoint_size_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func (arg1 SwigcptrCull_detect_options) SetQuantization_scales(arg2 *[32]float64) {
+	_swig_i_0 := arg1
+	var _swig_i_1 unsafe.Pointer
+	_swig_i_1 = unsafe.Pointer(arg2)
+	C._wrap_cull_detect_options_quantization_scales_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_detect_options) GetQuantization_scales() (_swig_ret *[32]float64) {
+	var swig_r unsafe.Pointer
+	_swig_i_0 := arg1
+	swig_r = (unsafe.Pointer)(C._wrap_cull_detect_options_quantization_scales_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	var swig_r_1 *[32]float64
+	swig_r_1 = (*[32]float64)(swig_r)
+	return swig_r_1
+}
+
+func (arg1 SwigcptrCull_detect_options) SetZero_points(arg2 *[32]int32) {
+	_swig_i_0 := arg1
+	var _swig_i_1 unsafe.Pointer
+	_swig_i_1 = unsafe.Pointer(arg2)
+	C._wrap_cull_detect_options_zero_points_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_detect_options) GetZero_points() (_swig_ret *[32]int32) {
+	var swig_r unsafe.Pointer
+	_swig_i_0 := arg1
+	swig_r = (unsafe.Pointer)(C._wrap_cull_detect_options_zero_points_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	var swig_r_1 *[32]int32
+	swig_r_1 = (*[32]int32)(swig_r)
+	return swig_r_1
 }
 
 func NewCull_detect_options() (_swig_ret Cull_detect_options) {
 	var swig_r Cull_detect_options
-	swig_r = (Cull_detect_options)(SwigcptrCull_detect_options(C._wrap_new_cull_detect_options_raw_5aef7aa563f46519()))
+	swig_r = (Cull_detect_options)(SwigcptrCull_detect_options(C._wrap_new_cull_detect_options_raw_5ed35d5694447fc9()))
 	return swig_r
 }
 
 func DeleteCull_detect_options(arg1 Cull_detect_options) {
 	_swig_i_0 := getSwigcptr(arg1)
-	C._wrap_delete_cull_detect_options_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0))
+	C._wrap_delete_cull_detect_options_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0))
 }
 
 type Cull_detect_options interface {
@@ -1863,13 +2438,59 @@ type Cull_detect_options interface {
 	GetMetric() (_swig_ret int32)
 	SetAngle_after_box(arg2 int32)
 	GetAngle_after_box() (_swig_ret int32)
+	SetSuppression(arg2 int32)
+	GetSuppression() (_swig_ret int32)
+	SetWithin_levels(arg2 int32)
+	GetWithin_levels() (_swig_ret int32)
+	SetClip_first(arg2 int32)
+	GetClip_first() (_swig_ret int32)
+	SetSoftmax(arg2 int32)
+	GetSoftmax() (_swig_ret int32)
+	SetBackground_is_last(arg2 int32)
+	GetBackground_is_last() (_swig_ret int32)
+	SetFinite_only(arg2 int32)
+	GetFinite_only() (_swig_ret int32)
+	SetMin_size(arg2 float64)
+	GetMin_size() (_swig_ret float64)
+	SetMax_per_level(arg2 int64)
+	GetMax_per_level() (_swig_ret int64)
+	SetMax_per_class(arg2 int64)
+	GetMax_per_class() (_swig_ret int64)
+	SetCaps_first(arg2 int32)
+	GetCaps_first() (_swig_ret int32)
+	SetDecode(arg2 int32)
+	GetDecode() (_swig_ret int32)
+	SetStrides(arg2 *[8]float64)
+	GetStrides() (_swig_ret *[8]float64)
+	SetNetwork_height(arg2 int64)
+	GetNetwork_height() (_swig_ret int64)
+	SetNetwork_width(arg2 int64)
+	GetNetwork_width() (_swig_ret int64)
+	SetDelta_weights(arg2 *[4]float64)
+	GetDelta_weights() (_swig_ret *[4]float64)
+	SetBins(arg2 int32)
+	GetBins() (_swig_ret int32)
+	SetAnchors_last(arg2 int32)
+	GetAnchors_last() (_swig_ret int32)
+	SetAngle_coding(arg2 int32)
+	GetAngle_coding() (_swig_ret int32)
+	SetKeypoint_coding(arg2 int32)
+	GetKeypoint_coding() (_swig_ret int32)
+	SetKeypoint_count(arg2 int32)
+	GetKeypoint_count() (_swig_ret int32)
+	SetKeypoint_size(arg2 int32)
+	GetKeypoint_size() (_swig_ret int32)
+	SetQuantization_scales(arg2 *[32]float64)
+	GetQuantization_scales() (_swig_ret *[32]float64)
+	SetZero_points(arg2 *[32]int32)
+	GetZero_points() (_swig_ret *[32]int32)
 }
 
 func Cull_detect_options_init(arg1 Cull_detect_options, arg2 uint64) (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := getSwigcptr(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_cull_detect_options_init_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_37(_swig_i_1)))
+	swig_r = (int32)(C._wrap_cull_detect_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_47(_swig_i_1)))
 	return swig_r
 }
 
@@ -1880,14 +2501,14 @@ func Cull_detect_create(arg1 unsafe.Pointer, arg2 Cull_detect_options, arg3 *uns
 	_swig_i_1 := getSwigcptr(arg2)
 	var _swig_i_2 unsafe.Pointer
 	_swig_i_2 = unsafe.Pointer(arg3)
-	swig_r = (int32)(C._wrap_cull_detect_create_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.uintptr_t(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_cull_detect_create_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.uintptr_t(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
 func Cull_detect_destroy(arg1 unsafe.Pointer) {
 	var _swig_i_0 unsafe.Pointer
 	_swig_i_0 = unsafe.Pointer(arg1)
-	C._wrap_cull_detect_destroy_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0))
+	C._wrap_cull_detect_destroy_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0))
 }
 
 func Cull_detect_output_shape(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 *int32, arg4 *int64) (_swig_ret int32) {
@@ -1900,7 +2521,7 @@ func Cull_detect_output_shape(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 *in
 	_swig_i_2 = unsafe.Pointer(arg3)
 	var _swig_i_3 unsafe.Pointer
 	_swig_i_3 = unsafe.Pointer(arg4)
-	swig_r = (int32)(C._wrap_cull_detect_output_shape_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_cull_detect_output_shape_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -1912,7 +2533,7 @@ func Cull_detect_workspace_size(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 *
 	_swig_i_1 = unsafe.Pointer(arg2)
 	var _swig_i_2 unsafe.Pointer
 	_swig_i_2 = unsafe.Pointer(arg3)
-	swig_r = (int32)(C._wrap_cull_detect_workspace_size_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_cull_detect_workspace_size_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
@@ -1927,13 +2548,180 @@ func Cull_detect_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintptr, arg
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_detect_run_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_38(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_detect_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_48(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	return swig_r
+}
+
+func Cull_letterbox(arg1 int64, arg2 int64, arg3 int64, arg4 int64, arg5 *float64, arg6 *float64, arg7 *float64) (_swig_ret int32) {
+	var swig_r int32
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	_swig_i_2 := arg3
+	_swig_i_3 := arg4
+	var _swig_i_4 unsafe.Pointer
+	_swig_i_4 = unsafe.Pointer(arg5)
+	var _swig_i_5 unsafe.Pointer
+	_swig_i_5 = unsafe.Pointer(arg6)
+	var _swig_i_6 unsafe.Pointer
+	_swig_i_6 = unsafe.Pointer(arg7)
+	swig_r = (int32)(C._wrap_cull_letterbox_raw_5ed35d5694447fc9(C.swig_type_49(_swig_i_0), C.swig_type_50(_swig_i_1), C.swig_type_51(_swig_i_2), C.swig_type_52(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5), C.swig_voidp(_swig_i_6)))
+	return swig_r
+}
+
+type SwigcptrCull_peaks_options uintptr
+
+func (p SwigcptrCull_peaks_options) Swigcptr() uintptr {
+	return (uintptr)(p)
+}
+
+func (p SwigcptrCull_peaks_options) SwigIsCull_peaks_options() {
+}
+
+func (arg1 SwigcptrCull_peaks_options) SetStruct_size(arg2 uint64) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_peaks_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_53(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_peaks_options) GetStruct_size() (_swig_ret uint64) {
+	var swig_r uint64
+	_swig_i_0 := arg1
+	swig_r = (uint64)(C._wrap_cull_peaks_options_struct_size_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func (arg1 SwigcptrCull_peaks_options) SetScore_threshold(arg2 float64) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_peaks_options_score_threshold_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.double(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_peaks_options) GetScore_threshold() (_swig_ret float64) {
+	var swig_r float64
+	_swig_i_0 := arg1
+	swig_r = (float64)(C._wrap_cull_peaks_options_score_threshold_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func (arg1 SwigcptrCull_peaks_options) SetK(arg2 int64) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_peaks_options_k_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_55(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_peaks_options) GetK() (_swig_ret int64) {
+	var swig_r int64
+	_swig_i_0 := arg1
+	swig_r = (int64)(C._wrap_cull_peaks_options_k_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func (arg1 SwigcptrCull_peaks_options) SetKernel(arg2 int64) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_peaks_options_kernel_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_57(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_peaks_options) GetKernel() (_swig_ret int64) {
+	var swig_r int64
+	_swig_i_0 := arg1
+	swig_r = (int64)(C._wrap_cull_peaks_options_kernel_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func NewCull_peaks_options() (_swig_ret Cull_peaks_options) {
+	var swig_r Cull_peaks_options
+	swig_r = (Cull_peaks_options)(SwigcptrCull_peaks_options(C._wrap_new_cull_peaks_options_raw_5ed35d5694447fc9()))
+	return swig_r
+}
+
+func DeleteCull_peaks_options(arg1 Cull_peaks_options) {
+	_swig_i_0 := getSwigcptr(arg1)
+	C._wrap_delete_cull_peaks_options_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0))
+}
+
+type Cull_peaks_options interface {
+	Swigcptr() uintptr
+	SwigIsCull_peaks_options()
+	SetStruct_size(arg2 uint64)
+	GetStruct_size() (_swig_ret uint64)
+	SetScore_threshold(arg2 float64)
+	GetScore_threshold() (_swig_ret float64)
+	SetK(arg2 int64)
+	GetK() (_swig_ret int64)
+	SetKernel(arg2 int64)
+	GetKernel() (_swig_ret int64)
+}
+
+func Cull_peaks_options_init(arg1 Cull_peaks_options, arg2 uint64) (_swig_ret int32) {
+	var swig_r int32
+	_swig_i_0 := getSwigcptr(arg1)
+	_swig_i_1 := arg2
+	swig_r = (int32)(C._wrap_cull_peaks_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_59(_swig_i_1)))
+	return swig_r
+}
+
+func Cull_peaks_create(arg1 unsafe.Pointer, arg2 Cull_peaks_options, arg3 *unsafe.Pointer) (_swig_ret int32) {
+	var swig_r int32
+	var _swig_i_0 unsafe.Pointer
+	_swig_i_0 = unsafe.Pointer(arg1)
+	_swig_i_1 := getSwigcptr(arg2)
+	var _swig_i_2 unsafe.Pointer
+	_swig_i_2 = unsafe.Pointer(arg3)
+	swig_r = (int32)(C._wrap_cull_peaks_create_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.uintptr_t(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	return swig_r
+}
+
+func Cull_peaks_destroy(arg1 unsafe.Pointer) {
+	var _swig_i_0 unsafe.Pointer
+	_swig_i_0 = unsafe.Pointer(arg1)
+	C._wrap_cull_peaks_destroy_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0))
+}
+
+func Cull_peaks_output_shape(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 *int32, arg4 *int64) (_swig_ret int32) {
+	var swig_r int32
+	var _swig_i_0 unsafe.Pointer
+	_swig_i_0 = unsafe.Pointer(arg1)
+	var _swig_i_1 unsafe.Pointer
+	_swig_i_1 = unsafe.Pointer(arg2)
+	var _swig_i_2 unsafe.Pointer
+	_swig_i_2 = unsafe.Pointer(arg3)
+	var _swig_i_3 unsafe.Pointer
+	_swig_i_3 = unsafe.Pointer(arg4)
+	swig_r = (int32)(C._wrap_cull_peaks_output_shape_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	return swig_r
+}
+
+func Cull_peaks_workspace_size(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 *uint64) (_swig_ret int32) {
+	var swig_r int32
+	var _swig_i_0 unsafe.Pointer
+	_swig_i_0 = unsafe.Pointer(arg1)
+	var _swig_i_1 unsafe.Pointer
+	_swig_i_1 = unsafe.Pointer(arg2)
+	var _swig_i_2 unsafe.Pointer
+	_swig_i_2 = unsafe.Pointer(arg3)
+	swig_r = (int32)(C._wrap_cull_peaks_workspace_size_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	return swig_r
+}
+
+func Cull_peaks_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintptr, arg4 uint64, arg5 uintptr) (_swig_ret int32) {
+	var swig_r int32
+	var _swig_i_0 unsafe.Pointer
+	_swig_i_0 = unsafe.Pointer(arg1)
+	var _swig_i_1 unsafe.Pointer
+	_swig_i_1 = unsafe.Pointer(arg2)
+	var _swig_i_2 uintptr
+	_swig_i_2 = arg3
+	_swig_i_3 := arg4
+	var _swig_i_4 uintptr
+	_swig_i_4 = arg5
+	swig_r = (int32)(C._wrap_cull_peaks_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_60(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }
 
 func _swig_getCULL_DIALECT_ONNX() (_swig_ret int) {
 	var swig_r int
-	swig_r = (int)(C._wrap_CULL_DIALECT_ONNX_raw_5aef7aa563f46519())
+	swig_r = (int)(C._wrap_CULL_DIALECT_ONNX_raw_5ed35d5694447fc9())
 	return swig_r
 }
 
@@ -1941,7 +2729,7 @@ var CULL_DIALECT_ONNX int = _swig_getCULL_DIALECT_ONNX()
 
 func _swig_getCULL_DIALECT_TVM() (_swig_ret int) {
 	var swig_r int
-	swig_r = (int)(C._wrap_CULL_DIALECT_TVM_raw_5aef7aa563f46519())
+	swig_r = (int)(C._wrap_CULL_DIALECT_TVM_raw_5ed35d5694447fc9())
 	return swig_r
 }
 
@@ -1959,103 +2747,103 @@ func (p SwigcptrCull_class_nms_options) SwigIsCull_class_nms_options() {
 func (arg1 SwigcptrCull_class_nms_options) SetStruct_size(arg2 uint64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_class_nms_options_struct_size_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_39(_swig_i_1))
+	C._wrap_cull_class_nms_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_61(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_class_nms_options) GetStruct_size() (_swig_ret uint64) {
 	var swig_r uint64
 	_swig_i_0 := arg1
-	swig_r = (uint64)(C._wrap_cull_class_nms_options_struct_size_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (uint64)(C._wrap_cull_class_nms_options_struct_size_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_class_nms_options) SetIou_threshold(arg2 float64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_class_nms_options_iou_threshold_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.double(_swig_i_1))
+	C._wrap_cull_class_nms_options_iou_threshold_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.double(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_class_nms_options) GetIou_threshold() (_swig_ret float64) {
 	var swig_r float64
 	_swig_i_0 := arg1
-	swig_r = (float64)(C._wrap_cull_class_nms_options_iou_threshold_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (float64)(C._wrap_cull_class_nms_options_iou_threshold_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_class_nms_options) SetScore_threshold(arg2 float64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_class_nms_options_score_threshold_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.double(_swig_i_1))
+	C._wrap_cull_class_nms_options_score_threshold_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.double(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_class_nms_options) GetScore_threshold() (_swig_ret float64) {
 	var swig_r float64
 	_swig_i_0 := arg1
-	swig_r = (float64)(C._wrap_cull_class_nms_options_score_threshold_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (float64)(C._wrap_cull_class_nms_options_score_threshold_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_class_nms_options) SetMax_output_per_class(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_class_nms_options_max_output_per_class_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_41(_swig_i_1))
+	C._wrap_cull_class_nms_options_max_output_per_class_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_63(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_class_nms_options) GetMax_output_per_class() (_swig_ret int64) {
 	var swig_r int64
 	_swig_i_0 := arg1
-	swig_r = (int64)(C._wrap_cull_class_nms_options_max_output_per_class_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int64)(C._wrap_cull_class_nms_options_max_output_per_class_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_class_nms_options) SetBox_format(arg2 int32) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_class_nms_options_box_format_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+	C._wrap_cull_class_nms_options_box_format_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_class_nms_options) GetBox_format() (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
-	swig_r = (int32)(C._wrap_cull_class_nms_options_box_format_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int32)(C._wrap_cull_class_nms_options_box_format_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_class_nms_options) SetDialect(arg2 int32) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_class_nms_options_dialect_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+	C._wrap_cull_class_nms_options_dialect_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_class_nms_options) GetDialect() (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
-	swig_r = (int32)(C._wrap_cull_class_nms_options_dialect_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int32)(C._wrap_cull_class_nms_options_dialect_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_class_nms_options) SetSkip_padding(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_class_nms_options_skip_padding_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_43(_swig_i_1))
+	C._wrap_cull_class_nms_options_skip_padding_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_65(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_class_nms_options) GetSkip_padding() (_swig_ret int64) {
 	var swig_r int64
 	_swig_i_0 := arg1
-	swig_r = (int64)(C._wrap_cull_class_nms_options_skip_padding_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int64)(C._wrap_cull_class_nms_options_skip_padding_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func NewCull_class_nms_options() (_swig_ret Cull_class_nms_options) {
 	var swig_r Cull_class_nms_options
-	swig_r = (Cull_class_nms_options)(SwigcptrCull_class_nms_options(C._wrap_new_cull_class_nms_options_raw_5aef7aa563f46519()))
+	swig_r = (Cull_class_nms_options)(SwigcptrCull_class_nms_options(C._wrap_new_cull_class_nms_options_raw_5ed35d5694447fc9()))
 	return swig_r
 }
 
 func DeleteCull_class_nms_options(arg1 Cull_class_nms_options) {
 	_swig_i_0 := getSwigcptr(arg1)
-	C._wrap_delete_cull_class_nms_options_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0))
+	C._wrap_delete_cull_class_nms_options_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0))
 }
 
 type Cull_class_nms_options interface {
@@ -2081,7 +2869,7 @@ func Cull_class_nms_options_init(arg1 Cull_class_nms_options, arg2 uint64) (_swi
 	var swig_r int32
 	_swig_i_0 := getSwigcptr(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_cull_class_nms_options_init_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_45(_swig_i_1)))
+	swig_r = (int32)(C._wrap_cull_class_nms_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_67(_swig_i_1)))
 	return swig_r
 }
 
@@ -2092,14 +2880,14 @@ func Cull_class_nms_create(arg1 unsafe.Pointer, arg2 Cull_class_nms_options, arg
 	_swig_i_1 := getSwigcptr(arg2)
 	var _swig_i_2 unsafe.Pointer
 	_swig_i_2 = unsafe.Pointer(arg3)
-	swig_r = (int32)(C._wrap_cull_class_nms_create_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.uintptr_t(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_cull_class_nms_create_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.uintptr_t(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
 func Cull_class_nms_destroy(arg1 unsafe.Pointer) {
 	var _swig_i_0 unsafe.Pointer
 	_swig_i_0 = unsafe.Pointer(arg1)
-	C._wrap_cull_class_nms_destroy_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0))
+	C._wrap_cull_class_nms_destroy_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0))
 }
 
 func Cull_class_nms_output_shape(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 *int32, arg4 *int64) (_swig_ret int32) {
@@ -2112,7 +2900,7 @@ func Cull_class_nms_output_shape(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 
 	_swig_i_2 = unsafe.Pointer(arg3)
 	var _swig_i_3 unsafe.Pointer
 	_swig_i_3 = unsafe.Pointer(arg4)
-	swig_r = (int32)(C._wrap_cull_class_nms_output_shape_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_cull_class_nms_output_shape_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -2124,7 +2912,7 @@ func Cull_class_nms_workspace_size(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg
 	_swig_i_1 = unsafe.Pointer(arg2)
 	var _swig_i_2 unsafe.Pointer
 	_swig_i_2 = unsafe.Pointer(arg3)
-	swig_r = (int32)(C._wrap_cull_class_nms_workspace_size_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_cull_class_nms_workspace_size_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
@@ -2139,7 +2927,7 @@ func Cull_class_nms_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintptr, 
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_class_nms_run_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_46(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_class_nms_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_68(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }
 
@@ -2155,64 +2943,64 @@ func (p SwigcptrCull_tvm_filter_options) SwigIsCull_tvm_filter_options() {
 func (arg1 SwigcptrCull_tvm_filter_options) SetStruct_size(arg2 uint64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_tvm_filter_options_struct_size_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_47(_swig_i_1))
+	C._wrap_cull_tvm_filter_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_69(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_tvm_filter_options) GetStruct_size() (_swig_ret uint64) {
 	var swig_r uint64
 	_swig_i_0 := arg1
-	swig_r = (uint64)(C._wrap_cull_tvm_filter_options_struct_size_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (uint64)(C._wrap_cull_tvm_filter_options_struct_size_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_tvm_filter_options) SetScore_threshold(arg2 float64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_tvm_filter_options_score_threshold_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.double(_swig_i_1))
+	C._wrap_cull_tvm_filter_options_score_threshold_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.double(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_tvm_filter_options) GetScore_threshold() (_swig_ret float64) {
 	var swig_r float64
 	_swig_i_0 := arg1
-	swig_r = (float64)(C._wrap_cull_tvm_filter_options_score_threshold_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (float64)(C._wrap_cull_tvm_filter_options_score_threshold_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_tvm_filter_options) SetId_index(arg2 int32) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_tvm_filter_options_id_index_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+	C._wrap_cull_tvm_filter_options_id_index_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_tvm_filter_options) GetId_index() (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
-	swig_r = (int32)(C._wrap_cull_tvm_filter_options_id_index_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int32)(C._wrap_cull_tvm_filter_options_id_index_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_tvm_filter_options) SetScore_index(arg2 int32) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_tvm_filter_options_score_index_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+	C._wrap_cull_tvm_filter_options_score_index_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_tvm_filter_options) GetScore_index() (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
-	swig_r = (int32)(C._wrap_cull_tvm_filter_options_score_index_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int32)(C._wrap_cull_tvm_filter_options_score_index_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func NewCull_tvm_filter_options() (_swig_ret Cull_tvm_filter_options) {
 	var swig_r Cull_tvm_filter_options
-	swig_r = (Cull_tvm_filter_options)(SwigcptrCull_tvm_filter_options(C._wrap_new_cull_tvm_filter_options_raw_5aef7aa563f46519()))
+	swig_r = (Cull_tvm_filter_options)(SwigcptrCull_tvm_filter_options(C._wrap_new_cull_tvm_filter_options_raw_5ed35d5694447fc9()))
 	return swig_r
 }
 
 func DeleteCull_tvm_filter_options(arg1 Cull_tvm_filter_options) {
 	_swig_i_0 := getSwigcptr(arg1)
-	C._wrap_delete_cull_tvm_filter_options_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0))
+	C._wrap_delete_cull_tvm_filter_options_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0))
 }
 
 type Cull_tvm_filter_options interface {
@@ -2232,7 +3020,7 @@ func Cull_tvm_filter_options_init(arg1 Cull_tvm_filter_options, arg2 uint64) (_s
 	var swig_r int32
 	_swig_i_0 := getSwigcptr(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_cull_tvm_filter_options_init_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_49(_swig_i_1)))
+	swig_r = (int32)(C._wrap_cull_tvm_filter_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_71(_swig_i_1)))
 	return swig_r
 }
 
@@ -2243,14 +3031,14 @@ func Cull_tvm_filter_create(arg1 unsafe.Pointer, arg2 Cull_tvm_filter_options, a
 	_swig_i_1 := getSwigcptr(arg2)
 	var _swig_i_2 unsafe.Pointer
 	_swig_i_2 = unsafe.Pointer(arg3)
-	swig_r = (int32)(C._wrap_cull_tvm_filter_create_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.uintptr_t(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_cull_tvm_filter_create_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.uintptr_t(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
 func Cull_tvm_filter_destroy(arg1 unsafe.Pointer) {
 	var _swig_i_0 unsafe.Pointer
 	_swig_i_0 = unsafe.Pointer(arg1)
-	C._wrap_cull_tvm_filter_destroy_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0))
+	C._wrap_cull_tvm_filter_destroy_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0))
 }
 
 func Cull_tvm_filter_output_shape(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 *int32, arg4 *int64) (_swig_ret int32) {
@@ -2263,7 +3051,7 @@ func Cull_tvm_filter_output_shape(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3
 	_swig_i_2 = unsafe.Pointer(arg3)
 	var _swig_i_3 unsafe.Pointer
 	_swig_i_3 = unsafe.Pointer(arg4)
-	swig_r = (int32)(C._wrap_cull_tvm_filter_output_shape_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_cull_tvm_filter_output_shape_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -2275,7 +3063,7 @@ func Cull_tvm_filter_workspace_size(arg1 unsafe.Pointer, arg2 unsafe.Pointer, ar
 	_swig_i_1 = unsafe.Pointer(arg2)
 	var _swig_i_2 unsafe.Pointer
 	_swig_i_2 = unsafe.Pointer(arg3)
-	swig_r = (int32)(C._wrap_cull_tvm_filter_workspace_size_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_cull_tvm_filter_workspace_size_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
@@ -2290,7 +3078,7 @@ func Cull_tvm_filter_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintptr,
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_tvm_filter_run_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_50(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_tvm_filter_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_72(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }
 
@@ -2306,155 +3094,155 @@ func (p SwigcptrCull_tvm_nms_options) SwigIsCull_tvm_nms_options() {
 func (arg1 SwigcptrCull_tvm_nms_options) SetStruct_size(arg2 uint64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_tvm_nms_options_struct_size_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_51(_swig_i_1))
+	C._wrap_cull_tvm_nms_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_73(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_tvm_nms_options) GetStruct_size() (_swig_ret uint64) {
 	var swig_r uint64
 	_swig_i_0 := arg1
-	swig_r = (uint64)(C._wrap_cull_tvm_nms_options_struct_size_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (uint64)(C._wrap_cull_tvm_nms_options_struct_size_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_tvm_nms_options) SetIou_threshold(arg2 float64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_tvm_nms_options_iou_threshold_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.double(_swig_i_1))
+	C._wrap_cull_tvm_nms_options_iou_threshold_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.double(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_tvm_nms_options) GetIou_threshold() (_swig_ret float64) {
 	var swig_r float64
 	_swig_i_0 := arg1
-	swig_r = (float64)(C._wrap_cull_tvm_nms_options_iou_threshold_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (float64)(C._wrap_cull_tvm_nms_options_iou_threshold_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_tvm_nms_options) SetMax_output_size(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_tvm_nms_options_max_output_size_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_53(_swig_i_1))
+	C._wrap_cull_tvm_nms_options_max_output_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_75(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_tvm_nms_options) GetMax_output_size() (_swig_ret int64) {
 	var swig_r int64
 	_swig_i_0 := arg1
-	swig_r = (int64)(C._wrap_cull_tvm_nms_options_max_output_size_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int64)(C._wrap_cull_tvm_nms_options_max_output_size_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_tvm_nms_options) SetTop_k(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_tvm_nms_options_top_k_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_55(_swig_i_1))
+	C._wrap_cull_tvm_nms_options_top_k_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_77(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_tvm_nms_options) GetTop_k() (_swig_ret int64) {
 	var swig_r int64
 	_swig_i_0 := arg1
-	swig_r = (int64)(C._wrap_cull_tvm_nms_options_top_k_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int64)(C._wrap_cull_tvm_nms_options_top_k_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_tvm_nms_options) SetCoord_start(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_tvm_nms_options_coord_start_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_57(_swig_i_1))
+	C._wrap_cull_tvm_nms_options_coord_start_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_79(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_tvm_nms_options) GetCoord_start() (_swig_ret int64) {
 	var swig_r int64
 	_swig_i_0 := arg1
-	swig_r = (int64)(C._wrap_cull_tvm_nms_options_coord_start_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int64)(C._wrap_cull_tvm_nms_options_coord_start_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_tvm_nms_options) SetScore_index(arg2 int32) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_tvm_nms_options_score_index_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+	C._wrap_cull_tvm_nms_options_score_index_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_tvm_nms_options) GetScore_index() (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
-	swig_r = (int32)(C._wrap_cull_tvm_nms_options_score_index_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int32)(C._wrap_cull_tvm_nms_options_score_index_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_tvm_nms_options) SetId_index(arg2 int32) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_tvm_nms_options_id_index_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+	C._wrap_cull_tvm_nms_options_id_index_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_tvm_nms_options) GetId_index() (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
-	swig_r = (int32)(C._wrap_cull_tvm_nms_options_id_index_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int32)(C._wrap_cull_tvm_nms_options_id_index_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_tvm_nms_options) SetForce_suppress(arg2 int32) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_tvm_nms_options_force_suppress_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+	C._wrap_cull_tvm_nms_options_force_suppress_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_tvm_nms_options) GetForce_suppress() (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
-	swig_r = (int32)(C._wrap_cull_tvm_nms_options_force_suppress_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int32)(C._wrap_cull_tvm_nms_options_force_suppress_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_tvm_nms_options) SetInvalid_to_bottom(arg2 int32) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_tvm_nms_options_invalid_to_bottom_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+	C._wrap_cull_tvm_nms_options_invalid_to_bottom_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_tvm_nms_options) GetInvalid_to_bottom() (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
-	swig_r = (int32)(C._wrap_cull_tvm_nms_options_invalid_to_bottom_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int32)(C._wrap_cull_tvm_nms_options_invalid_to_bottom_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_tvm_nms_options) SetSoft_nms_sigma(arg2 float64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_tvm_nms_options_soft_nms_sigma_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.double(_swig_i_1))
+	C._wrap_cull_tvm_nms_options_soft_nms_sigma_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.double(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_tvm_nms_options) GetSoft_nms_sigma() (_swig_ret float64) {
 	var swig_r float64
 	_swig_i_0 := arg1
-	swig_r = (float64)(C._wrap_cull_tvm_nms_options_soft_nms_sigma_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (float64)(C._wrap_cull_tvm_nms_options_soft_nms_sigma_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_tvm_nms_options) SetScore_threshold(arg2 float64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_tvm_nms_options_score_threshold_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.double(_swig_i_1))
+	C._wrap_cull_tvm_nms_options_score_threshold_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.double(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_tvm_nms_options) GetScore_threshold() (_swig_ret float64) {
 	var swig_r float64
 	_swig_i_0 := arg1
-	swig_r = (float64)(C._wrap_cull_tvm_nms_options_score_threshold_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (float64)(C._wrap_cull_tvm_nms_options_score_threshold_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func NewCull_tvm_nms_options() (_swig_ret Cull_tvm_nms_options) {
 	var swig_r Cull_tvm_nms_options
-	swig_r = (Cull_tvm_nms_options)(SwigcptrCull_tvm_nms_options(C._wrap_new_cull_tvm_nms_options_raw_5aef7aa563f46519()))
+	swig_r = (Cull_tvm_nms_options)(SwigcptrCull_tvm_nms_options(C._wrap_new_cull_tvm_nms_options_raw_5ed35d5694447fc9()))
 	return swig_r
 }
 
 func DeleteCull_tvm_nms_options(arg1 Cull_tvm_nms_options) {
 	_swig_i_0 := getSwigcptr(arg1)
-	C._wrap_delete_cull_tvm_nms_options_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0))
+	C._wrap_delete_cull_tvm_nms_options_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0))
 }
 
 type Cull_tvm_nms_options interface {
@@ -2488,7 +3276,7 @@ func Cull_tvm_nms_options_init(arg1 Cull_tvm_nms_options, arg2 uint64) (_swig_re
 	var swig_r int32
 	_swig_i_0 := getSwigcptr(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_cull_tvm_nms_options_init_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_59(_swig_i_1)))
+	swig_r = (int32)(C._wrap_cull_tvm_nms_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_81(_swig_i_1)))
 	return swig_r
 }
 
@@ -2499,14 +3287,14 @@ func Cull_tvm_nms_create(arg1 unsafe.Pointer, arg2 Cull_tvm_nms_options, arg3 *u
 	_swig_i_1 := getSwigcptr(arg2)
 	var _swig_i_2 unsafe.Pointer
 	_swig_i_2 = unsafe.Pointer(arg3)
-	swig_r = (int32)(C._wrap_cull_tvm_nms_create_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.uintptr_t(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_cull_tvm_nms_create_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.uintptr_t(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
 func Cull_tvm_nms_destroy(arg1 unsafe.Pointer) {
 	var _swig_i_0 unsafe.Pointer
 	_swig_i_0 = unsafe.Pointer(arg1)
-	C._wrap_cull_tvm_nms_destroy_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0))
+	C._wrap_cull_tvm_nms_destroy_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0))
 }
 
 func Cull_tvm_nms_output_shape(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 *int32, arg4 *int64) (_swig_ret int32) {
@@ -2519,7 +3307,7 @@ func Cull_tvm_nms_output_shape(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 *i
 	_swig_i_2 = unsafe.Pointer(arg3)
 	var _swig_i_3 unsafe.Pointer
 	_swig_i_3 = unsafe.Pointer(arg4)
-	swig_r = (int32)(C._wrap_cull_tvm_nms_output_shape_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_cull_tvm_nms_output_shape_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -2531,7 +3319,7 @@ func Cull_tvm_nms_workspace_size(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 
 	_swig_i_1 = unsafe.Pointer(arg2)
 	var _swig_i_2 unsafe.Pointer
 	_swig_i_2 = unsafe.Pointer(arg3)
-	swig_r = (int32)(C._wrap_cull_tvm_nms_workspace_size_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_cull_tvm_nms_workspace_size_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
@@ -2546,7 +3334,7 @@ func Cull_tvm_nms_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintptr, ar
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_tvm_nms_run_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_60(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_tvm_nms_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_82(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }
 
@@ -2562,64 +3350,64 @@ func (p SwigcptrCull_sort_options) SwigIsCull_sort_options() {
 func (arg1 SwigcptrCull_sort_options) SetStruct_size(arg2 uint64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_sort_options_struct_size_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_61(_swig_i_1))
+	C._wrap_cull_sort_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_83(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_sort_options) GetStruct_size() (_swig_ret uint64) {
 	var swig_r uint64
 	_swig_i_0 := arg1
-	swig_r = (uint64)(C._wrap_cull_sort_options_struct_size_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (uint64)(C._wrap_cull_sort_options_struct_size_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_sort_options) SetK(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_sort_options_k_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_63(_swig_i_1))
+	C._wrap_cull_sort_options_k_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_85(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_sort_options) GetK() (_swig_ret int64) {
 	var swig_r int64
 	_swig_i_0 := arg1
-	swig_r = (int64)(C._wrap_cull_sort_options_k_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int64)(C._wrap_cull_sort_options_k_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_sort_options) SetAxis(arg2 int32) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_sort_options_axis_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+	C._wrap_cull_sort_options_axis_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_sort_options) GetAxis() (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
-	swig_r = (int32)(C._wrap_cull_sort_options_axis_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int32)(C._wrap_cull_sort_options_axis_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_sort_options) SetDescending(arg2 int32) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_sort_options_descending_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+	C._wrap_cull_sort_options_descending_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_sort_options) GetDescending() (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
-	swig_r = (int32)(C._wrap_cull_sort_options_descending_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int32)(C._wrap_cull_sort_options_descending_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func NewCull_sort_options() (_swig_ret Cull_sort_options) {
 	var swig_r Cull_sort_options
-	swig_r = (Cull_sort_options)(SwigcptrCull_sort_options(C._wrap_new_cull_sort_options_raw_5aef7aa563f46519()))
+	swig_r = (Cull_sort_options)(SwigcptrCull_sort_options(C._wrap_new_cull_sort_options_raw_5ed35d5694447fc9()))
 	return swig_r
 }
 
 func DeleteCull_sort_options(arg1 Cull_sort_options) {
 	_swig_i_0 := getSwigcptr(arg1)
-	C._wrap_delete_cull_sort_options_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0))
+	C._wrap_delete_cull_sort_options_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0))
 }
 
 type Cull_sort_options interface {
@@ -2639,7 +3427,7 @@ func Cull_sort_options_init(arg1 Cull_sort_options, arg2 uint64) (_swig_ret int3
 	var swig_r int32
 	_swig_i_0 := getSwigcptr(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_cull_sort_options_init_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_65(_swig_i_1)))
+	swig_r = (int32)(C._wrap_cull_sort_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_87(_swig_i_1)))
 	return swig_r
 }
 
@@ -2650,14 +3438,14 @@ func Cull_sort_create(arg1 unsafe.Pointer, arg2 Cull_sort_options, arg3 *unsafe.
 	_swig_i_1 := getSwigcptr(arg2)
 	var _swig_i_2 unsafe.Pointer
 	_swig_i_2 = unsafe.Pointer(arg3)
-	swig_r = (int32)(C._wrap_cull_sort_create_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.uintptr_t(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_cull_sort_create_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.uintptr_t(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
 func Cull_sort_destroy(arg1 unsafe.Pointer) {
 	var _swig_i_0 unsafe.Pointer
 	_swig_i_0 = unsafe.Pointer(arg1)
-	C._wrap_cull_sort_destroy_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0))
+	C._wrap_cull_sort_destroy_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0))
 }
 
 func Cull_sort_output_shape(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 *int32, arg4 *int64) (_swig_ret int32) {
@@ -2670,7 +3458,7 @@ func Cull_sort_output_shape(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 *int3
 	_swig_i_2 = unsafe.Pointer(arg3)
 	var _swig_i_3 unsafe.Pointer
 	_swig_i_3 = unsafe.Pointer(arg4)
-	swig_r = (int32)(C._wrap_cull_sort_output_shape_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_cull_sort_output_shape_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -2682,7 +3470,7 @@ func Cull_sort_workspace_size(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 *ui
 	_swig_i_1 = unsafe.Pointer(arg2)
 	var _swig_i_2 unsafe.Pointer
 	_swig_i_2 = unsafe.Pointer(arg3)
-	swig_r = (int32)(C._wrap_cull_sort_workspace_size_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_cull_sort_workspace_size_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
@@ -2697,13 +3485,13 @@ func Cull_sort_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintptr, arg4 
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_sort_run_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_66(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_sort_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_88(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }
 
 func _swig_getCULL_POOL_MAX() (_swig_ret int) {
 	var swig_r int
-	swig_r = (int)(C._wrap_CULL_POOL_MAX_raw_5aef7aa563f46519())
+	swig_r = (int)(C._wrap_CULL_POOL_MAX_raw_5ed35d5694447fc9())
 	return swig_r
 }
 
@@ -2711,7 +3499,7 @@ var CULL_POOL_MAX int = _swig_getCULL_POOL_MAX()
 
 func _swig_getCULL_POOL_AVERAGE() (_swig_ret int) {
 	var swig_r int
-	swig_r = (int)(C._wrap_CULL_POOL_AVERAGE_raw_5aef7aa563f46519())
+	swig_r = (int)(C._wrap_CULL_POOL_AVERAGE_raw_5ed35d5694447fc9())
 	return swig_r
 }
 
@@ -2719,7 +3507,7 @@ var CULL_POOL_AVERAGE int = _swig_getCULL_POOL_AVERAGE()
 
 func _swig_getCULL_PAD_EXPLICIT() (_swig_ret int) {
 	var swig_r int
-	swig_r = (int)(C._wrap_CULL_PAD_EXPLICIT_raw_5aef7aa563f46519())
+	swig_r = (int)(C._wrap_CULL_PAD_EXPLICIT_raw_5ed35d5694447fc9())
 	return swig_r
 }
 
@@ -2727,7 +3515,7 @@ var CULL_PAD_EXPLICIT int = _swig_getCULL_PAD_EXPLICIT()
 
 func _swig_getCULL_PAD_SAME_UPPER() (_swig_ret int) {
 	var swig_r int
-	swig_r = (int)(C._wrap_CULL_PAD_SAME_UPPER_raw_5aef7aa563f46519())
+	swig_r = (int)(C._wrap_CULL_PAD_SAME_UPPER_raw_5ed35d5694447fc9())
 	return swig_r
 }
 
@@ -2735,7 +3523,7 @@ var CULL_PAD_SAME_UPPER int = _swig_getCULL_PAD_SAME_UPPER()
 
 func _swig_getCULL_PAD_SAME_LOWER() (_swig_ret int) {
 	var swig_r int
-	swig_r = (int)(C._wrap_CULL_PAD_SAME_LOWER_raw_5aef7aa563f46519())
+	swig_r = (int)(C._wrap_CULL_PAD_SAME_LOWER_raw_5ed35d5694447fc9())
 	return swig_r
 }
 
@@ -2743,7 +3531,7 @@ var CULL_PAD_SAME_LOWER int = _swig_getCULL_PAD_SAME_LOWER()
 
 func _swig_getCULL_PAD_VALID() (_swig_ret int) {
 	var swig_r int
-	swig_r = (int)(C._wrap_CULL_PAD_VALID_raw_5aef7aa563f46519())
+	swig_r = (int)(C._wrap_CULL_PAD_VALID_raw_5ed35d5694447fc9())
 	return swig_r
 }
 
@@ -2751,7 +3539,7 @@ var CULL_PAD_VALID int = _swig_getCULL_PAD_VALID()
 
 func _swig_getCULL_INDEX_IN_PLANE() (_swig_ret int) {
 	var swig_r int
-	swig_r = (int)(C._wrap_CULL_INDEX_IN_PLANE_raw_5aef7aa563f46519())
+	swig_r = (int)(C._wrap_CULL_INDEX_IN_PLANE_raw_5ed35d5694447fc9())
 	return swig_r
 }
 
@@ -2759,7 +3547,7 @@ var CULL_INDEX_IN_PLANE int = _swig_getCULL_INDEX_IN_PLANE()
 
 func _swig_getCULL_INDEX_IN_TENSOR() (_swig_ret int) {
 	var swig_r int
-	swig_r = (int)(C._wrap_CULL_INDEX_IN_TENSOR_raw_5aef7aa563f46519())
+	swig_r = (int)(C._wrap_CULL_INDEX_IN_TENSOR_raw_5ed35d5694447fc9())
 	return swig_r
 }
 
@@ -2777,13 +3565,13 @@ func (p SwigcptrCull_pool_options) SwigIsCull_pool_options() {
 func (arg1 SwigcptrCull_pool_options) SetStruct_size(arg2 uint64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_pool_options_struct_size_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_67(_swig_i_1))
+	C._wrap_cull_pool_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_89(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_pool_options) GetStruct_size() (_swig_ret uint64) {
 	var swig_r uint64
 	_swig_i_0 := arg1
-	swig_r = (uint64)(C._wrap_cull_pool_options_struct_size_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (uint64)(C._wrap_cull_pool_options_struct_size_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
@@ -2791,13 +3579,13 @@ func (arg1 SwigcptrCull_pool_options) SetKernel(arg2 *[3]int64) {
 	_swig_i_0 := arg1
 	var _swig_i_1 unsafe.Pointer
 	_swig_i_1 = unsafe.Pointer(arg2)
-	C._wrap_cull_pool_options_kernel_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1))
+	C._wrap_cull_pool_options_kernel_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_pool_options) GetKernel() (_swig_ret *[3]int64) {
 	var swig_r unsafe.Pointer
 	_swig_i_0 := arg1
-	swig_r = (unsafe.Pointer)(C._wrap_cull_pool_options_kernel_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (unsafe.Pointer)(C._wrap_cull_pool_options_kernel_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	var swig_r_1 *[3]int64
 	swig_r_1 = (*[3]int64)(swig_r)
 	return swig_r_1
@@ -2807,13 +3595,13 @@ func (arg1 SwigcptrCull_pool_options) SetStride(arg2 *[3]int64) {
 	_swig_i_0 := arg1
 	var _swig_i_1 unsafe.Pointer
 	_swig_i_1 = unsafe.Pointer(arg2)
-	C._wrap_cull_pool_options_stride_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1))
+	C._wrap_cull_pool_options_stride_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_pool_options) GetStride() (_swig_ret *[3]int64) {
 	var swig_r unsafe.Pointer
 	_swig_i_0 := arg1
-	swig_r = (unsafe.Pointer)(C._wrap_cull_pool_options_stride_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (unsafe.Pointer)(C._wrap_cull_pool_options_stride_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	var swig_r_1 *[3]int64
 	swig_r_1 = (*[3]int64)(swig_r)
 	return swig_r_1
@@ -2823,13 +3611,13 @@ func (arg1 SwigcptrCull_pool_options) SetDilation(arg2 *[3]int64) {
 	_swig_i_0 := arg1
 	var _swig_i_1 unsafe.Pointer
 	_swig_i_1 = unsafe.Pointer(arg2)
-	C._wrap_cull_pool_options_dilation_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1))
+	C._wrap_cull_pool_options_dilation_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_pool_options) GetDilation() (_swig_ret *[3]int64) {
 	var swig_r unsafe.Pointer
 	_swig_i_0 := arg1
-	swig_r = (unsafe.Pointer)(C._wrap_cull_pool_options_dilation_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (unsafe.Pointer)(C._wrap_cull_pool_options_dilation_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	var swig_r_1 *[3]int64
 	swig_r_1 = (*[3]int64)(swig_r)
 	return swig_r_1
@@ -2839,13 +3627,13 @@ func (arg1 SwigcptrCull_pool_options) SetPad_begin(arg2 *[3]int64) {
 	_swig_i_0 := arg1
 	var _swig_i_1 unsafe.Pointer
 	_swig_i_1 = unsafe.Pointer(arg2)
-	C._wrap_cull_pool_options_pad_begin_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1))
+	C._wrap_cull_pool_options_pad_begin_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_pool_options) GetPad_begin() (_swig_ret *[3]int64) {
 	var swig_r unsafe.Pointer
 	_swig_i_0 := arg1
-	swig_r = (unsafe.Pointer)(C._wrap_cull_pool_options_pad_begin_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (unsafe.Pointer)(C._wrap_cull_pool_options_pad_begin_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	var swig_r_1 *[3]int64
 	swig_r_1 = (*[3]int64)(swig_r)
 	return swig_r_1
@@ -2855,13 +3643,13 @@ func (arg1 SwigcptrCull_pool_options) SetPad_end(arg2 *[3]int64) {
 	_swig_i_0 := arg1
 	var _swig_i_1 unsafe.Pointer
 	_swig_i_1 = unsafe.Pointer(arg2)
-	C._wrap_cull_pool_options_pad_end_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1))
+	C._wrap_cull_pool_options_pad_end_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_pool_options) GetPad_end() (_swig_ret *[3]int64) {
 	var swig_r unsafe.Pointer
 	_swig_i_0 := arg1
-	swig_r = (unsafe.Pointer)(C._wrap_cull_pool_options_pad_end_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (unsafe.Pointer)(C._wrap_cull_pool_options_pad_end_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	var swig_r_1 *[3]int64
 	swig_r_1 = (*[3]int64)(swig_r)
 	return swig_r_1
@@ -2871,13 +3659,13 @@ func (arg1 SwigcptrCull_pool_options) SetOutput_size(arg2 *[3]int64) {
 	_swig_i_0 := arg1
 	var _swig_i_1 unsafe.Pointer
 	_swig_i_1 = unsafe.Pointer(arg2)
-	C._wrap_cull_pool_options_output_size_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1))
+	C._wrap_cull_pool_options_output_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_pool_options) GetOutput_size() (_swig_ret *[3]int64) {
 	var swig_r unsafe.Pointer
 	_swig_i_0 := arg1
-	swig_r = (unsafe.Pointer)(C._wrap_cull_pool_options_output_size_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (unsafe.Pointer)(C._wrap_cull_pool_options_output_size_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	var swig_r_1 *[3]int64
 	swig_r_1 = (*[3]int64)(swig_r)
 	return swig_r_1
@@ -2886,129 +3674,129 @@ func (arg1 SwigcptrCull_pool_options) GetOutput_size() (_swig_ret *[3]int64) {
 func (arg1 SwigcptrCull_pool_options) SetDivisor(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_pool_options_divisor_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_69(_swig_i_1))
+	C._wrap_cull_pool_options_divisor_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_91(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_pool_options) GetDivisor() (_swig_ret int64) {
 	var swig_r int64
 	_swig_i_0 := arg1
-	swig_r = (int64)(C._wrap_cull_pool_options_divisor_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int64)(C._wrap_cull_pool_options_divisor_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_pool_options) SetSpatial_axes(arg2 int32) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_pool_options_spatial_axes_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+	C._wrap_cull_pool_options_spatial_axes_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_pool_options) GetSpatial_axes() (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
-	swig_r = (int32)(C._wrap_cull_pool_options_spatial_axes_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int32)(C._wrap_cull_pool_options_spatial_axes_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_pool_options) SetReduction(arg2 int32) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_pool_options_reduction_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+	C._wrap_cull_pool_options_reduction_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_pool_options) GetReduction() (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
-	swig_r = (int32)(C._wrap_cull_pool_options_reduction_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int32)(C._wrap_cull_pool_options_reduction_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_pool_options) SetAdaptive(arg2 int32) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_pool_options_adaptive_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+	C._wrap_cull_pool_options_adaptive_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_pool_options) GetAdaptive() (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
-	swig_r = (int32)(C._wrap_cull_pool_options_adaptive_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int32)(C._wrap_cull_pool_options_adaptive_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_pool_options) SetAuto_pad(arg2 int32) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_pool_options_auto_pad_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+	C._wrap_cull_pool_options_auto_pad_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_pool_options) GetAuto_pad() (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
-	swig_r = (int32)(C._wrap_cull_pool_options_auto_pad_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int32)(C._wrap_cull_pool_options_auto_pad_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_pool_options) SetCeil_mode(arg2 int32) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_pool_options_ceil_mode_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+	C._wrap_cull_pool_options_ceil_mode_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_pool_options) GetCeil_mode() (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
-	swig_r = (int32)(C._wrap_cull_pool_options_ceil_mode_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int32)(C._wrap_cull_pool_options_ceil_mode_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_pool_options) SetCount_include_pad(arg2 int32) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_pool_options_count_include_pad_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+	C._wrap_cull_pool_options_count_include_pad_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_pool_options) GetCount_include_pad() (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
-	swig_r = (int32)(C._wrap_cull_pool_options_count_include_pad_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int32)(C._wrap_cull_pool_options_count_include_pad_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_pool_options) SetIndex_scope(arg2 int32) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_pool_options_index_scope_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+	C._wrap_cull_pool_options_index_scope_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_pool_options) GetIndex_scope() (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
-	swig_r = (int32)(C._wrap_cull_pool_options_index_scope_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int32)(C._wrap_cull_pool_options_index_scope_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_pool_options) SetColumn_major_indices(arg2 int32) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_pool_options_column_major_indices_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+	C._wrap_cull_pool_options_column_major_indices_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_pool_options) GetColumn_major_indices() (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
-	swig_r = (int32)(C._wrap_cull_pool_options_column_major_indices_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int32)(C._wrap_cull_pool_options_column_major_indices_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func NewCull_pool_options() (_swig_ret Cull_pool_options) {
 	var swig_r Cull_pool_options
-	swig_r = (Cull_pool_options)(SwigcptrCull_pool_options(C._wrap_new_cull_pool_options_raw_5aef7aa563f46519()))
+	swig_r = (Cull_pool_options)(SwigcptrCull_pool_options(C._wrap_new_cull_pool_options_raw_5ed35d5694447fc9()))
 	return swig_r
 }
 
 func DeleteCull_pool_options(arg1 Cull_pool_options) {
 	_swig_i_0 := getSwigcptr(arg1)
-	C._wrap_delete_cull_pool_options_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0))
+	C._wrap_delete_cull_pool_options_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0))
 }
 
 type Cull_pool_options interface {
@@ -3052,7 +3840,7 @@ func Cull_pool_options_init(arg1 Cull_pool_options, arg2 uint64) (_swig_ret int3
 	var swig_r int32
 	_swig_i_0 := getSwigcptr(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_cull_pool_options_init_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_71(_swig_i_1)))
+	swig_r = (int32)(C._wrap_cull_pool_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_93(_swig_i_1)))
 	return swig_r
 }
 
@@ -3063,14 +3851,14 @@ func Cull_pool_create(arg1 unsafe.Pointer, arg2 Cull_pool_options, arg3 *unsafe.
 	_swig_i_1 := getSwigcptr(arg2)
 	var _swig_i_2 unsafe.Pointer
 	_swig_i_2 = unsafe.Pointer(arg3)
-	swig_r = (int32)(C._wrap_cull_pool_create_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.uintptr_t(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_cull_pool_create_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.uintptr_t(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
 func Cull_pool_destroy(arg1 unsafe.Pointer) {
 	var _swig_i_0 unsafe.Pointer
 	_swig_i_0 = unsafe.Pointer(arg1)
-	C._wrap_cull_pool_destroy_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0))
+	C._wrap_cull_pool_destroy_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0))
 }
 
 func Cull_pool_output_shape(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 *int32, arg4 *int64) (_swig_ret int32) {
@@ -3083,7 +3871,7 @@ func Cull_pool_output_shape(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 *int3
 	_swig_i_2 = unsafe.Pointer(arg3)
 	var _swig_i_3 unsafe.Pointer
 	_swig_i_3 = unsafe.Pointer(arg4)
-	swig_r = (int32)(C._wrap_cull_pool_output_shape_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_cull_pool_output_shape_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -3095,7 +3883,7 @@ func Cull_pool_workspace_size(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 *ui
 	_swig_i_1 = unsafe.Pointer(arg2)
 	var _swig_i_2 unsafe.Pointer
 	_swig_i_2 = unsafe.Pointer(arg3)
-	swig_r = (int32)(C._wrap_cull_pool_workspace_size_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_cull_pool_workspace_size_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
@@ -3110,7 +3898,7 @@ func Cull_pool_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintptr, arg4 
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_pool_run_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_72(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_pool_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_94(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }
 
@@ -3122,7 +3910,7 @@ func Cull_pool_backward_workspace_size(arg1 unsafe.Pointer, arg2 unsafe.Pointer,
 	_swig_i_1 = unsafe.Pointer(arg2)
 	var _swig_i_2 unsafe.Pointer
 	_swig_i_2 = unsafe.Pointer(arg3)
-	swig_r = (int32)(C._wrap_cull_pool_backward_workspace_size_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_cull_pool_backward_workspace_size_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
@@ -3137,7 +3925,7 @@ func Cull_pool_backward_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintp
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_pool_backward_run_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_73(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_pool_backward_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_95(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }
 
@@ -3153,13 +3941,13 @@ func (p SwigcptrCull_unpool_options) SwigIsCull_unpool_options() {
 func (arg1 SwigcptrCull_unpool_options) SetStruct_size(arg2 uint64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_unpool_options_struct_size_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_74(_swig_i_1))
+	C._wrap_cull_unpool_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_96(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_unpool_options) GetStruct_size() (_swig_ret uint64) {
 	var swig_r uint64
 	_swig_i_0 := arg1
-	swig_r = (uint64)(C._wrap_cull_unpool_options_struct_size_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (uint64)(C._wrap_cull_unpool_options_struct_size_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
@@ -3167,13 +3955,13 @@ func (arg1 SwigcptrCull_unpool_options) SetOutput_size(arg2 *[3]int64) {
 	_swig_i_0 := arg1
 	var _swig_i_1 unsafe.Pointer
 	_swig_i_1 = unsafe.Pointer(arg2)
-	C._wrap_cull_unpool_options_output_size_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1))
+	C._wrap_cull_unpool_options_output_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_unpool_options) GetOutput_size() (_swig_ret *[3]int64) {
 	var swig_r unsafe.Pointer
 	_swig_i_0 := arg1
-	swig_r = (unsafe.Pointer)(C._wrap_cull_unpool_options_output_size_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (unsafe.Pointer)(C._wrap_cull_unpool_options_output_size_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	var swig_r_1 *[3]int64
 	swig_r_1 = (*[3]int64)(swig_r)
 	return swig_r_1
@@ -3181,13 +3969,13 @@ func (arg1 SwigcptrCull_unpool_options) GetOutput_size() (_swig_ret *[3]int64) {
 
 func NewCull_unpool_options() (_swig_ret Cull_unpool_options) {
 	var swig_r Cull_unpool_options
-	swig_r = (Cull_unpool_options)(SwigcptrCull_unpool_options(C._wrap_new_cull_unpool_options_raw_5aef7aa563f46519()))
+	swig_r = (Cull_unpool_options)(SwigcptrCull_unpool_options(C._wrap_new_cull_unpool_options_raw_5ed35d5694447fc9()))
 	return swig_r
 }
 
 func DeleteCull_unpool_options(arg1 Cull_unpool_options) {
 	_swig_i_0 := getSwigcptr(arg1)
-	C._wrap_delete_cull_unpool_options_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0))
+	C._wrap_delete_cull_unpool_options_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0))
 }
 
 type Cull_unpool_options interface {
@@ -3203,7 +3991,7 @@ func Cull_unpool_options_init(arg1 Cull_unpool_options, arg2 uint64) (_swig_ret 
 	var swig_r int32
 	_swig_i_0 := getSwigcptr(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_cull_unpool_options_init_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_76(_swig_i_1)))
+	swig_r = (int32)(C._wrap_cull_unpool_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_98(_swig_i_1)))
 	return swig_r
 }
 
@@ -3214,14 +4002,14 @@ func Cull_unpool_create(arg1 unsafe.Pointer, arg2 Cull_unpool_options, arg3 *uns
 	_swig_i_1 := getSwigcptr(arg2)
 	var _swig_i_2 unsafe.Pointer
 	_swig_i_2 = unsafe.Pointer(arg3)
-	swig_r = (int32)(C._wrap_cull_unpool_create_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.uintptr_t(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_cull_unpool_create_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.uintptr_t(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
 func Cull_unpool_destroy(arg1 unsafe.Pointer) {
 	var _swig_i_0 unsafe.Pointer
 	_swig_i_0 = unsafe.Pointer(arg1)
-	C._wrap_cull_unpool_destroy_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0))
+	C._wrap_cull_unpool_destroy_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0))
 }
 
 func Cull_unpool_output_shape(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 *int32, arg4 *int64) (_swig_ret int32) {
@@ -3234,7 +4022,7 @@ func Cull_unpool_output_shape(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 *in
 	_swig_i_2 = unsafe.Pointer(arg3)
 	var _swig_i_3 unsafe.Pointer
 	_swig_i_3 = unsafe.Pointer(arg4)
-	swig_r = (int32)(C._wrap_cull_unpool_output_shape_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_cull_unpool_output_shape_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -3246,7 +4034,7 @@ func Cull_unpool_workspace_size(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 *
 	_swig_i_1 = unsafe.Pointer(arg2)
 	var _swig_i_2 unsafe.Pointer
 	_swig_i_2 = unsafe.Pointer(arg3)
-	swig_r = (int32)(C._wrap_cull_unpool_workspace_size_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_cull_unpool_workspace_size_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
@@ -3261,7 +4049,7 @@ func Cull_unpool_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintptr, arg
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_unpool_run_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_77(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_unpool_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_99(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }
 
@@ -3273,7 +4061,7 @@ func Cull_unpool_backward_workspace_size(arg1 unsafe.Pointer, arg2 unsafe.Pointe
 	_swig_i_1 = unsafe.Pointer(arg2)
 	var _swig_i_2 unsafe.Pointer
 	_swig_i_2 = unsafe.Pointer(arg3)
-	swig_r = (int32)(C._wrap_cull_unpool_backward_workspace_size_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_cull_unpool_backward_workspace_size_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
@@ -3288,7 +4076,7 @@ func Cull_unpool_backward_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uin
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_unpool_backward_run_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_78(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_unpool_backward_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_100(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }
 
@@ -3304,13 +4092,13 @@ func (p SwigcptrCull_onnx_unpool_options) SwigIsCull_onnx_unpool_options() {
 func (arg1 SwigcptrCull_onnx_unpool_options) SetStruct_size(arg2 uint64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_onnx_unpool_options_struct_size_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_79(_swig_i_1))
+	C._wrap_cull_onnx_unpool_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_101(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_onnx_unpool_options) GetStruct_size() (_swig_ret uint64) {
 	var swig_r uint64
 	_swig_i_0 := arg1
-	swig_r = (uint64)(C._wrap_cull_onnx_unpool_options_struct_size_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (uint64)(C._wrap_cull_onnx_unpool_options_struct_size_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
@@ -3318,13 +4106,13 @@ func (arg1 SwigcptrCull_onnx_unpool_options) SetKernel(arg2 *[3]int64) {
 	_swig_i_0 := arg1
 	var _swig_i_1 unsafe.Pointer
 	_swig_i_1 = unsafe.Pointer(arg2)
-	C._wrap_cull_onnx_unpool_options_kernel_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1))
+	C._wrap_cull_onnx_unpool_options_kernel_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_onnx_unpool_options) GetKernel() (_swig_ret *[3]int64) {
 	var swig_r unsafe.Pointer
 	_swig_i_0 := arg1
-	swig_r = (unsafe.Pointer)(C._wrap_cull_onnx_unpool_options_kernel_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (unsafe.Pointer)(C._wrap_cull_onnx_unpool_options_kernel_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	var swig_r_1 *[3]int64
 	swig_r_1 = (*[3]int64)(swig_r)
 	return swig_r_1
@@ -3334,13 +4122,13 @@ func (arg1 SwigcptrCull_onnx_unpool_options) SetStride(arg2 *[3]int64) {
 	_swig_i_0 := arg1
 	var _swig_i_1 unsafe.Pointer
 	_swig_i_1 = unsafe.Pointer(arg2)
-	C._wrap_cull_onnx_unpool_options_stride_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1))
+	C._wrap_cull_onnx_unpool_options_stride_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_onnx_unpool_options) GetStride() (_swig_ret *[3]int64) {
 	var swig_r unsafe.Pointer
 	_swig_i_0 := arg1
-	swig_r = (unsafe.Pointer)(C._wrap_cull_onnx_unpool_options_stride_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (unsafe.Pointer)(C._wrap_cull_onnx_unpool_options_stride_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	var swig_r_1 *[3]int64
 	swig_r_1 = (*[3]int64)(swig_r)
 	return swig_r_1
@@ -3350,13 +4138,13 @@ func (arg1 SwigcptrCull_onnx_unpool_options) SetPad_begin(arg2 *[3]int64) {
 	_swig_i_0 := arg1
 	var _swig_i_1 unsafe.Pointer
 	_swig_i_1 = unsafe.Pointer(arg2)
-	C._wrap_cull_onnx_unpool_options_pad_begin_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1))
+	C._wrap_cull_onnx_unpool_options_pad_begin_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_onnx_unpool_options) GetPad_begin() (_swig_ret *[3]int64) {
 	var swig_r unsafe.Pointer
 	_swig_i_0 := arg1
-	swig_r = (unsafe.Pointer)(C._wrap_cull_onnx_unpool_options_pad_begin_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (unsafe.Pointer)(C._wrap_cull_onnx_unpool_options_pad_begin_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	var swig_r_1 *[3]int64
 	swig_r_1 = (*[3]int64)(swig_r)
 	return swig_r_1
@@ -3366,13 +4154,13 @@ func (arg1 SwigcptrCull_onnx_unpool_options) SetPad_end(arg2 *[3]int64) {
 	_swig_i_0 := arg1
 	var _swig_i_1 unsafe.Pointer
 	_swig_i_1 = unsafe.Pointer(arg2)
-	C._wrap_cull_onnx_unpool_options_pad_end_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1))
+	C._wrap_cull_onnx_unpool_options_pad_end_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_onnx_unpool_options) GetPad_end() (_swig_ret *[3]int64) {
 	var swig_r unsafe.Pointer
 	_swig_i_0 := arg1
-	swig_r = (unsafe.Pointer)(C._wrap_cull_onnx_unpool_options_pad_end_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (unsafe.Pointer)(C._wrap_cull_onnx_unpool_options_pad_end_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	var swig_r_1 *[3]int64
 	swig_r_1 = (*[3]int64)(swig_r)
 	return swig_r_1
@@ -3382,13 +4170,13 @@ func (arg1 SwigcptrCull_onnx_unpool_options) SetOutput_size(arg2 *[3]int64) {
 	_swig_i_0 := arg1
 	var _swig_i_1 unsafe.Pointer
 	_swig_i_1 = unsafe.Pointer(arg2)
-	C._wrap_cull_onnx_unpool_options_output_size_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1))
+	C._wrap_cull_onnx_unpool_options_output_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_onnx_unpool_options) GetOutput_size() (_swig_ret *[3]int64) {
 	var swig_r unsafe.Pointer
 	_swig_i_0 := arg1
-	swig_r = (unsafe.Pointer)(C._wrap_cull_onnx_unpool_options_output_size_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (unsafe.Pointer)(C._wrap_cull_onnx_unpool_options_output_size_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	var swig_r_1 *[3]int64
 	swig_r_1 = (*[3]int64)(swig_r)
 	return swig_r_1
@@ -3397,38 +4185,38 @@ func (arg1 SwigcptrCull_onnx_unpool_options) GetOutput_size() (_swig_ret *[3]int
 func (arg1 SwigcptrCull_onnx_unpool_options) SetSpatial_axes(arg2 int32) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_onnx_unpool_options_spatial_axes_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+	C._wrap_cull_onnx_unpool_options_spatial_axes_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_onnx_unpool_options) GetSpatial_axes() (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
-	swig_r = (int32)(C._wrap_cull_onnx_unpool_options_spatial_axes_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int32)(C._wrap_cull_onnx_unpool_options_spatial_axes_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func (arg1 SwigcptrCull_onnx_unpool_options) SetIndices_in_output(arg2 int32) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_onnx_unpool_options_indices_in_output_set_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+	C._wrap_cull_onnx_unpool_options_indices_in_output_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_onnx_unpool_options) GetIndices_in_output() (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
-	swig_r = (int32)(C._wrap_cull_onnx_unpool_options_indices_in_output_get_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0)))
+	swig_r = (int32)(C._wrap_cull_onnx_unpool_options_indices_in_output_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
 	return swig_r
 }
 
 func NewCull_onnx_unpool_options() (_swig_ret Cull_onnx_unpool_options) {
 	var swig_r Cull_onnx_unpool_options
-	swig_r = (Cull_onnx_unpool_options)(SwigcptrCull_onnx_unpool_options(C._wrap_new_cull_onnx_unpool_options_raw_5aef7aa563f46519()))
+	swig_r = (Cull_onnx_unpool_options)(SwigcptrCull_onnx_unpool_options(C._wrap_new_cull_onnx_unpool_options_raw_5ed35d5694447fc9()))
 	return swig_r
 }
 
 func DeleteCull_onnx_unpool_options(arg1 Cull_onnx_unpool_options) {
 	_swig_i_0 := getSwigcptr(arg1)
-	C._wrap_delete_cull_onnx_unpool_options_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0))
+	C._wrap_delete_cull_onnx_unpool_options_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0))
 }
 
 type Cull_onnx_unpool_options interface {
@@ -3456,7 +4244,7 @@ func Cull_onnx_unpool_options_init(arg1 Cull_onnx_unpool_options, arg2 uint64) (
 	var swig_r int32
 	_swig_i_0 := getSwigcptr(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_cull_onnx_unpool_options_init_raw_5aef7aa563f46519(C.uintptr_t(_swig_i_0), C.swig_type_81(_swig_i_1)))
+	swig_r = (int32)(C._wrap_cull_onnx_unpool_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_103(_swig_i_1)))
 	return swig_r
 }
 
@@ -3467,14 +4255,14 @@ func Cull_onnx_unpool_create(arg1 unsafe.Pointer, arg2 Cull_onnx_unpool_options,
 	_swig_i_1 := getSwigcptr(arg2)
 	var _swig_i_2 unsafe.Pointer
 	_swig_i_2 = unsafe.Pointer(arg3)
-	swig_r = (int32)(C._wrap_cull_onnx_unpool_create_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.uintptr_t(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_cull_onnx_unpool_create_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.uintptr_t(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
 func Cull_onnx_unpool_destroy(arg1 unsafe.Pointer) {
 	var _swig_i_0 unsafe.Pointer
 	_swig_i_0 = unsafe.Pointer(arg1)
-	C._wrap_cull_onnx_unpool_destroy_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0))
+	C._wrap_cull_onnx_unpool_destroy_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0))
 }
 
 func Cull_onnx_unpool_output_shape(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 *int32, arg4 *int64) (_swig_ret int32) {
@@ -3487,7 +4275,7 @@ func Cull_onnx_unpool_output_shape(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg
 	_swig_i_2 = unsafe.Pointer(arg3)
 	var _swig_i_3 unsafe.Pointer
 	_swig_i_3 = unsafe.Pointer(arg4)
-	swig_r = (int32)(C._wrap_cull_onnx_unpool_output_shape_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_cull_onnx_unpool_output_shape_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -3499,7 +4287,7 @@ func Cull_onnx_unpool_workspace_size(arg1 unsafe.Pointer, arg2 unsafe.Pointer, a
 	_swig_i_1 = unsafe.Pointer(arg2)
 	var _swig_i_2 unsafe.Pointer
 	_swig_i_2 = unsafe.Pointer(arg3)
-	swig_r = (int32)(C._wrap_cull_onnx_unpool_workspace_size_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_cull_onnx_unpool_workspace_size_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
@@ -3514,6 +4302,6 @@ func Cull_onnx_unpool_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintptr
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_onnx_unpool_run_raw_5aef7aa563f46519(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_82(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_onnx_unpool_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_104(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }

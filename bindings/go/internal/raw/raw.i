@@ -30,6 +30,11 @@
 %pointer(*int64, int64_t*)
 %pointer(*[3]int64, int64_t[3])
 %pointer(*uint64, size_t*)
+%pointer(*float64, double*)
+%pointer(*[4]float64, double[4])
+%pointer(*[8]float64, double[CULL_MAX_LEVELS])
+%pointer(*[32]float64, double[CULL_MAX_HEAD_ARRAYS])
+%pointer(*[32]int32, int32_t[CULL_MAX_HEAD_ARRAYS])
 
 %define %address(PARAMETER...)
 %typemap(gotype) PARAMETER "uintptr"

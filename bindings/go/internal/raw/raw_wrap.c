@@ -241,6 +241,11 @@ SWIGINTERN struct cull_detect_options *new_cull_detect_options(void){
     if (options != NULL) options->struct_size = sizeof *options;
     return options;
   }
+SWIGINTERN struct cull_peaks_options *new_cull_peaks_options(void){
+    cull_peaks_options* options = calloc(1, sizeof *options);
+    if (options != NULL) options->struct_size = sizeof *options;
+    return options;
+  }
 SWIGINTERN struct cull_class_nms_options *new_cull_class_nms_options(void){
     cull_class_nms_options* options = calloc(1, sizeof *options);
     if (options != NULL) options->struct_size = sizeof *options;
@@ -280,7 +285,7 @@ SWIGINTERN struct cull_onnx_unpool_options *new_cull_onnx_unpool_options(void){
 extern "C" {
 #endif
 
-void _wrap_Swig_free_raw_5aef7aa563f46519(void *_swig_go_0) {
+void _wrap_Swig_free_raw_5ed35d5694447fc9(void *_swig_go_0) {
   void *arg1 = 0 ;
   
   arg1 = *(void **)&_swig_go_0; 
@@ -290,7 +295,7 @@ void _wrap_Swig_free_raw_5aef7aa563f46519(void *_swig_go_0) {
 }
 
 
-void *_wrap_Swig_malloc_raw_5aef7aa563f46519(intgo _swig_go_0) {
+void *_wrap_Swig_malloc_raw_5ed35d5694447fc9(intgo _swig_go_0) {
   int arg1 ;
   void *result = 0 ;
   void *_swig_go_result;
@@ -303,7 +308,7 @@ void *_wrap_Swig_malloc_raw_5aef7aa563f46519(intgo _swig_go_0) {
 }
 
 
-intgo _wrap_CULL_VERSION_MAJOR_raw_5aef7aa563f46519() {
+intgo _wrap_CULL_VERSION_MAJOR_raw_5ed35d5694447fc9() {
   int result;
   intgo _swig_go_result;
   
@@ -315,7 +320,7 @@ intgo _wrap_CULL_VERSION_MAJOR_raw_5aef7aa563f46519() {
 }
 
 
-intgo _wrap_CULL_VERSION_MINOR_raw_5aef7aa563f46519() {
+intgo _wrap_CULL_VERSION_MINOR_raw_5ed35d5694447fc9() {
   int result;
   intgo _swig_go_result;
   
@@ -327,7 +332,7 @@ intgo _wrap_CULL_VERSION_MINOR_raw_5aef7aa563f46519() {
 }
 
 
-intgo _wrap_CULL_VERSION_PATCH_raw_5aef7aa563f46519() {
+intgo _wrap_CULL_VERSION_PATCH_raw_5ed35d5694447fc9() {
   int result;
   intgo _swig_go_result;
   
@@ -339,7 +344,7 @@ intgo _wrap_CULL_VERSION_PATCH_raw_5aef7aa563f46519() {
 }
 
 
-int _wrap_cull_version_raw_5aef7aa563f46519() {
+int _wrap_cull_version_raw_5ed35d5694447fc9() {
   int32_t result;
   int _swig_go_result;
   
@@ -350,7 +355,7 @@ int _wrap_cull_version_raw_5aef7aa563f46519() {
 }
 
 
-intgo _wrap_CULL_OK_raw_5aef7aa563f46519() {
+intgo _wrap_CULL_OK_raw_5ed35d5694447fc9() {
   int result;
   intgo _swig_go_result;
   
@@ -362,7 +367,7 @@ intgo _wrap_CULL_OK_raw_5aef7aa563f46519() {
 }
 
 
-intgo _wrap_CULL_INVALID_ARGUMENT_raw_5aef7aa563f46519() {
+intgo _wrap_CULL_INVALID_ARGUMENT_raw_5ed35d5694447fc9() {
   int result;
   intgo _swig_go_result;
   
@@ -374,7 +379,7 @@ intgo _wrap_CULL_INVALID_ARGUMENT_raw_5aef7aa563f46519() {
 }
 
 
-intgo _wrap_CULL_INVALID_DTYPE_raw_5aef7aa563f46519() {
+intgo _wrap_CULL_INVALID_DTYPE_raw_5ed35d5694447fc9() {
   int result;
   intgo _swig_go_result;
   
@@ -386,7 +391,7 @@ intgo _wrap_CULL_INVALID_DTYPE_raw_5aef7aa563f46519() {
 }
 
 
-intgo _wrap_CULL_UNSUPPORTED_raw_5aef7aa563f46519() {
+intgo _wrap_CULL_UNSUPPORTED_raw_5ed35d5694447fc9() {
   int result;
   intgo _swig_go_result;
   
@@ -398,7 +403,7 @@ intgo _wrap_CULL_UNSUPPORTED_raw_5aef7aa563f46519() {
 }
 
 
-intgo _wrap_CULL_WORKSPACE_TOO_SMALL_raw_5aef7aa563f46519() {
+intgo _wrap_CULL_WORKSPACE_TOO_SMALL_raw_5ed35d5694447fc9() {
   int result;
   intgo _swig_go_result;
   
@@ -410,7 +415,7 @@ intgo _wrap_CULL_WORKSPACE_TOO_SMALL_raw_5aef7aa563f46519() {
 }
 
 
-intgo _wrap_CULL_OUT_OF_MEMORY_raw_5aef7aa563f46519() {
+intgo _wrap_CULL_OUT_OF_MEMORY_raw_5ed35d5694447fc9() {
   int result;
   intgo _swig_go_result;
   
@@ -422,7 +427,7 @@ intgo _wrap_CULL_OUT_OF_MEMORY_raw_5aef7aa563f46519() {
 }
 
 
-intgo _wrap_CULL_NO_DEVICE_raw_5aef7aa563f46519() {
+intgo _wrap_CULL_NO_DEVICE_raw_5ed35d5694447fc9() {
   int result;
   intgo _swig_go_result;
   
@@ -434,7 +439,7 @@ intgo _wrap_CULL_NO_DEVICE_raw_5aef7aa563f46519() {
 }
 
 
-intgo _wrap_CULL_CUDA_ERROR_raw_5aef7aa563f46519() {
+intgo _wrap_CULL_CUDA_ERROR_raw_5ed35d5694447fc9() {
   int result;
   intgo _swig_go_result;
   
@@ -446,7 +451,7 @@ intgo _wrap_CULL_CUDA_ERROR_raw_5aef7aa563f46519() {
 }
 
 
-intgo _wrap_CULL_INTERNAL_ERROR_raw_5aef7aa563f46519() {
+intgo _wrap_CULL_INTERNAL_ERROR_raw_5ed35d5694447fc9() {
   int result;
   intgo _swig_go_result;
   
@@ -458,7 +463,7 @@ intgo _wrap_CULL_INTERNAL_ERROR_raw_5aef7aa563f46519() {
 }
 
 
-char *_wrap_cull_status_name_raw_5aef7aa563f46519(int _swig_go_0) {
+char *_wrap_cull_status_name_raw_5ed35d5694447fc9(int _swig_go_0) {
   cull_status arg1 ;
   char *result = 0 ;
   char *_swig_go_result;
@@ -471,7 +476,7 @@ char *_wrap_cull_status_name_raw_5aef7aa563f46519(int _swig_go_0) {
 }
 
 
-char *_wrap_cull_last_error_raw_5aef7aa563f46519() {
+char *_wrap_cull_last_error_raw_5ed35d5694447fc9() {
   char *result = 0 ;
   char *_swig_go_result;
   
@@ -482,7 +487,7 @@ char *_wrap_cull_last_error_raw_5aef7aa563f46519() {
 }
 
 
-intgo _wrap_CULL_NO_LIMIT_raw_5aef7aa563f46519() {
+intgo _wrap_CULL_NO_LIMIT_raw_5ed35d5694447fc9() {
   int result;
   intgo _swig_go_result;
   
@@ -494,7 +499,7 @@ intgo _wrap_CULL_NO_LIMIT_raw_5aef7aa563f46519() {
 }
 
 
-intgo _wrap_CULL_MAX_AXES_raw_5aef7aa563f46519() {
+intgo _wrap_CULL_MAX_AXES_raw_5ed35d5694447fc9() {
   int result;
   intgo _swig_go_result;
   
@@ -506,7 +511,7 @@ intgo _wrap_CULL_MAX_AXES_raw_5aef7aa563f46519() {
 }
 
 
-intgo _wrap_CULL_DL_BOOL_raw_5aef7aa563f46519() {
+intgo _wrap_CULL_DL_BOOL_raw_5ed35d5694447fc9() {
   int result;
   intgo _swig_go_result;
   
@@ -518,7 +523,7 @@ intgo _wrap_CULL_DL_BOOL_raw_5aef7aa563f46519() {
 }
 
 
-intgo _wrap_CULL_DL_FLOAT8_E4M3FN_raw_5aef7aa563f46519() {
+intgo _wrap_CULL_DL_FLOAT8_E4M3FN_raw_5ed35d5694447fc9() {
   int result;
   intgo _swig_go_result;
   
@@ -530,7 +535,7 @@ intgo _wrap_CULL_DL_FLOAT8_E4M3FN_raw_5aef7aa563f46519() {
 }
 
 
-intgo _wrap_CULL_DL_FLOAT8_E5M2_raw_5aef7aa563f46519() {
+intgo _wrap_CULL_DL_FLOAT8_E5M2_raw_5ed35d5694447fc9() {
   int result;
   intgo _swig_go_result;
   
@@ -542,7 +547,7 @@ intgo _wrap_CULL_DL_FLOAT8_E5M2_raw_5aef7aa563f46519() {
 }
 
 
-void _wrap_cull_context_options_struct_size_set_raw_5aef7aa563f46519(struct cull_context_options *_swig_go_0, long long _swig_go_1) {
+void _wrap_cull_context_options_struct_size_set_raw_5ed35d5694447fc9(struct cull_context_options *_swig_go_0, long long _swig_go_1) {
   struct cull_context_options *arg1 = 0 ;
   size_t arg2 ;
   
@@ -554,7 +559,7 @@ void _wrap_cull_context_options_struct_size_set_raw_5aef7aa563f46519(struct cull
 }
 
 
-long long _wrap_cull_context_options_struct_size_get_raw_5aef7aa563f46519(struct cull_context_options *_swig_go_0) {
+long long _wrap_cull_context_options_struct_size_get_raw_5ed35d5694447fc9(struct cull_context_options *_swig_go_0) {
   struct cull_context_options *arg1 = 0 ;
   size_t result;
   long long _swig_go_result;
@@ -567,7 +572,7 @@ long long _wrap_cull_context_options_struct_size_get_raw_5aef7aa563f46519(struct
 }
 
 
-void _wrap_cull_context_options_device_type_set_raw_5aef7aa563f46519(struct cull_context_options *_swig_go_0, int _swig_go_1) {
+void _wrap_cull_context_options_device_type_set_raw_5ed35d5694447fc9(struct cull_context_options *_swig_go_0, int _swig_go_1) {
   struct cull_context_options *arg1 = 0 ;
   int32_t arg2 ;
   
@@ -579,7 +584,7 @@ void _wrap_cull_context_options_device_type_set_raw_5aef7aa563f46519(struct cull
 }
 
 
-int _wrap_cull_context_options_device_type_get_raw_5aef7aa563f46519(struct cull_context_options *_swig_go_0) {
+int _wrap_cull_context_options_device_type_get_raw_5ed35d5694447fc9(struct cull_context_options *_swig_go_0) {
   struct cull_context_options *arg1 = 0 ;
   int32_t result;
   int _swig_go_result;
@@ -592,7 +597,7 @@ int _wrap_cull_context_options_device_type_get_raw_5aef7aa563f46519(struct cull_
 }
 
 
-void _wrap_cull_context_options_device_id_set_raw_5aef7aa563f46519(struct cull_context_options *_swig_go_0, int _swig_go_1) {
+void _wrap_cull_context_options_device_id_set_raw_5ed35d5694447fc9(struct cull_context_options *_swig_go_0, int _swig_go_1) {
   struct cull_context_options *arg1 = 0 ;
   int32_t arg2 ;
   
@@ -604,7 +609,7 @@ void _wrap_cull_context_options_device_id_set_raw_5aef7aa563f46519(struct cull_c
 }
 
 
-int _wrap_cull_context_options_device_id_get_raw_5aef7aa563f46519(struct cull_context_options *_swig_go_0) {
+int _wrap_cull_context_options_device_id_get_raw_5ed35d5694447fc9(struct cull_context_options *_swig_go_0) {
   struct cull_context_options *arg1 = 0 ;
   int32_t result;
   int _swig_go_result;
@@ -617,7 +622,7 @@ int _wrap_cull_context_options_device_id_get_raw_5aef7aa563f46519(struct cull_co
 }
 
 
-void _wrap_cull_context_options_cpu_threads_set_raw_5aef7aa563f46519(struct cull_context_options *_swig_go_0, long long _swig_go_1) {
+void _wrap_cull_context_options_cpu_threads_set_raw_5ed35d5694447fc9(struct cull_context_options *_swig_go_0, long long _swig_go_1) {
   struct cull_context_options *arg1 = 0 ;
   int64_t arg2 ;
   
@@ -629,7 +634,7 @@ void _wrap_cull_context_options_cpu_threads_set_raw_5aef7aa563f46519(struct cull
 }
 
 
-long long _wrap_cull_context_options_cpu_threads_get_raw_5aef7aa563f46519(struct cull_context_options *_swig_go_0) {
+long long _wrap_cull_context_options_cpu_threads_get_raw_5ed35d5694447fc9(struct cull_context_options *_swig_go_0) {
   struct cull_context_options *arg1 = 0 ;
   int64_t result;
   long long _swig_go_result;
@@ -642,7 +647,7 @@ long long _wrap_cull_context_options_cpu_threads_get_raw_5aef7aa563f46519(struct
 }
 
 
-struct cull_context_options *_wrap_new_cull_context_options_raw_5aef7aa563f46519() {
+struct cull_context_options *_wrap_new_cull_context_options_raw_5ed35d5694447fc9() {
   struct cull_context_options *result = 0 ;
   struct cull_context_options *_swig_go_result;
   
@@ -653,7 +658,7 @@ struct cull_context_options *_wrap_new_cull_context_options_raw_5aef7aa563f46519
 }
 
 
-void _wrap_delete_cull_context_options_raw_5aef7aa563f46519(struct cull_context_options *_swig_go_0) {
+void _wrap_delete_cull_context_options_raw_5ed35d5694447fc9(struct cull_context_options *_swig_go_0) {
   struct cull_context_options *arg1 = 0 ;
   
   arg1 = *(struct cull_context_options **)&_swig_go_0; 
@@ -663,7 +668,7 @@ void _wrap_delete_cull_context_options_raw_5aef7aa563f46519(struct cull_context_
 }
 
 
-int _wrap_cull_cuda_device_count_raw_5aef7aa563f46519(int32_t *_swig_go_0) {
+int _wrap_cull_cuda_device_count_raw_5ed35d5694447fc9(int32_t *_swig_go_0) {
   int32_t *arg1 = 0 ;
   cull_status result;
   int _swig_go_result;
@@ -676,7 +681,7 @@ int _wrap_cull_cuda_device_count_raw_5aef7aa563f46519(int32_t *_swig_go_0) {
 }
 
 
-char *_wrap_cull_cuda_build_raw_5aef7aa563f46519() {
+char *_wrap_cull_cuda_build_raw_5ed35d5694447fc9() {
   char *result = 0 ;
   char *_swig_go_result;
   
@@ -687,7 +692,7 @@ char *_wrap_cull_cuda_build_raw_5aef7aa563f46519() {
 }
 
 
-int _wrap_cull_context_options_init_raw_5aef7aa563f46519(struct cull_context_options *_swig_go_0, long long _swig_go_1) {
+int _wrap_cull_context_options_init_raw_5ed35d5694447fc9(struct cull_context_options *_swig_go_0, long long _swig_go_1) {
   cull_context_options *arg1 = 0 ;
   size_t arg2 ;
   cull_status result;
@@ -702,7 +707,7 @@ int _wrap_cull_context_options_init_raw_5aef7aa563f46519(struct cull_context_opt
 }
 
 
-int _wrap_cull_context_create_raw_5aef7aa563f46519(struct cull_context_options *_swig_go_0, cull_context **_swig_go_1) {
+int _wrap_cull_context_create_raw_5ed35d5694447fc9(struct cull_context_options *_swig_go_0, cull_context **_swig_go_1) {
   cull_context_options *arg1 = 0 ;
   cull_context **arg2 = 0 ;
   cull_status result;
@@ -717,7 +722,7 @@ int _wrap_cull_context_create_raw_5aef7aa563f46519(struct cull_context_options *
 }
 
 
-void _wrap_cull_context_destroy_raw_5aef7aa563f46519(cull_context *_swig_go_0) {
+void _wrap_cull_context_destroy_raw_5ed35d5694447fc9(cull_context *_swig_go_0) {
   cull_context *arg1 = 0 ;
   
   arg1 = (cull_context *)_swig_go_0; 
@@ -727,7 +732,7 @@ void _wrap_cull_context_destroy_raw_5aef7aa563f46519(cull_context *_swig_go_0) {
 }
 
 
-char *_wrap_cull_context_name_raw_5aef7aa563f46519(cull_context *_swig_go_0) {
+char *_wrap_cull_context_name_raw_5ed35d5694447fc9(cull_context *_swig_go_0) {
   cull_context *arg1 = 0 ;
   char *result = 0 ;
   char *_swig_go_result;
@@ -740,7 +745,7 @@ char *_wrap_cull_context_name_raw_5aef7aa563f46519(cull_context *_swig_go_0) {
 }
 
 
-int _wrap_cull_context_compiles_ptx_raw_5aef7aa563f46519(cull_context *_swig_go_0) {
+int _wrap_cull_context_compiles_ptx_raw_5ed35d5694447fc9(cull_context *_swig_go_0) {
   cull_context *arg1 = 0 ;
   int32_t result;
   int _swig_go_result;
@@ -753,7 +758,7 @@ int _wrap_cull_context_compiles_ptx_raw_5aef7aa563f46519(cull_context *_swig_go_
 }
 
 
-int _wrap_cull_stream_create_raw_5aef7aa563f46519(cull_context *_swig_go_0, void **_swig_go_1) {
+int _wrap_cull_stream_create_raw_5ed35d5694447fc9(cull_context *_swig_go_0, void **_swig_go_1) {
   cull_context *arg1 = 0 ;
   void **arg2 = 0 ;
   cull_status result;
@@ -768,7 +773,7 @@ int _wrap_cull_stream_create_raw_5aef7aa563f46519(cull_context *_swig_go_0, void
 }
 
 
-int _wrap_cull_stream_wait_raw_5aef7aa563f46519(cull_context *_swig_go_0, void *_swig_go_1) {
+int _wrap_cull_stream_wait_raw_5ed35d5694447fc9(cull_context *_swig_go_0, void *_swig_go_1) {
   cull_context *arg1 = 0 ;
   void *arg2 = 0 ;
   cull_status result;
@@ -783,7 +788,7 @@ int _wrap_cull_stream_wait_raw_5aef7aa563f46519(cull_context *_swig_go_0, void *
 }
 
 
-int _wrap_cull_stream_destroy_raw_5aef7aa563f46519(cull_context *_swig_go_0, void *_swig_go_1) {
+int _wrap_cull_stream_destroy_raw_5ed35d5694447fc9(cull_context *_swig_go_0, void *_swig_go_1) {
   cull_context *arg1 = 0 ;
   void *arg2 = 0 ;
   cull_status result;
@@ -798,7 +803,7 @@ int _wrap_cull_stream_destroy_raw_5aef7aa563f46519(cull_context *_swig_go_0, voi
 }
 
 
-intgo _wrap_CULL_MEMORY_DEVICE_raw_5aef7aa563f46519() {
+intgo _wrap_CULL_MEMORY_DEVICE_raw_5ed35d5694447fc9() {
   int result;
   intgo _swig_go_result;
   
@@ -810,7 +815,7 @@ intgo _wrap_CULL_MEMORY_DEVICE_raw_5aef7aa563f46519() {
 }
 
 
-intgo _wrap_CULL_MEMORY_PINNED_raw_5aef7aa563f46519() {
+intgo _wrap_CULL_MEMORY_PINNED_raw_5ed35d5694447fc9() {
   int result;
   intgo _swig_go_result;
   
@@ -822,7 +827,7 @@ intgo _wrap_CULL_MEMORY_PINNED_raw_5aef7aa563f46519() {
 }
 
 
-int _wrap_cull_buffer_create_raw_5aef7aa563f46519(cull_context *_swig_go_0, int _swig_go_1, long long _swig_go_2, void **_swig_go_3) {
+int _wrap_cull_buffer_create_raw_5ed35d5694447fc9(cull_context *_swig_go_0, int _swig_go_1, long long _swig_go_2, void **_swig_go_3) {
   cull_context *arg1 = 0 ;
   int32_t arg2 ;
   size_t arg3 ;
@@ -841,7 +846,7 @@ int _wrap_cull_buffer_create_raw_5aef7aa563f46519(cull_context *_swig_go_0, int 
 }
 
 
-int _wrap_cull_buffer_destroy_raw_5aef7aa563f46519(cull_context *_swig_go_0, void *_swig_go_1) {
+int _wrap_cull_buffer_destroy_raw_5ed35d5694447fc9(cull_context *_swig_go_0, void *_swig_go_1) {
   cull_context *arg1 = 0 ;
   void *arg2 = 0 ;
   cull_status result;
@@ -856,7 +861,7 @@ int _wrap_cull_buffer_destroy_raw_5aef7aa563f46519(cull_context *_swig_go_0, voi
 }
 
 
-int _wrap_cull_buffer_copy_raw_5aef7aa563f46519(cull_context *_swig_go_0, void *_swig_go_1, void *_swig_go_2, long long _swig_go_3, void *_swig_go_4) {
+int _wrap_cull_buffer_copy_raw_5ed35d5694447fc9(cull_context *_swig_go_0, void *_swig_go_1, void *_swig_go_2, long long _swig_go_3, void *_swig_go_4) {
   cull_context *arg1 = 0 ;
   void *arg2 = 0 ;
   void *arg3 = 0 ;
@@ -877,7 +882,7 @@ int _wrap_cull_buffer_copy_raw_5aef7aa563f46519(cull_context *_swig_go_0, void *
 }
 
 
-int _wrap_cull_buffer_write_raw_5aef7aa563f46519(cull_context *_swig_go_0, void *_swig_go_1, void *_swig_go_2, long long _swig_go_3, void *_swig_go_4) {
+int _wrap_cull_buffer_write_raw_5ed35d5694447fc9(cull_context *_swig_go_0, void *_swig_go_1, void *_swig_go_2, long long _swig_go_3, void *_swig_go_4) {
   cull_context *arg1 = 0 ;
   void *arg2 = 0 ;
   void *arg3 = 0 ;
@@ -898,7 +903,7 @@ int _wrap_cull_buffer_write_raw_5aef7aa563f46519(cull_context *_swig_go_0, void 
 }
 
 
-intgo _wrap_CULL_BOX_XYXY_raw_5aef7aa563f46519() {
+intgo _wrap_CULL_BOX_XYXY_raw_5ed35d5694447fc9() {
   int result;
   intgo _swig_go_result;
   
@@ -910,7 +915,7 @@ intgo _wrap_CULL_BOX_XYXY_raw_5aef7aa563f46519() {
 }
 
 
-intgo _wrap_CULL_BOX_XYWH_raw_5aef7aa563f46519() {
+intgo _wrap_CULL_BOX_XYWH_raw_5ed35d5694447fc9() {
   int result;
   intgo _swig_go_result;
   
@@ -922,7 +927,7 @@ intgo _wrap_CULL_BOX_XYWH_raw_5aef7aa563f46519() {
 }
 
 
-intgo _wrap_CULL_BOX_CXCYWH_raw_5aef7aa563f46519() {
+intgo _wrap_CULL_BOX_CXCYWH_raw_5ed35d5694447fc9() {
   int result;
   intgo _swig_go_result;
   
@@ -934,7 +939,7 @@ intgo _wrap_CULL_BOX_CXCYWH_raw_5aef7aa563f46519() {
 }
 
 
-intgo _wrap_CULL_BOX_CXCYWHR_raw_5aef7aa563f46519() {
+intgo _wrap_CULL_BOX_CXCYWHR_raw_5ed35d5694447fc9() {
   int result;
   intgo _swig_go_result;
   
@@ -946,7 +951,7 @@ intgo _wrap_CULL_BOX_CXCYWHR_raw_5aef7aa563f46519() {
 }
 
 
-intgo _wrap_CULL_BOX_XYZXYZ_raw_5aef7aa563f46519() {
+intgo _wrap_CULL_BOX_XYZXYZ_raw_5ed35d5694447fc9() {
   int result;
   intgo _swig_go_result;
   
@@ -958,7 +963,7 @@ intgo _wrap_CULL_BOX_XYZXYZ_raw_5aef7aa563f46519() {
 }
 
 
-intgo _wrap_CULL_BOX_LIDAR_raw_5aef7aa563f46519() {
+intgo _wrap_CULL_BOX_LIDAR_raw_5ed35d5694447fc9() {
   int result;
   intgo _swig_go_result;
   
@@ -970,7 +975,7 @@ intgo _wrap_CULL_BOX_LIDAR_raw_5aef7aa563f46519() {
 }
 
 
-intgo _wrap_CULL_METRIC_IOU_raw_5aef7aa563f46519() {
+intgo _wrap_CULL_METRIC_IOU_raw_5ed35d5694447fc9() {
   int result;
   intgo _swig_go_result;
   
@@ -982,7 +987,7 @@ intgo _wrap_CULL_METRIC_IOU_raw_5aef7aa563f46519() {
 }
 
 
-intgo _wrap_CULL_METRIC_IOS_raw_5aef7aa563f46519() {
+intgo _wrap_CULL_METRIC_IOS_raw_5ed35d5694447fc9() {
   int result;
   intgo _swig_go_result;
   
@@ -994,7 +999,7 @@ intgo _wrap_CULL_METRIC_IOS_raw_5aef7aa563f46519() {
 }
 
 
-intgo _wrap_CULL_METRIC_DIOU_raw_5aef7aa563f46519() {
+intgo _wrap_CULL_METRIC_DIOU_raw_5ed35d5694447fc9() {
   int result;
   intgo _swig_go_result;
   
@@ -1006,7 +1011,55 @@ intgo _wrap_CULL_METRIC_DIOU_raw_5aef7aa563f46519() {
 }
 
 
-void _wrap_cull_nms_options_struct_size_set_raw_5aef7aa563f46519(struct cull_nms_options *_swig_go_0, long long _swig_go_1) {
+intgo _wrap_CULL_METRIC_PROBIOU_raw_5ed35d5694447fc9() {
+  int result;
+  intgo _swig_go_result;
+  
+  
+  result = CULL_METRIC_PROBIOU;
+  
+  _swig_go_result = (intgo)result; 
+  return _swig_go_result;
+}
+
+
+intgo _wrap_CULL_SUPPRESSION_GREEDY_raw_5ed35d5694447fc9() {
+  int result;
+  intgo _swig_go_result;
+  
+  
+  result = CULL_SUPPRESSION_GREEDY;
+  
+  _swig_go_result = (intgo)result; 
+  return _swig_go_result;
+}
+
+
+intgo _wrap_CULL_SUPPRESSION_FAST_raw_5ed35d5694447fc9() {
+  int result;
+  intgo _swig_go_result;
+  
+  
+  result = CULL_SUPPRESSION_FAST;
+  
+  _swig_go_result = (intgo)result; 
+  return _swig_go_result;
+}
+
+
+intgo _wrap_CULL_SUPPRESSION_NONE_raw_5ed35d5694447fc9() {
+  int result;
+  intgo _swig_go_result;
+  
+  
+  result = CULL_SUPPRESSION_NONE;
+  
+  _swig_go_result = (intgo)result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_nms_options_struct_size_set_raw_5ed35d5694447fc9(struct cull_nms_options *_swig_go_0, long long _swig_go_1) {
   struct cull_nms_options *arg1 = 0 ;
   size_t arg2 ;
   
@@ -1018,7 +1071,7 @@ void _wrap_cull_nms_options_struct_size_set_raw_5aef7aa563f46519(struct cull_nms
 }
 
 
-long long _wrap_cull_nms_options_struct_size_get_raw_5aef7aa563f46519(struct cull_nms_options *_swig_go_0) {
+long long _wrap_cull_nms_options_struct_size_get_raw_5ed35d5694447fc9(struct cull_nms_options *_swig_go_0) {
   struct cull_nms_options *arg1 = 0 ;
   size_t result;
   long long _swig_go_result;
@@ -1031,7 +1084,7 @@ long long _wrap_cull_nms_options_struct_size_get_raw_5aef7aa563f46519(struct cul
 }
 
 
-void _wrap_cull_nms_options_iou_threshold_set_raw_5aef7aa563f46519(struct cull_nms_options *_swig_go_0, double _swig_go_1) {
+void _wrap_cull_nms_options_iou_threshold_set_raw_5ed35d5694447fc9(struct cull_nms_options *_swig_go_0, double _swig_go_1) {
   struct cull_nms_options *arg1 = 0 ;
   double arg2 ;
   
@@ -1043,7 +1096,7 @@ void _wrap_cull_nms_options_iou_threshold_set_raw_5aef7aa563f46519(struct cull_n
 }
 
 
-double _wrap_cull_nms_options_iou_threshold_get_raw_5aef7aa563f46519(struct cull_nms_options *_swig_go_0) {
+double _wrap_cull_nms_options_iou_threshold_get_raw_5ed35d5694447fc9(struct cull_nms_options *_swig_go_0) {
   struct cull_nms_options *arg1 = 0 ;
   double result;
   double _swig_go_result;
@@ -1056,7 +1109,7 @@ double _wrap_cull_nms_options_iou_threshold_get_raw_5aef7aa563f46519(struct cull
 }
 
 
-void _wrap_cull_nms_options_score_threshold_set_raw_5aef7aa563f46519(struct cull_nms_options *_swig_go_0, double _swig_go_1) {
+void _wrap_cull_nms_options_score_threshold_set_raw_5ed35d5694447fc9(struct cull_nms_options *_swig_go_0, double _swig_go_1) {
   struct cull_nms_options *arg1 = 0 ;
   double arg2 ;
   
@@ -1068,7 +1121,7 @@ void _wrap_cull_nms_options_score_threshold_set_raw_5aef7aa563f46519(struct cull
 }
 
 
-double _wrap_cull_nms_options_score_threshold_get_raw_5aef7aa563f46519(struct cull_nms_options *_swig_go_0) {
+double _wrap_cull_nms_options_score_threshold_get_raw_5ed35d5694447fc9(struct cull_nms_options *_swig_go_0) {
   struct cull_nms_options *arg1 = 0 ;
   double result;
   double _swig_go_result;
@@ -1081,7 +1134,7 @@ double _wrap_cull_nms_options_score_threshold_get_raw_5aef7aa563f46519(struct cu
 }
 
 
-void _wrap_cull_nms_options_max_candidates_set_raw_5aef7aa563f46519(struct cull_nms_options *_swig_go_0, long long _swig_go_1) {
+void _wrap_cull_nms_options_max_candidates_set_raw_5ed35d5694447fc9(struct cull_nms_options *_swig_go_0, long long _swig_go_1) {
   struct cull_nms_options *arg1 = 0 ;
   int64_t arg2 ;
   
@@ -1093,7 +1146,7 @@ void _wrap_cull_nms_options_max_candidates_set_raw_5aef7aa563f46519(struct cull_
 }
 
 
-long long _wrap_cull_nms_options_max_candidates_get_raw_5aef7aa563f46519(struct cull_nms_options *_swig_go_0) {
+long long _wrap_cull_nms_options_max_candidates_get_raw_5ed35d5694447fc9(struct cull_nms_options *_swig_go_0) {
   struct cull_nms_options *arg1 = 0 ;
   int64_t result;
   long long _swig_go_result;
@@ -1106,7 +1159,7 @@ long long _wrap_cull_nms_options_max_candidates_get_raw_5aef7aa563f46519(struct 
 }
 
 
-void _wrap_cull_nms_options_max_output_set_raw_5aef7aa563f46519(struct cull_nms_options *_swig_go_0, long long _swig_go_1) {
+void _wrap_cull_nms_options_max_output_set_raw_5ed35d5694447fc9(struct cull_nms_options *_swig_go_0, long long _swig_go_1) {
   struct cull_nms_options *arg1 = 0 ;
   int64_t arg2 ;
   
@@ -1118,7 +1171,7 @@ void _wrap_cull_nms_options_max_output_set_raw_5aef7aa563f46519(struct cull_nms_
 }
 
 
-long long _wrap_cull_nms_options_max_output_get_raw_5aef7aa563f46519(struct cull_nms_options *_swig_go_0) {
+long long _wrap_cull_nms_options_max_output_get_raw_5ed35d5694447fc9(struct cull_nms_options *_swig_go_0) {
   struct cull_nms_options *arg1 = 0 ;
   int64_t result;
   long long _swig_go_result;
@@ -1131,7 +1184,7 @@ long long _wrap_cull_nms_options_max_output_get_raw_5aef7aa563f46519(struct cull
 }
 
 
-void _wrap_cull_nms_options_box_format_set_raw_5aef7aa563f46519(struct cull_nms_options *_swig_go_0, int _swig_go_1) {
+void _wrap_cull_nms_options_box_format_set_raw_5ed35d5694447fc9(struct cull_nms_options *_swig_go_0, int _swig_go_1) {
   struct cull_nms_options *arg1 = 0 ;
   int32_t arg2 ;
   
@@ -1143,7 +1196,7 @@ void _wrap_cull_nms_options_box_format_set_raw_5aef7aa563f46519(struct cull_nms_
 }
 
 
-int _wrap_cull_nms_options_box_format_get_raw_5aef7aa563f46519(struct cull_nms_options *_swig_go_0) {
+int _wrap_cull_nms_options_box_format_get_raw_5ed35d5694447fc9(struct cull_nms_options *_swig_go_0) {
   struct cull_nms_options *arg1 = 0 ;
   int32_t result;
   int _swig_go_result;
@@ -1156,7 +1209,7 @@ int _wrap_cull_nms_options_box_format_get_raw_5aef7aa563f46519(struct cull_nms_o
 }
 
 
-void _wrap_cull_nms_options_metric_set_raw_5aef7aa563f46519(struct cull_nms_options *_swig_go_0, int _swig_go_1) {
+void _wrap_cull_nms_options_metric_set_raw_5ed35d5694447fc9(struct cull_nms_options *_swig_go_0, int _swig_go_1) {
   struct cull_nms_options *arg1 = 0 ;
   int32_t arg2 ;
   
@@ -1168,7 +1221,7 @@ void _wrap_cull_nms_options_metric_set_raw_5aef7aa563f46519(struct cull_nms_opti
 }
 
 
-int _wrap_cull_nms_options_metric_get_raw_5aef7aa563f46519(struct cull_nms_options *_swig_go_0) {
+int _wrap_cull_nms_options_metric_get_raw_5ed35d5694447fc9(struct cull_nms_options *_swig_go_0) {
   struct cull_nms_options *arg1 = 0 ;
   int32_t result;
   int _swig_go_result;
@@ -1181,7 +1234,7 @@ int _wrap_cull_nms_options_metric_get_raw_5aef7aa563f46519(struct cull_nms_optio
 }
 
 
-void _wrap_cull_nms_options_iou_inclusive_set_raw_5aef7aa563f46519(struct cull_nms_options *_swig_go_0, int _swig_go_1) {
+void _wrap_cull_nms_options_iou_inclusive_set_raw_5ed35d5694447fc9(struct cull_nms_options *_swig_go_0, int _swig_go_1) {
   struct cull_nms_options *arg1 = 0 ;
   int32_t arg2 ;
   
@@ -1193,7 +1246,7 @@ void _wrap_cull_nms_options_iou_inclusive_set_raw_5aef7aa563f46519(struct cull_n
 }
 
 
-int _wrap_cull_nms_options_iou_inclusive_get_raw_5aef7aa563f46519(struct cull_nms_options *_swig_go_0) {
+int _wrap_cull_nms_options_iou_inclusive_get_raw_5ed35d5694447fc9(struct cull_nms_options *_swig_go_0) {
   struct cull_nms_options *arg1 = 0 ;
   int32_t result;
   int _swig_go_result;
@@ -1206,7 +1259,7 @@ int _wrap_cull_nms_options_iou_inclusive_get_raw_5aef7aa563f46519(struct cull_nm
 }
 
 
-void _wrap_cull_nms_options_score_inclusive_set_raw_5aef7aa563f46519(struct cull_nms_options *_swig_go_0, int _swig_go_1) {
+void _wrap_cull_nms_options_score_inclusive_set_raw_5ed35d5694447fc9(struct cull_nms_options *_swig_go_0, int _swig_go_1) {
   struct cull_nms_options *arg1 = 0 ;
   int32_t arg2 ;
   
@@ -1218,7 +1271,7 @@ void _wrap_cull_nms_options_score_inclusive_set_raw_5aef7aa563f46519(struct cull
 }
 
 
-int _wrap_cull_nms_options_score_inclusive_get_raw_5aef7aa563f46519(struct cull_nms_options *_swig_go_0) {
+int _wrap_cull_nms_options_score_inclusive_get_raw_5ed35d5694447fc9(struct cull_nms_options *_swig_go_0) {
   struct cull_nms_options *arg1 = 0 ;
   int32_t result;
   int _swig_go_result;
@@ -1231,7 +1284,32 @@ int _wrap_cull_nms_options_score_inclusive_get_raw_5aef7aa563f46519(struct cull_
 }
 
 
-struct cull_nms_options *_wrap_new_cull_nms_options_raw_5aef7aa563f46519() {
+void _wrap_cull_nms_options_suppression_set_raw_5ed35d5694447fc9(struct cull_nms_options *_swig_go_0, long long _swig_go_1) {
+  struct cull_nms_options *arg1 = 0 ;
+  int64_t arg2 ;
+  
+  arg1 = *(struct cull_nms_options **)&_swig_go_0; 
+  arg2 = (int64_t)_swig_go_1; 
+  
+  if (arg1) (arg1)->suppression = arg2;
+  
+}
+
+
+long long _wrap_cull_nms_options_suppression_get_raw_5ed35d5694447fc9(struct cull_nms_options *_swig_go_0) {
+  struct cull_nms_options *arg1 = 0 ;
+  int64_t result;
+  long long _swig_go_result;
+  
+  arg1 = *(struct cull_nms_options **)&_swig_go_0; 
+  
+  result =  ((arg1)->suppression);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+struct cull_nms_options *_wrap_new_cull_nms_options_raw_5ed35d5694447fc9() {
   struct cull_nms_options *result = 0 ;
   struct cull_nms_options *_swig_go_result;
   
@@ -1242,7 +1320,7 @@ struct cull_nms_options *_wrap_new_cull_nms_options_raw_5aef7aa563f46519() {
 }
 
 
-void _wrap_delete_cull_nms_options_raw_5aef7aa563f46519(struct cull_nms_options *_swig_go_0) {
+void _wrap_delete_cull_nms_options_raw_5ed35d5694447fc9(struct cull_nms_options *_swig_go_0) {
   struct cull_nms_options *arg1 = 0 ;
   
   arg1 = *(struct cull_nms_options **)&_swig_go_0; 
@@ -1252,7 +1330,7 @@ void _wrap_delete_cull_nms_options_raw_5aef7aa563f46519(struct cull_nms_options 
 }
 
 
-int _wrap_cull_nms_options_init_raw_5aef7aa563f46519(struct cull_nms_options *_swig_go_0, long long _swig_go_1) {
+int _wrap_cull_nms_options_init_raw_5ed35d5694447fc9(struct cull_nms_options *_swig_go_0, long long _swig_go_1) {
   cull_nms_options *arg1 = 0 ;
   size_t arg2 ;
   cull_status result;
@@ -1267,7 +1345,7 @@ int _wrap_cull_nms_options_init_raw_5aef7aa563f46519(struct cull_nms_options *_s
 }
 
 
-int _wrap_cull_nms_create_raw_5aef7aa563f46519(cull_context *_swig_go_0, struct cull_nms_options *_swig_go_1, cull_nms **_swig_go_2) {
+int _wrap_cull_nms_create_raw_5ed35d5694447fc9(cull_context *_swig_go_0, struct cull_nms_options *_swig_go_1, cull_nms **_swig_go_2) {
   cull_context *arg1 = 0 ;
   cull_nms_options *arg2 = 0 ;
   cull_nms **arg3 = 0 ;
@@ -1284,7 +1362,7 @@ int _wrap_cull_nms_create_raw_5aef7aa563f46519(cull_context *_swig_go_0, struct 
 }
 
 
-void _wrap_cull_nms_destroy_raw_5aef7aa563f46519(cull_nms *_swig_go_0) {
+void _wrap_cull_nms_destroy_raw_5ed35d5694447fc9(cull_nms *_swig_go_0) {
   cull_nms *arg1 = 0 ;
   
   arg1 = (cull_nms *)_swig_go_0; 
@@ -1294,7 +1372,7 @@ void _wrap_cull_nms_destroy_raw_5aef7aa563f46519(cull_nms *_swig_go_0) {
 }
 
 
-int _wrap_cull_nms_output_shape_raw_5aef7aa563f46519(cull_nms *_swig_go_0, cull_nms_tensors *_swig_go_1, int32_t *_swig_go_2, int64_t *_swig_go_3) {
+int _wrap_cull_nms_output_shape_raw_5ed35d5694447fc9(cull_nms *_swig_go_0, cull_nms_tensors *_swig_go_1, int32_t *_swig_go_2, int64_t *_swig_go_3) {
   cull_nms *arg1 = 0 ;
   cull_nms_tensors *arg2 = 0 ;
   int32_t *arg3 = 0 ;
@@ -1313,7 +1391,7 @@ int _wrap_cull_nms_output_shape_raw_5aef7aa563f46519(cull_nms *_swig_go_0, cull_
 }
 
 
-int _wrap_cull_nms_workspace_size_raw_5aef7aa563f46519(cull_nms *_swig_go_0, cull_nms_tensors *_swig_go_1, size_t *_swig_go_2) {
+int _wrap_cull_nms_workspace_size_raw_5ed35d5694447fc9(cull_nms *_swig_go_0, cull_nms_tensors *_swig_go_1, size_t *_swig_go_2) {
   cull_nms *arg1 = 0 ;
   cull_nms_tensors *arg2 = 0 ;
   size_t *arg3 = 0 ;
@@ -1330,7 +1408,7 @@ int _wrap_cull_nms_workspace_size_raw_5aef7aa563f46519(cull_nms *_swig_go_0, cul
 }
 
 
-int _wrap_cull_nms_run_raw_5aef7aa563f46519(cull_nms *_swig_go_0, cull_nms_tensors *_swig_go_1, void *_swig_go_2, long long _swig_go_3, void *_swig_go_4) {
+int _wrap_cull_nms_run_raw_5ed35d5694447fc9(cull_nms *_swig_go_0, cull_nms_tensors *_swig_go_1, void *_swig_go_2, long long _swig_go_3, void *_swig_go_4) {
   cull_nms *arg1 = 0 ;
   cull_nms_tensors *arg2 = 0 ;
   void *arg3 = 0 ;
@@ -1351,7 +1429,7 @@ int _wrap_cull_nms_run_raw_5aef7aa563f46519(cull_nms *_swig_go_0, cull_nms_tenso
 }
 
 
-intgo _wrap_CULL_DECAY_GAUSSIAN_raw_5aef7aa563f46519() {
+intgo _wrap_CULL_DECAY_GAUSSIAN_raw_5ed35d5694447fc9() {
   int result;
   intgo _swig_go_result;
   
@@ -1363,7 +1441,7 @@ intgo _wrap_CULL_DECAY_GAUSSIAN_raw_5aef7aa563f46519() {
 }
 
 
-intgo _wrap_CULL_DECAY_LINEAR_raw_5aef7aa563f46519() {
+intgo _wrap_CULL_DECAY_LINEAR_raw_5ed35d5694447fc9() {
   int result;
   intgo _swig_go_result;
   
@@ -1375,7 +1453,7 @@ intgo _wrap_CULL_DECAY_LINEAR_raw_5aef7aa563f46519() {
 }
 
 
-void _wrap_cull_soft_nms_options_struct_size_set_raw_5aef7aa563f46519(struct cull_soft_nms_options *_swig_go_0, long long _swig_go_1) {
+void _wrap_cull_soft_nms_options_struct_size_set_raw_5ed35d5694447fc9(struct cull_soft_nms_options *_swig_go_0, long long _swig_go_1) {
   struct cull_soft_nms_options *arg1 = 0 ;
   size_t arg2 ;
   
@@ -1387,7 +1465,7 @@ void _wrap_cull_soft_nms_options_struct_size_set_raw_5aef7aa563f46519(struct cul
 }
 
 
-long long _wrap_cull_soft_nms_options_struct_size_get_raw_5aef7aa563f46519(struct cull_soft_nms_options *_swig_go_0) {
+long long _wrap_cull_soft_nms_options_struct_size_get_raw_5ed35d5694447fc9(struct cull_soft_nms_options *_swig_go_0) {
   struct cull_soft_nms_options *arg1 = 0 ;
   size_t result;
   long long _swig_go_result;
@@ -1400,7 +1478,7 @@ long long _wrap_cull_soft_nms_options_struct_size_get_raw_5aef7aa563f46519(struc
 }
 
 
-void _wrap_cull_soft_nms_options_iou_threshold_set_raw_5aef7aa563f46519(struct cull_soft_nms_options *_swig_go_0, double _swig_go_1) {
+void _wrap_cull_soft_nms_options_iou_threshold_set_raw_5ed35d5694447fc9(struct cull_soft_nms_options *_swig_go_0, double _swig_go_1) {
   struct cull_soft_nms_options *arg1 = 0 ;
   double arg2 ;
   
@@ -1412,7 +1490,7 @@ void _wrap_cull_soft_nms_options_iou_threshold_set_raw_5aef7aa563f46519(struct c
 }
 
 
-double _wrap_cull_soft_nms_options_iou_threshold_get_raw_5aef7aa563f46519(struct cull_soft_nms_options *_swig_go_0) {
+double _wrap_cull_soft_nms_options_iou_threshold_get_raw_5ed35d5694447fc9(struct cull_soft_nms_options *_swig_go_0) {
   struct cull_soft_nms_options *arg1 = 0 ;
   double result;
   double _swig_go_result;
@@ -1425,7 +1503,7 @@ double _wrap_cull_soft_nms_options_iou_threshold_get_raw_5aef7aa563f46519(struct
 }
 
 
-void _wrap_cull_soft_nms_options_sigma_set_raw_5aef7aa563f46519(struct cull_soft_nms_options *_swig_go_0, double _swig_go_1) {
+void _wrap_cull_soft_nms_options_sigma_set_raw_5ed35d5694447fc9(struct cull_soft_nms_options *_swig_go_0, double _swig_go_1) {
   struct cull_soft_nms_options *arg1 = 0 ;
   double arg2 ;
   
@@ -1437,7 +1515,7 @@ void _wrap_cull_soft_nms_options_sigma_set_raw_5aef7aa563f46519(struct cull_soft
 }
 
 
-double _wrap_cull_soft_nms_options_sigma_get_raw_5aef7aa563f46519(struct cull_soft_nms_options *_swig_go_0) {
+double _wrap_cull_soft_nms_options_sigma_get_raw_5ed35d5694447fc9(struct cull_soft_nms_options *_swig_go_0) {
   struct cull_soft_nms_options *arg1 = 0 ;
   double result;
   double _swig_go_result;
@@ -1450,7 +1528,7 @@ double _wrap_cull_soft_nms_options_sigma_get_raw_5aef7aa563f46519(struct cull_so
 }
 
 
-void _wrap_cull_soft_nms_options_score_threshold_set_raw_5aef7aa563f46519(struct cull_soft_nms_options *_swig_go_0, double _swig_go_1) {
+void _wrap_cull_soft_nms_options_score_threshold_set_raw_5ed35d5694447fc9(struct cull_soft_nms_options *_swig_go_0, double _swig_go_1) {
   struct cull_soft_nms_options *arg1 = 0 ;
   double arg2 ;
   
@@ -1462,7 +1540,7 @@ void _wrap_cull_soft_nms_options_score_threshold_set_raw_5aef7aa563f46519(struct
 }
 
 
-double _wrap_cull_soft_nms_options_score_threshold_get_raw_5aef7aa563f46519(struct cull_soft_nms_options *_swig_go_0) {
+double _wrap_cull_soft_nms_options_score_threshold_get_raw_5ed35d5694447fc9(struct cull_soft_nms_options *_swig_go_0) {
   struct cull_soft_nms_options *arg1 = 0 ;
   double result;
   double _swig_go_result;
@@ -1475,7 +1553,7 @@ double _wrap_cull_soft_nms_options_score_threshold_get_raw_5aef7aa563f46519(stru
 }
 
 
-void _wrap_cull_soft_nms_options_max_output_set_raw_5aef7aa563f46519(struct cull_soft_nms_options *_swig_go_0, long long _swig_go_1) {
+void _wrap_cull_soft_nms_options_max_output_set_raw_5ed35d5694447fc9(struct cull_soft_nms_options *_swig_go_0, long long _swig_go_1) {
   struct cull_soft_nms_options *arg1 = 0 ;
   int64_t arg2 ;
   
@@ -1487,7 +1565,7 @@ void _wrap_cull_soft_nms_options_max_output_set_raw_5aef7aa563f46519(struct cull
 }
 
 
-long long _wrap_cull_soft_nms_options_max_output_get_raw_5aef7aa563f46519(struct cull_soft_nms_options *_swig_go_0) {
+long long _wrap_cull_soft_nms_options_max_output_get_raw_5ed35d5694447fc9(struct cull_soft_nms_options *_swig_go_0) {
   struct cull_soft_nms_options *arg1 = 0 ;
   int64_t result;
   long long _swig_go_result;
@@ -1500,7 +1578,7 @@ long long _wrap_cull_soft_nms_options_max_output_get_raw_5aef7aa563f46519(struct
 }
 
 
-void _wrap_cull_soft_nms_options_decay_set_raw_5aef7aa563f46519(struct cull_soft_nms_options *_swig_go_0, int _swig_go_1) {
+void _wrap_cull_soft_nms_options_decay_set_raw_5ed35d5694447fc9(struct cull_soft_nms_options *_swig_go_0, int _swig_go_1) {
   struct cull_soft_nms_options *arg1 = 0 ;
   int32_t arg2 ;
   
@@ -1512,7 +1590,7 @@ void _wrap_cull_soft_nms_options_decay_set_raw_5aef7aa563f46519(struct cull_soft
 }
 
 
-int _wrap_cull_soft_nms_options_decay_get_raw_5aef7aa563f46519(struct cull_soft_nms_options *_swig_go_0) {
+int _wrap_cull_soft_nms_options_decay_get_raw_5ed35d5694447fc9(struct cull_soft_nms_options *_swig_go_0) {
   struct cull_soft_nms_options *arg1 = 0 ;
   int32_t result;
   int _swig_go_result;
@@ -1525,7 +1603,7 @@ int _wrap_cull_soft_nms_options_decay_get_raw_5aef7aa563f46519(struct cull_soft_
 }
 
 
-void _wrap_cull_soft_nms_options_box_format_set_raw_5aef7aa563f46519(struct cull_soft_nms_options *_swig_go_0, int _swig_go_1) {
+void _wrap_cull_soft_nms_options_box_format_set_raw_5ed35d5694447fc9(struct cull_soft_nms_options *_swig_go_0, int _swig_go_1) {
   struct cull_soft_nms_options *arg1 = 0 ;
   int32_t arg2 ;
   
@@ -1537,7 +1615,7 @@ void _wrap_cull_soft_nms_options_box_format_set_raw_5aef7aa563f46519(struct cull
 }
 
 
-int _wrap_cull_soft_nms_options_box_format_get_raw_5aef7aa563f46519(struct cull_soft_nms_options *_swig_go_0) {
+int _wrap_cull_soft_nms_options_box_format_get_raw_5ed35d5694447fc9(struct cull_soft_nms_options *_swig_go_0) {
   struct cull_soft_nms_options *arg1 = 0 ;
   int32_t result;
   int _swig_go_result;
@@ -1550,7 +1628,7 @@ int _wrap_cull_soft_nms_options_box_format_get_raw_5aef7aa563f46519(struct cull_
 }
 
 
-void _wrap_cull_soft_nms_options_metric_set_raw_5aef7aa563f46519(struct cull_soft_nms_options *_swig_go_0, int _swig_go_1) {
+void _wrap_cull_soft_nms_options_metric_set_raw_5ed35d5694447fc9(struct cull_soft_nms_options *_swig_go_0, int _swig_go_1) {
   struct cull_soft_nms_options *arg1 = 0 ;
   int32_t arg2 ;
   
@@ -1562,7 +1640,7 @@ void _wrap_cull_soft_nms_options_metric_set_raw_5aef7aa563f46519(struct cull_sof
 }
 
 
-int _wrap_cull_soft_nms_options_metric_get_raw_5aef7aa563f46519(struct cull_soft_nms_options *_swig_go_0) {
+int _wrap_cull_soft_nms_options_metric_get_raw_5ed35d5694447fc9(struct cull_soft_nms_options *_swig_go_0) {
   struct cull_soft_nms_options *arg1 = 0 ;
   int32_t result;
   int _swig_go_result;
@@ -1575,7 +1653,7 @@ int _wrap_cull_soft_nms_options_metric_get_raw_5aef7aa563f46519(struct cull_soft
 }
 
 
-void _wrap_cull_soft_nms_options_score_inclusive_set_raw_5aef7aa563f46519(struct cull_soft_nms_options *_swig_go_0, int _swig_go_1) {
+void _wrap_cull_soft_nms_options_score_inclusive_set_raw_5ed35d5694447fc9(struct cull_soft_nms_options *_swig_go_0, int _swig_go_1) {
   struct cull_soft_nms_options *arg1 = 0 ;
   int32_t arg2 ;
   
@@ -1587,7 +1665,7 @@ void _wrap_cull_soft_nms_options_score_inclusive_set_raw_5aef7aa563f46519(struct
 }
 
 
-int _wrap_cull_soft_nms_options_score_inclusive_get_raw_5aef7aa563f46519(struct cull_soft_nms_options *_swig_go_0) {
+int _wrap_cull_soft_nms_options_score_inclusive_get_raw_5ed35d5694447fc9(struct cull_soft_nms_options *_swig_go_0) {
   struct cull_soft_nms_options *arg1 = 0 ;
   int32_t result;
   int _swig_go_result;
@@ -1600,7 +1678,7 @@ int _wrap_cull_soft_nms_options_score_inclusive_get_raw_5aef7aa563f46519(struct 
 }
 
 
-struct cull_soft_nms_options *_wrap_new_cull_soft_nms_options_raw_5aef7aa563f46519() {
+struct cull_soft_nms_options *_wrap_new_cull_soft_nms_options_raw_5ed35d5694447fc9() {
   struct cull_soft_nms_options *result = 0 ;
   struct cull_soft_nms_options *_swig_go_result;
   
@@ -1611,7 +1689,7 @@ struct cull_soft_nms_options *_wrap_new_cull_soft_nms_options_raw_5aef7aa563f465
 }
 
 
-void _wrap_delete_cull_soft_nms_options_raw_5aef7aa563f46519(struct cull_soft_nms_options *_swig_go_0) {
+void _wrap_delete_cull_soft_nms_options_raw_5ed35d5694447fc9(struct cull_soft_nms_options *_swig_go_0) {
   struct cull_soft_nms_options *arg1 = 0 ;
   
   arg1 = *(struct cull_soft_nms_options **)&_swig_go_0; 
@@ -1621,7 +1699,7 @@ void _wrap_delete_cull_soft_nms_options_raw_5aef7aa563f46519(struct cull_soft_nm
 }
 
 
-int _wrap_cull_soft_nms_options_init_raw_5aef7aa563f46519(struct cull_soft_nms_options *_swig_go_0, long long _swig_go_1) {
+int _wrap_cull_soft_nms_options_init_raw_5ed35d5694447fc9(struct cull_soft_nms_options *_swig_go_0, long long _swig_go_1) {
   cull_soft_nms_options *arg1 = 0 ;
   size_t arg2 ;
   cull_status result;
@@ -1636,7 +1714,7 @@ int _wrap_cull_soft_nms_options_init_raw_5aef7aa563f46519(struct cull_soft_nms_o
 }
 
 
-int _wrap_cull_soft_nms_create_raw_5aef7aa563f46519(cull_context *_swig_go_0, struct cull_soft_nms_options *_swig_go_1, cull_soft_nms **_swig_go_2) {
+int _wrap_cull_soft_nms_create_raw_5ed35d5694447fc9(cull_context *_swig_go_0, struct cull_soft_nms_options *_swig_go_1, cull_soft_nms **_swig_go_2) {
   cull_context *arg1 = 0 ;
   cull_soft_nms_options *arg2 = 0 ;
   cull_soft_nms **arg3 = 0 ;
@@ -1653,7 +1731,7 @@ int _wrap_cull_soft_nms_create_raw_5aef7aa563f46519(cull_context *_swig_go_0, st
 }
 
 
-void _wrap_cull_soft_nms_destroy_raw_5aef7aa563f46519(cull_soft_nms *_swig_go_0) {
+void _wrap_cull_soft_nms_destroy_raw_5ed35d5694447fc9(cull_soft_nms *_swig_go_0) {
   cull_soft_nms *arg1 = 0 ;
   
   arg1 = (cull_soft_nms *)_swig_go_0; 
@@ -1663,7 +1741,7 @@ void _wrap_cull_soft_nms_destroy_raw_5aef7aa563f46519(cull_soft_nms *_swig_go_0)
 }
 
 
-int _wrap_cull_soft_nms_output_shape_raw_5aef7aa563f46519(cull_soft_nms *_swig_go_0, cull_soft_nms_tensors *_swig_go_1, int32_t *_swig_go_2, int64_t *_swig_go_3) {
+int _wrap_cull_soft_nms_output_shape_raw_5ed35d5694447fc9(cull_soft_nms *_swig_go_0, cull_soft_nms_tensors *_swig_go_1, int32_t *_swig_go_2, int64_t *_swig_go_3) {
   cull_soft_nms *arg1 = 0 ;
   cull_soft_nms_tensors *arg2 = 0 ;
   int32_t *arg3 = 0 ;
@@ -1682,7 +1760,7 @@ int _wrap_cull_soft_nms_output_shape_raw_5aef7aa563f46519(cull_soft_nms *_swig_g
 }
 
 
-int _wrap_cull_soft_nms_workspace_size_raw_5aef7aa563f46519(cull_soft_nms *_swig_go_0, cull_soft_nms_tensors *_swig_go_1, size_t *_swig_go_2) {
+int _wrap_cull_soft_nms_workspace_size_raw_5ed35d5694447fc9(cull_soft_nms *_swig_go_0, cull_soft_nms_tensors *_swig_go_1, size_t *_swig_go_2) {
   cull_soft_nms *arg1 = 0 ;
   cull_soft_nms_tensors *arg2 = 0 ;
   size_t *arg3 = 0 ;
@@ -1699,7 +1777,7 @@ int _wrap_cull_soft_nms_workspace_size_raw_5aef7aa563f46519(cull_soft_nms *_swig
 }
 
 
-int _wrap_cull_soft_nms_run_raw_5aef7aa563f46519(cull_soft_nms *_swig_go_0, cull_soft_nms_tensors *_swig_go_1, void *_swig_go_2, long long _swig_go_3, void *_swig_go_4) {
+int _wrap_cull_soft_nms_run_raw_5ed35d5694447fc9(cull_soft_nms *_swig_go_0, cull_soft_nms_tensors *_swig_go_1, void *_swig_go_2, long long _swig_go_3, void *_swig_go_4) {
   cull_soft_nms *arg1 = 0 ;
   cull_soft_nms_tensors *arg2 = 0 ;
   void *arg3 = 0 ;
@@ -1720,7 +1798,7 @@ int _wrap_cull_soft_nms_run_raw_5aef7aa563f46519(cull_soft_nms *_swig_go_0, cull
 }
 
 
-void _wrap_cull_overlap_options_struct_size_set_raw_5aef7aa563f46519(struct cull_overlap_options *_swig_go_0, long long _swig_go_1) {
+void _wrap_cull_overlap_options_struct_size_set_raw_5ed35d5694447fc9(struct cull_overlap_options *_swig_go_0, long long _swig_go_1) {
   struct cull_overlap_options *arg1 = 0 ;
   size_t arg2 ;
   
@@ -1732,7 +1810,7 @@ void _wrap_cull_overlap_options_struct_size_set_raw_5aef7aa563f46519(struct cull
 }
 
 
-long long _wrap_cull_overlap_options_struct_size_get_raw_5aef7aa563f46519(struct cull_overlap_options *_swig_go_0) {
+long long _wrap_cull_overlap_options_struct_size_get_raw_5ed35d5694447fc9(struct cull_overlap_options *_swig_go_0) {
   struct cull_overlap_options *arg1 = 0 ;
   size_t result;
   long long _swig_go_result;
@@ -1745,7 +1823,7 @@ long long _wrap_cull_overlap_options_struct_size_get_raw_5aef7aa563f46519(struct
 }
 
 
-void _wrap_cull_overlap_options_box_format_set_raw_5aef7aa563f46519(struct cull_overlap_options *_swig_go_0, int _swig_go_1) {
+void _wrap_cull_overlap_options_box_format_set_raw_5ed35d5694447fc9(struct cull_overlap_options *_swig_go_0, int _swig_go_1) {
   struct cull_overlap_options *arg1 = 0 ;
   int32_t arg2 ;
   
@@ -1757,7 +1835,7 @@ void _wrap_cull_overlap_options_box_format_set_raw_5aef7aa563f46519(struct cull_
 }
 
 
-int _wrap_cull_overlap_options_box_format_get_raw_5aef7aa563f46519(struct cull_overlap_options *_swig_go_0) {
+int _wrap_cull_overlap_options_box_format_get_raw_5ed35d5694447fc9(struct cull_overlap_options *_swig_go_0) {
   struct cull_overlap_options *arg1 = 0 ;
   int32_t result;
   int _swig_go_result;
@@ -1770,7 +1848,7 @@ int _wrap_cull_overlap_options_box_format_get_raw_5aef7aa563f46519(struct cull_o
 }
 
 
-void _wrap_cull_overlap_options_metric_set_raw_5aef7aa563f46519(struct cull_overlap_options *_swig_go_0, int _swig_go_1) {
+void _wrap_cull_overlap_options_metric_set_raw_5ed35d5694447fc9(struct cull_overlap_options *_swig_go_0, int _swig_go_1) {
   struct cull_overlap_options *arg1 = 0 ;
   int32_t arg2 ;
   
@@ -1782,7 +1860,7 @@ void _wrap_cull_overlap_options_metric_set_raw_5aef7aa563f46519(struct cull_over
 }
 
 
-int _wrap_cull_overlap_options_metric_get_raw_5aef7aa563f46519(struct cull_overlap_options *_swig_go_0) {
+int _wrap_cull_overlap_options_metric_get_raw_5ed35d5694447fc9(struct cull_overlap_options *_swig_go_0) {
   struct cull_overlap_options *arg1 = 0 ;
   int32_t result;
   int _swig_go_result;
@@ -1795,7 +1873,7 @@ int _wrap_cull_overlap_options_metric_get_raw_5aef7aa563f46519(struct cull_overl
 }
 
 
-struct cull_overlap_options *_wrap_new_cull_overlap_options_raw_5aef7aa563f46519() {
+struct cull_overlap_options *_wrap_new_cull_overlap_options_raw_5ed35d5694447fc9() {
   struct cull_overlap_options *result = 0 ;
   struct cull_overlap_options *_swig_go_result;
   
@@ -1806,7 +1884,7 @@ struct cull_overlap_options *_wrap_new_cull_overlap_options_raw_5aef7aa563f46519
 }
 
 
-void _wrap_delete_cull_overlap_options_raw_5aef7aa563f46519(struct cull_overlap_options *_swig_go_0) {
+void _wrap_delete_cull_overlap_options_raw_5ed35d5694447fc9(struct cull_overlap_options *_swig_go_0) {
   struct cull_overlap_options *arg1 = 0 ;
   
   arg1 = *(struct cull_overlap_options **)&_swig_go_0; 
@@ -1816,7 +1894,7 @@ void _wrap_delete_cull_overlap_options_raw_5aef7aa563f46519(struct cull_overlap_
 }
 
 
-int _wrap_cull_overlap_options_init_raw_5aef7aa563f46519(struct cull_overlap_options *_swig_go_0, long long _swig_go_1) {
+int _wrap_cull_overlap_options_init_raw_5ed35d5694447fc9(struct cull_overlap_options *_swig_go_0, long long _swig_go_1) {
   cull_overlap_options *arg1 = 0 ;
   size_t arg2 ;
   cull_status result;
@@ -1831,7 +1909,7 @@ int _wrap_cull_overlap_options_init_raw_5aef7aa563f46519(struct cull_overlap_opt
 }
 
 
-int _wrap_cull_overlap_create_raw_5aef7aa563f46519(cull_context *_swig_go_0, struct cull_overlap_options *_swig_go_1, cull_overlap **_swig_go_2) {
+int _wrap_cull_overlap_create_raw_5ed35d5694447fc9(cull_context *_swig_go_0, struct cull_overlap_options *_swig_go_1, cull_overlap **_swig_go_2) {
   cull_context *arg1 = 0 ;
   cull_overlap_options *arg2 = 0 ;
   cull_overlap **arg3 = 0 ;
@@ -1848,7 +1926,7 @@ int _wrap_cull_overlap_create_raw_5aef7aa563f46519(cull_context *_swig_go_0, str
 }
 
 
-void _wrap_cull_overlap_destroy_raw_5aef7aa563f46519(cull_overlap *_swig_go_0) {
+void _wrap_cull_overlap_destroy_raw_5ed35d5694447fc9(cull_overlap *_swig_go_0) {
   cull_overlap *arg1 = 0 ;
   
   arg1 = (cull_overlap *)_swig_go_0; 
@@ -1858,7 +1936,7 @@ void _wrap_cull_overlap_destroy_raw_5aef7aa563f46519(cull_overlap *_swig_go_0) {
 }
 
 
-int _wrap_cull_overlap_output_shape_raw_5aef7aa563f46519(cull_overlap *_swig_go_0, cull_overlap_tensors *_swig_go_1, int32_t *_swig_go_2, int64_t *_swig_go_3) {
+int _wrap_cull_overlap_output_shape_raw_5ed35d5694447fc9(cull_overlap *_swig_go_0, cull_overlap_tensors *_swig_go_1, int32_t *_swig_go_2, int64_t *_swig_go_3) {
   cull_overlap *arg1 = 0 ;
   cull_overlap_tensors *arg2 = 0 ;
   int32_t *arg3 = 0 ;
@@ -1877,7 +1955,7 @@ int _wrap_cull_overlap_output_shape_raw_5aef7aa563f46519(cull_overlap *_swig_go_
 }
 
 
-int _wrap_cull_overlap_workspace_size_raw_5aef7aa563f46519(cull_overlap *_swig_go_0, cull_overlap_tensors *_swig_go_1, size_t *_swig_go_2) {
+int _wrap_cull_overlap_workspace_size_raw_5ed35d5694447fc9(cull_overlap *_swig_go_0, cull_overlap_tensors *_swig_go_1, size_t *_swig_go_2) {
   cull_overlap *arg1 = 0 ;
   cull_overlap_tensors *arg2 = 0 ;
   size_t *arg3 = 0 ;
@@ -1894,7 +1972,7 @@ int _wrap_cull_overlap_workspace_size_raw_5aef7aa563f46519(cull_overlap *_swig_g
 }
 
 
-int _wrap_cull_overlap_run_raw_5aef7aa563f46519(cull_overlap *_swig_go_0, cull_overlap_tensors *_swig_go_1, void *_swig_go_2, long long _swig_go_3, void *_swig_go_4) {
+int _wrap_cull_overlap_run_raw_5ed35d5694447fc9(cull_overlap *_swig_go_0, cull_overlap_tensors *_swig_go_1, void *_swig_go_2, long long _swig_go_3, void *_swig_go_4) {
   cull_overlap *arg1 = 0 ;
   cull_overlap_tensors *arg2 = 0 ;
   void *arg3 = 0 ;
@@ -1915,7 +1993,7 @@ int _wrap_cull_overlap_run_raw_5aef7aa563f46519(cull_overlap *_swig_go_0, cull_o
 }
 
 
-intgo _wrap_CULL_CHANNELS_FIRST_raw_5aef7aa563f46519() {
+intgo _wrap_CULL_CHANNELS_FIRST_raw_5ed35d5694447fc9() {
   int result;
   intgo _swig_go_result;
   
@@ -1927,7 +2005,7 @@ intgo _wrap_CULL_CHANNELS_FIRST_raw_5aef7aa563f46519() {
 }
 
 
-intgo _wrap_CULL_CHANNELS_LAST_raw_5aef7aa563f46519() {
+intgo _wrap_CULL_CHANNELS_LAST_raw_5ed35d5694447fc9() {
   int result;
   intgo _swig_go_result;
   
@@ -1939,7 +2017,175 @@ intgo _wrap_CULL_CHANNELS_LAST_raw_5aef7aa563f46519() {
 }
 
 
-void _wrap_cull_detect_options_struct_size_set_raw_5aef7aa563f46519(struct cull_detect_options *_swig_go_0, long long _swig_go_1) {
+intgo _wrap_CULL_MAX_LEVELS_raw_5ed35d5694447fc9() {
+  int result;
+  intgo _swig_go_result;
+  
+  
+  result = CULL_MAX_LEVELS;
+  
+  _swig_go_result = (intgo)result; 
+  return _swig_go_result;
+}
+
+
+intgo _wrap_CULL_MAX_HEAD_ARRAYS_raw_5ed35d5694447fc9() {
+  int result;
+  intgo _swig_go_result;
+  
+  
+  result = CULL_MAX_HEAD_ARRAYS;
+  
+  _swig_go_result = (intgo)result; 
+  return _swig_go_result;
+}
+
+
+intgo _wrap_CULL_DECODE_PLAIN_raw_5ed35d5694447fc9() {
+  int result;
+  intgo _swig_go_result;
+  
+  
+  result = CULL_DECODE_PLAIN;
+  
+  _swig_go_result = (intgo)result; 
+  return _swig_go_result;
+}
+
+
+intgo _wrap_CULL_DECODE_DISTANCES_raw_5ed35d5694447fc9() {
+  int result;
+  intgo _swig_go_result;
+  
+  
+  result = CULL_DECODE_DISTANCES;
+  
+  _swig_go_result = (intgo)result; 
+  return _swig_go_result;
+}
+
+
+intgo _wrap_CULL_DECODE_GRID_raw_5ed35d5694447fc9() {
+  int result;
+  intgo _swig_go_result;
+  
+  
+  result = CULL_DECODE_GRID;
+  
+  _swig_go_result = (intgo)result; 
+  return _swig_go_result;
+}
+
+
+intgo _wrap_CULL_DECODE_ANCHORS_raw_5ed35d5694447fc9() {
+  int result;
+  intgo _swig_go_result;
+  
+  
+  result = CULL_DECODE_ANCHORS;
+  
+  _swig_go_result = (intgo)result; 
+  return _swig_go_result;
+}
+
+
+intgo _wrap_CULL_DECODE_DELTAS_raw_5ed35d5694447fc9() {
+  int result;
+  intgo _swig_go_result;
+  
+  
+  result = CULL_DECODE_DELTAS;
+  
+  _swig_go_result = (intgo)result; 
+  return _swig_go_result;
+}
+
+
+intgo _wrap_CULL_DECODE_ROWS_raw_5ed35d5694447fc9() {
+  int result;
+  intgo _swig_go_result;
+  
+  
+  result = CULL_DECODE_ROWS;
+  
+  _swig_go_result = (intgo)result; 
+  return _swig_go_result;
+}
+
+
+intgo _wrap_CULL_DECODE_ROTATED_ROWS_raw_5ed35d5694447fc9() {
+  int result;
+  intgo _swig_go_result;
+  
+  
+  result = CULL_DECODE_ROTATED_ROWS;
+  
+  _swig_go_result = (intgo)result; 
+  return _swig_go_result;
+}
+
+
+intgo _wrap_CULL_ANGLE_RADIANS_raw_5ed35d5694447fc9() {
+  int result;
+  intgo _swig_go_result;
+  
+  
+  result = CULL_ANGLE_RADIANS;
+  
+  _swig_go_result = (intgo)result; 
+  return _swig_go_result;
+}
+
+
+intgo _wrap_CULL_ANGLE_YOLOV8_raw_5ed35d5694447fc9() {
+  int result;
+  intgo _swig_go_result;
+  
+  
+  result = CULL_ANGLE_YOLOV8;
+  
+  _swig_go_result = (intgo)result; 
+  return _swig_go_result;
+}
+
+
+intgo _wrap_CULL_KEYPOINTS_PIXELS_raw_5ed35d5694447fc9() {
+  int result;
+  intgo _swig_go_result;
+  
+  
+  result = CULL_KEYPOINTS_PIXELS;
+  
+  _swig_go_result = (intgo)result; 
+  return _swig_go_result;
+}
+
+
+intgo _wrap_CULL_KEYPOINTS_YOLOV8_raw_5ed35d5694447fc9() {
+  int result;
+  intgo _swig_go_result;
+  
+  
+  result = CULL_KEYPOINTS_YOLOV8;
+  
+  _swig_go_result = (intgo)result; 
+  return _swig_go_result;
+}
+
+
+intgo _wrap_CULL_KEYPOINTS_YOLO26_raw_5ed35d5694447fc9() {
+  int result;
+  intgo _swig_go_result;
+  
+  
+  result = CULL_KEYPOINTS_YOLO26;
+  
+  _swig_go_result = (intgo)result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_detect_options_struct_size_set_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0, long long _swig_go_1) {
   struct cull_detect_options *arg1 = 0 ;
   size_t arg2 ;
   
@@ -1951,7 +2197,7 @@ void _wrap_cull_detect_options_struct_size_set_raw_5aef7aa563f46519(struct cull_
 }
 
 
-long long _wrap_cull_detect_options_struct_size_get_raw_5aef7aa563f46519(struct cull_detect_options *_swig_go_0) {
+long long _wrap_cull_detect_options_struct_size_get_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0) {
   struct cull_detect_options *arg1 = 0 ;
   size_t result;
   long long _swig_go_result;
@@ -1964,7 +2210,7 @@ long long _wrap_cull_detect_options_struct_size_get_raw_5aef7aa563f46519(struct 
 }
 
 
-void _wrap_cull_detect_options_iou_threshold_set_raw_5aef7aa563f46519(struct cull_detect_options *_swig_go_0, double _swig_go_1) {
+void _wrap_cull_detect_options_iou_threshold_set_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0, double _swig_go_1) {
   struct cull_detect_options *arg1 = 0 ;
   double arg2 ;
   
@@ -1976,7 +2222,7 @@ void _wrap_cull_detect_options_iou_threshold_set_raw_5aef7aa563f46519(struct cul
 }
 
 
-double _wrap_cull_detect_options_iou_threshold_get_raw_5aef7aa563f46519(struct cull_detect_options *_swig_go_0) {
+double _wrap_cull_detect_options_iou_threshold_get_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0) {
   struct cull_detect_options *arg1 = 0 ;
   double result;
   double _swig_go_result;
@@ -1989,7 +2235,7 @@ double _wrap_cull_detect_options_iou_threshold_get_raw_5aef7aa563f46519(struct c
 }
 
 
-void _wrap_cull_detect_options_score_threshold_set_raw_5aef7aa563f46519(struct cull_detect_options *_swig_go_0, double _swig_go_1) {
+void _wrap_cull_detect_options_score_threshold_set_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0, double _swig_go_1) {
   struct cull_detect_options *arg1 = 0 ;
   double arg2 ;
   
@@ -2001,7 +2247,7 @@ void _wrap_cull_detect_options_score_threshold_set_raw_5aef7aa563f46519(struct c
 }
 
 
-double _wrap_cull_detect_options_score_threshold_get_raw_5aef7aa563f46519(struct cull_detect_options *_swig_go_0) {
+double _wrap_cull_detect_options_score_threshold_get_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0) {
   struct cull_detect_options *arg1 = 0 ;
   double result;
   double _swig_go_result;
@@ -2014,7 +2260,7 @@ double _wrap_cull_detect_options_score_threshold_get_raw_5aef7aa563f46519(struct
 }
 
 
-void _wrap_cull_detect_options_max_candidates_set_raw_5aef7aa563f46519(struct cull_detect_options *_swig_go_0, long long _swig_go_1) {
+void _wrap_cull_detect_options_max_candidates_set_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0, long long _swig_go_1) {
   struct cull_detect_options *arg1 = 0 ;
   int64_t arg2 ;
   
@@ -2026,7 +2272,7 @@ void _wrap_cull_detect_options_max_candidates_set_raw_5aef7aa563f46519(struct cu
 }
 
 
-long long _wrap_cull_detect_options_max_candidates_get_raw_5aef7aa563f46519(struct cull_detect_options *_swig_go_0) {
+long long _wrap_cull_detect_options_max_candidates_get_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0) {
   struct cull_detect_options *arg1 = 0 ;
   int64_t result;
   long long _swig_go_result;
@@ -2039,7 +2285,7 @@ long long _wrap_cull_detect_options_max_candidates_get_raw_5aef7aa563f46519(stru
 }
 
 
-void _wrap_cull_detect_options_max_detections_set_raw_5aef7aa563f46519(struct cull_detect_options *_swig_go_0, long long _swig_go_1) {
+void _wrap_cull_detect_options_max_detections_set_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0, long long _swig_go_1) {
   struct cull_detect_options *arg1 = 0 ;
   int64_t arg2 ;
   
@@ -2051,7 +2297,7 @@ void _wrap_cull_detect_options_max_detections_set_raw_5aef7aa563f46519(struct cu
 }
 
 
-long long _wrap_cull_detect_options_max_detections_get_raw_5aef7aa563f46519(struct cull_detect_options *_swig_go_0) {
+long long _wrap_cull_detect_options_max_detections_get_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0) {
   struct cull_detect_options *arg1 = 0 ;
   int64_t result;
   long long _swig_go_result;
@@ -2064,7 +2310,7 @@ long long _wrap_cull_detect_options_max_detections_get_raw_5aef7aa563f46519(stru
 }
 
 
-void _wrap_cull_detect_options_num_classes_set_raw_5aef7aa563f46519(struct cull_detect_options *_swig_go_0, long long _swig_go_1) {
+void _wrap_cull_detect_options_num_classes_set_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0, long long _swig_go_1) {
   struct cull_detect_options *arg1 = 0 ;
   int64_t arg2 ;
   
@@ -2076,7 +2322,7 @@ void _wrap_cull_detect_options_num_classes_set_raw_5aef7aa563f46519(struct cull_
 }
 
 
-long long _wrap_cull_detect_options_num_classes_get_raw_5aef7aa563f46519(struct cull_detect_options *_swig_go_0) {
+long long _wrap_cull_detect_options_num_classes_get_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0) {
   struct cull_detect_options *arg1 = 0 ;
   int64_t result;
   long long _swig_go_result;
@@ -2089,7 +2335,7 @@ long long _wrap_cull_detect_options_num_classes_get_raw_5aef7aa563f46519(struct 
 }
 
 
-void _wrap_cull_detect_options_background_class_set_raw_5aef7aa563f46519(struct cull_detect_options *_swig_go_0, long long _swig_go_1) {
+void _wrap_cull_detect_options_background_class_set_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0, long long _swig_go_1) {
   struct cull_detect_options *arg1 = 0 ;
   int64_t arg2 ;
   
@@ -2101,7 +2347,7 @@ void _wrap_cull_detect_options_background_class_set_raw_5aef7aa563f46519(struct 
 }
 
 
-long long _wrap_cull_detect_options_background_class_get_raw_5aef7aa563f46519(struct cull_detect_options *_swig_go_0) {
+long long _wrap_cull_detect_options_background_class_get_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0) {
   struct cull_detect_options *arg1 = 0 ;
   int64_t result;
   long long _swig_go_result;
@@ -2114,7 +2360,7 @@ long long _wrap_cull_detect_options_background_class_get_raw_5aef7aa563f46519(st
 }
 
 
-void _wrap_cull_detect_options_layout_set_raw_5aef7aa563f46519(struct cull_detect_options *_swig_go_0, int _swig_go_1) {
+void _wrap_cull_detect_options_layout_set_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0, int _swig_go_1) {
   struct cull_detect_options *arg1 = 0 ;
   int32_t arg2 ;
   
@@ -2126,7 +2372,7 @@ void _wrap_cull_detect_options_layout_set_raw_5aef7aa563f46519(struct cull_detec
 }
 
 
-int _wrap_cull_detect_options_layout_get_raw_5aef7aa563f46519(struct cull_detect_options *_swig_go_0) {
+int _wrap_cull_detect_options_layout_get_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0) {
   struct cull_detect_options *arg1 = 0 ;
   int32_t result;
   int _swig_go_result;
@@ -2139,7 +2385,7 @@ int _wrap_cull_detect_options_layout_get_raw_5aef7aa563f46519(struct cull_detect
 }
 
 
-void _wrap_cull_detect_options_box_format_set_raw_5aef7aa563f46519(struct cull_detect_options *_swig_go_0, int _swig_go_1) {
+void _wrap_cull_detect_options_box_format_set_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0, int _swig_go_1) {
   struct cull_detect_options *arg1 = 0 ;
   int32_t arg2 ;
   
@@ -2151,7 +2397,7 @@ void _wrap_cull_detect_options_box_format_set_raw_5aef7aa563f46519(struct cull_d
 }
 
 
-int _wrap_cull_detect_options_box_format_get_raw_5aef7aa563f46519(struct cull_detect_options *_swig_go_0) {
+int _wrap_cull_detect_options_box_format_get_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0) {
   struct cull_detect_options *arg1 = 0 ;
   int32_t result;
   int _swig_go_result;
@@ -2164,7 +2410,7 @@ int _wrap_cull_detect_options_box_format_get_raw_5aef7aa563f46519(struct cull_de
 }
 
 
-void _wrap_cull_detect_options_has_objectness_set_raw_5aef7aa563f46519(struct cull_detect_options *_swig_go_0, int _swig_go_1) {
+void _wrap_cull_detect_options_has_objectness_set_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0, int _swig_go_1) {
   struct cull_detect_options *arg1 = 0 ;
   int32_t arg2 ;
   
@@ -2176,7 +2422,7 @@ void _wrap_cull_detect_options_has_objectness_set_raw_5aef7aa563f46519(struct cu
 }
 
 
-int _wrap_cull_detect_options_has_objectness_get_raw_5aef7aa563f46519(struct cull_detect_options *_swig_go_0) {
+int _wrap_cull_detect_options_has_objectness_get_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0) {
   struct cull_detect_options *arg1 = 0 ;
   int32_t result;
   int _swig_go_result;
@@ -2189,7 +2435,7 @@ int _wrap_cull_detect_options_has_objectness_get_raw_5aef7aa563f46519(struct cul
 }
 
 
-void _wrap_cull_detect_options_sigmoid_set_raw_5aef7aa563f46519(struct cull_detect_options *_swig_go_0, int _swig_go_1) {
+void _wrap_cull_detect_options_sigmoid_set_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0, int _swig_go_1) {
   struct cull_detect_options *arg1 = 0 ;
   int32_t arg2 ;
   
@@ -2201,7 +2447,7 @@ void _wrap_cull_detect_options_sigmoid_set_raw_5aef7aa563f46519(struct cull_dete
 }
 
 
-int _wrap_cull_detect_options_sigmoid_get_raw_5aef7aa563f46519(struct cull_detect_options *_swig_go_0) {
+int _wrap_cull_detect_options_sigmoid_get_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0) {
   struct cull_detect_options *arg1 = 0 ;
   int32_t result;
   int _swig_go_result;
@@ -2214,7 +2460,7 @@ int _wrap_cull_detect_options_sigmoid_get_raw_5aef7aa563f46519(struct cull_detec
 }
 
 
-void _wrap_cull_detect_options_multi_label_set_raw_5aef7aa563f46519(struct cull_detect_options *_swig_go_0, int _swig_go_1) {
+void _wrap_cull_detect_options_multi_label_set_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0, int _swig_go_1) {
   struct cull_detect_options *arg1 = 0 ;
   int32_t arg2 ;
   
@@ -2226,7 +2472,7 @@ void _wrap_cull_detect_options_multi_label_set_raw_5aef7aa563f46519(struct cull_
 }
 
 
-int _wrap_cull_detect_options_multi_label_get_raw_5aef7aa563f46519(struct cull_detect_options *_swig_go_0) {
+int _wrap_cull_detect_options_multi_label_get_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0) {
   struct cull_detect_options *arg1 = 0 ;
   int32_t result;
   int _swig_go_result;
@@ -2239,7 +2485,7 @@ int _wrap_cull_detect_options_multi_label_get_raw_5aef7aa563f46519(struct cull_d
 }
 
 
-void _wrap_cull_detect_options_class_agnostic_set_raw_5aef7aa563f46519(struct cull_detect_options *_swig_go_0, int _swig_go_1) {
+void _wrap_cull_detect_options_class_agnostic_set_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0, int _swig_go_1) {
   struct cull_detect_options *arg1 = 0 ;
   int32_t arg2 ;
   
@@ -2251,7 +2497,7 @@ void _wrap_cull_detect_options_class_agnostic_set_raw_5aef7aa563f46519(struct cu
 }
 
 
-int _wrap_cull_detect_options_class_agnostic_get_raw_5aef7aa563f46519(struct cull_detect_options *_swig_go_0) {
+int _wrap_cull_detect_options_class_agnostic_get_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0) {
   struct cull_detect_options *arg1 = 0 ;
   int32_t result;
   int _swig_go_result;
@@ -2264,7 +2510,7 @@ int _wrap_cull_detect_options_class_agnostic_get_raw_5aef7aa563f46519(struct cul
 }
 
 
-void _wrap_cull_detect_options_iou_inclusive_set_raw_5aef7aa563f46519(struct cull_detect_options *_swig_go_0, int _swig_go_1) {
+void _wrap_cull_detect_options_iou_inclusive_set_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0, int _swig_go_1) {
   struct cull_detect_options *arg1 = 0 ;
   int32_t arg2 ;
   
@@ -2276,7 +2522,7 @@ void _wrap_cull_detect_options_iou_inclusive_set_raw_5aef7aa563f46519(struct cul
 }
 
 
-int _wrap_cull_detect_options_iou_inclusive_get_raw_5aef7aa563f46519(struct cull_detect_options *_swig_go_0) {
+int _wrap_cull_detect_options_iou_inclusive_get_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0) {
   struct cull_detect_options *arg1 = 0 ;
   int32_t result;
   int _swig_go_result;
@@ -2289,7 +2535,7 @@ int _wrap_cull_detect_options_iou_inclusive_get_raw_5aef7aa563f46519(struct cull
 }
 
 
-void _wrap_cull_detect_options_score_inclusive_set_raw_5aef7aa563f46519(struct cull_detect_options *_swig_go_0, int _swig_go_1) {
+void _wrap_cull_detect_options_score_inclusive_set_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0, int _swig_go_1) {
   struct cull_detect_options *arg1 = 0 ;
   int32_t arg2 ;
   
@@ -2301,7 +2547,7 @@ void _wrap_cull_detect_options_score_inclusive_set_raw_5aef7aa563f46519(struct c
 }
 
 
-int _wrap_cull_detect_options_score_inclusive_get_raw_5aef7aa563f46519(struct cull_detect_options *_swig_go_0) {
+int _wrap_cull_detect_options_score_inclusive_get_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0) {
   struct cull_detect_options *arg1 = 0 ;
   int32_t result;
   int _swig_go_result;
@@ -2314,7 +2560,7 @@ int _wrap_cull_detect_options_score_inclusive_get_raw_5aef7aa563f46519(struct cu
 }
 
 
-void _wrap_cull_detect_options_metric_set_raw_5aef7aa563f46519(struct cull_detect_options *_swig_go_0, int _swig_go_1) {
+void _wrap_cull_detect_options_metric_set_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0, int _swig_go_1) {
   struct cull_detect_options *arg1 = 0 ;
   int32_t arg2 ;
   
@@ -2326,7 +2572,7 @@ void _wrap_cull_detect_options_metric_set_raw_5aef7aa563f46519(struct cull_detec
 }
 
 
-int _wrap_cull_detect_options_metric_get_raw_5aef7aa563f46519(struct cull_detect_options *_swig_go_0) {
+int _wrap_cull_detect_options_metric_get_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0) {
   struct cull_detect_options *arg1 = 0 ;
   int32_t result;
   int _swig_go_result;
@@ -2339,7 +2585,7 @@ int _wrap_cull_detect_options_metric_get_raw_5aef7aa563f46519(struct cull_detect
 }
 
 
-void _wrap_cull_detect_options_angle_after_box_set_raw_5aef7aa563f46519(struct cull_detect_options *_swig_go_0, int _swig_go_1) {
+void _wrap_cull_detect_options_angle_after_box_set_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0, int _swig_go_1) {
   struct cull_detect_options *arg1 = 0 ;
   int32_t arg2 ;
   
@@ -2351,7 +2597,7 @@ void _wrap_cull_detect_options_angle_after_box_set_raw_5aef7aa563f46519(struct c
 }
 
 
-int _wrap_cull_detect_options_angle_after_box_get_raw_5aef7aa563f46519(struct cull_detect_options *_swig_go_0) {
+int _wrap_cull_detect_options_angle_after_box_get_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0) {
   struct cull_detect_options *arg1 = 0 ;
   int32_t result;
   int _swig_go_result;
@@ -2364,7 +2610,598 @@ int _wrap_cull_detect_options_angle_after_box_get_raw_5aef7aa563f46519(struct cu
 }
 
 
-struct cull_detect_options *_wrap_new_cull_detect_options_raw_5aef7aa563f46519() {
+void _wrap_cull_detect_options_suppression_set_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0, int _swig_go_1) {
+  struct cull_detect_options *arg1 = 0 ;
+  int32_t arg2 ;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  arg2 = (int32_t)_swig_go_1; 
+  
+  if (arg1) (arg1)->suppression = arg2;
+  
+}
+
+
+int _wrap_cull_detect_options_suppression_get_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0) {
+  struct cull_detect_options *arg1 = 0 ;
+  int32_t result;
+  int _swig_go_result;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  
+  result =  ((arg1)->suppression);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_detect_options_within_levels_set_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0, int _swig_go_1) {
+  struct cull_detect_options *arg1 = 0 ;
+  int32_t arg2 ;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  arg2 = (int32_t)_swig_go_1; 
+  
+  if (arg1) (arg1)->within_levels = arg2;
+  
+}
+
+
+int _wrap_cull_detect_options_within_levels_get_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0) {
+  struct cull_detect_options *arg1 = 0 ;
+  int32_t result;
+  int _swig_go_result;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  
+  result =  ((arg1)->within_levels);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_detect_options_clip_first_set_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0, int _swig_go_1) {
+  struct cull_detect_options *arg1 = 0 ;
+  int32_t arg2 ;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  arg2 = (int32_t)_swig_go_1; 
+  
+  if (arg1) (arg1)->clip_first = arg2;
+  
+}
+
+
+int _wrap_cull_detect_options_clip_first_get_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0) {
+  struct cull_detect_options *arg1 = 0 ;
+  int32_t result;
+  int _swig_go_result;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  
+  result =  ((arg1)->clip_first);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_detect_options_softmax_set_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0, int _swig_go_1) {
+  struct cull_detect_options *arg1 = 0 ;
+  int32_t arg2 ;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  arg2 = (int32_t)_swig_go_1; 
+  
+  if (arg1) (arg1)->softmax = arg2;
+  
+}
+
+
+int _wrap_cull_detect_options_softmax_get_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0) {
+  struct cull_detect_options *arg1 = 0 ;
+  int32_t result;
+  int _swig_go_result;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  
+  result =  ((arg1)->softmax);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_detect_options_background_is_last_set_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0, int _swig_go_1) {
+  struct cull_detect_options *arg1 = 0 ;
+  int32_t arg2 ;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  arg2 = (int32_t)_swig_go_1; 
+  
+  if (arg1) (arg1)->background_is_last = arg2;
+  
+}
+
+
+int _wrap_cull_detect_options_background_is_last_get_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0) {
+  struct cull_detect_options *arg1 = 0 ;
+  int32_t result;
+  int _swig_go_result;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  
+  result =  ((arg1)->background_is_last);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_detect_options_finite_only_set_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0, int _swig_go_1) {
+  struct cull_detect_options *arg1 = 0 ;
+  int32_t arg2 ;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  arg2 = (int32_t)_swig_go_1; 
+  
+  if (arg1) (arg1)->finite_only = arg2;
+  
+}
+
+
+int _wrap_cull_detect_options_finite_only_get_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0) {
+  struct cull_detect_options *arg1 = 0 ;
+  int32_t result;
+  int _swig_go_result;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  
+  result =  ((arg1)->finite_only);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_detect_options_min_size_set_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0, double _swig_go_1) {
+  struct cull_detect_options *arg1 = 0 ;
+  double arg2 ;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  arg2 = (double)_swig_go_1; 
+  
+  if (arg1) (arg1)->min_size = arg2;
+  
+}
+
+
+double _wrap_cull_detect_options_min_size_get_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0) {
+  struct cull_detect_options *arg1 = 0 ;
+  double result;
+  double _swig_go_result;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  
+  result = (double) ((arg1)->min_size);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_detect_options_max_per_level_set_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0, long long _swig_go_1) {
+  struct cull_detect_options *arg1 = 0 ;
+  int64_t arg2 ;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  arg2 = (int64_t)_swig_go_1; 
+  
+  if (arg1) (arg1)->max_per_level = arg2;
+  
+}
+
+
+long long _wrap_cull_detect_options_max_per_level_get_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0) {
+  struct cull_detect_options *arg1 = 0 ;
+  int64_t result;
+  long long _swig_go_result;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  
+  result =  ((arg1)->max_per_level);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_detect_options_max_per_class_set_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0, long long _swig_go_1) {
+  struct cull_detect_options *arg1 = 0 ;
+  int64_t arg2 ;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  arg2 = (int64_t)_swig_go_1; 
+  
+  if (arg1) (arg1)->max_per_class = arg2;
+  
+}
+
+
+long long _wrap_cull_detect_options_max_per_class_get_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0) {
+  struct cull_detect_options *arg1 = 0 ;
+  int64_t result;
+  long long _swig_go_result;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  
+  result =  ((arg1)->max_per_class);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_detect_options_caps_first_set_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0, int _swig_go_1) {
+  struct cull_detect_options *arg1 = 0 ;
+  int32_t arg2 ;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  arg2 = (int32_t)_swig_go_1; 
+  
+  if (arg1) (arg1)->caps_first = arg2;
+  
+}
+
+
+int _wrap_cull_detect_options_caps_first_get_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0) {
+  struct cull_detect_options *arg1 = 0 ;
+  int32_t result;
+  int _swig_go_result;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  
+  result =  ((arg1)->caps_first);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_detect_options_decode_set_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0, int _swig_go_1) {
+  struct cull_detect_options *arg1 = 0 ;
+  int32_t arg2 ;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  arg2 = (int32_t)_swig_go_1; 
+  
+  if (arg1) (arg1)->decode = arg2;
+  
+}
+
+
+int _wrap_cull_detect_options_decode_get_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0) {
+  struct cull_detect_options *arg1 = 0 ;
+  int32_t result;
+  int _swig_go_result;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  
+  result =  ((arg1)->decode);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_detect_options_strides_set_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0, double *_swig_go_1) {
+  struct cull_detect_options *arg1 = 0 ;
+  double *arg2 = (double *)0 ;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  arg2 = (double *)_swig_go_1; 
+  
+  {
+    size_t ii;
+    double *b = (double *) arg1->strides;
+    for (ii = 0; ii < (size_t)CULL_MAX_LEVELS; ii++) b[ii] = *((double *) arg2 + ii);
+  }
+  
+}
+
+
+double *_wrap_cull_detect_options_strides_get_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0) {
+  struct cull_detect_options *arg1 = 0 ;
+  double *result = 0 ;
+  double *_swig_go_result;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  
+  result = (double *)(double *) ((arg1)->strides);
+  _swig_go_result = (double *)result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_detect_options_network_height_set_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0, long long _swig_go_1) {
+  struct cull_detect_options *arg1 = 0 ;
+  int64_t arg2 ;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  arg2 = (int64_t)_swig_go_1; 
+  
+  if (arg1) (arg1)->network_height = arg2;
+  
+}
+
+
+long long _wrap_cull_detect_options_network_height_get_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0) {
+  struct cull_detect_options *arg1 = 0 ;
+  int64_t result;
+  long long _swig_go_result;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  
+  result =  ((arg1)->network_height);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_detect_options_network_width_set_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0, long long _swig_go_1) {
+  struct cull_detect_options *arg1 = 0 ;
+  int64_t arg2 ;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  arg2 = (int64_t)_swig_go_1; 
+  
+  if (arg1) (arg1)->network_width = arg2;
+  
+}
+
+
+long long _wrap_cull_detect_options_network_width_get_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0) {
+  struct cull_detect_options *arg1 = 0 ;
+  int64_t result;
+  long long _swig_go_result;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  
+  result =  ((arg1)->network_width);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_detect_options_delta_weights_set_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0, double *_swig_go_1) {
+  struct cull_detect_options *arg1 = 0 ;
+  double *arg2 = (double *)0 ;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  arg2 = (double *)_swig_go_1; 
+  
+  {
+    size_t ii;
+    double *b = (double *) arg1->delta_weights;
+    for (ii = 0; ii < (size_t)4; ii++) b[ii] = *((double *) arg2 + ii);
+  }
+  
+}
+
+
+double *_wrap_cull_detect_options_delta_weights_get_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0) {
+  struct cull_detect_options *arg1 = 0 ;
+  double *result = 0 ;
+  double *_swig_go_result;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  
+  result = (double *)(double *) ((arg1)->delta_weights);
+  _swig_go_result = (double *)result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_detect_options_bins_set_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0, int _swig_go_1) {
+  struct cull_detect_options *arg1 = 0 ;
+  int32_t arg2 ;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  arg2 = (int32_t)_swig_go_1; 
+  
+  if (arg1) (arg1)->bins = arg2;
+  
+}
+
+
+int _wrap_cull_detect_options_bins_get_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0) {
+  struct cull_detect_options *arg1 = 0 ;
+  int32_t result;
+  int _swig_go_result;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  
+  result =  ((arg1)->bins);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_detect_options_anchors_last_set_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0, int _swig_go_1) {
+  struct cull_detect_options *arg1 = 0 ;
+  int32_t arg2 ;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  arg2 = (int32_t)_swig_go_1; 
+  
+  if (arg1) (arg1)->anchors_last = arg2;
+  
+}
+
+
+int _wrap_cull_detect_options_anchors_last_get_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0) {
+  struct cull_detect_options *arg1 = 0 ;
+  int32_t result;
+  int _swig_go_result;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  
+  result =  ((arg1)->anchors_last);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_detect_options_angle_coding_set_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0, int _swig_go_1) {
+  struct cull_detect_options *arg1 = 0 ;
+  int32_t arg2 ;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  arg2 = (int32_t)_swig_go_1; 
+  
+  if (arg1) (arg1)->angle_coding = arg2;
+  
+}
+
+
+int _wrap_cull_detect_options_angle_coding_get_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0) {
+  struct cull_detect_options *arg1 = 0 ;
+  int32_t result;
+  int _swig_go_result;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  
+  result =  ((arg1)->angle_coding);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_detect_options_keypoint_coding_set_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0, int _swig_go_1) {
+  struct cull_detect_options *arg1 = 0 ;
+  int32_t arg2 ;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  arg2 = (int32_t)_swig_go_1; 
+  
+  if (arg1) (arg1)->keypoint_coding = arg2;
+  
+}
+
+
+int _wrap_cull_detect_options_keypoint_coding_get_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0) {
+  struct cull_detect_options *arg1 = 0 ;
+  int32_t result;
+  int _swig_go_result;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  
+  result =  ((arg1)->keypoint_coding);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_detect_options_keypoint_count_set_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0, int _swig_go_1) {
+  struct cull_detect_options *arg1 = 0 ;
+  int32_t arg2 ;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  arg2 = (int32_t)_swig_go_1; 
+  
+  if (arg1) (arg1)->keypoint_count = arg2;
+  
+}
+
+
+int _wrap_cull_detect_options_keypoint_count_get_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0) {
+  struct cull_detect_options *arg1 = 0 ;
+  int32_t result;
+  int _swig_go_result;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  
+  result =  ((arg1)->keypoint_count);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_detect_options_keypoint_size_set_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0, int _swig_go_1) {
+  struct cull_detect_options *arg1 = 0 ;
+  int32_t arg2 ;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  arg2 = (int32_t)_swig_go_1; 
+  
+  if (arg1) (arg1)->keypoint_size = arg2;
+  
+}
+
+
+int _wrap_cull_detect_options_keypoint_size_get_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0) {
+  struct cull_detect_options *arg1 = 0 ;
+  int32_t result;
+  int _swig_go_result;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  
+  result =  ((arg1)->keypoint_size);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_detect_options_quantization_scales_set_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0, double *_swig_go_1) {
+  struct cull_detect_options *arg1 = 0 ;
+  double *arg2 = (double *)0 ;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  arg2 = (double *)_swig_go_1; 
+  
+  {
+    size_t ii;
+    double *b = (double *) arg1->quantization_scales;
+    for (ii = 0; ii < (size_t)CULL_MAX_HEAD_ARRAYS; ii++) b[ii] = *((double *) arg2 + ii);
+  }
+  
+}
+
+
+double *_wrap_cull_detect_options_quantization_scales_get_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0) {
+  struct cull_detect_options *arg1 = 0 ;
+  double *result = 0 ;
+  double *_swig_go_result;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  
+  result = (double *)(double *) ((arg1)->quantization_scales);
+  _swig_go_result = (double *)result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_detect_options_zero_points_set_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0, int32_t *_swig_go_1) {
+  struct cull_detect_options *arg1 = 0 ;
+  int32_t *arg2 = (int32_t *)0 ;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  arg2 = (int32_t *)_swig_go_1; 
+  
+  {
+    size_t ii;
+    int32_t *b = (int32_t *) arg1->zero_points;
+    for (ii = 0; ii < (size_t)CULL_MAX_HEAD_ARRAYS; ii++) b[ii] = *((int32_t *) arg2 + ii);
+  }
+  
+}
+
+
+int32_t *_wrap_cull_detect_options_zero_points_get_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0) {
+  struct cull_detect_options *arg1 = 0 ;
+  int32_t *result = 0 ;
+  int32_t *_swig_go_result;
+  
+  arg1 = *(struct cull_detect_options **)&_swig_go_0; 
+  
+  result = (int32_t *)(int32_t *) ((arg1)->zero_points);
+  _swig_go_result = (int32_t *)result; 
+  return _swig_go_result;
+}
+
+
+struct cull_detect_options *_wrap_new_cull_detect_options_raw_5ed35d5694447fc9() {
   struct cull_detect_options *result = 0 ;
   struct cull_detect_options *_swig_go_result;
   
@@ -2375,7 +3212,7 @@ struct cull_detect_options *_wrap_new_cull_detect_options_raw_5aef7aa563f46519()
 }
 
 
-void _wrap_delete_cull_detect_options_raw_5aef7aa563f46519(struct cull_detect_options *_swig_go_0) {
+void _wrap_delete_cull_detect_options_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0) {
   struct cull_detect_options *arg1 = 0 ;
   
   arg1 = *(struct cull_detect_options **)&_swig_go_0; 
@@ -2385,7 +3222,7 @@ void _wrap_delete_cull_detect_options_raw_5aef7aa563f46519(struct cull_detect_op
 }
 
 
-int _wrap_cull_detect_options_init_raw_5aef7aa563f46519(struct cull_detect_options *_swig_go_0, long long _swig_go_1) {
+int _wrap_cull_detect_options_init_raw_5ed35d5694447fc9(struct cull_detect_options *_swig_go_0, long long _swig_go_1) {
   cull_detect_options *arg1 = 0 ;
   size_t arg2 ;
   cull_status result;
@@ -2400,7 +3237,7 @@ int _wrap_cull_detect_options_init_raw_5aef7aa563f46519(struct cull_detect_optio
 }
 
 
-int _wrap_cull_detect_create_raw_5aef7aa563f46519(cull_context *_swig_go_0, struct cull_detect_options *_swig_go_1, cull_detect **_swig_go_2) {
+int _wrap_cull_detect_create_raw_5ed35d5694447fc9(cull_context *_swig_go_0, struct cull_detect_options *_swig_go_1, cull_detect **_swig_go_2) {
   cull_context *arg1 = 0 ;
   cull_detect_options *arg2 = 0 ;
   cull_detect **arg3 = 0 ;
@@ -2417,7 +3254,7 @@ int _wrap_cull_detect_create_raw_5aef7aa563f46519(cull_context *_swig_go_0, stru
 }
 
 
-void _wrap_cull_detect_destroy_raw_5aef7aa563f46519(cull_detect *_swig_go_0) {
+void _wrap_cull_detect_destroy_raw_5ed35d5694447fc9(cull_detect *_swig_go_0) {
   cull_detect *arg1 = 0 ;
   
   arg1 = (cull_detect *)_swig_go_0; 
@@ -2427,7 +3264,7 @@ void _wrap_cull_detect_destroy_raw_5aef7aa563f46519(cull_detect *_swig_go_0) {
 }
 
 
-int _wrap_cull_detect_output_shape_raw_5aef7aa563f46519(cull_detect *_swig_go_0, cull_detect_tensors *_swig_go_1, int32_t *_swig_go_2, int64_t *_swig_go_3) {
+int _wrap_cull_detect_output_shape_raw_5ed35d5694447fc9(cull_detect *_swig_go_0, cull_detect_tensors *_swig_go_1, int32_t *_swig_go_2, int64_t *_swig_go_3) {
   cull_detect *arg1 = 0 ;
   cull_detect_tensors *arg2 = 0 ;
   int32_t *arg3 = 0 ;
@@ -2446,7 +3283,7 @@ int _wrap_cull_detect_output_shape_raw_5aef7aa563f46519(cull_detect *_swig_go_0,
 }
 
 
-int _wrap_cull_detect_workspace_size_raw_5aef7aa563f46519(cull_detect *_swig_go_0, cull_detect_tensors *_swig_go_1, size_t *_swig_go_2) {
+int _wrap_cull_detect_workspace_size_raw_5ed35d5694447fc9(cull_detect *_swig_go_0, cull_detect_tensors *_swig_go_1, size_t *_swig_go_2) {
   cull_detect *arg1 = 0 ;
   cull_detect_tensors *arg2 = 0 ;
   size_t *arg3 = 0 ;
@@ -2463,7 +3300,7 @@ int _wrap_cull_detect_workspace_size_raw_5aef7aa563f46519(cull_detect *_swig_go_
 }
 
 
-int _wrap_cull_detect_run_raw_5aef7aa563f46519(cull_detect *_swig_go_0, cull_detect_tensors *_swig_go_1, void *_swig_go_2, long long _swig_go_3, void *_swig_go_4) {
+int _wrap_cull_detect_run_raw_5ed35d5694447fc9(cull_detect *_swig_go_0, cull_detect_tensors *_swig_go_1, void *_swig_go_2, long long _swig_go_3, void *_swig_go_4) {
   cull_detect *arg1 = 0 ;
   cull_detect_tensors *arg2 = 0 ;
   void *arg3 = 0 ;
@@ -2484,7 +3321,252 @@ int _wrap_cull_detect_run_raw_5aef7aa563f46519(cull_detect *_swig_go_0, cull_det
 }
 
 
-intgo _wrap_CULL_DIALECT_ONNX_raw_5aef7aa563f46519() {
+int _wrap_cull_letterbox_raw_5ed35d5694447fc9(long long _swig_go_0, long long _swig_go_1, long long _swig_go_2, long long _swig_go_3, double *_swig_go_4, double *_swig_go_5, double *_swig_go_6) {
+  int64_t arg1 ;
+  int64_t arg2 ;
+  int64_t arg3 ;
+  int64_t arg4 ;
+  double *arg5 = 0 ;
+  double *arg6 = 0 ;
+  double *arg7 = 0 ;
+  cull_status result;
+  int _swig_go_result;
+  
+  arg1 = (int64_t)_swig_go_0; 
+  arg2 = (int64_t)_swig_go_1; 
+  arg3 = (int64_t)_swig_go_2; 
+  arg4 = (int64_t)_swig_go_3; 
+  arg5 = (double *)_swig_go_4; 
+  arg6 = (double *)_swig_go_5; 
+  arg7 = (double *)_swig_go_6; 
+  
+  result = cull_letterbox(arg1,arg2,arg3,arg4,arg5,arg6,arg7);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_peaks_options_struct_size_set_raw_5ed35d5694447fc9(struct cull_peaks_options *_swig_go_0, long long _swig_go_1) {
+  struct cull_peaks_options *arg1 = 0 ;
+  size_t arg2 ;
+  
+  arg1 = *(struct cull_peaks_options **)&_swig_go_0; 
+  arg2 = (size_t)_swig_go_1; 
+  
+  if (arg1) (arg1)->struct_size = arg2;
+  
+}
+
+
+long long _wrap_cull_peaks_options_struct_size_get_raw_5ed35d5694447fc9(struct cull_peaks_options *_swig_go_0) {
+  struct cull_peaks_options *arg1 = 0 ;
+  size_t result;
+  long long _swig_go_result;
+  
+  arg1 = *(struct cull_peaks_options **)&_swig_go_0; 
+  
+  result =  ((arg1)->struct_size);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_peaks_options_score_threshold_set_raw_5ed35d5694447fc9(struct cull_peaks_options *_swig_go_0, double _swig_go_1) {
+  struct cull_peaks_options *arg1 = 0 ;
+  double arg2 ;
+  
+  arg1 = *(struct cull_peaks_options **)&_swig_go_0; 
+  arg2 = (double)_swig_go_1; 
+  
+  if (arg1) (arg1)->score_threshold = arg2;
+  
+}
+
+
+double _wrap_cull_peaks_options_score_threshold_get_raw_5ed35d5694447fc9(struct cull_peaks_options *_swig_go_0) {
+  struct cull_peaks_options *arg1 = 0 ;
+  double result;
+  double _swig_go_result;
+  
+  arg1 = *(struct cull_peaks_options **)&_swig_go_0; 
+  
+  result = (double) ((arg1)->score_threshold);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_peaks_options_k_set_raw_5ed35d5694447fc9(struct cull_peaks_options *_swig_go_0, long long _swig_go_1) {
+  struct cull_peaks_options *arg1 = 0 ;
+  int64_t arg2 ;
+  
+  arg1 = *(struct cull_peaks_options **)&_swig_go_0; 
+  arg2 = (int64_t)_swig_go_1; 
+  
+  if (arg1) (arg1)->k = arg2;
+  
+}
+
+
+long long _wrap_cull_peaks_options_k_get_raw_5ed35d5694447fc9(struct cull_peaks_options *_swig_go_0) {
+  struct cull_peaks_options *arg1 = 0 ;
+  int64_t result;
+  long long _swig_go_result;
+  
+  arg1 = *(struct cull_peaks_options **)&_swig_go_0; 
+  
+  result =  ((arg1)->k);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_peaks_options_kernel_set_raw_5ed35d5694447fc9(struct cull_peaks_options *_swig_go_0, long long _swig_go_1) {
+  struct cull_peaks_options *arg1 = 0 ;
+  int64_t arg2 ;
+  
+  arg1 = *(struct cull_peaks_options **)&_swig_go_0; 
+  arg2 = (int64_t)_swig_go_1; 
+  
+  if (arg1) (arg1)->kernel = arg2;
+  
+}
+
+
+long long _wrap_cull_peaks_options_kernel_get_raw_5ed35d5694447fc9(struct cull_peaks_options *_swig_go_0) {
+  struct cull_peaks_options *arg1 = 0 ;
+  int64_t result;
+  long long _swig_go_result;
+  
+  arg1 = *(struct cull_peaks_options **)&_swig_go_0; 
+  
+  result =  ((arg1)->kernel);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+struct cull_peaks_options *_wrap_new_cull_peaks_options_raw_5ed35d5694447fc9() {
+  struct cull_peaks_options *result = 0 ;
+  struct cull_peaks_options *_swig_go_result;
+  
+  
+  result = (struct cull_peaks_options *)new_cull_peaks_options();
+  *(struct cull_peaks_options **)&_swig_go_result = (struct cull_peaks_options *)result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_delete_cull_peaks_options_raw_5ed35d5694447fc9(struct cull_peaks_options *_swig_go_0) {
+  struct cull_peaks_options *arg1 = 0 ;
+  
+  arg1 = *(struct cull_peaks_options **)&_swig_go_0; 
+  
+  free((char *) arg1);
+  
+}
+
+
+int _wrap_cull_peaks_options_init_raw_5ed35d5694447fc9(struct cull_peaks_options *_swig_go_0, long long _swig_go_1) {
+  cull_peaks_options *arg1 = 0 ;
+  size_t arg2 ;
+  cull_status result;
+  int _swig_go_result;
+  
+  arg1 = *(cull_peaks_options **)&_swig_go_0; 
+  arg2 = (size_t)_swig_go_1; 
+  
+  result = cull_peaks_options_init(arg1,arg2);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+int _wrap_cull_peaks_create_raw_5ed35d5694447fc9(cull_context *_swig_go_0, struct cull_peaks_options *_swig_go_1, cull_peaks **_swig_go_2) {
+  cull_context *arg1 = 0 ;
+  cull_peaks_options *arg2 = 0 ;
+  cull_peaks **arg3 = 0 ;
+  cull_status result;
+  int _swig_go_result;
+  
+  arg1 = (cull_context *)_swig_go_0; 
+  arg2 = *(cull_peaks_options **)&_swig_go_1; 
+  arg3 = (cull_peaks **)_swig_go_2; 
+  
+  result = cull_peaks_create((struct cull_context const *)arg1,(struct cull_peaks_options const *)arg2,arg3);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_peaks_destroy_raw_5ed35d5694447fc9(cull_peaks *_swig_go_0) {
+  cull_peaks *arg1 = 0 ;
+  
+  arg1 = (cull_peaks *)_swig_go_0; 
+  
+  cull_peaks_destroy(arg1);
+  
+}
+
+
+int _wrap_cull_peaks_output_shape_raw_5ed35d5694447fc9(cull_peaks *_swig_go_0, cull_peaks_tensors *_swig_go_1, int32_t *_swig_go_2, int64_t *_swig_go_3) {
+  cull_peaks *arg1 = 0 ;
+  cull_peaks_tensors *arg2 = 0 ;
+  int32_t *arg3 = 0 ;
+  int64_t *arg4 = 0 ;
+  cull_status result;
+  int _swig_go_result;
+  
+  arg1 = (cull_peaks *)_swig_go_0; 
+  arg2 = (cull_peaks_tensors *)_swig_go_1; 
+  arg3 = (int32_t *)_swig_go_2; 
+  arg4 = (int64_t *)_swig_go_3; 
+  
+  result = cull_peaks_output_shape((struct cull_peaks const *)arg1,(struct cull_peaks_tensors const *)arg2,arg3,arg4);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+int _wrap_cull_peaks_workspace_size_raw_5ed35d5694447fc9(cull_peaks *_swig_go_0, cull_peaks_tensors *_swig_go_1, size_t *_swig_go_2) {
+  cull_peaks *arg1 = 0 ;
+  cull_peaks_tensors *arg2 = 0 ;
+  size_t *arg3 = 0 ;
+  cull_status result;
+  int _swig_go_result;
+  
+  arg1 = (cull_peaks *)_swig_go_0; 
+  arg2 = (cull_peaks_tensors *)_swig_go_1; 
+  arg3 = (size_t *)_swig_go_2; 
+  
+  result = cull_peaks_workspace_size((struct cull_peaks const *)arg1,(struct cull_peaks_tensors const *)arg2,arg3);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+int _wrap_cull_peaks_run_raw_5ed35d5694447fc9(cull_peaks *_swig_go_0, cull_peaks_tensors *_swig_go_1, void *_swig_go_2, long long _swig_go_3, void *_swig_go_4) {
+  cull_peaks *arg1 = 0 ;
+  cull_peaks_tensors *arg2 = 0 ;
+  void *arg3 = 0 ;
+  size_t arg4 ;
+  void *arg5 = 0 ;
+  cull_status result;
+  int _swig_go_result;
+  
+  arg1 = (cull_peaks *)_swig_go_0; 
+  arg2 = (cull_peaks_tensors *)_swig_go_1; 
+  arg3 = (void *)_swig_go_2; 
+  arg4 = (size_t)_swig_go_3; 
+  arg5 = (void *)_swig_go_4; 
+  
+  result = cull_peaks_run((struct cull_peaks const *)arg1,(struct cull_peaks_tensors const *)arg2,arg3,arg4,arg5);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+intgo _wrap_CULL_DIALECT_ONNX_raw_5ed35d5694447fc9() {
   int result;
   intgo _swig_go_result;
   
@@ -2496,7 +3578,7 @@ intgo _wrap_CULL_DIALECT_ONNX_raw_5aef7aa563f46519() {
 }
 
 
-intgo _wrap_CULL_DIALECT_TVM_raw_5aef7aa563f46519() {
+intgo _wrap_CULL_DIALECT_TVM_raw_5ed35d5694447fc9() {
   int result;
   intgo _swig_go_result;
   
@@ -2508,7 +3590,7 @@ intgo _wrap_CULL_DIALECT_TVM_raw_5aef7aa563f46519() {
 }
 
 
-void _wrap_cull_class_nms_options_struct_size_set_raw_5aef7aa563f46519(struct cull_class_nms_options *_swig_go_0, long long _swig_go_1) {
+void _wrap_cull_class_nms_options_struct_size_set_raw_5ed35d5694447fc9(struct cull_class_nms_options *_swig_go_0, long long _swig_go_1) {
   struct cull_class_nms_options *arg1 = 0 ;
   size_t arg2 ;
   
@@ -2520,7 +3602,7 @@ void _wrap_cull_class_nms_options_struct_size_set_raw_5aef7aa563f46519(struct cu
 }
 
 
-long long _wrap_cull_class_nms_options_struct_size_get_raw_5aef7aa563f46519(struct cull_class_nms_options *_swig_go_0) {
+long long _wrap_cull_class_nms_options_struct_size_get_raw_5ed35d5694447fc9(struct cull_class_nms_options *_swig_go_0) {
   struct cull_class_nms_options *arg1 = 0 ;
   size_t result;
   long long _swig_go_result;
@@ -2533,7 +3615,7 @@ long long _wrap_cull_class_nms_options_struct_size_get_raw_5aef7aa563f46519(stru
 }
 
 
-void _wrap_cull_class_nms_options_iou_threshold_set_raw_5aef7aa563f46519(struct cull_class_nms_options *_swig_go_0, double _swig_go_1) {
+void _wrap_cull_class_nms_options_iou_threshold_set_raw_5ed35d5694447fc9(struct cull_class_nms_options *_swig_go_0, double _swig_go_1) {
   struct cull_class_nms_options *arg1 = 0 ;
   double arg2 ;
   
@@ -2545,7 +3627,7 @@ void _wrap_cull_class_nms_options_iou_threshold_set_raw_5aef7aa563f46519(struct 
 }
 
 
-double _wrap_cull_class_nms_options_iou_threshold_get_raw_5aef7aa563f46519(struct cull_class_nms_options *_swig_go_0) {
+double _wrap_cull_class_nms_options_iou_threshold_get_raw_5ed35d5694447fc9(struct cull_class_nms_options *_swig_go_0) {
   struct cull_class_nms_options *arg1 = 0 ;
   double result;
   double _swig_go_result;
@@ -2558,7 +3640,7 @@ double _wrap_cull_class_nms_options_iou_threshold_get_raw_5aef7aa563f46519(struc
 }
 
 
-void _wrap_cull_class_nms_options_score_threshold_set_raw_5aef7aa563f46519(struct cull_class_nms_options *_swig_go_0, double _swig_go_1) {
+void _wrap_cull_class_nms_options_score_threshold_set_raw_5ed35d5694447fc9(struct cull_class_nms_options *_swig_go_0, double _swig_go_1) {
   struct cull_class_nms_options *arg1 = 0 ;
   double arg2 ;
   
@@ -2570,7 +3652,7 @@ void _wrap_cull_class_nms_options_score_threshold_set_raw_5aef7aa563f46519(struc
 }
 
 
-double _wrap_cull_class_nms_options_score_threshold_get_raw_5aef7aa563f46519(struct cull_class_nms_options *_swig_go_0) {
+double _wrap_cull_class_nms_options_score_threshold_get_raw_5ed35d5694447fc9(struct cull_class_nms_options *_swig_go_0) {
   struct cull_class_nms_options *arg1 = 0 ;
   double result;
   double _swig_go_result;
@@ -2583,7 +3665,7 @@ double _wrap_cull_class_nms_options_score_threshold_get_raw_5aef7aa563f46519(str
 }
 
 
-void _wrap_cull_class_nms_options_max_output_per_class_set_raw_5aef7aa563f46519(struct cull_class_nms_options *_swig_go_0, long long _swig_go_1) {
+void _wrap_cull_class_nms_options_max_output_per_class_set_raw_5ed35d5694447fc9(struct cull_class_nms_options *_swig_go_0, long long _swig_go_1) {
   struct cull_class_nms_options *arg1 = 0 ;
   int64_t arg2 ;
   
@@ -2595,7 +3677,7 @@ void _wrap_cull_class_nms_options_max_output_per_class_set_raw_5aef7aa563f46519(
 }
 
 
-long long _wrap_cull_class_nms_options_max_output_per_class_get_raw_5aef7aa563f46519(struct cull_class_nms_options *_swig_go_0) {
+long long _wrap_cull_class_nms_options_max_output_per_class_get_raw_5ed35d5694447fc9(struct cull_class_nms_options *_swig_go_0) {
   struct cull_class_nms_options *arg1 = 0 ;
   int64_t result;
   long long _swig_go_result;
@@ -2608,7 +3690,7 @@ long long _wrap_cull_class_nms_options_max_output_per_class_get_raw_5aef7aa563f4
 }
 
 
-void _wrap_cull_class_nms_options_box_format_set_raw_5aef7aa563f46519(struct cull_class_nms_options *_swig_go_0, int _swig_go_1) {
+void _wrap_cull_class_nms_options_box_format_set_raw_5ed35d5694447fc9(struct cull_class_nms_options *_swig_go_0, int _swig_go_1) {
   struct cull_class_nms_options *arg1 = 0 ;
   int32_t arg2 ;
   
@@ -2620,7 +3702,7 @@ void _wrap_cull_class_nms_options_box_format_set_raw_5aef7aa563f46519(struct cul
 }
 
 
-int _wrap_cull_class_nms_options_box_format_get_raw_5aef7aa563f46519(struct cull_class_nms_options *_swig_go_0) {
+int _wrap_cull_class_nms_options_box_format_get_raw_5ed35d5694447fc9(struct cull_class_nms_options *_swig_go_0) {
   struct cull_class_nms_options *arg1 = 0 ;
   int32_t result;
   int _swig_go_result;
@@ -2633,7 +3715,7 @@ int _wrap_cull_class_nms_options_box_format_get_raw_5aef7aa563f46519(struct cull
 }
 
 
-void _wrap_cull_class_nms_options_dialect_set_raw_5aef7aa563f46519(struct cull_class_nms_options *_swig_go_0, int _swig_go_1) {
+void _wrap_cull_class_nms_options_dialect_set_raw_5ed35d5694447fc9(struct cull_class_nms_options *_swig_go_0, int _swig_go_1) {
   struct cull_class_nms_options *arg1 = 0 ;
   int32_t arg2 ;
   
@@ -2645,7 +3727,7 @@ void _wrap_cull_class_nms_options_dialect_set_raw_5aef7aa563f46519(struct cull_c
 }
 
 
-int _wrap_cull_class_nms_options_dialect_get_raw_5aef7aa563f46519(struct cull_class_nms_options *_swig_go_0) {
+int _wrap_cull_class_nms_options_dialect_get_raw_5ed35d5694447fc9(struct cull_class_nms_options *_swig_go_0) {
   struct cull_class_nms_options *arg1 = 0 ;
   int32_t result;
   int _swig_go_result;
@@ -2658,7 +3740,7 @@ int _wrap_cull_class_nms_options_dialect_get_raw_5aef7aa563f46519(struct cull_cl
 }
 
 
-void _wrap_cull_class_nms_options_skip_padding_set_raw_5aef7aa563f46519(struct cull_class_nms_options *_swig_go_0, long long _swig_go_1) {
+void _wrap_cull_class_nms_options_skip_padding_set_raw_5ed35d5694447fc9(struct cull_class_nms_options *_swig_go_0, long long _swig_go_1) {
   struct cull_class_nms_options *arg1 = 0 ;
   int64_t arg2 ;
   
@@ -2670,7 +3752,7 @@ void _wrap_cull_class_nms_options_skip_padding_set_raw_5aef7aa563f46519(struct c
 }
 
 
-long long _wrap_cull_class_nms_options_skip_padding_get_raw_5aef7aa563f46519(struct cull_class_nms_options *_swig_go_0) {
+long long _wrap_cull_class_nms_options_skip_padding_get_raw_5ed35d5694447fc9(struct cull_class_nms_options *_swig_go_0) {
   struct cull_class_nms_options *arg1 = 0 ;
   int64_t result;
   long long _swig_go_result;
@@ -2683,7 +3765,7 @@ long long _wrap_cull_class_nms_options_skip_padding_get_raw_5aef7aa563f46519(str
 }
 
 
-struct cull_class_nms_options *_wrap_new_cull_class_nms_options_raw_5aef7aa563f46519() {
+struct cull_class_nms_options *_wrap_new_cull_class_nms_options_raw_5ed35d5694447fc9() {
   struct cull_class_nms_options *result = 0 ;
   struct cull_class_nms_options *_swig_go_result;
   
@@ -2694,7 +3776,7 @@ struct cull_class_nms_options *_wrap_new_cull_class_nms_options_raw_5aef7aa563f4
 }
 
 
-void _wrap_delete_cull_class_nms_options_raw_5aef7aa563f46519(struct cull_class_nms_options *_swig_go_0) {
+void _wrap_delete_cull_class_nms_options_raw_5ed35d5694447fc9(struct cull_class_nms_options *_swig_go_0) {
   struct cull_class_nms_options *arg1 = 0 ;
   
   arg1 = *(struct cull_class_nms_options **)&_swig_go_0; 
@@ -2704,7 +3786,7 @@ void _wrap_delete_cull_class_nms_options_raw_5aef7aa563f46519(struct cull_class_
 }
 
 
-int _wrap_cull_class_nms_options_init_raw_5aef7aa563f46519(struct cull_class_nms_options *_swig_go_0, long long _swig_go_1) {
+int _wrap_cull_class_nms_options_init_raw_5ed35d5694447fc9(struct cull_class_nms_options *_swig_go_0, long long _swig_go_1) {
   cull_class_nms_options *arg1 = 0 ;
   size_t arg2 ;
   cull_status result;
@@ -2719,7 +3801,7 @@ int _wrap_cull_class_nms_options_init_raw_5aef7aa563f46519(struct cull_class_nms
 }
 
 
-int _wrap_cull_class_nms_create_raw_5aef7aa563f46519(cull_context *_swig_go_0, struct cull_class_nms_options *_swig_go_1, cull_class_nms **_swig_go_2) {
+int _wrap_cull_class_nms_create_raw_5ed35d5694447fc9(cull_context *_swig_go_0, struct cull_class_nms_options *_swig_go_1, cull_class_nms **_swig_go_2) {
   cull_context *arg1 = 0 ;
   cull_class_nms_options *arg2 = 0 ;
   cull_class_nms **arg3 = 0 ;
@@ -2736,7 +3818,7 @@ int _wrap_cull_class_nms_create_raw_5aef7aa563f46519(cull_context *_swig_go_0, s
 }
 
 
-void _wrap_cull_class_nms_destroy_raw_5aef7aa563f46519(cull_class_nms *_swig_go_0) {
+void _wrap_cull_class_nms_destroy_raw_5ed35d5694447fc9(cull_class_nms *_swig_go_0) {
   cull_class_nms *arg1 = 0 ;
   
   arg1 = (cull_class_nms *)_swig_go_0; 
@@ -2746,7 +3828,7 @@ void _wrap_cull_class_nms_destroy_raw_5aef7aa563f46519(cull_class_nms *_swig_go_
 }
 
 
-int _wrap_cull_class_nms_output_shape_raw_5aef7aa563f46519(cull_class_nms *_swig_go_0, cull_class_nms_tensors *_swig_go_1, int32_t *_swig_go_2, int64_t *_swig_go_3) {
+int _wrap_cull_class_nms_output_shape_raw_5ed35d5694447fc9(cull_class_nms *_swig_go_0, cull_class_nms_tensors *_swig_go_1, int32_t *_swig_go_2, int64_t *_swig_go_3) {
   cull_class_nms *arg1 = 0 ;
   cull_class_nms_tensors *arg2 = 0 ;
   int32_t *arg3 = 0 ;
@@ -2765,7 +3847,7 @@ int _wrap_cull_class_nms_output_shape_raw_5aef7aa563f46519(cull_class_nms *_swig
 }
 
 
-int _wrap_cull_class_nms_workspace_size_raw_5aef7aa563f46519(cull_class_nms *_swig_go_0, cull_class_nms_tensors *_swig_go_1, size_t *_swig_go_2) {
+int _wrap_cull_class_nms_workspace_size_raw_5ed35d5694447fc9(cull_class_nms *_swig_go_0, cull_class_nms_tensors *_swig_go_1, size_t *_swig_go_2) {
   cull_class_nms *arg1 = 0 ;
   cull_class_nms_tensors *arg2 = 0 ;
   size_t *arg3 = 0 ;
@@ -2782,7 +3864,7 @@ int _wrap_cull_class_nms_workspace_size_raw_5aef7aa563f46519(cull_class_nms *_sw
 }
 
 
-int _wrap_cull_class_nms_run_raw_5aef7aa563f46519(cull_class_nms *_swig_go_0, cull_class_nms_tensors *_swig_go_1, void *_swig_go_2, long long _swig_go_3, void *_swig_go_4) {
+int _wrap_cull_class_nms_run_raw_5ed35d5694447fc9(cull_class_nms *_swig_go_0, cull_class_nms_tensors *_swig_go_1, void *_swig_go_2, long long _swig_go_3, void *_swig_go_4) {
   cull_class_nms *arg1 = 0 ;
   cull_class_nms_tensors *arg2 = 0 ;
   void *arg3 = 0 ;
@@ -2803,7 +3885,7 @@ int _wrap_cull_class_nms_run_raw_5aef7aa563f46519(cull_class_nms *_swig_go_0, cu
 }
 
 
-void _wrap_cull_tvm_filter_options_struct_size_set_raw_5aef7aa563f46519(struct cull_tvm_filter_options *_swig_go_0, long long _swig_go_1) {
+void _wrap_cull_tvm_filter_options_struct_size_set_raw_5ed35d5694447fc9(struct cull_tvm_filter_options *_swig_go_0, long long _swig_go_1) {
   struct cull_tvm_filter_options *arg1 = 0 ;
   size_t arg2 ;
   
@@ -2815,7 +3897,7 @@ void _wrap_cull_tvm_filter_options_struct_size_set_raw_5aef7aa563f46519(struct c
 }
 
 
-long long _wrap_cull_tvm_filter_options_struct_size_get_raw_5aef7aa563f46519(struct cull_tvm_filter_options *_swig_go_0) {
+long long _wrap_cull_tvm_filter_options_struct_size_get_raw_5ed35d5694447fc9(struct cull_tvm_filter_options *_swig_go_0) {
   struct cull_tvm_filter_options *arg1 = 0 ;
   size_t result;
   long long _swig_go_result;
@@ -2828,7 +3910,7 @@ long long _wrap_cull_tvm_filter_options_struct_size_get_raw_5aef7aa563f46519(str
 }
 
 
-void _wrap_cull_tvm_filter_options_score_threshold_set_raw_5aef7aa563f46519(struct cull_tvm_filter_options *_swig_go_0, double _swig_go_1) {
+void _wrap_cull_tvm_filter_options_score_threshold_set_raw_5ed35d5694447fc9(struct cull_tvm_filter_options *_swig_go_0, double _swig_go_1) {
   struct cull_tvm_filter_options *arg1 = 0 ;
   double arg2 ;
   
@@ -2840,7 +3922,7 @@ void _wrap_cull_tvm_filter_options_score_threshold_set_raw_5aef7aa563f46519(stru
 }
 
 
-double _wrap_cull_tvm_filter_options_score_threshold_get_raw_5aef7aa563f46519(struct cull_tvm_filter_options *_swig_go_0) {
+double _wrap_cull_tvm_filter_options_score_threshold_get_raw_5ed35d5694447fc9(struct cull_tvm_filter_options *_swig_go_0) {
   struct cull_tvm_filter_options *arg1 = 0 ;
   double result;
   double _swig_go_result;
@@ -2853,7 +3935,7 @@ double _wrap_cull_tvm_filter_options_score_threshold_get_raw_5aef7aa563f46519(st
 }
 
 
-void _wrap_cull_tvm_filter_options_id_index_set_raw_5aef7aa563f46519(struct cull_tvm_filter_options *_swig_go_0, int _swig_go_1) {
+void _wrap_cull_tvm_filter_options_id_index_set_raw_5ed35d5694447fc9(struct cull_tvm_filter_options *_swig_go_0, int _swig_go_1) {
   struct cull_tvm_filter_options *arg1 = 0 ;
   int32_t arg2 ;
   
@@ -2865,7 +3947,7 @@ void _wrap_cull_tvm_filter_options_id_index_set_raw_5aef7aa563f46519(struct cull
 }
 
 
-int _wrap_cull_tvm_filter_options_id_index_get_raw_5aef7aa563f46519(struct cull_tvm_filter_options *_swig_go_0) {
+int _wrap_cull_tvm_filter_options_id_index_get_raw_5ed35d5694447fc9(struct cull_tvm_filter_options *_swig_go_0) {
   struct cull_tvm_filter_options *arg1 = 0 ;
   int32_t result;
   int _swig_go_result;
@@ -2878,7 +3960,7 @@ int _wrap_cull_tvm_filter_options_id_index_get_raw_5aef7aa563f46519(struct cull_
 }
 
 
-void _wrap_cull_tvm_filter_options_score_index_set_raw_5aef7aa563f46519(struct cull_tvm_filter_options *_swig_go_0, int _swig_go_1) {
+void _wrap_cull_tvm_filter_options_score_index_set_raw_5ed35d5694447fc9(struct cull_tvm_filter_options *_swig_go_0, int _swig_go_1) {
   struct cull_tvm_filter_options *arg1 = 0 ;
   int32_t arg2 ;
   
@@ -2890,7 +3972,7 @@ void _wrap_cull_tvm_filter_options_score_index_set_raw_5aef7aa563f46519(struct c
 }
 
 
-int _wrap_cull_tvm_filter_options_score_index_get_raw_5aef7aa563f46519(struct cull_tvm_filter_options *_swig_go_0) {
+int _wrap_cull_tvm_filter_options_score_index_get_raw_5ed35d5694447fc9(struct cull_tvm_filter_options *_swig_go_0) {
   struct cull_tvm_filter_options *arg1 = 0 ;
   int32_t result;
   int _swig_go_result;
@@ -2903,7 +3985,7 @@ int _wrap_cull_tvm_filter_options_score_index_get_raw_5aef7aa563f46519(struct cu
 }
 
 
-struct cull_tvm_filter_options *_wrap_new_cull_tvm_filter_options_raw_5aef7aa563f46519() {
+struct cull_tvm_filter_options *_wrap_new_cull_tvm_filter_options_raw_5ed35d5694447fc9() {
   struct cull_tvm_filter_options *result = 0 ;
   struct cull_tvm_filter_options *_swig_go_result;
   
@@ -2914,7 +3996,7 @@ struct cull_tvm_filter_options *_wrap_new_cull_tvm_filter_options_raw_5aef7aa563
 }
 
 
-void _wrap_delete_cull_tvm_filter_options_raw_5aef7aa563f46519(struct cull_tvm_filter_options *_swig_go_0) {
+void _wrap_delete_cull_tvm_filter_options_raw_5ed35d5694447fc9(struct cull_tvm_filter_options *_swig_go_0) {
   struct cull_tvm_filter_options *arg1 = 0 ;
   
   arg1 = *(struct cull_tvm_filter_options **)&_swig_go_0; 
@@ -2924,7 +4006,7 @@ void _wrap_delete_cull_tvm_filter_options_raw_5aef7aa563f46519(struct cull_tvm_f
 }
 
 
-int _wrap_cull_tvm_filter_options_init_raw_5aef7aa563f46519(struct cull_tvm_filter_options *_swig_go_0, long long _swig_go_1) {
+int _wrap_cull_tvm_filter_options_init_raw_5ed35d5694447fc9(struct cull_tvm_filter_options *_swig_go_0, long long _swig_go_1) {
   cull_tvm_filter_options *arg1 = 0 ;
   size_t arg2 ;
   cull_status result;
@@ -2939,7 +4021,7 @@ int _wrap_cull_tvm_filter_options_init_raw_5aef7aa563f46519(struct cull_tvm_filt
 }
 
 
-int _wrap_cull_tvm_filter_create_raw_5aef7aa563f46519(cull_context *_swig_go_0, struct cull_tvm_filter_options *_swig_go_1, cull_tvm_filter **_swig_go_2) {
+int _wrap_cull_tvm_filter_create_raw_5ed35d5694447fc9(cull_context *_swig_go_0, struct cull_tvm_filter_options *_swig_go_1, cull_tvm_filter **_swig_go_2) {
   cull_context *arg1 = 0 ;
   cull_tvm_filter_options *arg2 = 0 ;
   cull_tvm_filter **arg3 = 0 ;
@@ -2956,7 +4038,7 @@ int _wrap_cull_tvm_filter_create_raw_5aef7aa563f46519(cull_context *_swig_go_0, 
 }
 
 
-void _wrap_cull_tvm_filter_destroy_raw_5aef7aa563f46519(cull_tvm_filter *_swig_go_0) {
+void _wrap_cull_tvm_filter_destroy_raw_5ed35d5694447fc9(cull_tvm_filter *_swig_go_0) {
   cull_tvm_filter *arg1 = 0 ;
   
   arg1 = (cull_tvm_filter *)_swig_go_0; 
@@ -2966,7 +4048,7 @@ void _wrap_cull_tvm_filter_destroy_raw_5aef7aa563f46519(cull_tvm_filter *_swig_g
 }
 
 
-int _wrap_cull_tvm_filter_output_shape_raw_5aef7aa563f46519(cull_tvm_filter *_swig_go_0, cull_tvm_filter_tensors *_swig_go_1, int32_t *_swig_go_2, int64_t *_swig_go_3) {
+int _wrap_cull_tvm_filter_output_shape_raw_5ed35d5694447fc9(cull_tvm_filter *_swig_go_0, cull_tvm_filter_tensors *_swig_go_1, int32_t *_swig_go_2, int64_t *_swig_go_3) {
   cull_tvm_filter *arg1 = 0 ;
   cull_tvm_filter_tensors *arg2 = 0 ;
   int32_t *arg3 = 0 ;
@@ -2985,7 +4067,7 @@ int _wrap_cull_tvm_filter_output_shape_raw_5aef7aa563f46519(cull_tvm_filter *_sw
 }
 
 
-int _wrap_cull_tvm_filter_workspace_size_raw_5aef7aa563f46519(cull_tvm_filter *_swig_go_0, cull_tvm_filter_tensors *_swig_go_1, size_t *_swig_go_2) {
+int _wrap_cull_tvm_filter_workspace_size_raw_5ed35d5694447fc9(cull_tvm_filter *_swig_go_0, cull_tvm_filter_tensors *_swig_go_1, size_t *_swig_go_2) {
   cull_tvm_filter *arg1 = 0 ;
   cull_tvm_filter_tensors *arg2 = 0 ;
   size_t *arg3 = 0 ;
@@ -3002,7 +4084,7 @@ int _wrap_cull_tvm_filter_workspace_size_raw_5aef7aa563f46519(cull_tvm_filter *_
 }
 
 
-int _wrap_cull_tvm_filter_run_raw_5aef7aa563f46519(cull_tvm_filter *_swig_go_0, cull_tvm_filter_tensors *_swig_go_1, void *_swig_go_2, long long _swig_go_3, void *_swig_go_4) {
+int _wrap_cull_tvm_filter_run_raw_5ed35d5694447fc9(cull_tvm_filter *_swig_go_0, cull_tvm_filter_tensors *_swig_go_1, void *_swig_go_2, long long _swig_go_3, void *_swig_go_4) {
   cull_tvm_filter *arg1 = 0 ;
   cull_tvm_filter_tensors *arg2 = 0 ;
   void *arg3 = 0 ;
@@ -3023,7 +4105,7 @@ int _wrap_cull_tvm_filter_run_raw_5aef7aa563f46519(cull_tvm_filter *_swig_go_0, 
 }
 
 
-void _wrap_cull_tvm_nms_options_struct_size_set_raw_5aef7aa563f46519(struct cull_tvm_nms_options *_swig_go_0, long long _swig_go_1) {
+void _wrap_cull_tvm_nms_options_struct_size_set_raw_5ed35d5694447fc9(struct cull_tvm_nms_options *_swig_go_0, long long _swig_go_1) {
   struct cull_tvm_nms_options *arg1 = 0 ;
   size_t arg2 ;
   
@@ -3035,7 +4117,7 @@ void _wrap_cull_tvm_nms_options_struct_size_set_raw_5aef7aa563f46519(struct cull
 }
 
 
-long long _wrap_cull_tvm_nms_options_struct_size_get_raw_5aef7aa563f46519(struct cull_tvm_nms_options *_swig_go_0) {
+long long _wrap_cull_tvm_nms_options_struct_size_get_raw_5ed35d5694447fc9(struct cull_tvm_nms_options *_swig_go_0) {
   struct cull_tvm_nms_options *arg1 = 0 ;
   size_t result;
   long long _swig_go_result;
@@ -3048,7 +4130,7 @@ long long _wrap_cull_tvm_nms_options_struct_size_get_raw_5aef7aa563f46519(struct
 }
 
 
-void _wrap_cull_tvm_nms_options_iou_threshold_set_raw_5aef7aa563f46519(struct cull_tvm_nms_options *_swig_go_0, double _swig_go_1) {
+void _wrap_cull_tvm_nms_options_iou_threshold_set_raw_5ed35d5694447fc9(struct cull_tvm_nms_options *_swig_go_0, double _swig_go_1) {
   struct cull_tvm_nms_options *arg1 = 0 ;
   double arg2 ;
   
@@ -3060,7 +4142,7 @@ void _wrap_cull_tvm_nms_options_iou_threshold_set_raw_5aef7aa563f46519(struct cu
 }
 
 
-double _wrap_cull_tvm_nms_options_iou_threshold_get_raw_5aef7aa563f46519(struct cull_tvm_nms_options *_swig_go_0) {
+double _wrap_cull_tvm_nms_options_iou_threshold_get_raw_5ed35d5694447fc9(struct cull_tvm_nms_options *_swig_go_0) {
   struct cull_tvm_nms_options *arg1 = 0 ;
   double result;
   double _swig_go_result;
@@ -3073,7 +4155,7 @@ double _wrap_cull_tvm_nms_options_iou_threshold_get_raw_5aef7aa563f46519(struct 
 }
 
 
-void _wrap_cull_tvm_nms_options_max_output_size_set_raw_5aef7aa563f46519(struct cull_tvm_nms_options *_swig_go_0, long long _swig_go_1) {
+void _wrap_cull_tvm_nms_options_max_output_size_set_raw_5ed35d5694447fc9(struct cull_tvm_nms_options *_swig_go_0, long long _swig_go_1) {
   struct cull_tvm_nms_options *arg1 = 0 ;
   int64_t arg2 ;
   
@@ -3085,7 +4167,7 @@ void _wrap_cull_tvm_nms_options_max_output_size_set_raw_5aef7aa563f46519(struct 
 }
 
 
-long long _wrap_cull_tvm_nms_options_max_output_size_get_raw_5aef7aa563f46519(struct cull_tvm_nms_options *_swig_go_0) {
+long long _wrap_cull_tvm_nms_options_max_output_size_get_raw_5ed35d5694447fc9(struct cull_tvm_nms_options *_swig_go_0) {
   struct cull_tvm_nms_options *arg1 = 0 ;
   int64_t result;
   long long _swig_go_result;
@@ -3098,7 +4180,7 @@ long long _wrap_cull_tvm_nms_options_max_output_size_get_raw_5aef7aa563f46519(st
 }
 
 
-void _wrap_cull_tvm_nms_options_top_k_set_raw_5aef7aa563f46519(struct cull_tvm_nms_options *_swig_go_0, long long _swig_go_1) {
+void _wrap_cull_tvm_nms_options_top_k_set_raw_5ed35d5694447fc9(struct cull_tvm_nms_options *_swig_go_0, long long _swig_go_1) {
   struct cull_tvm_nms_options *arg1 = 0 ;
   int64_t arg2 ;
   
@@ -3110,7 +4192,7 @@ void _wrap_cull_tvm_nms_options_top_k_set_raw_5aef7aa563f46519(struct cull_tvm_n
 }
 
 
-long long _wrap_cull_tvm_nms_options_top_k_get_raw_5aef7aa563f46519(struct cull_tvm_nms_options *_swig_go_0) {
+long long _wrap_cull_tvm_nms_options_top_k_get_raw_5ed35d5694447fc9(struct cull_tvm_nms_options *_swig_go_0) {
   struct cull_tvm_nms_options *arg1 = 0 ;
   int64_t result;
   long long _swig_go_result;
@@ -3123,7 +4205,7 @@ long long _wrap_cull_tvm_nms_options_top_k_get_raw_5aef7aa563f46519(struct cull_
 }
 
 
-void _wrap_cull_tvm_nms_options_coord_start_set_raw_5aef7aa563f46519(struct cull_tvm_nms_options *_swig_go_0, long long _swig_go_1) {
+void _wrap_cull_tvm_nms_options_coord_start_set_raw_5ed35d5694447fc9(struct cull_tvm_nms_options *_swig_go_0, long long _swig_go_1) {
   struct cull_tvm_nms_options *arg1 = 0 ;
   int64_t arg2 ;
   
@@ -3135,7 +4217,7 @@ void _wrap_cull_tvm_nms_options_coord_start_set_raw_5aef7aa563f46519(struct cull
 }
 
 
-long long _wrap_cull_tvm_nms_options_coord_start_get_raw_5aef7aa563f46519(struct cull_tvm_nms_options *_swig_go_0) {
+long long _wrap_cull_tvm_nms_options_coord_start_get_raw_5ed35d5694447fc9(struct cull_tvm_nms_options *_swig_go_0) {
   struct cull_tvm_nms_options *arg1 = 0 ;
   int64_t result;
   long long _swig_go_result;
@@ -3148,7 +4230,7 @@ long long _wrap_cull_tvm_nms_options_coord_start_get_raw_5aef7aa563f46519(struct
 }
 
 
-void _wrap_cull_tvm_nms_options_score_index_set_raw_5aef7aa563f46519(struct cull_tvm_nms_options *_swig_go_0, int _swig_go_1) {
+void _wrap_cull_tvm_nms_options_score_index_set_raw_5ed35d5694447fc9(struct cull_tvm_nms_options *_swig_go_0, int _swig_go_1) {
   struct cull_tvm_nms_options *arg1 = 0 ;
   int32_t arg2 ;
   
@@ -3160,7 +4242,7 @@ void _wrap_cull_tvm_nms_options_score_index_set_raw_5aef7aa563f46519(struct cull
 }
 
 
-int _wrap_cull_tvm_nms_options_score_index_get_raw_5aef7aa563f46519(struct cull_tvm_nms_options *_swig_go_0) {
+int _wrap_cull_tvm_nms_options_score_index_get_raw_5ed35d5694447fc9(struct cull_tvm_nms_options *_swig_go_0) {
   struct cull_tvm_nms_options *arg1 = 0 ;
   int32_t result;
   int _swig_go_result;
@@ -3173,7 +4255,7 @@ int _wrap_cull_tvm_nms_options_score_index_get_raw_5aef7aa563f46519(struct cull_
 }
 
 
-void _wrap_cull_tvm_nms_options_id_index_set_raw_5aef7aa563f46519(struct cull_tvm_nms_options *_swig_go_0, int _swig_go_1) {
+void _wrap_cull_tvm_nms_options_id_index_set_raw_5ed35d5694447fc9(struct cull_tvm_nms_options *_swig_go_0, int _swig_go_1) {
   struct cull_tvm_nms_options *arg1 = 0 ;
   int32_t arg2 ;
   
@@ -3185,7 +4267,7 @@ void _wrap_cull_tvm_nms_options_id_index_set_raw_5aef7aa563f46519(struct cull_tv
 }
 
 
-int _wrap_cull_tvm_nms_options_id_index_get_raw_5aef7aa563f46519(struct cull_tvm_nms_options *_swig_go_0) {
+int _wrap_cull_tvm_nms_options_id_index_get_raw_5ed35d5694447fc9(struct cull_tvm_nms_options *_swig_go_0) {
   struct cull_tvm_nms_options *arg1 = 0 ;
   int32_t result;
   int _swig_go_result;
@@ -3198,7 +4280,7 @@ int _wrap_cull_tvm_nms_options_id_index_get_raw_5aef7aa563f46519(struct cull_tvm
 }
 
 
-void _wrap_cull_tvm_nms_options_force_suppress_set_raw_5aef7aa563f46519(struct cull_tvm_nms_options *_swig_go_0, int _swig_go_1) {
+void _wrap_cull_tvm_nms_options_force_suppress_set_raw_5ed35d5694447fc9(struct cull_tvm_nms_options *_swig_go_0, int _swig_go_1) {
   struct cull_tvm_nms_options *arg1 = 0 ;
   int32_t arg2 ;
   
@@ -3210,7 +4292,7 @@ void _wrap_cull_tvm_nms_options_force_suppress_set_raw_5aef7aa563f46519(struct c
 }
 
 
-int _wrap_cull_tvm_nms_options_force_suppress_get_raw_5aef7aa563f46519(struct cull_tvm_nms_options *_swig_go_0) {
+int _wrap_cull_tvm_nms_options_force_suppress_get_raw_5ed35d5694447fc9(struct cull_tvm_nms_options *_swig_go_0) {
   struct cull_tvm_nms_options *arg1 = 0 ;
   int32_t result;
   int _swig_go_result;
@@ -3223,7 +4305,7 @@ int _wrap_cull_tvm_nms_options_force_suppress_get_raw_5aef7aa563f46519(struct cu
 }
 
 
-void _wrap_cull_tvm_nms_options_invalid_to_bottom_set_raw_5aef7aa563f46519(struct cull_tvm_nms_options *_swig_go_0, int _swig_go_1) {
+void _wrap_cull_tvm_nms_options_invalid_to_bottom_set_raw_5ed35d5694447fc9(struct cull_tvm_nms_options *_swig_go_0, int _swig_go_1) {
   struct cull_tvm_nms_options *arg1 = 0 ;
   int32_t arg2 ;
   
@@ -3235,7 +4317,7 @@ void _wrap_cull_tvm_nms_options_invalid_to_bottom_set_raw_5aef7aa563f46519(struc
 }
 
 
-int _wrap_cull_tvm_nms_options_invalid_to_bottom_get_raw_5aef7aa563f46519(struct cull_tvm_nms_options *_swig_go_0) {
+int _wrap_cull_tvm_nms_options_invalid_to_bottom_get_raw_5ed35d5694447fc9(struct cull_tvm_nms_options *_swig_go_0) {
   struct cull_tvm_nms_options *arg1 = 0 ;
   int32_t result;
   int _swig_go_result;
@@ -3248,7 +4330,7 @@ int _wrap_cull_tvm_nms_options_invalid_to_bottom_get_raw_5aef7aa563f46519(struct
 }
 
 
-void _wrap_cull_tvm_nms_options_soft_nms_sigma_set_raw_5aef7aa563f46519(struct cull_tvm_nms_options *_swig_go_0, double _swig_go_1) {
+void _wrap_cull_tvm_nms_options_soft_nms_sigma_set_raw_5ed35d5694447fc9(struct cull_tvm_nms_options *_swig_go_0, double _swig_go_1) {
   struct cull_tvm_nms_options *arg1 = 0 ;
   double arg2 ;
   
@@ -3260,7 +4342,7 @@ void _wrap_cull_tvm_nms_options_soft_nms_sigma_set_raw_5aef7aa563f46519(struct c
 }
 
 
-double _wrap_cull_tvm_nms_options_soft_nms_sigma_get_raw_5aef7aa563f46519(struct cull_tvm_nms_options *_swig_go_0) {
+double _wrap_cull_tvm_nms_options_soft_nms_sigma_get_raw_5ed35d5694447fc9(struct cull_tvm_nms_options *_swig_go_0) {
   struct cull_tvm_nms_options *arg1 = 0 ;
   double result;
   double _swig_go_result;
@@ -3273,7 +4355,7 @@ double _wrap_cull_tvm_nms_options_soft_nms_sigma_get_raw_5aef7aa563f46519(struct
 }
 
 
-void _wrap_cull_tvm_nms_options_score_threshold_set_raw_5aef7aa563f46519(struct cull_tvm_nms_options *_swig_go_0, double _swig_go_1) {
+void _wrap_cull_tvm_nms_options_score_threshold_set_raw_5ed35d5694447fc9(struct cull_tvm_nms_options *_swig_go_0, double _swig_go_1) {
   struct cull_tvm_nms_options *arg1 = 0 ;
   double arg2 ;
   
@@ -3285,7 +4367,7 @@ void _wrap_cull_tvm_nms_options_score_threshold_set_raw_5aef7aa563f46519(struct 
 }
 
 
-double _wrap_cull_tvm_nms_options_score_threshold_get_raw_5aef7aa563f46519(struct cull_tvm_nms_options *_swig_go_0) {
+double _wrap_cull_tvm_nms_options_score_threshold_get_raw_5ed35d5694447fc9(struct cull_tvm_nms_options *_swig_go_0) {
   struct cull_tvm_nms_options *arg1 = 0 ;
   double result;
   double _swig_go_result;
@@ -3298,7 +4380,7 @@ double _wrap_cull_tvm_nms_options_score_threshold_get_raw_5aef7aa563f46519(struc
 }
 
 
-struct cull_tvm_nms_options *_wrap_new_cull_tvm_nms_options_raw_5aef7aa563f46519() {
+struct cull_tvm_nms_options *_wrap_new_cull_tvm_nms_options_raw_5ed35d5694447fc9() {
   struct cull_tvm_nms_options *result = 0 ;
   struct cull_tvm_nms_options *_swig_go_result;
   
@@ -3309,7 +4391,7 @@ struct cull_tvm_nms_options *_wrap_new_cull_tvm_nms_options_raw_5aef7aa563f46519
 }
 
 
-void _wrap_delete_cull_tvm_nms_options_raw_5aef7aa563f46519(struct cull_tvm_nms_options *_swig_go_0) {
+void _wrap_delete_cull_tvm_nms_options_raw_5ed35d5694447fc9(struct cull_tvm_nms_options *_swig_go_0) {
   struct cull_tvm_nms_options *arg1 = 0 ;
   
   arg1 = *(struct cull_tvm_nms_options **)&_swig_go_0; 
@@ -3319,7 +4401,7 @@ void _wrap_delete_cull_tvm_nms_options_raw_5aef7aa563f46519(struct cull_tvm_nms_
 }
 
 
-int _wrap_cull_tvm_nms_options_init_raw_5aef7aa563f46519(struct cull_tvm_nms_options *_swig_go_0, long long _swig_go_1) {
+int _wrap_cull_tvm_nms_options_init_raw_5ed35d5694447fc9(struct cull_tvm_nms_options *_swig_go_0, long long _swig_go_1) {
   cull_tvm_nms_options *arg1 = 0 ;
   size_t arg2 ;
   cull_status result;
@@ -3334,7 +4416,7 @@ int _wrap_cull_tvm_nms_options_init_raw_5aef7aa563f46519(struct cull_tvm_nms_opt
 }
 
 
-int _wrap_cull_tvm_nms_create_raw_5aef7aa563f46519(cull_context *_swig_go_0, struct cull_tvm_nms_options *_swig_go_1, cull_tvm_nms **_swig_go_2) {
+int _wrap_cull_tvm_nms_create_raw_5ed35d5694447fc9(cull_context *_swig_go_0, struct cull_tvm_nms_options *_swig_go_1, cull_tvm_nms **_swig_go_2) {
   cull_context *arg1 = 0 ;
   cull_tvm_nms_options *arg2 = 0 ;
   cull_tvm_nms **arg3 = 0 ;
@@ -3351,7 +4433,7 @@ int _wrap_cull_tvm_nms_create_raw_5aef7aa563f46519(cull_context *_swig_go_0, str
 }
 
 
-void _wrap_cull_tvm_nms_destroy_raw_5aef7aa563f46519(cull_tvm_nms *_swig_go_0) {
+void _wrap_cull_tvm_nms_destroy_raw_5ed35d5694447fc9(cull_tvm_nms *_swig_go_0) {
   cull_tvm_nms *arg1 = 0 ;
   
   arg1 = (cull_tvm_nms *)_swig_go_0; 
@@ -3361,7 +4443,7 @@ void _wrap_cull_tvm_nms_destroy_raw_5aef7aa563f46519(cull_tvm_nms *_swig_go_0) {
 }
 
 
-int _wrap_cull_tvm_nms_output_shape_raw_5aef7aa563f46519(cull_tvm_nms *_swig_go_0, cull_tvm_nms_tensors *_swig_go_1, int32_t *_swig_go_2, int64_t *_swig_go_3) {
+int _wrap_cull_tvm_nms_output_shape_raw_5ed35d5694447fc9(cull_tvm_nms *_swig_go_0, cull_tvm_nms_tensors *_swig_go_1, int32_t *_swig_go_2, int64_t *_swig_go_3) {
   cull_tvm_nms *arg1 = 0 ;
   cull_tvm_nms_tensors *arg2 = 0 ;
   int32_t *arg3 = 0 ;
@@ -3380,7 +4462,7 @@ int _wrap_cull_tvm_nms_output_shape_raw_5aef7aa563f46519(cull_tvm_nms *_swig_go_
 }
 
 
-int _wrap_cull_tvm_nms_workspace_size_raw_5aef7aa563f46519(cull_tvm_nms *_swig_go_0, cull_tvm_nms_tensors *_swig_go_1, size_t *_swig_go_2) {
+int _wrap_cull_tvm_nms_workspace_size_raw_5ed35d5694447fc9(cull_tvm_nms *_swig_go_0, cull_tvm_nms_tensors *_swig_go_1, size_t *_swig_go_2) {
   cull_tvm_nms *arg1 = 0 ;
   cull_tvm_nms_tensors *arg2 = 0 ;
   size_t *arg3 = 0 ;
@@ -3397,7 +4479,7 @@ int _wrap_cull_tvm_nms_workspace_size_raw_5aef7aa563f46519(cull_tvm_nms *_swig_g
 }
 
 
-int _wrap_cull_tvm_nms_run_raw_5aef7aa563f46519(cull_tvm_nms *_swig_go_0, cull_tvm_nms_tensors *_swig_go_1, void *_swig_go_2, long long _swig_go_3, void *_swig_go_4) {
+int _wrap_cull_tvm_nms_run_raw_5ed35d5694447fc9(cull_tvm_nms *_swig_go_0, cull_tvm_nms_tensors *_swig_go_1, void *_swig_go_2, long long _swig_go_3, void *_swig_go_4) {
   cull_tvm_nms *arg1 = 0 ;
   cull_tvm_nms_tensors *arg2 = 0 ;
   void *arg3 = 0 ;
@@ -3418,7 +4500,7 @@ int _wrap_cull_tvm_nms_run_raw_5aef7aa563f46519(cull_tvm_nms *_swig_go_0, cull_t
 }
 
 
-void _wrap_cull_sort_options_struct_size_set_raw_5aef7aa563f46519(struct cull_sort_options *_swig_go_0, long long _swig_go_1) {
+void _wrap_cull_sort_options_struct_size_set_raw_5ed35d5694447fc9(struct cull_sort_options *_swig_go_0, long long _swig_go_1) {
   struct cull_sort_options *arg1 = 0 ;
   size_t arg2 ;
   
@@ -3430,7 +4512,7 @@ void _wrap_cull_sort_options_struct_size_set_raw_5aef7aa563f46519(struct cull_so
 }
 
 
-long long _wrap_cull_sort_options_struct_size_get_raw_5aef7aa563f46519(struct cull_sort_options *_swig_go_0) {
+long long _wrap_cull_sort_options_struct_size_get_raw_5ed35d5694447fc9(struct cull_sort_options *_swig_go_0) {
   struct cull_sort_options *arg1 = 0 ;
   size_t result;
   long long _swig_go_result;
@@ -3443,7 +4525,7 @@ long long _wrap_cull_sort_options_struct_size_get_raw_5aef7aa563f46519(struct cu
 }
 
 
-void _wrap_cull_sort_options_k_set_raw_5aef7aa563f46519(struct cull_sort_options *_swig_go_0, long long _swig_go_1) {
+void _wrap_cull_sort_options_k_set_raw_5ed35d5694447fc9(struct cull_sort_options *_swig_go_0, long long _swig_go_1) {
   struct cull_sort_options *arg1 = 0 ;
   int64_t arg2 ;
   
@@ -3455,7 +4537,7 @@ void _wrap_cull_sort_options_k_set_raw_5aef7aa563f46519(struct cull_sort_options
 }
 
 
-long long _wrap_cull_sort_options_k_get_raw_5aef7aa563f46519(struct cull_sort_options *_swig_go_0) {
+long long _wrap_cull_sort_options_k_get_raw_5ed35d5694447fc9(struct cull_sort_options *_swig_go_0) {
   struct cull_sort_options *arg1 = 0 ;
   int64_t result;
   long long _swig_go_result;
@@ -3468,7 +4550,7 @@ long long _wrap_cull_sort_options_k_get_raw_5aef7aa563f46519(struct cull_sort_op
 }
 
 
-void _wrap_cull_sort_options_axis_set_raw_5aef7aa563f46519(struct cull_sort_options *_swig_go_0, int _swig_go_1) {
+void _wrap_cull_sort_options_axis_set_raw_5ed35d5694447fc9(struct cull_sort_options *_swig_go_0, int _swig_go_1) {
   struct cull_sort_options *arg1 = 0 ;
   int32_t arg2 ;
   
@@ -3480,7 +4562,7 @@ void _wrap_cull_sort_options_axis_set_raw_5aef7aa563f46519(struct cull_sort_opti
 }
 
 
-int _wrap_cull_sort_options_axis_get_raw_5aef7aa563f46519(struct cull_sort_options *_swig_go_0) {
+int _wrap_cull_sort_options_axis_get_raw_5ed35d5694447fc9(struct cull_sort_options *_swig_go_0) {
   struct cull_sort_options *arg1 = 0 ;
   int32_t result;
   int _swig_go_result;
@@ -3493,7 +4575,7 @@ int _wrap_cull_sort_options_axis_get_raw_5aef7aa563f46519(struct cull_sort_optio
 }
 
 
-void _wrap_cull_sort_options_descending_set_raw_5aef7aa563f46519(struct cull_sort_options *_swig_go_0, int _swig_go_1) {
+void _wrap_cull_sort_options_descending_set_raw_5ed35d5694447fc9(struct cull_sort_options *_swig_go_0, int _swig_go_1) {
   struct cull_sort_options *arg1 = 0 ;
   int32_t arg2 ;
   
@@ -3505,7 +4587,7 @@ void _wrap_cull_sort_options_descending_set_raw_5aef7aa563f46519(struct cull_sor
 }
 
 
-int _wrap_cull_sort_options_descending_get_raw_5aef7aa563f46519(struct cull_sort_options *_swig_go_0) {
+int _wrap_cull_sort_options_descending_get_raw_5ed35d5694447fc9(struct cull_sort_options *_swig_go_0) {
   struct cull_sort_options *arg1 = 0 ;
   int32_t result;
   int _swig_go_result;
@@ -3518,7 +4600,7 @@ int _wrap_cull_sort_options_descending_get_raw_5aef7aa563f46519(struct cull_sort
 }
 
 
-struct cull_sort_options *_wrap_new_cull_sort_options_raw_5aef7aa563f46519() {
+struct cull_sort_options *_wrap_new_cull_sort_options_raw_5ed35d5694447fc9() {
   struct cull_sort_options *result = 0 ;
   struct cull_sort_options *_swig_go_result;
   
@@ -3529,7 +4611,7 @@ struct cull_sort_options *_wrap_new_cull_sort_options_raw_5aef7aa563f46519() {
 }
 
 
-void _wrap_delete_cull_sort_options_raw_5aef7aa563f46519(struct cull_sort_options *_swig_go_0) {
+void _wrap_delete_cull_sort_options_raw_5ed35d5694447fc9(struct cull_sort_options *_swig_go_0) {
   struct cull_sort_options *arg1 = 0 ;
   
   arg1 = *(struct cull_sort_options **)&_swig_go_0; 
@@ -3539,7 +4621,7 @@ void _wrap_delete_cull_sort_options_raw_5aef7aa563f46519(struct cull_sort_option
 }
 
 
-int _wrap_cull_sort_options_init_raw_5aef7aa563f46519(struct cull_sort_options *_swig_go_0, long long _swig_go_1) {
+int _wrap_cull_sort_options_init_raw_5ed35d5694447fc9(struct cull_sort_options *_swig_go_0, long long _swig_go_1) {
   cull_sort_options *arg1 = 0 ;
   size_t arg2 ;
   cull_status result;
@@ -3554,7 +4636,7 @@ int _wrap_cull_sort_options_init_raw_5aef7aa563f46519(struct cull_sort_options *
 }
 
 
-int _wrap_cull_sort_create_raw_5aef7aa563f46519(cull_context *_swig_go_0, struct cull_sort_options *_swig_go_1, cull_sort **_swig_go_2) {
+int _wrap_cull_sort_create_raw_5ed35d5694447fc9(cull_context *_swig_go_0, struct cull_sort_options *_swig_go_1, cull_sort **_swig_go_2) {
   cull_context *arg1 = 0 ;
   cull_sort_options *arg2 = 0 ;
   cull_sort **arg3 = 0 ;
@@ -3571,7 +4653,7 @@ int _wrap_cull_sort_create_raw_5aef7aa563f46519(cull_context *_swig_go_0, struct
 }
 
 
-void _wrap_cull_sort_destroy_raw_5aef7aa563f46519(cull_sort *_swig_go_0) {
+void _wrap_cull_sort_destroy_raw_5ed35d5694447fc9(cull_sort *_swig_go_0) {
   cull_sort *arg1 = 0 ;
   
   arg1 = (cull_sort *)_swig_go_0; 
@@ -3581,7 +4663,7 @@ void _wrap_cull_sort_destroy_raw_5aef7aa563f46519(cull_sort *_swig_go_0) {
 }
 
 
-int _wrap_cull_sort_output_shape_raw_5aef7aa563f46519(cull_sort *_swig_go_0, cull_sort_tensors *_swig_go_1, int32_t *_swig_go_2, int64_t *_swig_go_3) {
+int _wrap_cull_sort_output_shape_raw_5ed35d5694447fc9(cull_sort *_swig_go_0, cull_sort_tensors *_swig_go_1, int32_t *_swig_go_2, int64_t *_swig_go_3) {
   cull_sort *arg1 = 0 ;
   cull_sort_tensors *arg2 = 0 ;
   int32_t *arg3 = 0 ;
@@ -3600,7 +4682,7 @@ int _wrap_cull_sort_output_shape_raw_5aef7aa563f46519(cull_sort *_swig_go_0, cul
 }
 
 
-int _wrap_cull_sort_workspace_size_raw_5aef7aa563f46519(cull_sort *_swig_go_0, cull_sort_tensors *_swig_go_1, size_t *_swig_go_2) {
+int _wrap_cull_sort_workspace_size_raw_5ed35d5694447fc9(cull_sort *_swig_go_0, cull_sort_tensors *_swig_go_1, size_t *_swig_go_2) {
   cull_sort *arg1 = 0 ;
   cull_sort_tensors *arg2 = 0 ;
   size_t *arg3 = 0 ;
@@ -3617,7 +4699,7 @@ int _wrap_cull_sort_workspace_size_raw_5aef7aa563f46519(cull_sort *_swig_go_0, c
 }
 
 
-int _wrap_cull_sort_run_raw_5aef7aa563f46519(cull_sort *_swig_go_0, cull_sort_tensors *_swig_go_1, void *_swig_go_2, long long _swig_go_3, void *_swig_go_4) {
+int _wrap_cull_sort_run_raw_5ed35d5694447fc9(cull_sort *_swig_go_0, cull_sort_tensors *_swig_go_1, void *_swig_go_2, long long _swig_go_3, void *_swig_go_4) {
   cull_sort *arg1 = 0 ;
   cull_sort_tensors *arg2 = 0 ;
   void *arg3 = 0 ;
@@ -3638,7 +4720,7 @@ int _wrap_cull_sort_run_raw_5aef7aa563f46519(cull_sort *_swig_go_0, cull_sort_te
 }
 
 
-intgo _wrap_CULL_POOL_MAX_raw_5aef7aa563f46519() {
+intgo _wrap_CULL_POOL_MAX_raw_5ed35d5694447fc9() {
   int result;
   intgo _swig_go_result;
   
@@ -3650,7 +4732,7 @@ intgo _wrap_CULL_POOL_MAX_raw_5aef7aa563f46519() {
 }
 
 
-intgo _wrap_CULL_POOL_AVERAGE_raw_5aef7aa563f46519() {
+intgo _wrap_CULL_POOL_AVERAGE_raw_5ed35d5694447fc9() {
   int result;
   intgo _swig_go_result;
   
@@ -3662,7 +4744,7 @@ intgo _wrap_CULL_POOL_AVERAGE_raw_5aef7aa563f46519() {
 }
 
 
-intgo _wrap_CULL_PAD_EXPLICIT_raw_5aef7aa563f46519() {
+intgo _wrap_CULL_PAD_EXPLICIT_raw_5ed35d5694447fc9() {
   int result;
   intgo _swig_go_result;
   
@@ -3674,7 +4756,7 @@ intgo _wrap_CULL_PAD_EXPLICIT_raw_5aef7aa563f46519() {
 }
 
 
-intgo _wrap_CULL_PAD_SAME_UPPER_raw_5aef7aa563f46519() {
+intgo _wrap_CULL_PAD_SAME_UPPER_raw_5ed35d5694447fc9() {
   int result;
   intgo _swig_go_result;
   
@@ -3686,7 +4768,7 @@ intgo _wrap_CULL_PAD_SAME_UPPER_raw_5aef7aa563f46519() {
 }
 
 
-intgo _wrap_CULL_PAD_SAME_LOWER_raw_5aef7aa563f46519() {
+intgo _wrap_CULL_PAD_SAME_LOWER_raw_5ed35d5694447fc9() {
   int result;
   intgo _swig_go_result;
   
@@ -3698,7 +4780,7 @@ intgo _wrap_CULL_PAD_SAME_LOWER_raw_5aef7aa563f46519() {
 }
 
 
-intgo _wrap_CULL_PAD_VALID_raw_5aef7aa563f46519() {
+intgo _wrap_CULL_PAD_VALID_raw_5ed35d5694447fc9() {
   int result;
   intgo _swig_go_result;
   
@@ -3710,7 +4792,7 @@ intgo _wrap_CULL_PAD_VALID_raw_5aef7aa563f46519() {
 }
 
 
-intgo _wrap_CULL_INDEX_IN_PLANE_raw_5aef7aa563f46519() {
+intgo _wrap_CULL_INDEX_IN_PLANE_raw_5ed35d5694447fc9() {
   int result;
   intgo _swig_go_result;
   
@@ -3722,7 +4804,7 @@ intgo _wrap_CULL_INDEX_IN_PLANE_raw_5aef7aa563f46519() {
 }
 
 
-intgo _wrap_CULL_INDEX_IN_TENSOR_raw_5aef7aa563f46519() {
+intgo _wrap_CULL_INDEX_IN_TENSOR_raw_5ed35d5694447fc9() {
   int result;
   intgo _swig_go_result;
   
@@ -3734,7 +4816,7 @@ intgo _wrap_CULL_INDEX_IN_TENSOR_raw_5aef7aa563f46519() {
 }
 
 
-void _wrap_cull_pool_options_struct_size_set_raw_5aef7aa563f46519(struct cull_pool_options *_swig_go_0, long long _swig_go_1) {
+void _wrap_cull_pool_options_struct_size_set_raw_5ed35d5694447fc9(struct cull_pool_options *_swig_go_0, long long _swig_go_1) {
   struct cull_pool_options *arg1 = 0 ;
   size_t arg2 ;
   
@@ -3746,7 +4828,7 @@ void _wrap_cull_pool_options_struct_size_set_raw_5aef7aa563f46519(struct cull_po
 }
 
 
-long long _wrap_cull_pool_options_struct_size_get_raw_5aef7aa563f46519(struct cull_pool_options *_swig_go_0) {
+long long _wrap_cull_pool_options_struct_size_get_raw_5ed35d5694447fc9(struct cull_pool_options *_swig_go_0) {
   struct cull_pool_options *arg1 = 0 ;
   size_t result;
   long long _swig_go_result;
@@ -3759,7 +4841,7 @@ long long _wrap_cull_pool_options_struct_size_get_raw_5aef7aa563f46519(struct cu
 }
 
 
-void _wrap_cull_pool_options_kernel_set_raw_5aef7aa563f46519(struct cull_pool_options *_swig_go_0, int64_t *_swig_go_1) {
+void _wrap_cull_pool_options_kernel_set_raw_5ed35d5694447fc9(struct cull_pool_options *_swig_go_0, int64_t *_swig_go_1) {
   struct cull_pool_options *arg1 = 0 ;
   int64_t *arg2 = (int64_t *)0 ;
   
@@ -3775,7 +4857,7 @@ void _wrap_cull_pool_options_kernel_set_raw_5aef7aa563f46519(struct cull_pool_op
 }
 
 
-int64_t *_wrap_cull_pool_options_kernel_get_raw_5aef7aa563f46519(struct cull_pool_options *_swig_go_0) {
+int64_t *_wrap_cull_pool_options_kernel_get_raw_5ed35d5694447fc9(struct cull_pool_options *_swig_go_0) {
   struct cull_pool_options *arg1 = 0 ;
   int64_t *result = 0 ;
   int64_t *_swig_go_result;
@@ -3788,7 +4870,7 @@ int64_t *_wrap_cull_pool_options_kernel_get_raw_5aef7aa563f46519(struct cull_poo
 }
 
 
-void _wrap_cull_pool_options_stride_set_raw_5aef7aa563f46519(struct cull_pool_options *_swig_go_0, int64_t *_swig_go_1) {
+void _wrap_cull_pool_options_stride_set_raw_5ed35d5694447fc9(struct cull_pool_options *_swig_go_0, int64_t *_swig_go_1) {
   struct cull_pool_options *arg1 = 0 ;
   int64_t *arg2 = (int64_t *)0 ;
   
@@ -3804,7 +4886,7 @@ void _wrap_cull_pool_options_stride_set_raw_5aef7aa563f46519(struct cull_pool_op
 }
 
 
-int64_t *_wrap_cull_pool_options_stride_get_raw_5aef7aa563f46519(struct cull_pool_options *_swig_go_0) {
+int64_t *_wrap_cull_pool_options_stride_get_raw_5ed35d5694447fc9(struct cull_pool_options *_swig_go_0) {
   struct cull_pool_options *arg1 = 0 ;
   int64_t *result = 0 ;
   int64_t *_swig_go_result;
@@ -3817,7 +4899,7 @@ int64_t *_wrap_cull_pool_options_stride_get_raw_5aef7aa563f46519(struct cull_poo
 }
 
 
-void _wrap_cull_pool_options_dilation_set_raw_5aef7aa563f46519(struct cull_pool_options *_swig_go_0, int64_t *_swig_go_1) {
+void _wrap_cull_pool_options_dilation_set_raw_5ed35d5694447fc9(struct cull_pool_options *_swig_go_0, int64_t *_swig_go_1) {
   struct cull_pool_options *arg1 = 0 ;
   int64_t *arg2 = (int64_t *)0 ;
   
@@ -3833,7 +4915,7 @@ void _wrap_cull_pool_options_dilation_set_raw_5aef7aa563f46519(struct cull_pool_
 }
 
 
-int64_t *_wrap_cull_pool_options_dilation_get_raw_5aef7aa563f46519(struct cull_pool_options *_swig_go_0) {
+int64_t *_wrap_cull_pool_options_dilation_get_raw_5ed35d5694447fc9(struct cull_pool_options *_swig_go_0) {
   struct cull_pool_options *arg1 = 0 ;
   int64_t *result = 0 ;
   int64_t *_swig_go_result;
@@ -3846,7 +4928,7 @@ int64_t *_wrap_cull_pool_options_dilation_get_raw_5aef7aa563f46519(struct cull_p
 }
 
 
-void _wrap_cull_pool_options_pad_begin_set_raw_5aef7aa563f46519(struct cull_pool_options *_swig_go_0, int64_t *_swig_go_1) {
+void _wrap_cull_pool_options_pad_begin_set_raw_5ed35d5694447fc9(struct cull_pool_options *_swig_go_0, int64_t *_swig_go_1) {
   struct cull_pool_options *arg1 = 0 ;
   int64_t *arg2 = (int64_t *)0 ;
   
@@ -3862,7 +4944,7 @@ void _wrap_cull_pool_options_pad_begin_set_raw_5aef7aa563f46519(struct cull_pool
 }
 
 
-int64_t *_wrap_cull_pool_options_pad_begin_get_raw_5aef7aa563f46519(struct cull_pool_options *_swig_go_0) {
+int64_t *_wrap_cull_pool_options_pad_begin_get_raw_5ed35d5694447fc9(struct cull_pool_options *_swig_go_0) {
   struct cull_pool_options *arg1 = 0 ;
   int64_t *result = 0 ;
   int64_t *_swig_go_result;
@@ -3875,7 +4957,7 @@ int64_t *_wrap_cull_pool_options_pad_begin_get_raw_5aef7aa563f46519(struct cull_
 }
 
 
-void _wrap_cull_pool_options_pad_end_set_raw_5aef7aa563f46519(struct cull_pool_options *_swig_go_0, int64_t *_swig_go_1) {
+void _wrap_cull_pool_options_pad_end_set_raw_5ed35d5694447fc9(struct cull_pool_options *_swig_go_0, int64_t *_swig_go_1) {
   struct cull_pool_options *arg1 = 0 ;
   int64_t *arg2 = (int64_t *)0 ;
   
@@ -3891,7 +4973,7 @@ void _wrap_cull_pool_options_pad_end_set_raw_5aef7aa563f46519(struct cull_pool_o
 }
 
 
-int64_t *_wrap_cull_pool_options_pad_end_get_raw_5aef7aa563f46519(struct cull_pool_options *_swig_go_0) {
+int64_t *_wrap_cull_pool_options_pad_end_get_raw_5ed35d5694447fc9(struct cull_pool_options *_swig_go_0) {
   struct cull_pool_options *arg1 = 0 ;
   int64_t *result = 0 ;
   int64_t *_swig_go_result;
@@ -3904,7 +4986,7 @@ int64_t *_wrap_cull_pool_options_pad_end_get_raw_5aef7aa563f46519(struct cull_po
 }
 
 
-void _wrap_cull_pool_options_output_size_set_raw_5aef7aa563f46519(struct cull_pool_options *_swig_go_0, int64_t *_swig_go_1) {
+void _wrap_cull_pool_options_output_size_set_raw_5ed35d5694447fc9(struct cull_pool_options *_swig_go_0, int64_t *_swig_go_1) {
   struct cull_pool_options *arg1 = 0 ;
   int64_t *arg2 = (int64_t *)0 ;
   
@@ -3920,7 +5002,7 @@ void _wrap_cull_pool_options_output_size_set_raw_5aef7aa563f46519(struct cull_po
 }
 
 
-int64_t *_wrap_cull_pool_options_output_size_get_raw_5aef7aa563f46519(struct cull_pool_options *_swig_go_0) {
+int64_t *_wrap_cull_pool_options_output_size_get_raw_5ed35d5694447fc9(struct cull_pool_options *_swig_go_0) {
   struct cull_pool_options *arg1 = 0 ;
   int64_t *result = 0 ;
   int64_t *_swig_go_result;
@@ -3933,7 +5015,7 @@ int64_t *_wrap_cull_pool_options_output_size_get_raw_5aef7aa563f46519(struct cul
 }
 
 
-void _wrap_cull_pool_options_divisor_set_raw_5aef7aa563f46519(struct cull_pool_options *_swig_go_0, long long _swig_go_1) {
+void _wrap_cull_pool_options_divisor_set_raw_5ed35d5694447fc9(struct cull_pool_options *_swig_go_0, long long _swig_go_1) {
   struct cull_pool_options *arg1 = 0 ;
   int64_t arg2 ;
   
@@ -3945,7 +5027,7 @@ void _wrap_cull_pool_options_divisor_set_raw_5aef7aa563f46519(struct cull_pool_o
 }
 
 
-long long _wrap_cull_pool_options_divisor_get_raw_5aef7aa563f46519(struct cull_pool_options *_swig_go_0) {
+long long _wrap_cull_pool_options_divisor_get_raw_5ed35d5694447fc9(struct cull_pool_options *_swig_go_0) {
   struct cull_pool_options *arg1 = 0 ;
   int64_t result;
   long long _swig_go_result;
@@ -3958,7 +5040,7 @@ long long _wrap_cull_pool_options_divisor_get_raw_5aef7aa563f46519(struct cull_p
 }
 
 
-void _wrap_cull_pool_options_spatial_axes_set_raw_5aef7aa563f46519(struct cull_pool_options *_swig_go_0, int _swig_go_1) {
+void _wrap_cull_pool_options_spatial_axes_set_raw_5ed35d5694447fc9(struct cull_pool_options *_swig_go_0, int _swig_go_1) {
   struct cull_pool_options *arg1 = 0 ;
   int32_t arg2 ;
   
@@ -3970,7 +5052,7 @@ void _wrap_cull_pool_options_spatial_axes_set_raw_5aef7aa563f46519(struct cull_p
 }
 
 
-int _wrap_cull_pool_options_spatial_axes_get_raw_5aef7aa563f46519(struct cull_pool_options *_swig_go_0) {
+int _wrap_cull_pool_options_spatial_axes_get_raw_5ed35d5694447fc9(struct cull_pool_options *_swig_go_0) {
   struct cull_pool_options *arg1 = 0 ;
   int32_t result;
   int _swig_go_result;
@@ -3983,7 +5065,7 @@ int _wrap_cull_pool_options_spatial_axes_get_raw_5aef7aa563f46519(struct cull_po
 }
 
 
-void _wrap_cull_pool_options_reduction_set_raw_5aef7aa563f46519(struct cull_pool_options *_swig_go_0, int _swig_go_1) {
+void _wrap_cull_pool_options_reduction_set_raw_5ed35d5694447fc9(struct cull_pool_options *_swig_go_0, int _swig_go_1) {
   struct cull_pool_options *arg1 = 0 ;
   int32_t arg2 ;
   
@@ -3995,7 +5077,7 @@ void _wrap_cull_pool_options_reduction_set_raw_5aef7aa563f46519(struct cull_pool
 }
 
 
-int _wrap_cull_pool_options_reduction_get_raw_5aef7aa563f46519(struct cull_pool_options *_swig_go_0) {
+int _wrap_cull_pool_options_reduction_get_raw_5ed35d5694447fc9(struct cull_pool_options *_swig_go_0) {
   struct cull_pool_options *arg1 = 0 ;
   int32_t result;
   int _swig_go_result;
@@ -4008,7 +5090,7 @@ int _wrap_cull_pool_options_reduction_get_raw_5aef7aa563f46519(struct cull_pool_
 }
 
 
-void _wrap_cull_pool_options_adaptive_set_raw_5aef7aa563f46519(struct cull_pool_options *_swig_go_0, int _swig_go_1) {
+void _wrap_cull_pool_options_adaptive_set_raw_5ed35d5694447fc9(struct cull_pool_options *_swig_go_0, int _swig_go_1) {
   struct cull_pool_options *arg1 = 0 ;
   int32_t arg2 ;
   
@@ -4020,7 +5102,7 @@ void _wrap_cull_pool_options_adaptive_set_raw_5aef7aa563f46519(struct cull_pool_
 }
 
 
-int _wrap_cull_pool_options_adaptive_get_raw_5aef7aa563f46519(struct cull_pool_options *_swig_go_0) {
+int _wrap_cull_pool_options_adaptive_get_raw_5ed35d5694447fc9(struct cull_pool_options *_swig_go_0) {
   struct cull_pool_options *arg1 = 0 ;
   int32_t result;
   int _swig_go_result;
@@ -4033,7 +5115,7 @@ int _wrap_cull_pool_options_adaptive_get_raw_5aef7aa563f46519(struct cull_pool_o
 }
 
 
-void _wrap_cull_pool_options_auto_pad_set_raw_5aef7aa563f46519(struct cull_pool_options *_swig_go_0, int _swig_go_1) {
+void _wrap_cull_pool_options_auto_pad_set_raw_5ed35d5694447fc9(struct cull_pool_options *_swig_go_0, int _swig_go_1) {
   struct cull_pool_options *arg1 = 0 ;
   int32_t arg2 ;
   
@@ -4045,7 +5127,7 @@ void _wrap_cull_pool_options_auto_pad_set_raw_5aef7aa563f46519(struct cull_pool_
 }
 
 
-int _wrap_cull_pool_options_auto_pad_get_raw_5aef7aa563f46519(struct cull_pool_options *_swig_go_0) {
+int _wrap_cull_pool_options_auto_pad_get_raw_5ed35d5694447fc9(struct cull_pool_options *_swig_go_0) {
   struct cull_pool_options *arg1 = 0 ;
   int32_t result;
   int _swig_go_result;
@@ -4058,7 +5140,7 @@ int _wrap_cull_pool_options_auto_pad_get_raw_5aef7aa563f46519(struct cull_pool_o
 }
 
 
-void _wrap_cull_pool_options_ceil_mode_set_raw_5aef7aa563f46519(struct cull_pool_options *_swig_go_0, int _swig_go_1) {
+void _wrap_cull_pool_options_ceil_mode_set_raw_5ed35d5694447fc9(struct cull_pool_options *_swig_go_0, int _swig_go_1) {
   struct cull_pool_options *arg1 = 0 ;
   int32_t arg2 ;
   
@@ -4070,7 +5152,7 @@ void _wrap_cull_pool_options_ceil_mode_set_raw_5aef7aa563f46519(struct cull_pool
 }
 
 
-int _wrap_cull_pool_options_ceil_mode_get_raw_5aef7aa563f46519(struct cull_pool_options *_swig_go_0) {
+int _wrap_cull_pool_options_ceil_mode_get_raw_5ed35d5694447fc9(struct cull_pool_options *_swig_go_0) {
   struct cull_pool_options *arg1 = 0 ;
   int32_t result;
   int _swig_go_result;
@@ -4083,7 +5165,7 @@ int _wrap_cull_pool_options_ceil_mode_get_raw_5aef7aa563f46519(struct cull_pool_
 }
 
 
-void _wrap_cull_pool_options_count_include_pad_set_raw_5aef7aa563f46519(struct cull_pool_options *_swig_go_0, int _swig_go_1) {
+void _wrap_cull_pool_options_count_include_pad_set_raw_5ed35d5694447fc9(struct cull_pool_options *_swig_go_0, int _swig_go_1) {
   struct cull_pool_options *arg1 = 0 ;
   int32_t arg2 ;
   
@@ -4095,7 +5177,7 @@ void _wrap_cull_pool_options_count_include_pad_set_raw_5aef7aa563f46519(struct c
 }
 
 
-int _wrap_cull_pool_options_count_include_pad_get_raw_5aef7aa563f46519(struct cull_pool_options *_swig_go_0) {
+int _wrap_cull_pool_options_count_include_pad_get_raw_5ed35d5694447fc9(struct cull_pool_options *_swig_go_0) {
   struct cull_pool_options *arg1 = 0 ;
   int32_t result;
   int _swig_go_result;
@@ -4108,7 +5190,7 @@ int _wrap_cull_pool_options_count_include_pad_get_raw_5aef7aa563f46519(struct cu
 }
 
 
-void _wrap_cull_pool_options_index_scope_set_raw_5aef7aa563f46519(struct cull_pool_options *_swig_go_0, int _swig_go_1) {
+void _wrap_cull_pool_options_index_scope_set_raw_5ed35d5694447fc9(struct cull_pool_options *_swig_go_0, int _swig_go_1) {
   struct cull_pool_options *arg1 = 0 ;
   int32_t arg2 ;
   
@@ -4120,7 +5202,7 @@ void _wrap_cull_pool_options_index_scope_set_raw_5aef7aa563f46519(struct cull_po
 }
 
 
-int _wrap_cull_pool_options_index_scope_get_raw_5aef7aa563f46519(struct cull_pool_options *_swig_go_0) {
+int _wrap_cull_pool_options_index_scope_get_raw_5ed35d5694447fc9(struct cull_pool_options *_swig_go_0) {
   struct cull_pool_options *arg1 = 0 ;
   int32_t result;
   int _swig_go_result;
@@ -4133,7 +5215,7 @@ int _wrap_cull_pool_options_index_scope_get_raw_5aef7aa563f46519(struct cull_poo
 }
 
 
-void _wrap_cull_pool_options_column_major_indices_set_raw_5aef7aa563f46519(struct cull_pool_options *_swig_go_0, int _swig_go_1) {
+void _wrap_cull_pool_options_column_major_indices_set_raw_5ed35d5694447fc9(struct cull_pool_options *_swig_go_0, int _swig_go_1) {
   struct cull_pool_options *arg1 = 0 ;
   int32_t arg2 ;
   
@@ -4145,7 +5227,7 @@ void _wrap_cull_pool_options_column_major_indices_set_raw_5aef7aa563f46519(struc
 }
 
 
-int _wrap_cull_pool_options_column_major_indices_get_raw_5aef7aa563f46519(struct cull_pool_options *_swig_go_0) {
+int _wrap_cull_pool_options_column_major_indices_get_raw_5ed35d5694447fc9(struct cull_pool_options *_swig_go_0) {
   struct cull_pool_options *arg1 = 0 ;
   int32_t result;
   int _swig_go_result;
@@ -4158,7 +5240,7 @@ int _wrap_cull_pool_options_column_major_indices_get_raw_5aef7aa563f46519(struct
 }
 
 
-struct cull_pool_options *_wrap_new_cull_pool_options_raw_5aef7aa563f46519() {
+struct cull_pool_options *_wrap_new_cull_pool_options_raw_5ed35d5694447fc9() {
   struct cull_pool_options *result = 0 ;
   struct cull_pool_options *_swig_go_result;
   
@@ -4169,7 +5251,7 @@ struct cull_pool_options *_wrap_new_cull_pool_options_raw_5aef7aa563f46519() {
 }
 
 
-void _wrap_delete_cull_pool_options_raw_5aef7aa563f46519(struct cull_pool_options *_swig_go_0) {
+void _wrap_delete_cull_pool_options_raw_5ed35d5694447fc9(struct cull_pool_options *_swig_go_0) {
   struct cull_pool_options *arg1 = 0 ;
   
   arg1 = *(struct cull_pool_options **)&_swig_go_0; 
@@ -4179,7 +5261,7 @@ void _wrap_delete_cull_pool_options_raw_5aef7aa563f46519(struct cull_pool_option
 }
 
 
-int _wrap_cull_pool_options_init_raw_5aef7aa563f46519(struct cull_pool_options *_swig_go_0, long long _swig_go_1) {
+int _wrap_cull_pool_options_init_raw_5ed35d5694447fc9(struct cull_pool_options *_swig_go_0, long long _swig_go_1) {
   cull_pool_options *arg1 = 0 ;
   size_t arg2 ;
   cull_status result;
@@ -4194,7 +5276,7 @@ int _wrap_cull_pool_options_init_raw_5aef7aa563f46519(struct cull_pool_options *
 }
 
 
-int _wrap_cull_pool_create_raw_5aef7aa563f46519(cull_context *_swig_go_0, struct cull_pool_options *_swig_go_1, cull_pool **_swig_go_2) {
+int _wrap_cull_pool_create_raw_5ed35d5694447fc9(cull_context *_swig_go_0, struct cull_pool_options *_swig_go_1, cull_pool **_swig_go_2) {
   cull_context *arg1 = 0 ;
   cull_pool_options *arg2 = 0 ;
   cull_pool **arg3 = 0 ;
@@ -4211,7 +5293,7 @@ int _wrap_cull_pool_create_raw_5aef7aa563f46519(cull_context *_swig_go_0, struct
 }
 
 
-void _wrap_cull_pool_destroy_raw_5aef7aa563f46519(cull_pool *_swig_go_0) {
+void _wrap_cull_pool_destroy_raw_5ed35d5694447fc9(cull_pool *_swig_go_0) {
   cull_pool *arg1 = 0 ;
   
   arg1 = (cull_pool *)_swig_go_0; 
@@ -4221,7 +5303,7 @@ void _wrap_cull_pool_destroy_raw_5aef7aa563f46519(cull_pool *_swig_go_0) {
 }
 
 
-int _wrap_cull_pool_output_shape_raw_5aef7aa563f46519(cull_pool *_swig_go_0, cull_pool_tensors *_swig_go_1, int32_t *_swig_go_2, int64_t *_swig_go_3) {
+int _wrap_cull_pool_output_shape_raw_5ed35d5694447fc9(cull_pool *_swig_go_0, cull_pool_tensors *_swig_go_1, int32_t *_swig_go_2, int64_t *_swig_go_3) {
   cull_pool *arg1 = 0 ;
   cull_pool_tensors *arg2 = 0 ;
   int32_t *arg3 = 0 ;
@@ -4240,7 +5322,7 @@ int _wrap_cull_pool_output_shape_raw_5aef7aa563f46519(cull_pool *_swig_go_0, cul
 }
 
 
-int _wrap_cull_pool_workspace_size_raw_5aef7aa563f46519(cull_pool *_swig_go_0, cull_pool_tensors *_swig_go_1, size_t *_swig_go_2) {
+int _wrap_cull_pool_workspace_size_raw_5ed35d5694447fc9(cull_pool *_swig_go_0, cull_pool_tensors *_swig_go_1, size_t *_swig_go_2) {
   cull_pool *arg1 = 0 ;
   cull_pool_tensors *arg2 = 0 ;
   size_t *arg3 = 0 ;
@@ -4257,7 +5339,7 @@ int _wrap_cull_pool_workspace_size_raw_5aef7aa563f46519(cull_pool *_swig_go_0, c
 }
 
 
-int _wrap_cull_pool_run_raw_5aef7aa563f46519(cull_pool *_swig_go_0, cull_pool_tensors *_swig_go_1, void *_swig_go_2, long long _swig_go_3, void *_swig_go_4) {
+int _wrap_cull_pool_run_raw_5ed35d5694447fc9(cull_pool *_swig_go_0, cull_pool_tensors *_swig_go_1, void *_swig_go_2, long long _swig_go_3, void *_swig_go_4) {
   cull_pool *arg1 = 0 ;
   cull_pool_tensors *arg2 = 0 ;
   void *arg3 = 0 ;
@@ -4278,7 +5360,7 @@ int _wrap_cull_pool_run_raw_5aef7aa563f46519(cull_pool *_swig_go_0, cull_pool_te
 }
 
 
-int _wrap_cull_pool_backward_workspace_size_raw_5aef7aa563f46519(cull_pool *_swig_go_0, cull_pool_backward_tensors *_swig_go_1, size_t *_swig_go_2) {
+int _wrap_cull_pool_backward_workspace_size_raw_5ed35d5694447fc9(cull_pool *_swig_go_0, cull_pool_backward_tensors *_swig_go_1, size_t *_swig_go_2) {
   cull_pool *arg1 = 0 ;
   cull_pool_backward_tensors *arg2 = 0 ;
   size_t *arg3 = 0 ;
@@ -4295,7 +5377,7 @@ int _wrap_cull_pool_backward_workspace_size_raw_5aef7aa563f46519(cull_pool *_swi
 }
 
 
-int _wrap_cull_pool_backward_run_raw_5aef7aa563f46519(cull_pool *_swig_go_0, cull_pool_backward_tensors *_swig_go_1, void *_swig_go_2, long long _swig_go_3, void *_swig_go_4) {
+int _wrap_cull_pool_backward_run_raw_5ed35d5694447fc9(cull_pool *_swig_go_0, cull_pool_backward_tensors *_swig_go_1, void *_swig_go_2, long long _swig_go_3, void *_swig_go_4) {
   cull_pool *arg1 = 0 ;
   cull_pool_backward_tensors *arg2 = 0 ;
   void *arg3 = 0 ;
@@ -4316,7 +5398,7 @@ int _wrap_cull_pool_backward_run_raw_5aef7aa563f46519(cull_pool *_swig_go_0, cul
 }
 
 
-void _wrap_cull_unpool_options_struct_size_set_raw_5aef7aa563f46519(struct cull_unpool_options *_swig_go_0, long long _swig_go_1) {
+void _wrap_cull_unpool_options_struct_size_set_raw_5ed35d5694447fc9(struct cull_unpool_options *_swig_go_0, long long _swig_go_1) {
   struct cull_unpool_options *arg1 = 0 ;
   size_t arg2 ;
   
@@ -4328,7 +5410,7 @@ void _wrap_cull_unpool_options_struct_size_set_raw_5aef7aa563f46519(struct cull_
 }
 
 
-long long _wrap_cull_unpool_options_struct_size_get_raw_5aef7aa563f46519(struct cull_unpool_options *_swig_go_0) {
+long long _wrap_cull_unpool_options_struct_size_get_raw_5ed35d5694447fc9(struct cull_unpool_options *_swig_go_0) {
   struct cull_unpool_options *arg1 = 0 ;
   size_t result;
   long long _swig_go_result;
@@ -4341,7 +5423,7 @@ long long _wrap_cull_unpool_options_struct_size_get_raw_5aef7aa563f46519(struct 
 }
 
 
-void _wrap_cull_unpool_options_output_size_set_raw_5aef7aa563f46519(struct cull_unpool_options *_swig_go_0, int64_t *_swig_go_1) {
+void _wrap_cull_unpool_options_output_size_set_raw_5ed35d5694447fc9(struct cull_unpool_options *_swig_go_0, int64_t *_swig_go_1) {
   struct cull_unpool_options *arg1 = 0 ;
   int64_t *arg2 = (int64_t *)0 ;
   
@@ -4357,7 +5439,7 @@ void _wrap_cull_unpool_options_output_size_set_raw_5aef7aa563f46519(struct cull_
 }
 
 
-int64_t *_wrap_cull_unpool_options_output_size_get_raw_5aef7aa563f46519(struct cull_unpool_options *_swig_go_0) {
+int64_t *_wrap_cull_unpool_options_output_size_get_raw_5ed35d5694447fc9(struct cull_unpool_options *_swig_go_0) {
   struct cull_unpool_options *arg1 = 0 ;
   int64_t *result = 0 ;
   int64_t *_swig_go_result;
@@ -4370,7 +5452,7 @@ int64_t *_wrap_cull_unpool_options_output_size_get_raw_5aef7aa563f46519(struct c
 }
 
 
-struct cull_unpool_options *_wrap_new_cull_unpool_options_raw_5aef7aa563f46519() {
+struct cull_unpool_options *_wrap_new_cull_unpool_options_raw_5ed35d5694447fc9() {
   struct cull_unpool_options *result = 0 ;
   struct cull_unpool_options *_swig_go_result;
   
@@ -4381,7 +5463,7 @@ struct cull_unpool_options *_wrap_new_cull_unpool_options_raw_5aef7aa563f46519()
 }
 
 
-void _wrap_delete_cull_unpool_options_raw_5aef7aa563f46519(struct cull_unpool_options *_swig_go_0) {
+void _wrap_delete_cull_unpool_options_raw_5ed35d5694447fc9(struct cull_unpool_options *_swig_go_0) {
   struct cull_unpool_options *arg1 = 0 ;
   
   arg1 = *(struct cull_unpool_options **)&_swig_go_0; 
@@ -4391,7 +5473,7 @@ void _wrap_delete_cull_unpool_options_raw_5aef7aa563f46519(struct cull_unpool_op
 }
 
 
-int _wrap_cull_unpool_options_init_raw_5aef7aa563f46519(struct cull_unpool_options *_swig_go_0, long long _swig_go_1) {
+int _wrap_cull_unpool_options_init_raw_5ed35d5694447fc9(struct cull_unpool_options *_swig_go_0, long long _swig_go_1) {
   cull_unpool_options *arg1 = 0 ;
   size_t arg2 ;
   cull_status result;
@@ -4406,7 +5488,7 @@ int _wrap_cull_unpool_options_init_raw_5aef7aa563f46519(struct cull_unpool_optio
 }
 
 
-int _wrap_cull_unpool_create_raw_5aef7aa563f46519(cull_context *_swig_go_0, struct cull_unpool_options *_swig_go_1, cull_unpool **_swig_go_2) {
+int _wrap_cull_unpool_create_raw_5ed35d5694447fc9(cull_context *_swig_go_0, struct cull_unpool_options *_swig_go_1, cull_unpool **_swig_go_2) {
   cull_context *arg1 = 0 ;
   cull_unpool_options *arg2 = 0 ;
   cull_unpool **arg3 = 0 ;
@@ -4423,7 +5505,7 @@ int _wrap_cull_unpool_create_raw_5aef7aa563f46519(cull_context *_swig_go_0, stru
 }
 
 
-void _wrap_cull_unpool_destroy_raw_5aef7aa563f46519(cull_unpool *_swig_go_0) {
+void _wrap_cull_unpool_destroy_raw_5ed35d5694447fc9(cull_unpool *_swig_go_0) {
   cull_unpool *arg1 = 0 ;
   
   arg1 = (cull_unpool *)_swig_go_0; 
@@ -4433,7 +5515,7 @@ void _wrap_cull_unpool_destroy_raw_5aef7aa563f46519(cull_unpool *_swig_go_0) {
 }
 
 
-int _wrap_cull_unpool_output_shape_raw_5aef7aa563f46519(cull_unpool *_swig_go_0, cull_unpool_tensors *_swig_go_1, int32_t *_swig_go_2, int64_t *_swig_go_3) {
+int _wrap_cull_unpool_output_shape_raw_5ed35d5694447fc9(cull_unpool *_swig_go_0, cull_unpool_tensors *_swig_go_1, int32_t *_swig_go_2, int64_t *_swig_go_3) {
   cull_unpool *arg1 = 0 ;
   cull_unpool_tensors *arg2 = 0 ;
   int32_t *arg3 = 0 ;
@@ -4452,7 +5534,7 @@ int _wrap_cull_unpool_output_shape_raw_5aef7aa563f46519(cull_unpool *_swig_go_0,
 }
 
 
-int _wrap_cull_unpool_workspace_size_raw_5aef7aa563f46519(cull_unpool *_swig_go_0, cull_unpool_tensors *_swig_go_1, size_t *_swig_go_2) {
+int _wrap_cull_unpool_workspace_size_raw_5ed35d5694447fc9(cull_unpool *_swig_go_0, cull_unpool_tensors *_swig_go_1, size_t *_swig_go_2) {
   cull_unpool *arg1 = 0 ;
   cull_unpool_tensors *arg2 = 0 ;
   size_t *arg3 = 0 ;
@@ -4469,7 +5551,7 @@ int _wrap_cull_unpool_workspace_size_raw_5aef7aa563f46519(cull_unpool *_swig_go_
 }
 
 
-int _wrap_cull_unpool_run_raw_5aef7aa563f46519(cull_unpool *_swig_go_0, cull_unpool_tensors *_swig_go_1, void *_swig_go_2, long long _swig_go_3, void *_swig_go_4) {
+int _wrap_cull_unpool_run_raw_5ed35d5694447fc9(cull_unpool *_swig_go_0, cull_unpool_tensors *_swig_go_1, void *_swig_go_2, long long _swig_go_3, void *_swig_go_4) {
   cull_unpool *arg1 = 0 ;
   cull_unpool_tensors *arg2 = 0 ;
   void *arg3 = 0 ;
@@ -4490,7 +5572,7 @@ int _wrap_cull_unpool_run_raw_5aef7aa563f46519(cull_unpool *_swig_go_0, cull_unp
 }
 
 
-int _wrap_cull_unpool_backward_workspace_size_raw_5aef7aa563f46519(cull_unpool *_swig_go_0, cull_pool_backward_tensors *_swig_go_1, size_t *_swig_go_2) {
+int _wrap_cull_unpool_backward_workspace_size_raw_5ed35d5694447fc9(cull_unpool *_swig_go_0, cull_pool_backward_tensors *_swig_go_1, size_t *_swig_go_2) {
   cull_unpool *arg1 = 0 ;
   cull_pool_backward_tensors *arg2 = 0 ;
   size_t *arg3 = 0 ;
@@ -4507,7 +5589,7 @@ int _wrap_cull_unpool_backward_workspace_size_raw_5aef7aa563f46519(cull_unpool *
 }
 
 
-int _wrap_cull_unpool_backward_run_raw_5aef7aa563f46519(cull_unpool *_swig_go_0, cull_pool_backward_tensors *_swig_go_1, void *_swig_go_2, long long _swig_go_3, void *_swig_go_4) {
+int _wrap_cull_unpool_backward_run_raw_5ed35d5694447fc9(cull_unpool *_swig_go_0, cull_pool_backward_tensors *_swig_go_1, void *_swig_go_2, long long _swig_go_3, void *_swig_go_4) {
   cull_unpool *arg1 = 0 ;
   cull_pool_backward_tensors *arg2 = 0 ;
   void *arg3 = 0 ;
@@ -4528,7 +5610,7 @@ int _wrap_cull_unpool_backward_run_raw_5aef7aa563f46519(cull_unpool *_swig_go_0,
 }
 
 
-void _wrap_cull_onnx_unpool_options_struct_size_set_raw_5aef7aa563f46519(struct cull_onnx_unpool_options *_swig_go_0, long long _swig_go_1) {
+void _wrap_cull_onnx_unpool_options_struct_size_set_raw_5ed35d5694447fc9(struct cull_onnx_unpool_options *_swig_go_0, long long _swig_go_1) {
   struct cull_onnx_unpool_options *arg1 = 0 ;
   size_t arg2 ;
   
@@ -4540,7 +5622,7 @@ void _wrap_cull_onnx_unpool_options_struct_size_set_raw_5aef7aa563f46519(struct 
 }
 
 
-long long _wrap_cull_onnx_unpool_options_struct_size_get_raw_5aef7aa563f46519(struct cull_onnx_unpool_options *_swig_go_0) {
+long long _wrap_cull_onnx_unpool_options_struct_size_get_raw_5ed35d5694447fc9(struct cull_onnx_unpool_options *_swig_go_0) {
   struct cull_onnx_unpool_options *arg1 = 0 ;
   size_t result;
   long long _swig_go_result;
@@ -4553,7 +5635,7 @@ long long _wrap_cull_onnx_unpool_options_struct_size_get_raw_5aef7aa563f46519(st
 }
 
 
-void _wrap_cull_onnx_unpool_options_kernel_set_raw_5aef7aa563f46519(struct cull_onnx_unpool_options *_swig_go_0, int64_t *_swig_go_1) {
+void _wrap_cull_onnx_unpool_options_kernel_set_raw_5ed35d5694447fc9(struct cull_onnx_unpool_options *_swig_go_0, int64_t *_swig_go_1) {
   struct cull_onnx_unpool_options *arg1 = 0 ;
   int64_t *arg2 = (int64_t *)0 ;
   
@@ -4569,7 +5651,7 @@ void _wrap_cull_onnx_unpool_options_kernel_set_raw_5aef7aa563f46519(struct cull_
 }
 
 
-int64_t *_wrap_cull_onnx_unpool_options_kernel_get_raw_5aef7aa563f46519(struct cull_onnx_unpool_options *_swig_go_0) {
+int64_t *_wrap_cull_onnx_unpool_options_kernel_get_raw_5ed35d5694447fc9(struct cull_onnx_unpool_options *_swig_go_0) {
   struct cull_onnx_unpool_options *arg1 = 0 ;
   int64_t *result = 0 ;
   int64_t *_swig_go_result;
@@ -4582,7 +5664,7 @@ int64_t *_wrap_cull_onnx_unpool_options_kernel_get_raw_5aef7aa563f46519(struct c
 }
 
 
-void _wrap_cull_onnx_unpool_options_stride_set_raw_5aef7aa563f46519(struct cull_onnx_unpool_options *_swig_go_0, int64_t *_swig_go_1) {
+void _wrap_cull_onnx_unpool_options_stride_set_raw_5ed35d5694447fc9(struct cull_onnx_unpool_options *_swig_go_0, int64_t *_swig_go_1) {
   struct cull_onnx_unpool_options *arg1 = 0 ;
   int64_t *arg2 = (int64_t *)0 ;
   
@@ -4598,7 +5680,7 @@ void _wrap_cull_onnx_unpool_options_stride_set_raw_5aef7aa563f46519(struct cull_
 }
 
 
-int64_t *_wrap_cull_onnx_unpool_options_stride_get_raw_5aef7aa563f46519(struct cull_onnx_unpool_options *_swig_go_0) {
+int64_t *_wrap_cull_onnx_unpool_options_stride_get_raw_5ed35d5694447fc9(struct cull_onnx_unpool_options *_swig_go_0) {
   struct cull_onnx_unpool_options *arg1 = 0 ;
   int64_t *result = 0 ;
   int64_t *_swig_go_result;
@@ -4611,7 +5693,7 @@ int64_t *_wrap_cull_onnx_unpool_options_stride_get_raw_5aef7aa563f46519(struct c
 }
 
 
-void _wrap_cull_onnx_unpool_options_pad_begin_set_raw_5aef7aa563f46519(struct cull_onnx_unpool_options *_swig_go_0, int64_t *_swig_go_1) {
+void _wrap_cull_onnx_unpool_options_pad_begin_set_raw_5ed35d5694447fc9(struct cull_onnx_unpool_options *_swig_go_0, int64_t *_swig_go_1) {
   struct cull_onnx_unpool_options *arg1 = 0 ;
   int64_t *arg2 = (int64_t *)0 ;
   
@@ -4627,7 +5709,7 @@ void _wrap_cull_onnx_unpool_options_pad_begin_set_raw_5aef7aa563f46519(struct cu
 }
 
 
-int64_t *_wrap_cull_onnx_unpool_options_pad_begin_get_raw_5aef7aa563f46519(struct cull_onnx_unpool_options *_swig_go_0) {
+int64_t *_wrap_cull_onnx_unpool_options_pad_begin_get_raw_5ed35d5694447fc9(struct cull_onnx_unpool_options *_swig_go_0) {
   struct cull_onnx_unpool_options *arg1 = 0 ;
   int64_t *result = 0 ;
   int64_t *_swig_go_result;
@@ -4640,7 +5722,7 @@ int64_t *_wrap_cull_onnx_unpool_options_pad_begin_get_raw_5aef7aa563f46519(struc
 }
 
 
-void _wrap_cull_onnx_unpool_options_pad_end_set_raw_5aef7aa563f46519(struct cull_onnx_unpool_options *_swig_go_0, int64_t *_swig_go_1) {
+void _wrap_cull_onnx_unpool_options_pad_end_set_raw_5ed35d5694447fc9(struct cull_onnx_unpool_options *_swig_go_0, int64_t *_swig_go_1) {
   struct cull_onnx_unpool_options *arg1 = 0 ;
   int64_t *arg2 = (int64_t *)0 ;
   
@@ -4656,7 +5738,7 @@ void _wrap_cull_onnx_unpool_options_pad_end_set_raw_5aef7aa563f46519(struct cull
 }
 
 
-int64_t *_wrap_cull_onnx_unpool_options_pad_end_get_raw_5aef7aa563f46519(struct cull_onnx_unpool_options *_swig_go_0) {
+int64_t *_wrap_cull_onnx_unpool_options_pad_end_get_raw_5ed35d5694447fc9(struct cull_onnx_unpool_options *_swig_go_0) {
   struct cull_onnx_unpool_options *arg1 = 0 ;
   int64_t *result = 0 ;
   int64_t *_swig_go_result;
@@ -4669,7 +5751,7 @@ int64_t *_wrap_cull_onnx_unpool_options_pad_end_get_raw_5aef7aa563f46519(struct 
 }
 
 
-void _wrap_cull_onnx_unpool_options_output_size_set_raw_5aef7aa563f46519(struct cull_onnx_unpool_options *_swig_go_0, int64_t *_swig_go_1) {
+void _wrap_cull_onnx_unpool_options_output_size_set_raw_5ed35d5694447fc9(struct cull_onnx_unpool_options *_swig_go_0, int64_t *_swig_go_1) {
   struct cull_onnx_unpool_options *arg1 = 0 ;
   int64_t *arg2 = (int64_t *)0 ;
   
@@ -4685,7 +5767,7 @@ void _wrap_cull_onnx_unpool_options_output_size_set_raw_5aef7aa563f46519(struct 
 }
 
 
-int64_t *_wrap_cull_onnx_unpool_options_output_size_get_raw_5aef7aa563f46519(struct cull_onnx_unpool_options *_swig_go_0) {
+int64_t *_wrap_cull_onnx_unpool_options_output_size_get_raw_5ed35d5694447fc9(struct cull_onnx_unpool_options *_swig_go_0) {
   struct cull_onnx_unpool_options *arg1 = 0 ;
   int64_t *result = 0 ;
   int64_t *_swig_go_result;
@@ -4698,7 +5780,7 @@ int64_t *_wrap_cull_onnx_unpool_options_output_size_get_raw_5aef7aa563f46519(str
 }
 
 
-void _wrap_cull_onnx_unpool_options_spatial_axes_set_raw_5aef7aa563f46519(struct cull_onnx_unpool_options *_swig_go_0, int _swig_go_1) {
+void _wrap_cull_onnx_unpool_options_spatial_axes_set_raw_5ed35d5694447fc9(struct cull_onnx_unpool_options *_swig_go_0, int _swig_go_1) {
   struct cull_onnx_unpool_options *arg1 = 0 ;
   int32_t arg2 ;
   
@@ -4710,7 +5792,7 @@ void _wrap_cull_onnx_unpool_options_spatial_axes_set_raw_5aef7aa563f46519(struct
 }
 
 
-int _wrap_cull_onnx_unpool_options_spatial_axes_get_raw_5aef7aa563f46519(struct cull_onnx_unpool_options *_swig_go_0) {
+int _wrap_cull_onnx_unpool_options_spatial_axes_get_raw_5ed35d5694447fc9(struct cull_onnx_unpool_options *_swig_go_0) {
   struct cull_onnx_unpool_options *arg1 = 0 ;
   int32_t result;
   int _swig_go_result;
@@ -4723,7 +5805,7 @@ int _wrap_cull_onnx_unpool_options_spatial_axes_get_raw_5aef7aa563f46519(struct 
 }
 
 
-void _wrap_cull_onnx_unpool_options_indices_in_output_set_raw_5aef7aa563f46519(struct cull_onnx_unpool_options *_swig_go_0, int _swig_go_1) {
+void _wrap_cull_onnx_unpool_options_indices_in_output_set_raw_5ed35d5694447fc9(struct cull_onnx_unpool_options *_swig_go_0, int _swig_go_1) {
   struct cull_onnx_unpool_options *arg1 = 0 ;
   int32_t arg2 ;
   
@@ -4735,7 +5817,7 @@ void _wrap_cull_onnx_unpool_options_indices_in_output_set_raw_5aef7aa563f46519(s
 }
 
 
-int _wrap_cull_onnx_unpool_options_indices_in_output_get_raw_5aef7aa563f46519(struct cull_onnx_unpool_options *_swig_go_0) {
+int _wrap_cull_onnx_unpool_options_indices_in_output_get_raw_5ed35d5694447fc9(struct cull_onnx_unpool_options *_swig_go_0) {
   struct cull_onnx_unpool_options *arg1 = 0 ;
   int32_t result;
   int _swig_go_result;
@@ -4748,7 +5830,7 @@ int _wrap_cull_onnx_unpool_options_indices_in_output_get_raw_5aef7aa563f46519(st
 }
 
 
-struct cull_onnx_unpool_options *_wrap_new_cull_onnx_unpool_options_raw_5aef7aa563f46519() {
+struct cull_onnx_unpool_options *_wrap_new_cull_onnx_unpool_options_raw_5ed35d5694447fc9() {
   struct cull_onnx_unpool_options *result = 0 ;
   struct cull_onnx_unpool_options *_swig_go_result;
   
@@ -4759,7 +5841,7 @@ struct cull_onnx_unpool_options *_wrap_new_cull_onnx_unpool_options_raw_5aef7aa5
 }
 
 
-void _wrap_delete_cull_onnx_unpool_options_raw_5aef7aa563f46519(struct cull_onnx_unpool_options *_swig_go_0) {
+void _wrap_delete_cull_onnx_unpool_options_raw_5ed35d5694447fc9(struct cull_onnx_unpool_options *_swig_go_0) {
   struct cull_onnx_unpool_options *arg1 = 0 ;
   
   arg1 = *(struct cull_onnx_unpool_options **)&_swig_go_0; 
@@ -4769,7 +5851,7 @@ void _wrap_delete_cull_onnx_unpool_options_raw_5aef7aa563f46519(struct cull_onnx
 }
 
 
-int _wrap_cull_onnx_unpool_options_init_raw_5aef7aa563f46519(struct cull_onnx_unpool_options *_swig_go_0, long long _swig_go_1) {
+int _wrap_cull_onnx_unpool_options_init_raw_5ed35d5694447fc9(struct cull_onnx_unpool_options *_swig_go_0, long long _swig_go_1) {
   cull_onnx_unpool_options *arg1 = 0 ;
   size_t arg2 ;
   cull_status result;
@@ -4784,7 +5866,7 @@ int _wrap_cull_onnx_unpool_options_init_raw_5aef7aa563f46519(struct cull_onnx_un
 }
 
 
-int _wrap_cull_onnx_unpool_create_raw_5aef7aa563f46519(cull_context *_swig_go_0, struct cull_onnx_unpool_options *_swig_go_1, cull_onnx_unpool **_swig_go_2) {
+int _wrap_cull_onnx_unpool_create_raw_5ed35d5694447fc9(cull_context *_swig_go_0, struct cull_onnx_unpool_options *_swig_go_1, cull_onnx_unpool **_swig_go_2) {
   cull_context *arg1 = 0 ;
   cull_onnx_unpool_options *arg2 = 0 ;
   cull_onnx_unpool **arg3 = 0 ;
@@ -4801,7 +5883,7 @@ int _wrap_cull_onnx_unpool_create_raw_5aef7aa563f46519(cull_context *_swig_go_0,
 }
 
 
-void _wrap_cull_onnx_unpool_destroy_raw_5aef7aa563f46519(cull_onnx_unpool *_swig_go_0) {
+void _wrap_cull_onnx_unpool_destroy_raw_5ed35d5694447fc9(cull_onnx_unpool *_swig_go_0) {
   cull_onnx_unpool *arg1 = 0 ;
   
   arg1 = (cull_onnx_unpool *)_swig_go_0; 
@@ -4811,7 +5893,7 @@ void _wrap_cull_onnx_unpool_destroy_raw_5aef7aa563f46519(cull_onnx_unpool *_swig
 }
 
 
-int _wrap_cull_onnx_unpool_output_shape_raw_5aef7aa563f46519(cull_onnx_unpool *_swig_go_0, cull_onnx_unpool_tensors *_swig_go_1, int32_t *_swig_go_2, int64_t *_swig_go_3) {
+int _wrap_cull_onnx_unpool_output_shape_raw_5ed35d5694447fc9(cull_onnx_unpool *_swig_go_0, cull_onnx_unpool_tensors *_swig_go_1, int32_t *_swig_go_2, int64_t *_swig_go_3) {
   cull_onnx_unpool *arg1 = 0 ;
   cull_onnx_unpool_tensors *arg2 = 0 ;
   int32_t *arg3 = 0 ;
@@ -4830,7 +5912,7 @@ int _wrap_cull_onnx_unpool_output_shape_raw_5aef7aa563f46519(cull_onnx_unpool *_
 }
 
 
-int _wrap_cull_onnx_unpool_workspace_size_raw_5aef7aa563f46519(cull_onnx_unpool *_swig_go_0, cull_onnx_unpool_tensors *_swig_go_1, size_t *_swig_go_2) {
+int _wrap_cull_onnx_unpool_workspace_size_raw_5ed35d5694447fc9(cull_onnx_unpool *_swig_go_0, cull_onnx_unpool_tensors *_swig_go_1, size_t *_swig_go_2) {
   cull_onnx_unpool *arg1 = 0 ;
   cull_onnx_unpool_tensors *arg2 = 0 ;
   size_t *arg3 = 0 ;
@@ -4847,7 +5929,7 @@ int _wrap_cull_onnx_unpool_workspace_size_raw_5aef7aa563f46519(cull_onnx_unpool 
 }
 
 
-int _wrap_cull_onnx_unpool_run_raw_5aef7aa563f46519(cull_onnx_unpool *_swig_go_0, cull_onnx_unpool_tensors *_swig_go_1, void *_swig_go_2, long long _swig_go_3, void *_swig_go_4) {
+int _wrap_cull_onnx_unpool_run_raw_5ed35d5694447fc9(cull_onnx_unpool *_swig_go_0, cull_onnx_unpool_tensors *_swig_go_1, void *_swig_go_2, long long _swig_go_3, void *_swig_go_4) {
   cull_onnx_unpool *arg1 = 0 ;
   cull_onnx_unpool_tensors *arg2 = 0 ;
   void *arg3 = 0 ;
