@@ -12,6 +12,13 @@ VERSION_PLACES = {
     "bindings/rust/Cargo.lock": r'name = "cullkit(?:-sys)?"\nversion = "',
 }
 
+# The options without a setter of their own name. Rust gives the number of spatial axes as the
+# length of a slice, and each zero point beside its scale.
+SETTERS = {"spatial_axes": None, "quantization_scales": "quantization", "zero_points": None}
+
+# The constants that are not the value of an operator's option, besides the statuses.
+NOT_CHOICES = ("CULL_VERSION_", "CULL_DL_", "CULL_MAX_", "CULL_NO_LIMIT", "CULL_MEMORY_")
+
 
 def choices() -> list[str]:
     """The enums that the crate declares with choice!, whose variants must echo their constants."""
@@ -28,10 +35,21 @@ def choices() -> list[str]:
     return rows
 
 
+def missing_choices(header: Header, rows: list[str]) -> list[str]:
+    """Rows that stop the tests from compiling while a constant has no variant."""
+    covered = {*re.findall(r"CULL_\w+", " ".join(rows)), *header.statuses}
+    return [
+        f'compile_error!("no choice! has {name}");'
+        for name in header.constants
+        if name not in covered and not name.startswith(NOT_CHOICES)
+    ]
+
+
 def pass_rows(header: Header, each: Pass) -> list[str]:
-    # Rust gives the number of spatial axes as the length of a slice.
-    options = [o.name for o in header.options(each.operator) if o.name != "spatial_axes"]
-    inputs = [tensor.name for tensor in each.tensors if not tensor.is_output]
+    setters = (SETTERS.get(option.name, option.name) for option in header.options(each.operator))
+    options = [setter for setter in setters if setter]
+    inputs = [tensor.name for tensor in each.tensors if not tensor.is_output and not tensor.length]
+    inputs += [f"[{tensor.name}]" for tensor in each.tensors if tensor.length]
     outputs = [tensor.name for tensor in each.tensors if tensor.is_output]
     operator = camel(each.operator)
     return [
@@ -43,7 +61,10 @@ def pass_rows(header: Header, each: Pass) -> list[str]:
 
 def files(header: Header) -> dict[str, str]:
     passes = [row for each in header.passes for row in pass_rows(header, each)]
-    table = lines(f"// {NOTICE}", *choices(), "passes! {", *passes, "}")
+    enums = choices()
+    table = lines(
+        f"// {NOTICE}", *enums, *missing_choices(header, enums), "passes! {", *passes, "}"
+    )
     version = ".".join(map(str, header.version))
     versions = {
         name: replaced(name, rf"({before})[\d.]+", version)

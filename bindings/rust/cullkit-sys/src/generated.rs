@@ -164,11 +164,15 @@ pub const CULL_BOX_LIDAR: i32 = 5;
 pub const CULL_METRIC_IOU: i32 = 0;
 pub const CULL_METRIC_IOS: i32 = 1;
 pub const CULL_METRIC_DIOU: i32 = 2;
+pub const CULL_METRIC_PROBIOU: i32 = 3;
 #[repr(C)]
 #[derive(Debug)]
 pub struct cull_nms {
     _unused: [u8; 0],
 }
+pub const CULL_SUPPRESSION_GREEDY: i32 = 0;
+pub const CULL_SUPPRESSION_FAST: i32 = 1;
+pub const CULL_SUPPRESSION_NONE: i32 = 2;
 #[repr(C)]
 #[derive(Debug, Default, Copy, Clone)]
 #[non_exhaustive]
@@ -182,10 +186,11 @@ pub struct cull_nms_options {
     pub metric: i32,
     pub iou_inclusive: i32,
     pub score_inclusive: i32,
+    pub suppression: i64,
 }
 #[allow(clippy::unnecessary_operation, clippy::identity_op)]
 const _: () = {
-    ["Size of cull_nms_options"][::std::mem::size_of::<cull_nms_options>() - 56usize];
+    ["Size of cull_nms_options"][::std::mem::size_of::<cull_nms_options>() - 64usize];
     ["Alignment of cull_nms_options"][::std::mem::align_of::<cull_nms_options>() - 8usize];
     ["Offset of field: cull_nms_options::struct_size"]
         [::std::mem::offset_of!(cull_nms_options, struct_size) - 0usize];
@@ -205,6 +210,8 @@ const _: () = {
         [::std::mem::offset_of!(cull_nms_options, iou_inclusive) - 48usize];
     ["Offset of field: cull_nms_options::score_inclusive"]
         [::std::mem::offset_of!(cull_nms_options, score_inclusive) - 52usize];
+    ["Offset of field: cull_nms_options::suppression"]
+        [::std::mem::offset_of!(cull_nms_options, suppression) - 56usize];
 };
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
@@ -406,6 +413,20 @@ pub struct cull_detect {
 }
 pub const CULL_CHANNELS_FIRST: i32 = 0;
 pub const CULL_CHANNELS_LAST: i32 = 1;
+pub const CULL_MAX_LEVELS: i32 = 8;
+pub const CULL_MAX_HEAD_ARRAYS: i32 = 32;
+pub const CULL_DECODE_PLAIN: i32 = 0;
+pub const CULL_DECODE_DISTANCES: i32 = 1;
+pub const CULL_DECODE_GRID: i32 = 2;
+pub const CULL_DECODE_ANCHORS: i32 = 3;
+pub const CULL_DECODE_DELTAS: i32 = 4;
+pub const CULL_DECODE_ROWS: i32 = 5;
+pub const CULL_DECODE_ROTATED_ROWS: i32 = 6;
+pub const CULL_ANGLE_RADIANS: i32 = 0;
+pub const CULL_ANGLE_YOLOV8: i32 = 1;
+pub const CULL_KEYPOINTS_PIXELS: i32 = 0;
+pub const CULL_KEYPOINTS_YOLOV8: i32 = 1;
+pub const CULL_KEYPOINTS_YOLO26: i32 = 2;
 #[repr(C)]
 #[derive(Debug, Default, Copy, Clone)]
 #[non_exhaustive]
@@ -427,10 +448,33 @@ pub struct cull_detect_options {
     pub score_inclusive: i32,
     pub metric: i32,
     pub angle_after_box: i32,
+    pub suppression: i32,
+    pub within_levels: i32,
+    pub clip_first: i32,
+    pub softmax: i32,
+    pub background_is_last: i32,
+    pub finite_only: i32,
+    pub min_size: f64,
+    pub max_per_level: i64,
+    pub max_per_class: i64,
+    pub caps_first: i32,
+    pub decode: i32,
+    pub strides: [f64; 8usize],
+    pub network_height: i64,
+    pub network_width: i64,
+    pub delta_weights: [f64; 4usize],
+    pub bins: i32,
+    pub anchors_last: i32,
+    pub angle_coding: i32,
+    pub keypoint_coding: i32,
+    pub keypoint_count: i32,
+    pub keypoint_size: i32,
+    pub quantization_scales: [f64; 32usize],
+    pub zero_points: [i32; 32usize],
 }
 #[allow(clippy::unnecessary_operation, clippy::identity_op)]
 const _: () = {
-    ["Size of cull_detect_options"][::std::mem::size_of::<cull_detect_options>() - 96usize];
+    ["Size of cull_detect_options"][::std::mem::size_of::<cull_detect_options>() - 672usize];
     ["Alignment of cull_detect_options"][::std::mem::align_of::<cull_detect_options>() - 8usize];
     ["Offset of field: cull_detect_options::struct_size"]
         [::std::mem::offset_of!(cull_detect_options, struct_size) - 0usize];
@@ -466,6 +510,52 @@ const _: () = {
         [::std::mem::offset_of!(cull_detect_options, metric) - 88usize];
     ["Offset of field: cull_detect_options::angle_after_box"]
         [::std::mem::offset_of!(cull_detect_options, angle_after_box) - 92usize];
+    ["Offset of field: cull_detect_options::suppression"]
+        [::std::mem::offset_of!(cull_detect_options, suppression) - 96usize];
+    ["Offset of field: cull_detect_options::within_levels"]
+        [::std::mem::offset_of!(cull_detect_options, within_levels) - 100usize];
+    ["Offset of field: cull_detect_options::clip_first"]
+        [::std::mem::offset_of!(cull_detect_options, clip_first) - 104usize];
+    ["Offset of field: cull_detect_options::softmax"]
+        [::std::mem::offset_of!(cull_detect_options, softmax) - 108usize];
+    ["Offset of field: cull_detect_options::background_is_last"]
+        [::std::mem::offset_of!(cull_detect_options, background_is_last) - 112usize];
+    ["Offset of field: cull_detect_options::finite_only"]
+        [::std::mem::offset_of!(cull_detect_options, finite_only) - 116usize];
+    ["Offset of field: cull_detect_options::min_size"]
+        [::std::mem::offset_of!(cull_detect_options, min_size) - 120usize];
+    ["Offset of field: cull_detect_options::max_per_level"]
+        [::std::mem::offset_of!(cull_detect_options, max_per_level) - 128usize];
+    ["Offset of field: cull_detect_options::max_per_class"]
+        [::std::mem::offset_of!(cull_detect_options, max_per_class) - 136usize];
+    ["Offset of field: cull_detect_options::caps_first"]
+        [::std::mem::offset_of!(cull_detect_options, caps_first) - 144usize];
+    ["Offset of field: cull_detect_options::decode"]
+        [::std::mem::offset_of!(cull_detect_options, decode) - 148usize];
+    ["Offset of field: cull_detect_options::strides"]
+        [::std::mem::offset_of!(cull_detect_options, strides) - 152usize];
+    ["Offset of field: cull_detect_options::network_height"]
+        [::std::mem::offset_of!(cull_detect_options, network_height) - 216usize];
+    ["Offset of field: cull_detect_options::network_width"]
+        [::std::mem::offset_of!(cull_detect_options, network_width) - 224usize];
+    ["Offset of field: cull_detect_options::delta_weights"]
+        [::std::mem::offset_of!(cull_detect_options, delta_weights) - 232usize];
+    ["Offset of field: cull_detect_options::bins"]
+        [::std::mem::offset_of!(cull_detect_options, bins) - 264usize];
+    ["Offset of field: cull_detect_options::anchors_last"]
+        [::std::mem::offset_of!(cull_detect_options, anchors_last) - 268usize];
+    ["Offset of field: cull_detect_options::angle_coding"]
+        [::std::mem::offset_of!(cull_detect_options, angle_coding) - 272usize];
+    ["Offset of field: cull_detect_options::keypoint_coding"]
+        [::std::mem::offset_of!(cull_detect_options, keypoint_coding) - 276usize];
+    ["Offset of field: cull_detect_options::keypoint_count"]
+        [::std::mem::offset_of!(cull_detect_options, keypoint_count) - 280usize];
+    ["Offset of field: cull_detect_options::keypoint_size"]
+        [::std::mem::offset_of!(cull_detect_options, keypoint_size) - 284usize];
+    ["Offset of field: cull_detect_options::quantization_scales"]
+        [::std::mem::offset_of!(cull_detect_options, quantization_scales) - 288usize];
+    ["Offset of field: cull_detect_options::zero_points"]
+        [::std::mem::offset_of!(cull_detect_options, zero_points) - 544usize];
 };
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
@@ -485,10 +575,17 @@ pub struct cull_detect_tensors {
     pub out_indices: *const DLTensor,
     pub out_extras: *const DLTensor,
     pub counts: *const DLTensor,
+    pub levels: [*const DLTensor; 8usize],
+    pub box_levels: [*const DLTensor; 8usize],
+    pub objectness: [*const DLTensor; 8usize],
+    pub extras: [*const DLTensor; 8usize],
+    pub anchors: *const DLTensor,
+    pub score_thresholds: *const DLTensor,
+    pub out_keypoints: *const DLTensor,
 }
 #[allow(clippy::unnecessary_operation, clippy::identity_op)]
 const _: () = {
-    ["Size of cull_detect_tensors"][::std::mem::size_of::<cull_detect_tensors>() - 112usize];
+    ["Size of cull_detect_tensors"][::std::mem::size_of::<cull_detect_tensors>() - 392usize];
     ["Alignment of cull_detect_tensors"][::std::mem::align_of::<cull_detect_tensors>() - 8usize];
     ["Offset of field: cull_detect_tensors::struct_size"]
         [::std::mem::offset_of!(cull_detect_tensors, struct_size) - 0usize];
@@ -518,8 +615,83 @@ const _: () = {
         [::std::mem::offset_of!(cull_detect_tensors, out_extras) - 96usize];
     ["Offset of field: cull_detect_tensors::counts"]
         [::std::mem::offset_of!(cull_detect_tensors, counts) - 104usize];
+    ["Offset of field: cull_detect_tensors::levels"]
+        [::std::mem::offset_of!(cull_detect_tensors, levels) - 112usize];
+    ["Offset of field: cull_detect_tensors::box_levels"]
+        [::std::mem::offset_of!(cull_detect_tensors, box_levels) - 176usize];
+    ["Offset of field: cull_detect_tensors::objectness"]
+        [::std::mem::offset_of!(cull_detect_tensors, objectness) - 240usize];
+    ["Offset of field: cull_detect_tensors::extras"]
+        [::std::mem::offset_of!(cull_detect_tensors, extras) - 304usize];
+    ["Offset of field: cull_detect_tensors::anchors"]
+        [::std::mem::offset_of!(cull_detect_tensors, anchors) - 368usize];
+    ["Offset of field: cull_detect_tensors::score_thresholds"]
+        [::std::mem::offset_of!(cull_detect_tensors, score_thresholds) - 376usize];
+    ["Offset of field: cull_detect_tensors::out_keypoints"]
+        [::std::mem::offset_of!(cull_detect_tensors, out_keypoints) - 384usize];
 };
 impl Default for cull_detect_tensors {
+    fn default() -> Self {
+        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Debug)]
+pub struct cull_peaks {
+    _unused: [u8; 0],
+}
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+#[non_exhaustive]
+pub struct cull_peaks_options {
+    pub struct_size: usize,
+    pub score_threshold: f64,
+    pub k: i64,
+    pub kernel: i64,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of cull_peaks_options"][::std::mem::size_of::<cull_peaks_options>() - 32usize];
+    ["Alignment of cull_peaks_options"][::std::mem::align_of::<cull_peaks_options>() - 8usize];
+    ["Offset of field: cull_peaks_options::struct_size"]
+        [::std::mem::offset_of!(cull_peaks_options, struct_size) - 0usize];
+    ["Offset of field: cull_peaks_options::score_threshold"]
+        [::std::mem::offset_of!(cull_peaks_options, score_threshold) - 8usize];
+    ["Offset of field: cull_peaks_options::k"]
+        [::std::mem::offset_of!(cull_peaks_options, k) - 16usize];
+    ["Offset of field: cull_peaks_options::kernel"]
+        [::std::mem::offset_of!(cull_peaks_options, kernel) - 24usize];
+};
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+#[non_exhaustive]
+pub struct cull_peaks_tensors {
+    pub struct_size: usize,
+    pub heat: *const DLTensor,
+    pub out_scores: *const DLTensor,
+    pub indices: *const DLTensor,
+    pub counts: *const DLTensor,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of cull_peaks_tensors"][::std::mem::size_of::<cull_peaks_tensors>() - 40usize];
+    ["Alignment of cull_peaks_tensors"][::std::mem::align_of::<cull_peaks_tensors>() - 8usize];
+    ["Offset of field: cull_peaks_tensors::struct_size"]
+        [::std::mem::offset_of!(cull_peaks_tensors, struct_size) - 0usize];
+    ["Offset of field: cull_peaks_tensors::heat"]
+        [::std::mem::offset_of!(cull_peaks_tensors, heat) - 8usize];
+    ["Offset of field: cull_peaks_tensors::out_scores"]
+        [::std::mem::offset_of!(cull_peaks_tensors, out_scores) - 16usize];
+    ["Offset of field: cull_peaks_tensors::indices"]
+        [::std::mem::offset_of!(cull_peaks_tensors, indices) - 24usize];
+    ["Offset of field: cull_peaks_tensors::counts"]
+        [::std::mem::offset_of!(cull_peaks_tensors, counts) - 32usize];
+};
+impl Default for cull_peaks_tensors {
     fn default() -> Self {
         let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
         unsafe {
@@ -1269,6 +1441,43 @@ unsafe extern "C" {
     pub fn cull_detect_run(
         detect: *const cull_detect,
         tensors: *const cull_detect_tensors,
+        workspace: *mut ::std::os::raw::c_void,
+        workspace_bytes: usize,
+        stream: *mut ::std::os::raw::c_void,
+    ) -> cull_status;
+    pub fn cull_letterbox(
+        network_height: i64,
+        network_width: i64,
+        image_height: i64,
+        image_width: i64,
+        scale: *mut f64,
+        offset: *mut f64,
+        clip: *mut f64,
+    ) -> cull_status;
+    pub fn cull_peaks_options_init(
+        options: *mut cull_peaks_options,
+        struct_size: usize,
+    ) -> cull_status;
+    pub fn cull_peaks_create(
+        context: *const cull_context,
+        options: *const cull_peaks_options,
+        peaks: *mut *mut cull_peaks,
+    ) -> cull_status;
+    pub fn cull_peaks_destroy(peaks: *mut cull_peaks);
+    pub fn cull_peaks_output_shape(
+        peaks: *const cull_peaks,
+        tensors: *const cull_peaks_tensors,
+        ndim: *mut i32,
+        shape: *mut i64,
+    ) -> cull_status;
+    pub fn cull_peaks_workspace_size(
+        peaks: *const cull_peaks,
+        tensors: *const cull_peaks_tensors,
+        bytes: *mut usize,
+    ) -> cull_status;
+    pub fn cull_peaks_run(
+        peaks: *const cull_peaks,
+        tensors: *const cull_peaks_tensors,
         workspace: *mut ::std::os::raw::c_void,
         workspace_bytes: usize,
         stream: *mut ::std::os::raw::c_void,

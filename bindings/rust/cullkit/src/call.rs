@@ -22,8 +22,8 @@ type Run<H, T> =
 pub(crate) trait Arguments {
     type Raw;
 
-    /// Lends the C struct, whose pointers are valid only meanwhile.
-    fn with_raw<R>(&self, call: impl FnOnce(&Self::Raw) -> R) -> R;
+    /// Lends the C struct, whose pointers are valid only meanwhile, and checks the call's status.
+    fn with_raw(&self, call: impl FnOnce(&Self::Raw) -> cull_status) -> Result<()>;
     fn views(&self) -> impl Iterator<Item = (&View<'_>, Access)>;
     fn scratch(&self) -> Option<&Workspace<'_>>;
 }
@@ -66,7 +66,7 @@ impl<H> Operator<H> {
         let (mut rank, mut shape) = (0, [0; CULL_MAX_AXES as usize]);
         let sizes = shape.as_mut_ptr();
         // SAFETY: the query reads no data, and the array holds any shape.
-        check(arguments.with_raw(|raw| unsafe { query(self.raw, raw, &mut rank, sizes) }))?;
+        arguments.with_raw(|raw| unsafe { query(self.raw, raw, &mut rank, sizes) })?;
         Ok(shape[..rank as usize]
             .iter()
             .map(|&size| size as usize)
@@ -80,7 +80,7 @@ impl<H> Operator<H> {
     ) -> Result<usize> {
         let mut bytes = 0;
         // SAFETY: the query reads no data.
-        check(arguments.with_raw(|raw| unsafe { query(self.raw, raw, &mut bytes) }))?;
+        arguments.with_raw(|raw| unsafe { query(self.raw, raw, &mut bytes) })?;
         Ok(bytes)
     }
 
@@ -127,7 +127,7 @@ impl<H> Operator<H> {
         let stream = stream.map_or(ptr::null_mut(), Stream::as_raw);
         // SAFETY: views lie within their storage, and C refuses any view that its device cannot
         // reach. So work that outlasts this call touches only claimed buffers, and foreign memory.
-        check(arguments.with_raw(|raw| unsafe { run(self.raw, raw, data.cast(), bytes, stream) }))
+        arguments.with_raw(|raw| unsafe { run(self.raw, raw, data.cast(), bytes, stream) })
     }
 }
 

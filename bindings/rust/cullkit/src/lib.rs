@@ -41,6 +41,8 @@ mod element;
 mod error;
 #[cfg(feature = "ndarray")]
 mod from_ndarray;
+mod letterbox;
+mod levels;
 mod operators;
 mod pending;
 mod storage;
@@ -53,6 +55,8 @@ pub use buffer::Buffer;
 pub use context::{Context, Memory, cuda_build, cuda_device_count, version};
 pub use element::{Element, Float8E4m3fn, Float8E5m2};
 pub use error::{Error, ErrorKind, Result};
+pub use letterbox::Letterbox;
+pub use levels::{MAX_HEAD_ARRAYS, MAX_LEVELS};
 pub use operators::*;
 pub use storage::Storage;
 pub use stream::Stream;

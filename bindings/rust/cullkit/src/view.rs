@@ -107,6 +107,11 @@ impl<'a> View<'a> {
     }
 }
 
+/// C takes null for a tensor that is absent.
+pub(crate) fn pointer_or_null(tensor: &Option<sys::DLTensor>) -> *const sys::DLTensor {
+    tensor.as_ref().map_or(ptr::null(), ptr::from_ref)
+}
+
 pub(crate) fn expect_stride_for_each_axis(shape: &[usize], strides: &[isize]) -> Result<()> {
     if strides.len() == shape.len() {
         return Ok(());

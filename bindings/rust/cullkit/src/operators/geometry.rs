@@ -25,5 +25,7 @@ choice! {
         Ios = CULL_METRIC_IOS,
         /// IoU, less a penalty for the distance of the centres. Not for rotated boxes.
         Diou = CULL_METRIC_DIOU,
+        /// 1 less the Hellinger distance of the boxes' Gaussians. Only for rotated boxes.
+        ProbIou = CULL_METRIC_PROBIOU,
     }
 }

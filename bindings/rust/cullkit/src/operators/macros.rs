@@ -17,6 +17,14 @@ macro_rules! choice {
                 };
             }
         }
+
+        impl super::option_value::OptionValue<i64> for $name {
+            fn store(self, field: &mut i64) {
+                *field = match self {
+                    $(Self::$variant => crate::sys::$constant.into(),)+
+                };
+            }
+        }
     };
 }
 
@@ -36,15 +44,16 @@ macro_rules! test_every_field_is_set {
     };
 }
 
-/// A builder over a C struct of options.
+/// A builder over a C struct of options. `as` wraps a value that C writes in another way, and
+/// `by hand` lists the fields whose setters are written out.
 macro_rules! options {
     ($(#[$doc:meta])+ $name:ident($raw:ident, $init:ident $(, axes in $axes:ident)?) {
-        $($(#[$field_doc:meta])+ $field:ident: $value:ty,)+
-    }) => {
+        $($(#[$field_doc:meta])+ $field:ident: $value:ty $(as $wrapper:ident)?,)+
+    } $(by hand { $($by_hand:ident),+ })?) => {
         $(#[$doc])+
         #[derive(Clone, Debug)]
         #[must_use]
-        pub struct $name(crate::sys::$raw, super::option_value::AxisCounts);
+        pub struct $name(crate::sys::$raw, super::option_value::Notes);
 
         impl $name {
             /// The defaults.
@@ -59,7 +68,8 @@ macro_rules! options {
             fn to_raw(&self) -> crate::Result<crate::sys::$raw> {
                 #[allow(unused_mut)]
                 let mut raw = self.0;
-                if let Some(_count) = self.1.common()? {
+                self.1.check()?;
+                if let Some(_count) = self.1.common_axis_count()? {
                     $(raw.$axes = _count as i32;)?
                 }
                 Ok(raw)
@@ -68,9 +78,8 @@ macro_rules! options {
             $($(#[$field_doc])+
             pub fn $field(mut self, value: $value) -> Self {
                 use super::option_value::OptionValue;
-                if let Some(count) = OptionValue::store_counted(value, &mut self.0.$field) {
-                    self.1.0.insert(stringify!($field), count);
-                }
+                $(let value = super::option_value::$wrapper(value);)?
+                OptionValue::store_noted(value, &mut self.0.$field, stringify!($field), &mut self.1);
                 self
             })+
         }
@@ -81,7 +90,7 @@ macro_rules! options {
             }
         }
 
-        test_every_field_is_set!($raw: $($field)+ $($axes)?);
+        test_every_field_is_set!($raw: $($field)+ $($axes)? $($($by_hand)+)?);
     };
 }
 
@@ -89,6 +98,7 @@ macro_rules! options {
 macro_rules! tensors {
     ($(#[$doc:meta])+ $name:ident($raw:ident) {
         inputs { $($(#[$input_doc:meta])+ $input:ident,)+ }
+        $(levels { $($(#[$list_doc:meta])+ $list:ident,)+ })?
         outputs { $($(#[$output_doc:meta])+ $output:ident,)+ }
     }) => {
         $(#[$doc])+
@@ -96,6 +106,7 @@ macro_rules! tensors {
         #[must_use]
         pub struct $name<'a> {
             $($input: Option<crate::view::View<'a>>,)+
+            $($($list: crate::levels::Levels<'a>,)+)?
             $($output: Option<crate::view::View<'a>>,)+
             workspace: Option<crate::Workspace<'a>>,
         }
@@ -111,6 +122,15 @@ macro_rules! tensors {
                 self.$input = Some(input.into().0);
                 self
             })+
+
+            $($($(#[$list_doc])+
+            pub fn $list(
+                mut self,
+                levels: impl IntoIterator<Item: Into<crate::Tensor<'a>>>,
+            ) -> Self {
+                self.$list = crate::levels::Levels::new(levels);
+                self
+            })+)?
 
             $($(#[$output_doc])+
             pub fn $output(mut self, output: impl Into<crate::TensorMut<'a>>) -> Self {
@@ -128,11 +148,18 @@ macro_rules! tensors {
         impl crate::call::Arguments for $name<'_> {
             type Raw = crate::sys::$raw;
 
-            fn with_raw<R>(&self, call: impl FnOnce(&Self::Raw) -> R) -> R {
+            fn with_raw(
+                &self,
+                call: impl FnOnce(&Self::Raw) -> crate::sys::cull_status,
+            ) -> crate::Result<()> {
                 let mut raw = Self::Raw::default();
                 raw.struct_size = size_of_val(&raw);
                 tensors!(@point raw at self: $($input)+ $($output)+);
-                call(&raw)
+                $($(
+                    let $list = self.$list.to_dlpack(stringify!($list))?;
+                    raw.$list = $list.each_ref().map(crate::view::pointer_or_null);
+                )+)?
+                crate::error::check(call(&raw))
             }
 
             fn views(
@@ -142,6 +169,7 @@ macro_rules! tensors {
                 [$((&self.$input, Read),)+ $((&self.$output, Write),)+]
                     .into_iter()
                     .filter_map(|(view, access)| Some((view.as_ref()?, access)))
+                    $($(.chain(self.$list.views().map(|view| (view, Read))))+)?
             }
 
             fn scratch(&self) -> Option<&crate::Workspace<'_>> {
@@ -149,11 +177,11 @@ macro_rules! tensors {
             }
         }
 
-        test_every_field_is_set!($raw: $($input)+ $($output)+);
+        test_every_field_is_set!($raw: $($input)+ $($($list)+)? $($output)+);
     };
     (@point $raw:ident at $tensors:ident: $($field:ident)+) => {$(
         let $field = $tensors.$field.as_ref().map(crate::view::View::to_dlpack);
-        $raw.$field = $field.as_ref().map_or(std::ptr::null(), std::ptr::from_ref);
+        $raw.$field = crate::view::pointer_or_null(&$field);
     )+};
 }
 

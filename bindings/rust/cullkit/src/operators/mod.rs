@@ -6,10 +6,12 @@ mod macros;
 mod class_nms;
 mod detect;
 mod geometry;
+mod head;
 mod nms;
 mod onnx_unpool;
 mod option_value;
 mod overlap;
+mod peaks;
 mod pool;
 mod soft_nms;
 mod sort;
@@ -19,9 +21,11 @@ mod unpool;
 pub use class_nms::{ClassNms, ClassNmsOptions, ClassNmsTensors, Dialect};
 pub use detect::{Detect, DetectOptions, DetectTensors, Layout};
 pub use geometry::{BoxFormat, Metric};
-pub use nms::{Nms, NmsOptions, NmsTensors};
+pub use head::{AngleCoding, Decode, KeypointCoding};
+pub use nms::{Nms, NmsOptions, NmsTensors, Suppression};
 pub use onnx_unpool::{OnnxUnpool, OnnxUnpoolOptions, OnnxUnpoolTensors};
 pub use overlap::{Overlap, OverlapOptions, OverlapTensors};
+pub use peaks::{Peaks, PeaksOptions, PeaksTensors};
 pub use pool::{
     AutoPad, IndexScope, Pool, PoolBackwardTensors, PoolOptions, PoolTensors, Reduction,
 };

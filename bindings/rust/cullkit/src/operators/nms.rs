@@ -16,6 +16,18 @@ operator! {
     }
 }
 
+choice! {
+    /// Which boxes drop others.
+    Suppression {
+        /// Only a kept box drops others.
+        Greedy = CULL_SUPPRESSION_GREEDY,
+        /// Any better candidate drops others, whether it is kept or not.
+        Fast = CULL_SUPPRESSION_FAST,
+        /// Only for [`Detect`](crate::Detect): the best candidates are all kept.
+        None = CULL_SUPPRESSION_NONE,
+    }
+}
+
 options! {
     /// The options of [`Nms`].
     NmsOptions(cull_nms_options, cull_nms_options_init) {
@@ -35,6 +47,8 @@ options! {
         iou_inclusive: bool,
         /// Whether a score equal to the threshold passes. Default false.
         score_inclusive: bool,
+        /// Default [`Suppression::Greedy`], which the `suppressors` tensor needs.
+        suppression: Suppression,
     }
 }
 

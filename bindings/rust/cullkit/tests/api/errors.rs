@@ -2,7 +2,7 @@ use std::thread;
 
 use cullkit::*;
 
-fn assert_refused<T: std::fmt::Debug>(result: Result<T>, kind: ErrorKind, start: &str) {
+pub fn assert_refused<T: std::fmt::Debug>(result: Result<T>, kind: ErrorKind, start: &str) {
     let error = result.unwrap_err();
     assert_eq!(error.kind(), kind, "{error}");
     assert!(error.message().starts_with(start), "{error}");

@@ -19,6 +19,30 @@ choice!(Metric:
     Iou = CULL_METRIC_IOU,
     Ios = CULL_METRIC_IOS,
     Diou = CULL_METRIC_DIOU,
+    ProbIou = CULL_METRIC_PROBIOU,
+);
+choice!(Decode:
+    Plain = CULL_DECODE_PLAIN,
+    Distances = CULL_DECODE_DISTANCES,
+    Grid = CULL_DECODE_GRID,
+    Anchors = CULL_DECODE_ANCHORS,
+    Deltas = CULL_DECODE_DELTAS,
+    Rows = CULL_DECODE_ROWS,
+    RotatedRows = CULL_DECODE_ROTATED_ROWS,
+);
+choice!(AngleCoding:
+    Radians = CULL_ANGLE_RADIANS,
+    Yolov8 = CULL_ANGLE_YOLOV8,
+);
+choice!(KeypointCoding:
+    Pixels = CULL_KEYPOINTS_PIXELS,
+    Yolov8 = CULL_KEYPOINTS_YOLOV8,
+    Yolo26 = CULL_KEYPOINTS_YOLO26,
+);
+choice!(Suppression:
+    Greedy = CULL_SUPPRESSION_GREEDY,
+    Fast = CULL_SUPPRESSION_FAST,
+    None = CULL_SUPPRESSION_NONE,
 );
 choice!(Reduction:
     Max = CULL_POOL_MAX,
@@ -49,8 +73,8 @@ passes! {
         OverlapOptions(box_format metric),
         OverlapTensors(boxes others => overlaps);
     detect: forward Detect,
-        DetectOptions(iou_threshold score_threshold max_candidates max_detections num_classes background_class layout box_format has_objectness sigmoid multi_label class_agnostic iou_inclusive score_inclusive metric angle_after_box suppression within_levels clip_first softmax background_is_last finite_only min_size max_per_level max_per_class caps_first decode strides network_height network_width delta_weights bins anchors_last angle_coding keypoint_coding keypoint_count keypoint_size quantization_scales zero_points),
-        DetectTensors(head boxes scores class_filter scale offset clip levels box_levels objectness extras anchors score_thresholds => out_boxes out_scores out_classes out_indices out_extras counts out_keypoints);
+        DetectOptions(iou_threshold score_threshold max_candidates max_detections num_classes background_class layout box_format has_objectness sigmoid multi_label class_agnostic iou_inclusive score_inclusive metric angle_after_box suppression within_levels clip_first softmax background_is_last finite_only min_size max_per_level max_per_class caps_first decode strides network_height network_width delta_weights bins anchors_last angle_coding keypoint_coding keypoint_count keypoint_size quantization),
+        DetectTensors(head boxes scores class_filter scale offset clip anchors score_thresholds [levels] [box_levels] [objectness] [extras] => out_boxes out_scores out_classes out_indices out_extras counts out_keypoints);
     peaks: forward Peaks,
         PeaksOptions(score_threshold k kernel),
         PeaksTensors(heat => out_scores indices counts);

@@ -23,6 +23,7 @@ mod arrays;
 mod buffers;
 mod case;
 mod errors;
+mod heads;
 mod option_text;
 mod optional_tensors;
 mod streams;

@@ -1,7 +1,5 @@
 //! Reads an option of the shared vectors as the type that the option's setter takes.
 
-use crate::case::parse_sizes;
-
 pub trait FromText {
     fn from_text(text: &str) -> Self;
 }
@@ -30,8 +28,15 @@ impl FromText for Option<usize> {
     }
 }
 
-impl FromText for &[usize] {
+impl FromText for (f64, i32) {
     fn from_text(text: &str) -> Self {
-        parse_sizes(text).leak()
+        let (scale, zero_point) = text.split_once(':').expect(text);
+        (f64::from_text(scale), i32::from_text(zero_point))
+    }
+}
+
+impl<T: FromText> FromText for &[T] {
+    fn from_text(text: &str) -> Self {
+        text.split(',').map(T::from_text).collect::<Vec<_>>().leak()
     }
 }

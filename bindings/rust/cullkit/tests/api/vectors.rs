@@ -55,7 +55,7 @@ macro_rules! passes {
     ($(
         $pass:ident: $direction:ident $operator:ident,
         $options:ident($($option:ident)*),
-        $tensors:ident($($input:ident)+ => $($output:ident)+);
+        $tensors:ident($($input:ident)+ $([$list:ident])* => $($output:ident)+);
     )+) => {
         fn compute(
             context: &Context,
@@ -66,7 +66,7 @@ macro_rules! passes {
             match case.operator {
                 $(stringify!($pass) => {
                     let mut options = $options::new();
-                    for &(name, text) in &case.options {
+                    for &(name, ref text) in &case.options {
                         options = match name {
                             $(stringify!($option) => options.$option(FromText::from_text(text)),)*
                             "spatial_axes" => options, // Rust has the length of a slice instead
@@ -75,8 +75,9 @@ macro_rules! passes {
                     }
                     let mut tensors = $tensors::new();
                     for (&field, array) in &case.inputs {
-                        tensors = match field {
+                        tensors = match field.split('[').next().unwrap() {
                             $(stringify!($input) => tensors.$input(array),)+
+                            $(stringify!($list) => tensors.$list(case.levels(stringify!($list))),)*
                             _ => panic!("unknown input {field} of {}", case.name),
                         };
                     }

@@ -1,0 +1,38 @@
+//! A list of a head's levels, which C takes as an array of pointers.
+
+use std::array;
+
+use crate::view::View;
+use crate::{Error, Result, Tensor, sys};
+
+/// The most levels of a head.
+pub const MAX_LEVELS: usize = sys::CULL_MAX_LEVELS as usize;
+
+/// The most tensors that hold a head: four lists of levels.
+pub const MAX_HEAD_ARRAYS: usize = sys::CULL_MAX_HEAD_ARRAYS as usize;
+
+#[derive(Debug, Default)]
+pub(crate) struct Levels<'a>(Vec<View<'a>>);
+
+impl<'a> Levels<'a> {
+    pub(crate) fn new(levels: impl IntoIterator<Item: Into<Tensor<'a>>>) -> Self {
+        Self(levels.into_iter().map(|level| level.into().0).collect())
+    }
+
+    pub(crate) fn views(&self) -> impl Iterator<Item = &View<'_>> {
+        self.0.iter()
+    }
+
+    /// The result points into `self`.
+    pub(crate) fn to_dlpack(&self, name: &str) -> Result<[Option<sys::DLTensor>; MAX_LEVELS]> {
+        if self.0.len() > MAX_LEVELS {
+            return Err(Error::invalid(format!(
+                "{name}: expected at most {MAX_LEVELS} levels, got {}",
+                self.0.len()
+            )));
+        }
+        Ok(array::from_fn(|level| {
+            self.0.get(level).map(View::to_dlpack)
+        }))
+    }
+}
