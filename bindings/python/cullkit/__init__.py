@@ -6,9 +6,10 @@ takes `out`, arrays like its results to write into, and `workspace`, a vector of
 bytes. `cullkit.torch` has forms for autograd and `torch.compile`.
 """
 
-from . import onnx, tvm
+from . import decode, onnx, tvm
 from ._call import workspace_size
-from ._detect import Detections, detect
+from ._detect import detect
+from ._detections import Detections, ImageDetections
 from ._errors import (
     ArgumentError,
     ArgumentTypeError,
@@ -18,9 +19,11 @@ from ._errors import (
     OutOfMemoryError,
 )
 from ._frameworks.dlpack_array import DLPackArray
+from ._letterbox import letterbox
 from ._library import VERSION as __version__
 from ._nms import nms, nms_padded
 from ._overlap import box_overlap
+from ._peaks import peaks
 from ._pool import (
     adaptive_avg_pool,
     adaptive_max_pool,
@@ -48,6 +51,7 @@ __all__ = [
     "Detections",
     "DeviceError",
     "Error",
+    "ImageDetections",
     "InputWarning",
     "OutOfMemoryError",
     "__version__",
@@ -59,9 +63,11 @@ __all__ = [
     "avg_pool",
     "avg_pool_backward",
     "box_overlap",
+    "decode",
     "detect",
     "global_avg_pool",
     "global_max_pool",
+    "letterbox",
     "max_pool",
     "max_pool_backward",
     "max_unpool",
@@ -69,6 +75,7 @@ __all__ = [
     "nms",
     "nms_padded",
     "onnx",
+    "peaks",
     "pool_output_shape",
     "soft_nms",
     "sort",

@@ -102,7 +102,7 @@ class Call:
         self._held.append(held)
 
     def give_values(
-        self, field: str, name: str, shape: Shape, strides: Shape, dtype: str, data: bytes
+        self, field: str, name: str, shape: Shape, strides: Shape, dtype: Any, data: bytes
     ) -> None:
         """Adds an input after the first, from bytes on the host. Strides count elements.
 
@@ -248,11 +248,10 @@ class Call:
 
     def _use_callers_names(self, error: Error) -> None:
         """The library's messages start with the name of a C field."""
-        field, _, rest = str(error).partition(":")
+        field, colon, rest = str(error).partition(":")
         names = {option.field: name for name, option in self._declared.options.items()}
         names |= {field: name for field, name, _ in self.inputs}
-        if field in names:
-            error.args = (f"{names[field]}:{rest}",)
+        error.args = (self._declared.reword(names.get(field, field) + colon + rest),)
 
     def _take_writable(self, array: Array, name: str) -> tuple[Layout, int]:
         layout, address, held = inspect(array, name)

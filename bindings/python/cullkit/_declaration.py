@@ -25,7 +25,21 @@ class _OnDevice:
 # Stands for an option's value when the device reads that value from an array.
 ON_DEVICE = _OnDevice()
 
-_CONSTANTS = (type(None), _OnDevice, int, float, str, bytes, type)
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Settled:
+    """Stands for an option that has been read into C fields. It is a key by its identity."""
+
+    fields: Fields
+
+
+@functools.lru_cache(maxsize=1024)
+def settled(**fields: Any) -> Settled:
+    """Equal fields give the same object, and so find the same plan."""
+    return Settled(fields)
+
+
+_CONSTANTS = (type(None), _OnDevice, Settled, int, float, str, bytes, type)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -55,6 +69,8 @@ class Option:
     """convert(name, all options, the first input's shape) gives any number of C fields."""
     if_array: Callable[..., Any] | None = None
     """Gives the value to read in place of an array or a list. Takes what `Input.give` takes."""
+    settle: Callable[..., Any] | None = None
+    """The same in place of any value but None, so that a mutable one still finds its plan."""
 
 
 def _frozen(value: Any) -> Hashable:
@@ -82,9 +98,13 @@ class Declaration:
     """A function's options, and how its calls are planned."""
 
     def __init__(
-        self, options: dict[str, Option], planner: Callable[["Plan"], "Outputs"], trims: bool
+        self,
+        options: dict[str, Option],
+        planner: Callable[["Plan"], "Outputs"],
+        trims: bool,
+        reword: Callable[[str], str],
     ) -> None:
-        self.options, self.planner, self.trims = options, planner, trims
+        self.options, self.planner, self.trims, self.reword = options, planner, trims, reword
         self._token = functools.lru_cache(maxsize=4096, typed=True)(_Token)
 
     def key(self, values: Sequence[Any]) -> Hashable:

@@ -22,7 +22,7 @@ from ._source import Source
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
-_PLAIN = (int, float, type(None))
+_PLAIN = frozenset([int, float, type(None)])
 
 
 def _take_roles(function: Callable[..., Any]) -> dict[str, Input | Option]:
@@ -47,10 +47,17 @@ def _giving_arrays(source: Source, roles: dict[str, Input | Option]) -> Iterator
         elif role.if_array:
             seen = source.call_of(role.if_array, self="call", **given)
             yield f"if type({name}) not in {source.name_of(_PLAIN)}: {name} = {seen}"
+        elif role.settle:
+            seen = source.call_of(role.settle, self="call", **given)
+            yield f"if {name} is not None: {name} = {seen}"
 
 
 def planned_by(
-    planner: Callable[[Plan], Outputs], *, trims: bool = False, run: Callable[..., Any] = Call.run
+    planner: Callable[[Plan], Outputs],
+    *,
+    trims: bool = False,
+    run: Callable[..., Any] = Call.run,
+    reword: Callable[[str], str] = str,
 ) -> Callable[[_Function], _Function]:
     """Makes a public function from a signature and a docstring.
 
@@ -58,12 +65,13 @@ def planned_by(
         planner: Opens the C operator, and says what the outputs are.
         trims: A call waits for the counts, which are no result, and cuts the first result to them.
         run: Wraps `Call.run`. Takes `call` and any of the function's arguments, by their names.
+        reword: Changes an error's message, once the C field of an input has the caller's name.
     """
 
     def declare(declared: _Function) -> Any:
         roles = _take_roles(declared)
         options = {name: role for name, role in roles.items() if isinstance(role, Option)}
-        declaration, source = Declaration(options, planner, trims), Source()
+        declaration, source = Declaration(options, planner, trims, reword), Source()
         body = [
             f"call = {source.name_of(Call)}({source.name_of(declaration)})",
             *_giving_arrays(source, roles),

@@ -23,6 +23,7 @@ from ._parameters import (
     OutputFlag,
     ScoreThreshold,
     SlotLimit,
+    Suppression,
 )
 from ._plan import Outputs, Plan
 
@@ -93,6 +94,7 @@ def nms(
     max_output: _TrimmedLimit = None,
     box_format: BoxFormat = "xyxy",
     metric: Metric = "iou",
+    suppression: Suppression = "greedy",
     max_candidates: Limit = None,
     iou_inclusive: Flag = False,
     score_inclusive: Flag = False,
@@ -116,13 +118,16 @@ def nms(
         box_format: "xyxy" (opposite corners), "xywh" (corner, size), "cxcywh" (centre, size),
             "cxcywhr" (centre, size, radians from +x toward +y), "xyzxyz" (corners in 3D), or
             "lidar" (x, y, z, dx, dy, dz, yaw and any more, seen from above).
-        metric: "iou", "ios" (intersection over the smaller box), or for upright boxes "diou".
+        metric: "iou", "ios" (intersection over the smaller box), for upright boxes "diou", or for
+            rotated ones "probiou" (1 less the Hellinger distance of their Gaussians).
+        suppression: "greedy", or "fast": any better box of its class drops a box, kept or not.
         max_candidates: Only this many of the best passing boxes take part.
         iou_inclusive: An overlap equal to the threshold drops too.
         score_inclusive: A score equal to the threshold passes too.
         index_dtype: int64 (the default) or int32, by name or as the framework's dtype.
         return_suppressors: Also gives, for each box, the best kept box that drops it: its own
             index if it is kept, and -1 if it took no part or was only cut off by max_output.
+            Only for greedy suppression.
         out: An array to write into, or a tuple of them if there are several results. Here the
             indices are [M]: M caps the result, which is a view of that array.
         workspace: A vector of at least `workspace_size` bytes, to use as scratch on a GPU.
@@ -144,6 +149,7 @@ def nms_padded(
     max_output: SlotLimit = None,
     box_format: BoxFormat = "xyxy",
     metric: Metric = "iou",
+    suppression: Suppression = "greedy",
     max_candidates: Limit = None,
     iou_inclusive: Flag = False,
     score_inclusive: Flag = False,

@@ -36,8 +36,13 @@ class Operator:
 
     def tensors(self, fields: dict[str, _dlpack.Tensor]) -> ctypes.Structure:
         """The operator's struct of tensors. The struct does not keep `fields` alive."""
-        addresses = {field: ctypes.addressof(tensor) for field, tensor in fields.items()}
-        tensors: ctypes.Structure = self.tensors_type(ctypes.sizeof(self.tensors_type), **addresses)
+        tensors: ctypes.Structure = self.tensors_type(ctypes.sizeof(self.tensors_type))
+        for field, tensor in fields.items():
+            array, _, slot = field.partition("[")  # as in "levels[1]"
+            if slot:
+                getattr(tensors, array)[int(slot[:-1])] = ctypes.addressof(tensor)
+            else:
+                setattr(tensors, field, ctypes.addressof(tensor))
         return tensors
 
     def workspace_size(self, tensors: ctypes.Structure) -> int:
@@ -58,8 +63,10 @@ def operator_with(name: str, device: int, backward: bool = False, **fields: Any)
     for field, value in fields.items():
         if isinstance(value, tuple):
             getattr(options, field)[: len(value)] = value
-            continue
-        setattr(options, field, value)
-        if isinstance(value, int) and getattr(options, field) != value:  # ctypes truncates
+            pairs = zip(value, getattr(options, field), strict=False)
+        else:
+            setattr(options, field, value)
+            pairs = zip([value], [getattr(options, field)], strict=True)
+        if any(isinstance(given, int) and given != held for given, held in pairs):  # truncated
             raise ArgumentError(f"{field}: expected a smaller number, got {value}")
     return Operator(name, device, options, backward)

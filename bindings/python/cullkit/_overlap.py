@@ -27,7 +27,7 @@ def box_overlap(
     Args:
         boxes: [N, K] or [B, N, K], in a `box_format` of `nms`.
         others: [M, K] or [B, M, K].
-        metric: "iou", "ios" or "diou".
+        metric: "iou", "ios", "diou" or "probiou".
 
     Returns:
         [N, M] or [B, N, M]: float64 if either input is that or of integers, and otherwise float32.

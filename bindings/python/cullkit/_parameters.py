@@ -17,11 +17,19 @@ _BOX_FORMATS = {
     "xyzxyz": _raw.CULL_BOX_XYZXYZ,
     "lidar": _raw.CULL_BOX_LIDAR,
 }
-_METRICS = {"iou": _raw.CULL_METRIC_IOU, "ios": _raw.CULL_METRIC_IOS, "diou": _raw.CULL_METRIC_DIOU}
+_METRICS = {
+    "iou": _raw.CULL_METRIC_IOU,
+    "ios": _raw.CULL_METRIC_IOS,
+    "diou": _raw.CULL_METRIC_DIOU,
+    "probiou": _raw.CULL_METRIC_PROBIOU,
+}
+read_suppression = one_of(
+    {"greedy": _raw.CULL_SUPPRESSION_GREEDY, "fast": _raw.CULL_SUPPRESSION_FAST}
+)
 
 
-def _score_threshold(name: str, options: Arguments, shape: Sequence[int]) -> Fields:
-    read = number if options["score_inclusive"] else score_bound
+def score_threshold_fields(name: str, options: Arguments, shape: Sequence[int]) -> Fields:
+    read = number if options.get("score_inclusive") else score_bound
     return {name: -math.inf if options[name] is None else read(options[name], name)}
 
 
@@ -36,7 +44,8 @@ Limit = Annotated[int | None, Option(limit)]
 SlotLimit = Annotated[int | None, Option(slot_limit)]
 BoxFormat = Annotated[str, Option(one_of(_BOX_FORMATS))]
 Metric = Annotated[str, Option(one_of(_METRICS))]
-ScoreThreshold = Annotated[float | None, Option(convert=_score_threshold)]
+ScoreThreshold = Annotated[float | None, Option(convert=score_threshold_fields)]
+Suppression = Annotated[str, Option(read_suppression)]
 
 # An array for the C field `input`.
 MainInput = Annotated[Array, Input("input")]

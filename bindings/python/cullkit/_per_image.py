@@ -1,34 +1,17 @@
 """detect's scale, offset and clip, from any of their forms to the [B] or [B, 2] that C takes."""
 
 import functools
-import struct
 from typing import Any
 
-from ._arguments import number
 from ._call import Call
+from ._declaration import Settled
 from ._dlpack import CPU
 from ._errors import ArgumentError, Error
-from ._frameworks import inspect, is_array, tolist
+from ._frameworks import inspect, is_array
 from ._frameworks.base import Shape, dense_strides
-
-_NUMBERS = frozenset([int, float])
-
-
-def _flatten(given: Any, name: str) -> tuple[Shape, list[float]]:
-    """Needs no NumPy, which would also take None for NaN."""
-    if type(given) in _NUMBERS:
-        return (), [given]
-    if not isinstance(given, (list, tuple)):
-        given = tolist(given, name)
-        if not isinstance(given, list):
-            return (), [number(given, name)]
-    if _NUMBERS.issuperset(map(type, given)):
-        return (len(given),), list(given)
-    rows = [_flatten(row, name) for row in given]
-    shapes = {shape for shape, _ in rows}
-    if len(shapes) > 1:
-        raise ArgumentError(f"{name}: the rows differ in length")
-    return (len(rows), *shapes.pop()), [value for _, values in rows for value in values]
+from ._head import count_images, is_rotated
+from ._letterbox import ImageSizes
+from ._numbers import as_float64, flatten
 
 
 @functools.lru_cache(maxsize=256)
@@ -54,10 +37,12 @@ def _refusal(name: str, given: Any) -> ArgumentError:
     return ArgumentError(f"{name}: expected {expected}, got {given!r}")
 
 
-def give_per_image(call: Call, name: str, array: Any) -> None:
+def give_per_image(call: Call, name: str, array: Any, decode: Settled | None) -> None:
     """What a flat sequence means must not depend on its length, as a batch may hold two images."""
     head = call.first_shape
     images = head[0] if len(head) >= 3 else 1
+    if len(head) < 3 and decode is not None:
+        images = count_images(head, call.shape_of("anchors"), decode.fields)
     flat_is_each_image = name == "scale" and not isinstance(array, tuple)
     if is_array(array) and (call.device == CPU or inspect(array, name)[0][3] != CPU):
         call.give(name, array, name)
@@ -67,11 +52,16 @@ def give_per_image(call: Call, name: str, array: Any) -> None:
             raise _refusal(name, array)
         return call.restate_last(name, *spread)
     try:
-        shape, values = _flatten(array, name)
-        data = struct.pack(f"{len(values)}d", *values)
-    except (Error, OverflowError, struct.error):
+        shape, values = flatten(array, name)
+        data = as_float64(values, name)
+    except Error:
         raise _refusal(name, array) from None
     spread = _spread(shape, None, images, flat_is_each_image)
     if spread is None:
         raise _refusal(name, array)
     call.give_values(name, name, *spread, "float64", data)
+
+
+def give_clip(call: Call, clip: Any, box_format: str, decode: Settled | None) -> None:
+    if type(clip) is not ImageSizes or not is_rotated(box_format, decode.fields if decode else {}):
+        give_per_image(call, "clip", clip, decode)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from . import _dlpack
-from ._declaration import Declaration
+from ._declaration import Declaration, Fields
 from ._errors import ArgumentError, ArgumentTypeError
 from ._frameworks import Array, Layout, is_channels_last
 from ._operator import Operator, operator_with
@@ -67,6 +67,8 @@ class Plan:
         self.options = dict(zip(declared.options, option_values, strict=True))
         _, first_name, first_layout = inputs[0]
         self._layouts = {field: layout for field, _, layout in inputs}
+        self.names = {field: name for field, name, _ in inputs}
+        self.shapes = {field: tuple(layout[0]) for field, _, layout in inputs}
         self._tensors = {field: _describe(name, layout) for field, name, layout in inputs}
         self.shape, self._strides, self.dtype, self._device, self.framework = first_layout
         for _, name, (*_, device, framework) in inputs:
@@ -78,8 +80,15 @@ class Plan:
     def has(self, field: str) -> bool:
         return field in self._tensors
 
-    def shape_of(self, field: str) -> tuple[int, ...]:
-        return tuple(self._layouts[field][0])
+    def is_8_bit(self, field: str) -> bool:
+        """Whether an input is of int8 or uint8."""
+        tensor = self._tensors[field]
+        return bool(tensor.bits == 8 and tensor.code in _dlpack.INTEGER_CODES)
+
+    def broadcast(self, field: str, length: int) -> None:
+        """Makes a vector of an input that has one element."""
+        _, _, dtype, device, _ = self._layouts[field]
+        self._tensors[field] = _dlpack.describe((length,), (0,), dtype, device)
 
     def real_type(self, *fields: str) -> Any:
         """The float type that the named inputs are computed in."""
@@ -99,17 +108,20 @@ class Plan:
         """Outputs are channels-last if the first input is."""
         self.channels_last = is_channels_last(self.shape, self._strides)
 
+    def read_options(self) -> Fields:
+        return self._declared.fields(self.options, self.shape)
+
     def open(self, name: str, **undeclared: Any) -> tuple[int, ...]:
         """Checks the inputs, and gives the C operator's output shape.
 
         The operator's fields are those of the declared options, and `undeclared`.
         """
-        self.fields = self._declared.fields(self.options, self.shape) | undeclared
+        self.fields = self.read_options() | undeclared
         self.operator = operator_with(name, self._device, **self.fields)
         return self.operator.output_shape(self.operator.tensors(self._tensors))
 
     def open_backward(self, name: str, **undeclared: Any) -> None:
-        self.fields = self._declared.fields(self.options, self.shape) | undeclared
+        self.fields = self.read_options() | undeclared
         self.operator = operator_with(name, self._device, True, **self.fields)
 
     def complete(self, outputs: Outputs, parcel_size: int) -> None:

@@ -47,9 +47,9 @@ def _plan_pool(plan: Plan, reduction: int, adaptive: bool = False) -> Outputs:
 
 def _plan_unpool(plan: Plan) -> Outputs:
     spatial_axes(plan.shape, "grad_output")
-    spatial_axes(plan.shape_of("indices"), "indices")
+    spatial_axes(plan.shapes["indices"], "indices")
     plan.open_backward("unpool", output_size=tuple(plan.shape[2:]))
-    return _gradient(plan, plan.shape_of("indices")[2:])
+    return _gradient(plan, plan.shapes["indices"][2:])
 
 
 _plan_max = partial(_plan_pool, reduction=CULL_POOL_MAX)

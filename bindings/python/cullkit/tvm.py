@@ -146,7 +146,7 @@ def _output_rows(shape: Any, needed: int) -> int:
 def _plan_all_class(plan: Plan) -> Outputs:
     by_image = _is_by_image(plan.options["output_format"], "output_format")
     needed = plan.open("class_nms", dialect=_raw.CULL_DIALECT_TVM)[0]
-    shape, images = plan.shape_of("scores"), _images(plan.shape)
+    shape, images = plan.shapes["scores"], _images(plan.shape)
     rows, int64 = math.prod(shape if images == 1 else shape[1:]), plan.framework.dtype("int64")
     if not by_image:
         wanted = plan.options["output_shape"]

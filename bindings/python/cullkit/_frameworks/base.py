@@ -73,6 +73,10 @@ class Framework(abc.ABC):
         """A view."""
         return array[:length]
 
+    def part(self, array: Array, index: tuple[int | slice, ...]) -> Array:
+        """A view, where the framework has them. Integers are from 0, and within their axes."""
+        return array[index]
+
     def shorten(self, result: Array, length: int) -> Array:
         """Cuts the first axis of an array from `allocator`, perhaps in place."""
         return self.first_rows(result, length)

@@ -84,6 +84,24 @@ class DLPack(Framework):
         whole = self._view(array)
         return dataclasses.replace(whole, shape=(length, *whole.shape[1:]))
 
+    def part(self, array: Array, index: tuple[int | slice, ...]) -> Array:
+        whole = self._view(array)
+        shape, strides, offset = [], [], 0
+        for axis, (length, step) in enumerate(whole._axes()):
+            places = range(length)[index[axis] if axis < len(index) else slice(None)]
+            if isinstance(places, int):
+                offset += places * step
+                continue
+            offset += places[0] * step if places else 0
+            shape.append(len(places))
+            strides.append(places.step * step)
+        address = whole._address + offset * _dlpack.item_size(whole.dtype)
+        return self.deliver(
+            dataclasses.replace(
+                whole, shape=tuple(shape), _strides=tuple(strides), _address=address
+            )
+        )
+
     def deliver(self, result: Array) -> Array:
         """On the CPU, a NumPy array does all that a DLPackArray does."""
         is_plain = type(result) is DLPackArray and result._device == CPU

@@ -10,6 +10,7 @@ from . import _pool_derivatives  # noqa: F401
 from ._boxes import batched_nms, nms, nms_padded
 from ._detect import detect
 from ._iou import box_iou
+from ._peaks import peaks
 from ._pool import Pooling
 from ._sort import argsort, sort, topk
 
@@ -18,7 +19,7 @@ __all__ = [
     "adaptive_max_pool1d", "adaptive_max_pool2d", "adaptive_max_pool3d",
     "argsort", "avg_pool1d", "avg_pool2d", "avg_pool3d", "batched_nms", "box_iou", "detect",
     "max_pool1d", "max_pool2d", "max_pool3d", "max_unpool1d", "max_unpool2d", "max_unpool3d",
-    "nms", "nms_padded", "sort", "topk",
+    "nms", "nms_padded", "peaks", "sort", "topk",
 ]  # fmt: skip
 
 _1D, _2D, _3D = Pooling("L"), Pooling("HW"), Pooling("DHW")

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from .. import _nms as suppressing
 from .._declaration import Arguments
-from ._derived import at_most, derive
+from ._derived import as_tuple, at_most, derive
 from ._refusals import RefusedValueError
 from ._register import operator
 from ._rehearsal import check_one_device, rehearse
@@ -77,15 +77,11 @@ def _vmap_padded(registered: Any, boxes: Tensor, scores: Tensor, *rest: Any) -> 
     return one_by_one(registered, boxes, scores, *rest)
 
 
-def _as_tuple(tensors: list[Tensor]) -> tuple[Tensor, ...]:
-    return tuple(tensors)
-
-
 nms_padded = derive(
     suppressing.nms_padded,
     fake=_fake_padded,
     to_tensors=list,
-    from_tensors=_as_tuple,
+    from_tensors=as_tuple,
     required="""boxes scores max_output max_candidates return_suppressors iou_threshold valid
         classes score_threshold box_format metric iou_inclusive score_inclusive""",
     carried={},

@@ -24,23 +24,34 @@ _LEFT_OUT = ("index_dtype", "out", "workspace")
 
 
 class Carried(NamedTuple):
-    """An operator's argument that is not simply the function's argument of that name.
+    """A function's argument that is not simply the operator's argument of that name.
 
     Each hook takes any arguments by their names, and the carried argument also as `value`.
     """
 
     pack: Callable[..., Any]
-    """Gives the operator's argument from the function's."""
+    """Gives the operator's argument from the function's, in a tuple with any further ones."""
     unpack: Callable[..., Any] | None = None
     """Gives the plain function's argument from the operator's."""
     annotation: Any = None
-    """The type of an argument that only the operator has. Its default is None."""
+    """The type of the operator's argument, if a schema cannot have the function's."""
+    further: Mapping[str, Any] = {}
+    """The types of arguments that only the operator has. Their default is None."""
     rehearsed: Callable[[Any], Any] = lambda value: value
     """Gives the operator's argument for the library to check, when only its shape is known."""
 
 
 def at_most(count: Any, cap: int | None) -> Any:
     return count if cap is None else torch.sym_min(count, cap)
+
+
+def computed_in(tensor: Tensor) -> torch.dtype:
+    is_narrow = tensor.is_floating_point() and tensor.dtype != torch.float64
+    return torch.float32 if is_narrow else torch.float64
+
+
+def as_tuple(tensors: list[Tensor]) -> tuple[Tensor, ...]:
+    return tuple(tensors)
 
 
 def _as_tensor(parameter: Parameter) -> Parameter:
@@ -52,14 +63,15 @@ def _schema(
     function: Callable[..., Any], first: list[str], carried: Mapping[str, Carried]
 ) -> list[Parameter]:
     options, kind = DECLARATIONS[function].options, Parameter.POSITIONAL_OR_KEYWORD
-    parameters = {
-        name: (each if name in options else _as_tensor(each)).replace(kind=kind)
-        for name, each in inspect.signature(function).parameters.items()
-        if name not in _LEFT_OUT
-    }
-    for name, each in carried.items():
-        if each.annotation:
-            parameters[name] = Parameter(name, kind, default=None, annotation=each.annotation)
+    parameters = {}
+    for name, each in inspect.signature(function).parameters.items():
+        if name not in _LEFT_OUT:
+            parameters[name] = (each if name in options else _as_tensor(each)).replace(kind=kind)
+        if name in carried:
+            annotation = carried[name].annotation or parameters[name].annotation
+            parameters[name] = parameters[name].replace(annotation=annotation)
+            for further, annotation in carried[name].further.items():
+                parameters[further] = Parameter(further, kind, default=None, annotation=annotation)
     required = [parameters.pop(name).replace(default=Parameter.empty) for name in first]
     return [*required, *parameters.values()]
 
@@ -79,8 +91,8 @@ def derive(
     Both have `function`'s parameters, less `_LEFT_OUT`. No result tracks derivatives.
 
     Args:
-        fake: Gives empty results from the operator's arguments, by name. The library has
-            checked them by then.
+        fake: Gives empty results from the plain function's arguments, by name. The library
+            has checked them by then.
         required: The names that start the schema. Exported graphs hold this order, so the order
             never changes. Every other parameter follows, with its default.
     """
@@ -94,39 +106,44 @@ def derive(
         if each.name not in _LEFT_OUT
     ]
 
-    def packed(name: str) -> str:
-        return source.call_of(carried[name].pack, value=name) if name in carried else name
-
     def unpacked(name: str) -> str:
         unpack = name in carried and carried[name].unpack
         return source.call_of(unpack, value=name) if unpack else name
 
-    def define(parameters: list[Parameter], returns: Any, outer: Any, inner: str) -> Any:
-        return source.function(
-            name, parameters, returns, [f"return {source.name_of(outer)}({inner})"]
-        )
+    def define(parameters: list[Parameter], returns: Any, outer: Any, *inner: str) -> Any:
+        """The last of `inner` is the arguments of `outer`, and any others are lines before."""
+        lines = [*inner[:-1], f"return {source.name_of(outer)}({inner[-1]})"]
+        return source.function(name, parameters, returns, lines)
 
     def checked_fake(arguments: dict[str, Any]) -> list[Tensor]:
         check_one_device(**{name: arguments[name] for name in checked_for_device})
         blind = {name: each.rehearsed(arguments[name]) for name, each in carried.items()}
         rehearse(with_workspace, *(arguments | blind).values())
-        return fake(arguments)
+        return fake(unpack_all(*arguments.values()))
 
+    # Each operator's argument that a hook gives, and the variable that holds it.
+    variables, packing = {}, []
+    for own, each in carried.items():
+        given = {part: f"packed_{part}" for part in (own, *each.further)}
+        packing.append(f"{', '.join(given.values())} = {source.call_of(each.pack, value=own)}")
+        variables |= given
     # A carried argument's hooks may take it from another device.
     checked_for_device = [
         schema[0].name,
-        *(each.name for each in schema if each.name not in carried),
+        *(each.name for each in schema if each.name not in variables),
     ]
     keywords = ", ".join(f"{each.name}={unpacked(each.name)}" for each in public)
     workspace = Parameter("workspace", Parameter.KEYWORD_ONLY)
     with_workspace = define([*schema, workspace], Any, function, f"{keywords}, workspace=workspace")
+    unpack_all = define(schema, Any, dict, keywords)
     by_name = ", ".join(f"{each.name!r}: {each.name}" for each in schema)
     fake_kernel = define(schema, list[Tensor], checked_fake, f"{{{by_name}}}")
     kernel = define(schema, list[Tensor], to_tensors, f"{source.name_of(function)}({keywords})")
     registered = source.name_of(operator(fake_kernel, vmap=vmap)(kernel))
-    in_order = ", ".join(packed(each.name) for each in schema)
+    in_order = ", ".join(variables.get(each.name, each.name) for each in schema)
+    returns = from_tensors.__annotations__["return"]
     derived: Callable[_Parameters, _Result] = define(
-        public, from_tensors.__annotations__["return"], from_tensors, f"{registered}({in_order})"
+        public, returns, from_tensors, *packing, f"{registered}({in_order})"
     )
     derived.__module__, derived.__doc__ = fake.__module__, f"`cullkit.{name}`."
     return derived
