@@ -10,6 +10,7 @@ from ._dlpack import CPU, item_size
 from ._errors import ArgumentError, ArgumentTypeError, Error
 from ._frameworks import (
     BY_TYPE,
+    UNREADABLE,
     Array,
     DLPack,
     Framework,
@@ -18,6 +19,7 @@ from ._frameworks import (
     inspect,
     is_array,
     tolist,
+    unreadable,
 )
 from ._frameworks.base import Shape, dense_strides
 from ._library import check
@@ -27,6 +29,8 @@ from ._values import as_array
 _MOST_PLANS = 4096  # the number of boxes may differ from image to image
 _ALIGNMENT = 16  # of each input in a parcel
 _PLANS: dict[Hashable, Plan] = {}
+
+_first_byte = ctypes.c_char.from_buffer
 
 # A workspace that stops a call once the workspace's size is known.
 _QUERY = object()
@@ -88,13 +92,19 @@ class Call:
 
     def give(self, field: str, array: Array, name: str, floats: bool = False) -> None:
         """Adds an input. Errors call the input `name`. `floats` is as for `Input`."""
-        if type(array) not in BY_TYPE and not is_array(array):
-            array = as_array(array, name, floats)
-            if self.inputs and self.device != CPU:
-                dtype = array.dtype.newbyteorder("=")
-                strides, data = dense_strides(array.shape, False), array.astype(dtype).tobytes()
-                return self.give_values(field, name, array.shape, strides, dtype.name, data)
-        layout, address, held = inspect(array, name)
+        framework = BY_TYPE.get(type(array))
+        if framework is None:
+            if not is_array(array):
+                array = as_array(array, name, floats)
+                if self.inputs and self.device != CPU:
+                    dtype = array.dtype.newbyteorder("=")
+                    strides, data = dense_strides(array.shape, False), array.astype(dtype).tobytes()
+                    return self.give_values(field, name, array.shape, strides, dtype.name, data)
+            framework = framework_of(array, name)
+        try:  # what `inspect` does, without the cost of its call
+            layout, address, held = framework.inspect(array)
+        except UNREADABLE as error:
+            raise unreadable(name, error) from None
         if not self.inputs:
             _, _, _, self.device, self.framework = layout
         self.inputs += ((field, name, layout),)
@@ -113,8 +123,9 @@ class Call:
             size = item_size(dtype)
             strides = tuple([stride * size for stride in strides])
         if self.device == CPU:
-            self._held.append(data)
-            self._addresses.append(ctypes.cast(data, ctypes.c_void_p).value or 0)  # type: ignore[arg-type]
+            own = bytearray(data or 1)  # whose address costs far less than that of bytes
+            self._held.append(own)
+            self._addresses.append(ctypes.addressof(_first_byte(own)))
         else:
             self._in_parcel += (len(self._addresses),)
             self._addresses.append(len(self._parcel))
@@ -176,20 +187,22 @@ class Call:
 
     def _launch(self, plan: Plan, results: list[Array], scratch: int | None, stream: int) -> int:
         """Appends the results that it allocates. A call that trims waits, and gives its count."""
-        address_of, addresses = self.framework.address, self._addresses.copy()
+        address_of = self.framework.address
         if scratch is None and plan.allocate_workspace:
             workspace = plan.allocate_workspace()  # its memory is reused only in stream order
             scratch = address_of(workspace)
-        for allocate in plan.allocators:
-            result = allocate()
-            results.append(result)
-            addresses.append(address_of(result))
         try:
             frame = plan.idle_frames.pop()
         except IndexError:
             frame = plan.another_frame()
-        for number, tensor in enumerate(frame.tensors):
-            tensor.data = addresses[number]
+        number = 0
+        for address in self._addresses:  # quicker than zip or enumerate
+            frame.tensors[number].data = address
+            number += 1  # noqa: SIM113
+        for allocate, tensor in frame.allocated:
+            result = allocate()
+            results.append(result)
+            tensor.data = address_of(result)
 
         operator, trims = plan.operator, self._declared.trims
         if trims:

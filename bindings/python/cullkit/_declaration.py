@@ -97,6 +97,9 @@ class _Token:
 class Declaration:
     """A function's options, and how its calls are planned."""
 
+    # The function with every argument by position, as dozens of keywords take microseconds to bind.
+    by_position: Callable[..., Any]
+
     def __init__(
         self,
         options: dict[str, Option],

@@ -80,6 +80,7 @@ def code_and_bits(dtype: Any) -> tuple[int, int]:
     return _CODES[parts[1]], int(parts[2])
 
 
+@functools.cache
 def item_size(dtype: Any) -> int:
     return code_and_bits(dtype)[1] // 8
 

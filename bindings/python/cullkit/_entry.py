@@ -79,9 +79,10 @@ def planned_by(
             f"return {source.call_of(run, self='call')}",
         ]
         signature = inspect.signature(declared)
-        function = source.function(
-            declared.__name__, [*signature.parameters.values()], signature.return_annotation, body
-        )
+        parameters = [*signature.parameters.values()]
+        function = source.function(declared.__name__, parameters, signature.return_annotation, body)
+        in_order = [inspect.Parameter(each.name, each.POSITIONAL_ONLY) for each in parameters]
+        declaration.by_position = source.function(declared.__name__, in_order, Any, body)
         function.__kwdefaults__ = declared.__kwdefaults__  # which need not be plain literals
         DECLARATIONS[function] = declaration
         return functools.update_wrapper(function, declared)

@@ -5,7 +5,7 @@ from typing import Any
 from . import _raw
 from ._call import Call
 from ._errors import ArgumentError
-from ._frameworks import inspect, is_array
+from ._frameworks import BY_TYPE, inspect, is_array
 
 _LEVELS = range(_raw.CULL_MAX_LEVELS)
 # By argument: the C fields of its levels, in the order in which C counts quantised arrays.
@@ -40,14 +40,14 @@ def _give_levels(call: Call, levels: Any, name: str) -> None:
 
 
 def give_head(call: Call, head: Any, boxes: Any) -> None:
-    if isinstance(head, _LISTS) and is_levels(head, "head"):
+    if type(head) not in BY_TYPE and is_levels(head, "head"):
         _give_levels(call, head, "head")
     else:
         call.give("head" if boxes is None else "scores", head, "head", True)
 
 
 def give_boxes(call: Call, boxes: Any) -> None:
-    if isinstance(boxes, _LISTS) and is_levels(boxes, "boxes"):
+    if type(boxes) not in BY_TYPE and is_levels(boxes, "boxes"):
         _give_levels(call, boxes, "boxes")
     else:
         call.give("boxes", boxes, "boxes")

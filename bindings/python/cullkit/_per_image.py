@@ -1,6 +1,7 @@
 """detect's scale, offset and clip, from any of their forms to the [B] or [B, 2] that C takes."""
 
 import functools
+import struct
 from typing import Any
 
 from ._call import Call
@@ -12,6 +13,9 @@ from ._frameworks.base import Shape, dense_strides
 from ._head import count_images, is_rotated
 from ._letterbox import ImageSizes
 from ._numbers import as_float64, flatten
+
+_PAIRS = (tuple, ImageSizes)
+_pack_one, _pack_two = struct.Struct("d").pack, struct.Struct("2d").pack
 
 
 @functools.lru_cache(maxsize=256)
@@ -43,6 +47,11 @@ def give_per_image(call: Call, name: str, array: Any, decode: Settled | None) ->
     images = head[0] if len(head) >= 3 else 1
     if len(head) < 3 and decode is not None:
         images = count_images(head, call.shape_of("anchors"), decode.fields)
+    # The usual forms skip the general reading, which costs a third of a small call.
+    if type(array) is float:
+        return call.give_values(name, name, (images,), (0,), "float64", _pack_one(array))
+    if type(array) in _PAIRS and len(array) == 2 and type(array[0]) is type(array[1]) is float:
+        return call.give_values(name, name, (images, 2), (0, 1), "float64", _pack_two(*array))
     flat_is_each_image = name == "scale" and not isinstance(array, tuple)
     if is_array(array) and (call.device == CPU or inspect(array, name)[0][3] != CPU):
         call.give(name, array, name)

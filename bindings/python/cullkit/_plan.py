@@ -36,8 +36,17 @@ def _describe(name: str, layout: Layout) -> _dlpack.Tensor:
 class Frame:
     """An operator's struct of tensors, complete but for the tensors' addresses."""
 
-    def __init__(self, operator: Operator, fields: dict[str, _dlpack.Tensor]) -> None:
+    def __init__(
+        self,
+        operator: Operator,
+        fields: dict[str, _dlpack.Tensor],
+        allocators: Sequence[Callable[[], Array]],
+    ) -> None:
+        """The allocators are those of the last fields."""
         self.tensors = list(fields.values())
+        self.allocated = list(
+            zip(allocators, self.tensors[len(fields) - len(allocators) :], strict=True)
+        )
         self.struct = operator.tensors(fields)
         self.address = ctypes.addressof(self.struct)
 
@@ -146,7 +155,7 @@ class Plan:
             raise ArgumentError(
                 f"out: expected {len(outputs)} arrays like the results, got {len(out)}"
             )
-        frame = Frame(self.operator, self._tensors)
+        frame = Frame(self.operator, self._tensors, self.allocators)
         self.idle_frames = [frame]  # each run takes a frame, as threads share a plan
         self.workspace_size = size = self.operator.workspace_size(frame.struct)
         self.allocate_workspace = None  # None has the library lend a workspace
@@ -172,6 +181,5 @@ class Plan:
 
     def another_frame(self) -> Frame:
         copy = _dlpack.Tensor.from_buffer_copy
-        return Frame(
-            self.operator, {field: copy(tensor) for field, tensor in self._tensors.items()}
-        )
+        fields = {field: copy(tensor) for field, tensor in self._tensors.items()}
+        return Frame(self.operator, fields, self.allocators)

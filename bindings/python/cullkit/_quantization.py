@@ -21,15 +21,19 @@ def _refusal(given: Any) -> ArgumentTypeError:
     )
 
 
-def scales_and_zero_points(given: Any) -> tuple[list[float], list[int]]:
-    if not isinstance(given, _LISTS) or not 0 < len(given) <= _raw.CULL_MAX_HEAD_ARRAYS:
-        raise _refusal(given)
+def scales_and_zero_points(quantization: Any) -> tuple[list[float], list[int]]:
+    if (
+        not isinstance(quantization, _LISTS)
+        or not 0 < len(quantization) <= _raw.CULL_MAX_HEAD_ARRAYS
+    ):
+        raise _refusal(quantization)
     scales, zero_points = [], []
-    for pair in given if given[0] is None or isinstance(given[0], _LISTS) else [given]:
+    is_each = quantization[0] is None or isinstance(quantization[0], _LISTS)
+    for pair in quantization if is_each else [quantization]:
         scale, zero_point = NO_SCALE, 0
         if pair is not None:
             if not isinstance(pair, _LISTS) or len(pair) != 2:
-                raise _refusal(given)
+                raise _refusal(quantization)
             scale, zero_point = number(pair[0], _NAME), integer(pair[1], _NAME)
             if not scale > 0:
                 raise ArgumentError(f"{_NAME}: expected a positive scale, got {scale}")

@@ -14,8 +14,8 @@ from .numpy import NumPy
 from .pytorch import PyTorch
 
 __all__ = [
-    "BY_TYPE", "Array", "DLPack", "Framework", "Layout", "framework_of", "inspect", "is_array",
-    "is_channels_last", "tolist",
+    "BY_TYPE", "UNREADABLE", "Array", "DLPack", "Framework", "Layout", "framework_of", "inspect",
+    "is_array", "is_channels_last", "tolist", "unreadable",
 ]  # fmt: skip
 
 _KNOWN = (
@@ -24,6 +24,8 @@ _KNOWN = (
     ("cupy", "ndarray", CuPy),
     ("jax", "Array", Jax),
 )
+
+UNREADABLE = (BufferError, RuntimeError, TypeError, ValueError)  # from Framework.inspect
 
 _MOST_TYPES = 256  # a program may make classes without end
 BY_TYPE: dict[type, Framework] = {}
@@ -59,13 +61,17 @@ def is_array(value: Any) -> bool:
     return hasattr(value, "__dlpack__")
 
 
+def unreadable(name: str, error: Exception) -> ArgumentTypeError:
+    return ArgumentTypeError(f"{name}: cannot read this array: {error}")
+
+
 def inspect(array: Array, name: str) -> tuple[Layout, int, object]:
     """`Framework.inspect`, whose errors call the array `name`."""
     framework = BY_TYPE.get(type(array)) or framework_of(array, name)
     try:
         return framework.inspect(array)
-    except (BufferError, RuntimeError, TypeError, ValueError) as error:
-        raise ArgumentTypeError(f"{name}: cannot read this array: {error}") from None
+    except UNREADABLE as error:
+        raise unreadable(name, error) from None
 
 
 def tolist(given: Any, name: str) -> Any:

@@ -26,7 +26,8 @@ _LEFT_OUT = ("index_dtype", "out", "workspace")
 class Carried(NamedTuple):
     """A function's argument that is not simply the operator's argument of that name.
 
-    Each hook takes any arguments by their names, and the carried argument also as `value`.
+    Each hook takes any arguments by their names, and the carried argument also as `value`. Where
+    the function's default is None, None goes through without a hook.
     """
 
     pack: Callable[..., Any]
@@ -106,9 +107,15 @@ def derive(
         if each.name not in _LEFT_OUT
     ]
 
+    optional = {each.name for each in public if each.default is None}
+
     def unpacked(name: str) -> str:
         unpack = name in carried and carried[name].unpack
-        return source.call_of(unpack, value=name) if unpack else name
+        if not unpack:
+            return name
+        value = source.call_of(unpack, value=name)
+        are_none = " is ".join([name, *carried[name].further, "None"])
+        return f"(None if {are_none} else {value})" if name in optional else value
 
     def define(parameters: list[Parameter], returns: Any, outer: Any, *inner: str) -> Any:
         """The last of `inner` is the arguments of `outer`, and any others are lines before."""
@@ -125,7 +132,10 @@ def derive(
     variables, packing = {}, []
     for own, each in carried.items():
         given = {part: f"packed_{part}" for part in (own, *each.further)}
-        packing.append(f"{', '.join(given.values())} = {source.call_of(each.pack, value=own)}")
+        value = source.call_of(each.pack, value=own)
+        if own in optional:
+            value = f"({', '.join(['None'] * len(given))}) if {own} is None else {value}"
+        packing.append(f"{', '.join(given.values())} = {value}")
         variables |= given
     # A carried argument's hooks may take it from another device.
     checked_for_device = [
@@ -138,7 +148,12 @@ def derive(
     unpack_all = define(schema, Any, dict, keywords)
     by_name = ", ".join(f"{each.name!r}: {each.name}" for each in schema)
     fake_kernel = define(schema, list[Tensor], checked_fake, f"{{{by_name}}}")
-    kernel = define(schema, list[Tensor], to_tensors, f"{source.name_of(function)}({keywords})")
+    plain = source.name_of(DECLARATIONS[function].by_position)
+    every = ", ".join(
+        "None" if each in _LEFT_OUT else unpacked(each)
+        for each in inspect.signature(function).parameters
+    )
+    kernel = define(schema, list[Tensor], to_tensors, f"{plain}({every})")
     registered = source.name_of(operator(fake_kernel, vmap=vmap)(kernel))
     in_order = ", ".join(variables.get(each.name, each.name) for each in schema)
     returns = from_tensors.__annotations__["return"]

@@ -70,11 +70,11 @@ def _pack_boxes(boxes: Any) -> tuple[Tensor | None, _Tensors]:
 
 
 def _pack_channels(value: Any) -> _Tensors:
-    return None if value is None else list(value) if isinstance(value, _LISTS) else [value]
+    return list(value) if isinstance(value, _LISTS) else [value]
 
 
-def _unpack_channels(value: _Tensors) -> Any:
-    return value[0] if value is not None and len(value) == 1 else value
+def _unpack_channels(value: list[Tensor]) -> Any:
+    return value[0] if len(value) == 1 else value
 
 
 _DECODE_PARTS = {
@@ -87,12 +87,9 @@ _DECODE_PARTS = {
     "delta_weights": _Floats,
     "anchors_last": bool | None,
 }
-_NO_DECODE = (None,) * (1 + len(_DECODE_PARTS))
 
 
-def _pack_decode(head: Any, decode: Decode | None) -> tuple[Any, ...]:
-    if decode is None:
-        return _NO_DECODE
+def _pack_decode(head: Any, decode: Decode) -> tuple[Any, ...]:
     check_decode(decode)
     parts: dict[str, Any] = {}
     if isinstance(decode, (Distances, Grid, Anchors)):
@@ -120,10 +117,8 @@ def _unpack_decode(
     keypoint_coding: Any,
     delta_weights: _Floats,
     anchors_last: Any,
-) -> Decode | None:
+) -> Decode:
     match decode:
-        case None:
-            return None
         case "distances":
             return Distances(
                 strides, bins, shape=network_shape, angle=angle_coding, keypoints=keypoint_coding
@@ -139,19 +134,9 @@ def _unpack_decode(
     raise RefusedValueError(f"decode: expected the name of a decode, got {decode!r}")
 
 
-def _pack_quantization(quantization: Any) -> tuple[_Floats, _Integers]:
-    return (None, None) if quantization is None else scales_and_zero_points(quantization)
-
-
 def _unpack_quantization(quantization: _Floats, zero_points: _Integers) -> Any:
-    if quantization is None:
-        return None
-    pairs = zip(quantization, zero_points or (), strict=True)
+    pairs = zip(quantization or (), zero_points or (), strict=True)
     return [None if pair[0] == NO_SCALE else pair for pair in pairs]
-
-
-def _pack_keypoints(keypoints: Any) -> _Integers:
-    return None if keypoints is None else settle_keypoints(keypoints)
 
 
 def _pack_threshold(head: Any, value: Any) -> tuple[float | None, _Floats, Tensor | None]:
@@ -187,11 +172,11 @@ def _pack_class_filter(
     has_objectness: bool,
     angle_after_box: bool,
 ) -> tuple[Tensor | None, list[int] | None]:
-    if value is None or isinstance(value, Tensor):
+    if isinstance(value, Tensor):
         return value, None
     options = {
         "num_classes": num_classes,
-        "keypoints": _pack_keypoints(keypoints),
+        "keypoints": None if keypoints is None else settle_keypoints(keypoints),
         "layout": layout,
         "box_format": box_format,
         "has_objectness": has_objectness,
@@ -207,7 +192,7 @@ def _unless_ids(class_filter: Tensor | None) -> Tensor | None:
 
 
 def _pack_per_image(head: Any, value: Any) -> Tensor | None:
-    if value is None or isinstance(value, Tensor):
+    if isinstance(value, Tensor):
         return value
     if not isinstance(value, tuple):
         return _as_tensor(head, value)
@@ -240,9 +225,9 @@ CARRIED = {
     **dict.fromkeys(("objectness", "extras"), Carried(_pack_channels, _unpack_channels, _Tensors)),
     "decode": Carried(_pack_decode, _unpack_decode, str | None, _DECODE_PARTS),
     "quantization": Carried(
-        _pack_quantization, _unpack_quantization, _Floats, {"zero_points": _Integers}
+        scales_and_zero_points, _unpack_quantization, _Floats, {"zero_points": _Integers}
     ),
-    "keypoints": Carried(_pack_keypoints),
+    "keypoints": Carried(settle_keypoints),
     "score_threshold": Carried(
         _pack_threshold,
         _unpack_threshold,
