@@ -1,5 +1,7 @@
 #include "api/level_layout.h"
 
+#include <tuple>
+
 namespace cull {
 
 using enum LevelAxes::Axis;
@@ -58,7 +60,8 @@ void LevelLayout::find_grid(const LevelList& scores, const Tensor& anchors) {
     fail(CULL_INVALID_ARGUMENT, "network_height: expected the network's shape with the strides, ",
          "as ", scores.name(), " has no rows and columns");
   }
-  if (try_network_shape(given, each, false) || try_network_shape(given, each, true)) return;
+  if (try_network_shape(given, each, true) || try_network_shape(given, each, false)) return;
+  std::ignore = try_network_shape(given, each, true);  // the shapes that the message names
   std::string expected;
   std::string got;
   for (size_t level = 0; level < count_; ++level) {
