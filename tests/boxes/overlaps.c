@@ -23,8 +23,10 @@ static Box read_rotated(const Measure* measure, const double* row) {
       .rotated = {row[0], row[1], fabs(row[2 + lidar]), fabs(row[3 + lidar]), row[lidar ? 6 : 4]},
       .finite = 1};
   for (int i = 0; i < 5; ++i) box.finite &= isfinite(box.rotated[i]) != 0;
+  /* Past four diagonals of each, two Gaussians share under exp(-48), which is lost beside 1. */
+  const double diagonals = measure->metric == CULL_METRIC_PROBIOU ? 4 : 0.51;
   for (int axis = 0; axis < 2; ++axis) {
-    const double room = 0.51 * hypot(box.rotated[2], box.rotated[3]) + 1e-9 * fabs(row[axis]);
+    const double room = diagonals * hypot(box.rotated[2], box.rotated[3]) + 1e-9 * fabs(row[axis]);
     box.low[axis] = row[axis] - room;
     box.high[axis] = row[axis] + room;
   }
@@ -156,10 +158,41 @@ static Overlap rotated_overlap(const Measure* measure, const double* a, const do
   return inter > 0 && whole > 0 ? (Overlap){1, inter / whole} : (Overlap){0};
 }
 
+typedef struct {
+  long double xx, xy, yy;
+} Covariance;
+
+static Covariance covariance_of(const double* box) {
+  const long double along = (long double)box[2] * box[2] / 12;
+  const long double across = (long double)box[3] * box[3] / 12;
+  const long double cosine = cos(box[4]), sine = sin(box[4]);
+  return (Covariance){along * cosine * cosine + across * sine * sine,
+                      (along - across) * cosine * sine,
+                      along * sine * sine + across * cosine * cosine};
+}
+
+static long double determinant(Covariance c) { return c.xx * c.yy - c.xy * c.xy; }
+
+static Overlap gaussian_overlap(const double* a, const double* b) {
+  if (a[2] == 0 || a[3] == 0 || b[2] == 0 || b[3] == 0) return (Overlap){0};
+  const Covariance of_a = covariance_of(a), of_b = covariance_of(b);
+  const Covariance mean = {(of_a.xx + of_b.xx) / 2, (of_a.xy + of_b.xy) / 2,
+                           (of_a.yy + of_b.yy) / 2};
+  const long double x = (long double)a[0] - b[0], y = (long double)a[1] - b[1];
+  const long double of_centres =
+      (mean.yy * x * x - 2 * mean.xy * x * y + mean.xx * y * y) / (8 * determinant(mean));
+  const long double of_shapes = determinant(mean) / sqrtl(determinant(of_a) * determinant(of_b));
+  const double bhattacharyya = (double)of_centres + log1p((double)(of_shapes - 1)) / 2;
+  const double value = 1 - sqrt(fmax(-expm1(-bhattacharyya), 0));
+  return (Overlap){value > 0, value};
+}
+
 Overlap overlap_of(const Measure* measure, const Box* a, const Box* b) {
   if (!a->finite || !b->finite) return (Overlap){0};
   if (!is_rotated(measure->format)) return upright_overlap(measure, a, b);
-  return apart(a, b) ? (Overlap){0} : rotated_overlap(measure, a->rotated, b->rotated);
+  if (apart(a, b)) return (Overlap){0};
+  return measure->metric == CULL_METRIC_PROBIOU ? gaussian_overlap(a->rotated, b->rotated)
+                                                : rotated_overlap(measure, a->rotated, b->rotated);
 }
 
 int is_promised(const Measure* measure, const Box* a, const Box* b) {

@@ -92,9 +92,15 @@ static double make_score(SceneKind kind, int i, Random* random) {
   return uniform(random, -0.2, 1);
 }
 
+int32_t pick_metric(int32_t format, Random* random) {
+  const int32_t metrics[] = {CULL_METRIC_IOU, CULL_METRIC_IOS,
+                             is_rotated(format) ? CULL_METRIC_PROBIOU : CULL_METRIC_DIOU};
+  return PICK(random, metrics);
+}
+
 void pick_geometry(cull_nms_options* options, Random* random) {
   options->box_format = below(random, CULL_BOX_LIDAR + 1);
-  options->metric = below(random, is_rotated(options->box_format) ? 2 : 3);
+  options->metric = pick_metric(options->box_format, random);
 }
 
 /* Neighbours get alike angles, so that they still overlap. */

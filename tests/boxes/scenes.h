@@ -19,6 +19,9 @@ typedef enum {
   SCENE_KINDS
 } SceneKind;
 
+/* Any metric that the format takes. */
+int32_t pick_metric(int32_t format, Random* random);
+
 /* Sets any box format and metric that go together. */
 void pick_geometry(cull_nms_options* options, Random* random);
 

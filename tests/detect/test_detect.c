@@ -148,7 +148,7 @@ static Scene random_options(int images, int boxes, int classes, Random* random) 
   s.nms.max_output = o->max_detections = PICK(random, caps);
   s.nms.box_format = o->box_format = PICK(random, formats);
   s.nms.metric = o->metric =
-      below(random, 3) ? CULL_METRIC_IOU : 1 + below(random, columns(&s) == 4 ? 2 : 1);
+      below(random, 2) ? CULL_METRIC_IOU : pick_metric(o->box_format, random);
   o->angle_after_box = below(random, 2);
   s.nms.iou_inclusive = o->iou_inclusive = below(random, 2);
   s.nms.score_inclusive = o->score_inclusive = below(random, 2);

@@ -59,17 +59,18 @@ static void solve_image(const Job* job, int image, int64_t* result, int64_t* sup
   qsort(boxes, (size_t)count, sizeof *boxes, best_first);
 
   for (int i = 0; i < job->boxes_per_image; ++i) suppressors[i] = -1;
-  int kept = 0; /* the kept boxes move to the front */
+  for (int64_t slot = 0; slot < job->slots; ++slot) result[slot] = -1;
+  int kept = 0;
+  int rivals = 0; /* the boxes that may drop others move to the front */
   for (int i = 0; i < count && i != job->options.max_candidates; ++i) {
     const int full = kept == job->slots || kept == job->options.max_output;
     if (full && !job->with_suppressors) break;
     int rival = 0;
-    while (rival < kept && !drops(job, &boxes[rival], &boxes[i])) ++rival;
-    if (rival == kept && !full) boxes[kept++] = boxes[i];
-    if (rival < kept) suppressors[boxes[i].index] = boxes[rival].index;
-  }
-  for (int64_t slot = 0; slot < job->slots; ++slot) {
-    result[slot] = slot < kept ? boxes[slot].index : -1;
+    while (rival < rivals && !drops(job, &boxes[rival], &boxes[i])) ++rival;
+    const int stays = rival == rivals && !full;
+    if (stays) result[kept++] = boxes[i].index;
+    if (stays || rival < rivals) suppressors[boxes[i].index] = boxes[stays ? i : rival].index;
+    if (stays || job->options.suppression == CULL_SUPPRESSION_FAST) boxes[rivals++] = boxes[i];
   }
   free(boxes);
 }

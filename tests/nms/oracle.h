@@ -3,7 +3,7 @@
 
 #include "nms/job.h"
 
-/* Sequential greedy NMS, straight from the header's words. Gives [images, slots], padded with -1,
+/* Sequential NMS, straight from the header's words. Gives [images, slots], padded with -1,
  * and after that any suppressors. The caller frees the result. */
 int64_t* oracle_nms(const Job* job);
 

@@ -62,6 +62,9 @@ TEST(bad_options) {
   assert_option_refused(max_output, -2, "max_output");
   assert_option_refused(box_format, 99, "box_format");
   assert_option_refused(metric, -1, "metric");
+  assert_option_refused(metric, CULL_METRIC_PROBIOU, "metric: expected a rotated box_format");
+  assert_option_refused(suppression, CULL_SUPPRESSION_NONE, "suppression: expected greedy or fast");
+  assert_option_refused(suppression, -1, "suppression");
   assert_option_refused(iou_inclusive, 2, "iou_inclusive");
   assert_option_refused(score_inclusive, 2, "score_inclusive");
   assert_option_refused(struct_size, 0, "struct_size");

@@ -48,6 +48,8 @@ static void check_random_job(Random* random, int images, int n) {
   job.options.box_format = below(random, 3);
   if (below(random, 2)) pick_geometry(&job.options, random);
   job.with_suppressors = below(random, 4) == 0;
+  if (!job.with_suppressors && below(random, 3) == 0)
+    job.options.suppression = CULL_SUPPRESSION_FAST;
   if (below(random, 3) == 0) job.options.score_threshold = below(random, 8) / 8.0;
   if (below(random, 4) == 0) job.options.max_candidates = below(random, n + 2);
   if (below(random, 4) == 0) job.options.max_output = below(random, n / 4 + 2);
@@ -122,9 +124,10 @@ TEST(every_scene_in_the_grid) {
 
 TEST(every_shape_in_the_grid) {
   const int32_t geometries[][2] = {
-      {CULL_BOX_XYXY, CULL_METRIC_IOU},    {CULL_BOX_XYXY, CULL_METRIC_IOS},
-      {CULL_BOX_XYXY, CULL_METRIC_DIOU},   {CULL_BOX_XYZXYZ, CULL_METRIC_IOU},
-      {CULL_BOX_CXCYWHR, CULL_METRIC_IOU}, {CULL_BOX_LIDAR, CULL_METRIC_IOS}};
+      {CULL_BOX_XYXY, CULL_METRIC_IOU},       {CULL_BOX_XYXY, CULL_METRIC_IOS},
+      {CULL_BOX_XYXY, CULL_METRIC_DIOU},      {CULL_BOX_XYZXYZ, CULL_METRIC_IOU},
+      {CULL_BOX_CXCYWHR, CULL_METRIC_IOU},    {CULL_BOX_LIDAR, CULL_METRIC_IOS},
+      {CULL_BOX_CXCYWHR, CULL_METRIC_PROBIOU}};
   Random random = {8};
   for (int kind = 0; kind < SCENE_KINDS; ++kind) {
     for (int i = 0; i < LENGTH(geometries); ++i) {
@@ -171,6 +174,12 @@ TEST(each_path_once) {
     Job job = job_new(2, i % 2 ? 2500 : 150);
     job.options.box_format = i < 2 ? CULL_BOX_CXCYWHR : CULL_BOX_XYZXYZ;
     job.with_suppressors = i % 2;
+    check_scene(&job, CLUSTERS, &random);
+  }
+  for (int i = 0; i < 2; ++i) {
+    Job job = job_new(2, i ? 1300 : 150);
+    job.options.box_format = CULL_BOX_CXCYWHR;
+    job.options.metric = CULL_METRIC_PROBIOU;
     check_scene(&job, CLUSTERS, &random);
   }
 }

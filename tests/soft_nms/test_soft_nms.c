@@ -209,7 +209,8 @@ TEST(bad_input) {
   assert_option_refused(score_threshold, -0.1);
   assert_option_refused(iou_threshold, 2);
   assert_option_refused(decay, 2);
-  assert_option_refused(metric, 3);
+  assert_option_refused(metric, CULL_METRIC_PROBIOU);
+  assert_option_refused(metric, 4);
   assert_ok(cull_soft_nms_create(context, &options, &soft));
   const cull_soft_nms_tensors t = {.struct_size = sizeof t,
                                    .boxes = &held(FLOAT32, SHAPE(9, 4), DENSE, NULL)->dl,
