@@ -1,12 +1,14 @@
 # Code generated from cullkit.h by ./dev generate. DO NOT EDIT.
 set(maker_sources
   detect/test_detect.c
+  detect/test_detect_heads.c
   dialects/test_class_nms.c
   dialects/test_onnx_unpool.c
   dialects/test_tvm.c
   dialects/test_tvm_soft.c
   nms/test_nms_properties.c
   overlap/test_overlap.c
+  peaks/test_peaks.c
   pool/test_pool_properties.c
   pool/test_pool_unpool.c
   soft_nms/test_soft_nms.c

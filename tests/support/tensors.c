@@ -108,6 +108,15 @@ Tensor* tensor_new(DLDataType dtype, int ndim, const int64_t* shape, Layout layo
     tensor->strides[1] = 1;
     tensor->dl.strides = tensor->strides;
   }
+  if (layout == CROPPED && tensor->elements > 0) {
+    int64_t step = 1;
+    for (int axis = ndim - 1; axis >= 0; --axis) {
+      tensor->strides[axis] = step;
+      step *= shape[axis] + (axis == ndim - 1 ? 4 : axis == ndim - 2);
+    }
+    tensor->bytes = (size_t)step * dtype.bits / 8;
+    tensor->dl.strides = tensor->strides;
+  }
   if (layout == SHIFTED) tensor->bytes += tensor->dl.byte_offset = dtype.bits / 8;
   if (layout == PINNED) tensor->dl.device = (DLDevice){kDLCUDAHost, 0};
   assert_ok(cull_buffer_create(context, layout == PINNED ? CULL_MEMORY_PINNED : CULL_MEMORY_DEVICE,

@@ -12,7 +12,8 @@ typedef enum {
   SCATTERED,     /* column-major and backwards, with gaps and a byte_offset */
   PINNED,        /* dense, in pinned host memory */
   CHANNELS_LAST, /* dense, with axis 1 the fastest */
-  SHIFTED        /* row-major, one element past an aligned address */
+  SHIFTED,       /* row-major, one element past an aligned address */
+  CROPPED        /* row-major, cut from an array with 4 more columns and one more row */
 } Layout;
 
 enum { MAX_AXES = 5 };
