@@ -6,7 +6,8 @@ import cullkit
 import numpy as np
 import pytest
 import torch
-import torchvision  # noqa: F401 - Ultralytics picks its NMS by whether this is imported
+from cullkit.decode import Rows
+from ultralytics_support import ultralytics  # noqa: F401 - a fixture
 
 KEYWORDS = {
     "conf_thres": "score_threshold",
@@ -20,19 +21,8 @@ KEYWORDS = {
 }
 
 
-@pytest.fixture(scope="module")
-def ultralytics(tmp_path_factory):
-    """Its import writes a settings file, and changes how arrays and tensors print."""
-    with pytest.MonkeyPatch.context() as patch, np.printoptions():
-        patch.setenv("YOLO_OFFLINE", "true")
-        patch.setenv("YOLO_AUTOINSTALL", "false")
-        patch.setenv("YOLO_CONFIG_DIR", str(tmp_path_factory.mktemp("ultralytics")))
-        yield pytest.importorskip("ultralytics", minversion="8.4")
-    torch.set_printoptions(profile="default")
-
-
 @pytest.fixture
-def theirs(ultralytics):
+def theirs(ultralytics):  # noqa: F811
     from ultralytics.utils.nms import non_max_suppression
 
     return non_max_suppression
@@ -94,7 +84,7 @@ def test_defaults(theirs):
     assert "labels" not in peer
 
 
-def test_predict_uses_another_iou(ultralytics):
+def test_predict_uses_another_iou(ultralytics):  # noqa: F811
     model = ultralytics.YOLO("yolo11n.yaml")  # an architecture, so no weights are fetched
     model.predict(torch.zeros(1, 3, 32, 32), device="cpu", verbose=False)
     assert (model.predictor.args.conf, model.predictor.args.iou) == (0.25, 0.7)
@@ -138,11 +128,22 @@ def test_finished_rows(theirs):
     rows = torch.tensor([[[0, 0, 2, 2, 0.9, 1]] * 3])
     assert torch.equal(theirs(rows)[0], rows[0])
     longer = torch.cat([rows, rows[..., :1]], 2)
+    found = cullkit.detect(longer, decode=Rows(), iou_threshold=None, return_extras=True)
     assert torch.equal(theirs(longer, end2end=True)[0], longer[0])
+    assert torch.equal(rows_of(found)[0], longer[0])
     assert cullkit.detect(head_of(*[[5, 5, 2, 2, 0.9]] * 6), num_classes=1).counts.item() == 1
 
 
-def test_rotated(theirs):
+def test_rotated(theirs, head):
+    angles = torch.linspace(-1, 2, head.shape[2]).expand(2, 1, -1)
+    head = torch.cat([head, angles], 1)
+    _, indices = theirs(head, nc=5, rotated=True, return_idxs=True, max_time_img=1e6)
+    found = cullkit.detect(head, box_format="cxcywhr", metric="probiou", suppression="fast")
+    assert [image.indices.tolist() for image in found] == [each.tolist() for each in indices]
+    assert found.counts.min() > 40 and found.counts.max() < 200
+
+
+def test_rotated_boxes_are_polygons_by_default(theirs):
     def counts(threshold, *boxes):
         head = head_of(*boxes)
         own = cullkit.detect(head, box_format="cxcywhr", iou_threshold=threshold)
