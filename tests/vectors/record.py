@@ -7,12 +7,14 @@ from typing import Any, NamedTuple
 
 import cullkit
 import numpy as np
+from cullkit.decode import Anchors, Deltas, Distances, Grid, Rows
 
 HEADING = """\
 # Every language's tests run these cases. Written by record.py.
 # A case is "case NAME OPERATOR SHAPE OPTION=VALUES ...". SHAPE is what the operator's output_shape
 # gives, or "-" for a backward pass. The options are the C fields that are not at their defaults.
 # Each later line is one tensor: "in" or "out", its C field, dtype and shape, and its row-major values.
+# A slot of an array of tensors is named like levels[0].
 """
 
 WINDOWS = "kernel=3,3 stride=2,2 pad_begin=1,1 pad_end=1,1"
@@ -39,6 +41,25 @@ def detect(head: Any, **more: Any) -> Arrays:
     return found.boxes, found.scores, found.classes, found.indices, found.counts
 
 
+def detect_of(roles: str, **options: Any) -> Callable[..., Arrays]:
+    """`roles` has each input's keyword, repeated for levels. A decode is made from the anchors."""
+
+    def call(*inputs: Any, **more: Any) -> Arrays:
+        lists: dict[str, list[Any]] = {}
+        for role, array in zip(roles.split(), inputs, strict=True):
+            lists.setdefault(role, []).append(array)
+        given = {role: each if len(each) > 1 else each[0] for role, each in lists.items()}
+        if "anchors" in given:
+            given["decode"] = options["decode"](anchors=given.pop("anchors"))
+        found = cullkit.detect(**options | given, **more)
+        return [array for array in vars(found).values() if array is not None]
+
+    return call
+
+
+GRID_PAIRS = [(0.0625, -2), (0.125, 1), (0.5, 2), (0.5, 3), (0.25, -1), (0.125, -3)]
+EVERY_PAIR = [((8 + number) / 32, number % 5 - 5) for number in range(32)]
+
 # By case name. Each call takes a case's inputs in order, and gives its outputs.
 CALLS = {
     "nms": nms,
@@ -53,6 +74,72 @@ CALLS = {
     "soft_nms": partial(cullkit.soft_nms, sigma=0.25, max_output=10),
     "overlap": alone(cullkit.box_overlap, metric="diou"),
     "detect": detect,
+    "nms_fast": partial(
+        cullkit.nms_padded,
+        iou_threshold=0.375,
+        box_format="cxcywhr",
+        metric="probiou",
+        suppression="fast",
+    ),
+    "overlap_probiou": alone(cullkit.box_overlap, box_format="cxcywhr", metric="probiou"),
+    "peaks": partial(cullkit.peaks, k=5, kernel=5, score_threshold=0.5),
+    "detect_distances": detect_of(
+        "head head boxes boxes extras extras scale offset clip",
+        decode=Distances((8, 16), 4, keypoints="yolov8"),
+        keypoints=(2, 3),
+        return_extras=True,
+        sigmoid=True,
+        within_levels=True,
+        clip_first=True,
+        min_size=27,
+        max_per_level=5,
+        iou_threshold=0.625,
+        caps_first=True,
+        max_detections=6,
+    ),
+    "detect_rotated": detect_of(
+        "head",
+        decode=Distances((8, 16), shape=(16, 32), angle="yolov8"),
+        box_format="cxcywhr",
+        metric="probiou",
+        suppression="fast",
+        max_detections=6,
+    ),
+    "detect_grid": detect_of(
+        "head head boxes boxes objectness objectness score_threshold",
+        decode=Grid((8, 16)),
+        quantization=GRID_PAIRS,
+        background_class="last",
+        min_size=0,
+        max_detections=8,
+    ),
+    "detect_anchors": detect_of(
+        "head head anchors",
+        decode=partial(Anchors, (8, 16)),
+        has_objectness=True,
+        within_levels=True,
+        iou_threshold=0.125,
+        softmax=True,
+        max_detections=6,
+    ),
+    "detect_deltas": detect_of(
+        "head head boxes boxes anchors clip",
+        decode=partial(Deltas, weights=(10, 8, 5, 4), anchors_last=True),
+        softmax=True,
+        background_class="last",
+        max_per_class=3,
+        clip_first=True,
+        max_detections=7,
+    ),
+    "detect_rows": detect_of("head", decode=Rows(), iou_threshold=None, max_detections=12),
+    "detect_eight_levels": detect_of(
+        "head " * 8 + "boxes " * 8 + "objectness " * 8 + "extras " * 8,
+        decode=Distances([*range(1, 9)]),
+        quantization=EVERY_PAIR,
+        iou_threshold=None,
+        return_extras=True,
+        max_detections=8,
+    ),
     "class_nms": partial(
         cullkit.onnx.non_max_suppression_padded,
         max_output_boxes_per_class=3,
@@ -77,6 +164,99 @@ CALLS = {
     "onnx_unpool": alone(cullkit.onnx.max_unpool, kernel_shape=[2, 2], strides=[2, 2]),
     "onnx_unpool_1d": alone(cullkit.onnx.max_unpool, kernel_shape=[2], strides=[2]),
 }
+
+
+def levels(field: str, arrays: Arrays) -> dict[str, Any]:
+    return {f"{field}[{level}]": array for level, array in enumerate(arrays)}
+
+
+def quantization_options(pairs: Sequence[tuple[float, int]]) -> str:
+    scales, zero_points = (",".join(map(str, each)) for each in zip(*pairs, strict=True))
+    return f"quantization_scales={scales} zero_points={zero_points}"
+
+
+def head_cases(rows: Any) -> list[Case]:
+    """With the seed here, each option and tensor of a case changes that case's result."""
+    rng = np.random.default_rng(889)
+
+    def maps(channels: int, low: int, high: int, dtype: str = "f") -> list[Any]:
+        """Two levels of one image: whole numbers for an integer type, and otherwise eighths."""
+        whole = [rng.integers(low, high, (1, channels, *cells)) for cells in ((2, 4), (1, 2))]
+        return [(level / 8 if dtype == "f" else level).astype(dtype) for level in whole]
+
+    def eight(field: str, channels: int) -> dict[str, Any]:
+        return levels(field, list(rng.integers(1, 9, (8, 1, channels, 1, 1), "int8")))
+
+    grid_boxes = maps(4, 1, 6, "uint8")
+    grid_boxes[0][0, 2, 0] = 255  # the top row's widths are infinite
+    corners = rng.integers(0, 12, (20, 2))
+    outputs = "out_boxes out_scores out_classes out_indices counts"
+    return [
+        Case(
+            "detect_distances detect 1,6 decode=CULL_DECODE_DISTANCES strides=8,16 bins=4 "
+            "keypoint_coding=CULL_KEYPOINTS_YOLOV8 keypoint_count=2 keypoint_size=3 sigmoid=1 "
+            "within_levels=1 clip_first=1 min_size=27 max_per_level=5 caps_first=1 "
+            "iou_threshold=0.625 max_detections=6",
+            levels("levels", maps(2, -8, 16))
+            | levels("box_levels", maps(16, -16, 16))
+            | levels("extras", maps(6, -8, 8))
+            | {
+                "scale": np.float32([[0.5, 0.25]]),
+                "offset": np.float32([[2, 1]]),
+                "clip": np.float32([[50, 56]]),
+            },
+            f"{outputs} out_extras out_keypoints",
+        ),
+        Case(
+            "detect_rotated detect 1,6 decode=CULL_DECODE_DISTANCES strides=8,16 network_height=16 "
+            "network_width=32 angle_coding=CULL_ANGLE_YOLOV8 box_format=CULL_BOX_CXCYWHR "
+            "metric=CULL_METRIC_PROBIOU suppression=CULL_SUPPRESSION_FAST max_detections=6",
+            {"head": np.concatenate([level.reshape(1, 6, -1) for level in maps(6, 3, 16)], 2)},
+            outputs,
+        ),
+        Case(
+            "detect_grid detect 1,8 decode=CULL_DECODE_GRID strides=8,16 finite_only=1 "
+            f"background_is_last=1 max_detections=8 {quantization_options(GRID_PAIRS)}",
+            levels("levels", maps(3, 0, 12, "int8"))
+            | levels("box_levels", grid_boxes)
+            | levels("objectness", maps(1, 0, 4, "int8"))
+            | {"score_thresholds": np.float32([0.125, 0.5, 0.25])},
+            outputs,
+        ),
+        Case(
+            "detect_anchors detect 1,6 decode=CULL_DECODE_ANCHORS strides=8,16 has_objectness=1 "
+            "softmax=1 within_levels=1 iou_threshold=0.125 max_detections=6",
+            levels("levels", maps(2 * 7, -8, 16))
+            | {"anchors": np.float32([[[6, 9], [12, 7]], [[15, 20], [30, 18]]])},
+            outputs,
+        ),
+        Case(
+            "detect_deltas detect 1,7 decode=CULL_DECODE_DELTAS delta_weights=10,8,5,4 "
+            "anchors_last=1 softmax=1 background_is_last=1 max_per_class=3 clip_first=1 "
+            "max_detections=7",
+            levels("levels", maps(2 * 3, -16, 16))
+            | levels("box_levels", maps(2 * 4, -16, 16))
+            | {"anchors": np.hstack([corners, corners + (8, 12)]).astype("f")}
+            | {"clip": np.float32([[14, 18]])},
+            outputs,
+        ),
+        Case(
+            "detect_rows detect 1,12 decode=CULL_DECODE_ROWS suppression=CULL_SUPPRESSION_NONE "
+            "max_detections=12",
+            {"head": rows[:1, :, [2, 3, 4, 5, 1, 0]].copy()},
+            outputs,
+        ),
+        Case(
+            "detect_eight_levels detect 1,8 decode=CULL_DECODE_DISTANCES strides=1,2,3,4,5,6,7,8 "
+            "suppression=CULL_SUPPRESSION_NONE max_detections=8 "
+            + quantization_options(EVERY_PAIR),
+            eight("levels", 1)
+            | eight("box_levels", 4)
+            | eight("objectness", 1)
+            | eight("extras", 1),
+            f"{outputs} out_extras",
+        ),
+    ]
 
 
 def cases() -> list[Case]:
@@ -119,6 +299,23 @@ def cases() -> list[Case]:
             "detect detect 2,16 score_threshold=0.75 max_detections=16",
             {"head": head},
             "out_boxes out_scores out_classes out_indices counts",
+        ),
+        *head_cases(rows),
+        Case(
+            "nms_fast nms 1,24 iou_threshold=0.375 box_format=CULL_BOX_CXCYWHR "
+            "metric=CULL_METRIC_PROBIOU suppression=CULL_SUPPRESSION_FAST",
+            {"boxes": rotated[:1], "scores": scores[:1]},
+            "indices counts",
+        ),
+        Case(
+            "overlap_probiou overlap 2,3 box_format=CULL_BOX_CXCYWHR metric=CULL_METRIC_PROBIOU",
+            {"boxes": rotated[0, :2], "others": rotated[1, :3]},
+            "overlaps",
+        ),
+        Case(
+            "peaks peaks 2,5 k=5 kernel=5 score_threshold=0.5",
+            {"heat": np.concatenate([planes, planes[:, ::-1] - 3.25])},
+            "out_scores indices counts",
         ),
         Case(
             "class_nms class_nms 18,3 iou_threshold=0.25 score_threshold=0.875 "
