@@ -84,6 +84,12 @@ cull_detect_tensors head_tensors(const Head* head, Random* random);
 /* Settles, fills and runs a head, checks it against the oracle, and calls release_all. */
 void check_head(Head* head, Random* random);
 
+/* Prints what chooses a head's path through the library, before a test fails. */
+void describe_head(const Head* head);
+
+/* The header's promise for this many boxes in all. */
+double workspace_bound(const Head* head, const cull_detect_options* options, int64_t boxes);
+
 static inline int has_grid(const Head* h) {
   return h->options.decode >= CULL_DECODE_DISTANCES && h->options.decode <= CULL_DECODE_ANCHORS;
 }

@@ -15,8 +15,7 @@ typedef struct {
   const double *boxes, *scores, *classes, *indices, *extras, *keypoints, *counts;
 } Results;
 
-static void fail_on(const Head* h, const char* what, int64_t image, int64_t place, double got,
-                    double expected) {
+void describe_head(const Head* h) {
   const cull_detect_options* o = &h->options;
   printf(
       "%d images, %d boxes, %d classes, %d levels, %d slots; decode %d, bins %d, format %d, "
@@ -35,6 +34,11 @@ static void fail_on(const Head* h, const char* what, int64_t image, int64_t plac
     printf("input %d: type code %d of %d bits, form %d, layout %d, %d channels\n", kind,
            input->dtype.code, input->dtype.bits, input->form, input->layout, input->channels);
   }
+}
+
+static void fail_on(const Head* h, const char* what, int64_t image, int64_t place, double got,
+                    double expected) {
+  describe_head(h);
   fail_msg("%s %ld of image %ld is %.17g, not %.17g", what, (long)place, (long)image, got,
            expected);
 }
@@ -45,8 +49,8 @@ static void expect(const Head* h, const char* what, int64_t image, int64_t place
   if (!isnan(got) || !isnan(expected)) fail_on(h, what, image, place, got, expected);
 }
 
-static double workspace_bound(const Head* h, const cull_detect_options* o) {
-  const double candidates = (double)h->images * h->boxes * (o->multi_label ? h->classes : 1);
+double workspace_bound(const Head* h, const cull_detect_options* o, int64_t boxes) {
+  const double candidates = (double)boxes * (o->multi_label ? h->classes : 1);
   int is_plain = h->level_count == 1 && !h->has_thresholds;
   for (size_t at = offsetof(cull_detect_options, suppression); at < sizeof *o; ++at) {
     is_plain &= ((const char*)o)[at] == 0;
@@ -89,9 +93,10 @@ static Results run(const Head* h, const cull_detect_options* options, cull_detec
   int64_t shape[2] = {0};
   assert_ok(cull_detect_create(context, options, &detect));
   const cull_status status = cull_detect_output_shape(detect, &t, &ndim, shape);
-  if (status != CULL_OK) fail_on(h, cull_last_error(), 0, 0, status, CULL_OK);
+  if (status != CULL_OK) describe_head(h);
+  assert_ok(status);
   assert_ok(cull_detect_workspace_size(detect, &t, &bytes));
-  const Tensor* workspace = held_workspace(bytes, workspace_bound(h, options));
+  const Tensor* workspace = held_workspace(bytes, workspace_bound(h, options, images * h->boxes));
   assert_ok(cull_detect_run(detect, &t, workspace_data(workspace), bytes, stream));
   cull_detect_destroy(detect);
   const Results results = {slots,
