@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import SupportsIndex, overload
 
 from ._arguments import integer
-from ._frameworks import Array, framework_of
+from ._frameworks import Array, framework_of, inspect
 
 
 @dataclasses.dataclass(eq=False)
@@ -26,8 +26,7 @@ class ImageDetections:
     """[n, count, 2 or 3], if keypoints was set."""
 
     def __len__(self) -> int:
-        length: int = self.scores.shape[0]
-        return length
+        return _length(self.scores)
 
 
 @dataclasses.dataclass(eq=False)
@@ -54,8 +53,7 @@ class Detections:
     """[B, M, count, 2 or 3]: x, y and any confidence, if keypoints was set."""
 
     def __len__(self) -> int:
-        length: int = self.scores.shape[0]
-        return length
+        return _length(self.scores)
 
     def __bool__(self) -> bool:
         """A result is true even for an empty batch."""
@@ -85,6 +83,12 @@ class Detections:
     def _image(self, image: int, count: int) -> ImageDetections:
         arrays = self.boxes, self.scores, self.classes, self.indices, self.extras, self.keypoints
         return ImageDetections(*[_part(array, image, slice(count)) for array in arrays])
+
+
+def _length(array: Array) -> int:
+    """DLPack alone promises no shape."""
+    shape = array.shape if hasattr(array, "shape") else inspect(array, "scores")[0][0]
+    return shape[0]
 
 
 def _part(array: Array | None, *index: int | slice) -> Array | None:

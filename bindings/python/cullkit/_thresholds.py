@@ -26,7 +26,7 @@ def give_thresholds(call: Call, score_threshold: Any) -> Any:
         if device == call.device != CPU and framework is call.framework:
             call.give(FIELD, score_threshold, _NAME)
             return FOR_EVERY_CLASS if math.prod(shape) == 1 else ON_DEVICE
-    elif not (is_list or getattr(score_threshold, "ndim", 0)):
+    elif not (is_list or getattr(score_threshold, "ndim", 0) > 0):
         return score_threshold
     shape, values = flatten(score_threshold, _NAME)
     if len(values) == 1 and not is_list:

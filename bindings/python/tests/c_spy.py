@@ -9,6 +9,15 @@ def _fields(struct):
     return {name: getattr(struct, name) for name, _ in struct._fields_ if name != "struct_size"}
 
 
+def _slots(fields):
+    """An array of tensors has an entry for each slot, such as "levels[0]"."""
+    for field, value in fields.items():
+        if isinstance(value, ctypes.Array):
+            yield from ((f"{field}[{slot}]", each) for slot, each in enumerate(value))
+        else:
+            yield field, value
+
+
 def _described(address):
     tensor = _dlpack.Tensor.from_address(address)
     return {
@@ -48,7 +57,7 @@ class Spy:
             struct = name.replace("_run", "_tensors").replace("unpool_backward", "pool_backward")
             given = _fields(getattr(_raw, struct).from_address(tensors))
             self.options, self.workspace = self._options_by_handle[handle], workspace
-            self.tensors = {field: _described(at) for field, at in given.items() if at}
+            self.tensors = {field: _described(at) for field, at in _slots(given) if at}
             return function(handle, tensors, workspace, size, stream)
 
         spies = (create, output_shape, run)

@@ -87,6 +87,7 @@ SCORED = BOX_RULE | {
 }
 NMS = SCORED | {
     **same_name(max_candidates=5, iou_inclusive=True),
+    "suppression": Change("fast", {"iou_threshold": 0.25}, suppression=_raw.CULL_SUPPRESSION_FAST),
     "return_suppressors": Change(True, suppressors={"bits": 64}),
 }
 VALID = {"valid": Change(COUNTS, valid_counts=GIVEN)}
@@ -120,8 +121,32 @@ CASES["box_overlap"] = Cases(
 
 # detect
 
+TWO_LEVELS = {"head": [CLASS_SCORES[..., :30], CLASS_SCORES[..., 30:]], "boxes": BOXES}
+SIXTEENTHS = {"head": (16 * CLASS_SCORES).astype("int8"), "boxes": BOXES, "quantization": (1, 0)}
 DETECT = {
+    "decode": Change(
+        cullkit.decode.Distances(2, shape=(12, 20)),
+        decode=_raw.CULL_DECODE_DISTANCES,
+        strides=(2,),
+        network_height=12,
+        network_width=20,
+        bins=1,
+    ),
+    "objectness": Change(SCORES, **{"objectness[0]": GIVEN}),
+    "extras": Change(CLASS_SCORES[:, :2].copy(), {"return_extras": True}, **{"extras[0]": GIVEN}),
+    "quantization": Change((0.5, 3), SIXTEENTHS, quantization_scales=(0.5,), zero_points=(3,)),
+    "keypoints": Change(
+        (1, 3), keypoint_count=1, keypoint_size=3, out_keypoints={"shape": (2, 80, 1, 3)}
+    ),
+    "suppression": NMS["suppression"],
+    "within_levels": Change(True, TWO_LEVELS, within_levels=1),
+    "caps_first": Change(True, {"max_per_level": 9, "min_size": 6}, caps_first=1),
+    "clip_first": Change(True, {"clip": (3, 3)}, clip_first=1),
     **same_name(
+        softmax=True,
+        min_size=4,
+        max_per_level=5,
+        max_per_class=2,
         num_classes=3,
         score_threshold=0.75,
         iou_threshold=0.25,
@@ -152,6 +177,20 @@ HEAD = {"head": np.concatenate([BOXES.transpose(0, 2, 1), CLASS_SCORES], 1), "ma
 
 CASES["detect"] = Cases(HEAD, DETECT)
 CASES["torch.detect"] = Cases(HEAD, without(DETECT, "index_dtype"), cullkit.detect)
+CASES["letterbox"] = Cases(
+    {"network_shape": (64, 64), "image_shapes": (30, 40)},
+    {"network_shape": Change((32, 64)), "image_shapes": Change((40, 30))},
+)
+
+PEAKS = {
+    "heat": reversed_into("heat"),
+    **same_name(k=5, kernel=5, score_threshold=0.875),
+    "index_dtype": Change("int32", indices=INT32),
+}
+HEAT = {"heat": CLASS_SCORES.reshape(2, 5, 6, 10), "k": 60}
+
+CASES["peaks"] = Cases(HEAT, PEAKS)
+CASES["torch.peaks"] = Cases(HEAT, without(PEAKS, "index_dtype"), cullkit.peaks)
 
 # Sort
 
@@ -455,10 +494,12 @@ def spy(monkeypatch):
 
 
 def placed(put, arguments):
-    return {
-        name: put(value) if isinstance(value, np.ndarray) else value
-        for name, value in arguments.items()
-    }
+    def place(value):
+        if isinstance(value, list):
+            return list(map(place, value))
+        return put(value) if isinstance(value, np.ndarray) else value
+
+    return {name: place(value) for name, value in arguments.items()}
 
 
 def before_and_after(put, name, keyword):
@@ -471,6 +512,8 @@ def before_and_after(put, name, keyword):
 def arrays(result):
     if isinstance(result, cullkit.Detections):
         return [array for array in vars(result).values() if array is not None]
+    if isinstance(result, dict):
+        return list(result.values())
     return list(result) if isinstance(result, tuple) else [result]
 
 
@@ -510,7 +553,8 @@ def check_change(spy, put, name, keyword):
             options[field] = expected + usual_options[field][len(expected) :]
         else:
             options[field] = expected
-    assert dict(spy.options.items() - usual_options.items()) == options
+    if usual_options is not None:  # letterbox makes no operator
+        assert dict(spy.options.items() - usual_options.items()) == options
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)

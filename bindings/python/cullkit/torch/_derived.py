@@ -129,7 +129,8 @@ def derive(
         return fake(unpack_all(*arguments.values()))
 
     # Each operator's argument that a hook gives, and the variable that holds it.
-    variables, packing = {}, []
+    variables: dict[str, str] = {}
+    packing = []
     for own, each in carried.items():
         given = {part: f"packed_{part}" for part in (own, *each.further)}
         value = source.call_of(each.pack, value=own)
@@ -154,7 +155,7 @@ def derive(
         for each in inspect.signature(function).parameters
     )
     kernel = define(schema, list[Tensor], to_tensors, f"{plain}({every})")
-    registered = source.name_of(operator(fake_kernel, vmap=vmap)(kernel))
+    registered = source.name_of(operator(fake_kernel, vmap=vmap, renames=False)(kernel))
     in_order = ", ".join(variables.get(each.name, each.name) for each in schema)
     returns = from_tensors.__annotations__["return"]
     derived: Callable[_Parameters, _Result] = define(

@@ -27,7 +27,7 @@ _LISTS = (list, tuple)
 
 def by_field(head: Any, boxes: Any, objectness: Any, extras: Any) -> dict[str, Tensor]:
     """The head's tensors, by their C fields."""
-    tensors = {}
+    tensors: dict[str, Tensor] = {}
     for name, given in zip(SLOTS, (head, boxes, objectness, extras), strict=True):
         if isinstance(given, _LISTS):
             tensors.update(zip(SLOTS[name], given, strict=False))
@@ -44,6 +44,8 @@ def sizes_of(tensors: dict[str, Tensor], decode: Decode | None, options: Argumen
 
 
 def _shape_of(values: Any) -> tuple[int, ...]:
+    if isinstance(values, (int, float)):
+        return ()
     if not isinstance(values, _LISTS):
         return tuple(getattr(values, "shape", ()))
     return (len(values), *_shape_of(values[0])) if values else (0,)
@@ -144,7 +146,7 @@ def _pack_threshold(head: Any, value: Any) -> tuple[float | None, _Floats, Tenso
         return value, None, None
     if isinstance(value, _LISTS):
         return None, value, None
-    if isinstance(value, Tensor) or getattr(value, "ndim", 0):
+    if isinstance(value, Tensor) or getattr(value, "ndim", 0) > 0:
         return None, None, _as_tensor(head, value)
     return value, None, None
 

@@ -30,18 +30,22 @@ def _known_tags(names: tuple[str, ...]) -> list[torch.Tag]:
     return [getattr(torch.Tag, name) for name in spelt if name]
 
 
-def _refusing(function: Callable[..., Any]) -> Callable[..., Any]:
+def _refusing(function: Callable[..., Any], renames: bool) -> Callable[..., Any]:
     def kernel(*arguments: Any) -> Any:
         try:
             return function(*arguments)
         except (ArgumentError, ArgumentTypeError) as error:
-            raise as_refusal(error) from None
+            raise as_refusal(error, renames) from None
 
     return kernel
 
 
 def operator(
-    fake: Callable[..., Any], *tags: str, vmap: Rule = one_by_one, differentiable: bool = False
+    fake: Callable[..., Any],
+    *tags: str,
+    vmap: Rule = one_by_one,
+    differentiable: bool = False,
+    renames: bool = True,
 ) -> Callable[[Callable[..., Any]], Any]:
     """Makes an operator of a function.
 
@@ -49,15 +53,16 @@ def operator(
         fake: Gives empty results from the same arguments, and refuses what the function refuses.
         tags: Names in `torch.Tag`.
         differentiable: A rule from `_autograd` follows. Otherwise results track no derivatives.
+        renames: Errors name the arguments as PyTorch does, and not as the plain package does.
     """
 
     def register(function: Callable[..., Any]) -> Any:
         name = function.__name__.lstrip("_")
         LIBRARY.define(schema_of(function, name), tags=_known_tags(_EVERY_OPERATORS_TAGS + tags))
         registered = getattr(torch.ops.cullkit, name).default
-        KERNELS[registered] = _refusing(function)
+        KERNELS[registered] = _refusing(function, renames)
         LIBRARY.impl(name, KERNELS[registered], "CompositeExplicitAutograd")
-        torch.library.register_fake(registered, _refusing(fake), lib=LIBRARY)
+        torch.library.register_fake(registered, _refusing(fake, renames), lib=LIBRARY)
         torch.library.register_vmap(registered, for_pytorch(vmap, registered), lib=LIBRARY)
         if not differentiable:
             LIBRARY.impl(name, torch.library.fallthrough_kernel, "Autograd")
