@@ -56,12 +56,19 @@ struct Cells {
   bool anchors_last = false;
   double stride = 0;
 
+  // Positions count by anchor, row and column, however the boxes are numbered.
+  [[nodiscard]] CULL_HOST_DEVICE Place place_at(int32_t position) const {
+    const int32_t column = take_digit(position, columns);
+    const int32_t row = take_digit(position, rows);
+    return {position, row, column};
+  }
+
   [[nodiscard]] CULL_HOST_DEVICE Place place_of(int32_t box) const {
     int32_t rest = box - first;
     const int32_t fastest = anchors_last ? take_digit(rest, anchors) : 0;
-    const int32_t column = take_digit(rest, columns);
-    const int32_t row = take_digit(rest, rows);
-    return {rest + fastest, row, column};
+    Place place = place_at(rest);
+    place.anchor += fastest;
+    return place;
   }
 
   [[nodiscard]] CULL_HOST_DEVICE int32_t box_at(Place place) const {

@@ -17,12 +17,6 @@ struct Writing {
   View out_boxes, out_scores, out_classes, out_indices, counts;
 
   template <class Real, class Score>
-  CULL_HOST_DEVICE void write(int64_t image, int64_t slot, nms::Candidate found, Score score,
-                              const Row<Real>& row) const {
-    store(image, slot, found, score, clip_first ? row : frame.to_image(image, rotated, row));
-  }
-
-  template <class Real, class Score>
   CULL_HOST_DEVICE void store(int64_t image, int64_t slot, nms::Candidate found, Score score,
                               const Row<Real>& row) const {
     if (out_classes) out_classes(image, slot).set_integer(found.label);

@@ -46,6 +46,10 @@ struct Segments {
   int64_t label_stride = 0;  // in bytes, if each label has its own box
   bool labels_compete = false;
 
+  // On a GPU: zones of boxes, which drop none in another zone. The first zone starts at box 0.
+  int32_t later_zones = 0;
+  int32_t zone_starts[CULL_MAX_LEVELS - 1] = {};
+
   // On a GPU, in place of scores: a KeyedScore for each passing candidate of a segment, in any
   // order. `problem.valid_counts` says how many.
   const char* entries = nullptr;
@@ -86,6 +90,14 @@ struct Segments {
   [[nodiscard]] CULL_HOST_DEVICE Candidate candidate(int64_t image, int32_t index) const {
     const int32_t label = take_digit(index, labels);
     return {index, problem.classes ? class_id(problem.classes, image, index) : label};
+  }
+
+  // What two candidates must share for one to drop the other.
+  [[nodiscard]] CULL_HOST_DEVICE int64_t rivalry(const Candidate& candidate) const {
+    int64_t id = labels_compete ? 0 : candidate.label;
+    CULL_NO_UNROLL
+    for (int i = 0; i < later_zones; ++i) id += int64_t{candidate.box >= zone_starts[i]} << 32;
+    return id;
   }
 
   // The boxes to read: the label's slice, if each label has its own.

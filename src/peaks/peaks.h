@@ -25,17 +25,18 @@ struct Problem {
     return heat.real<Real>(image, line / rows, line % rows, index % columns);
   }
 
-  // Whether no cell within that distance of this one is higher, or NaN.
-  template <class Real>
-  [[nodiscard]] CULL_HOST_DEVICE bool tops_window(Real value, int64_t image, int32_t channel,
-                                                  int32_t row, int32_t column,
+  // Whether no cell within that distance of this one is higher, or NaN. read(row, column) gives a
+  // cell of its channel.
+  template <class Read>
+  [[nodiscard]] CULL_HOST_DEVICE bool tops_window(const Read& read, int32_t row, int32_t column,
                                                   int32_t distance) const {
+    const auto value = read(row, column);
     const int32_t last_row = row + lesser(distance, rows - 1 - row);
     const int32_t last_column = column + lesser(distance, columns - 1 - column);
     bool tops = true;
     for (int32_t y = greater(row - distance, 0); y <= last_row && tops; ++y) {
       for (int32_t x = greater(column - distance, 0); x <= last_column; ++x) {
-        tops &= heat.real<Real>(image, channel, y, x) <= value;
+        tops &= read(y, x) <= value;
       }
     }
     return tops;

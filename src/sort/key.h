@@ -24,6 +24,13 @@ CULL_HOST_DEVICE KeyOf<Real> descending_key(Real value) {
   return bits > kMagnitude ? bits : bits ^ kMagnitude;
 }
 
+// The float that has this descending_key.
+template <class Real>
+CULL_HOST_DEVICE Real of_descending_key(KeyOf<Real> key) {
+  constexpr KeyOf<Real> kMagnitude = ~KeyOf<Real>{0} >> 1;
+  return bit_cast<Real>(key > kMagnitude ? key : key ^ kMagnitude);
+}
+
 // Turns the bits of any element type into a key and back. The type is a few constants, not a
 // template argument, so that kernels are compiled only for each width of key.
 template <class Key>

@@ -57,6 +57,20 @@ struct Problem {
   }
 };
 
+// The rising order of rows that lie one after another, as rows of k indices.
+inline Problem of_plain_rows(const View& keys, int32_t rows, int32_t length, int32_t k,
+                             int32_t* indices) {
+  Problem made;
+  made.rows = rows, made.length = length, made.k = k;
+  made.operands[kInput] = keys;
+  made.operands[kIndices] = view_of(indices, 1);
+  RowAxis& axis = made.row_axes[made.row_axis_count++];
+  axis = {Divisor(greater(rows, 1)), {}};
+  axis.stride[kInput] = length * keys.stride[0];
+  axis.stride[kIndices] = k * int64_t{sizeof *indices};
+  return made;
+}
+
 // Takes row axes in any order. Joins the axes that are one run of memory, and puts first the one
 // that a block or a loop should walk along.
 void arrange_row_axes(Problem& problem);

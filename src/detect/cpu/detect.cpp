@@ -78,8 +78,9 @@ class ImageDetector {
     writing.counts.at<int32_t>(image) = count;
     for (int64_t slot = 0; slot < std::min<int64_t>(count, writing.slots); ++slot) {
       const size_t place = kept_[slot];
-      writing.write(image, slot, candidates_.found[place], candidates_.scores[place],
-                    Row<Real>::load(&finder_.rows[place * columns], writing.rotated));
+      auto row = Row<Real>::load(&finder_.rows[place * columns], writing.rotated);
+      if (!writing.clip_first) row = writing.frame.to_image(image, writing.rotated, row);
+      writing.store(image, slot, candidates_.found[place], candidates_.scores[place], row);
     }
     for (int64_t slot = count; slot < writing.slots; ++slot) {
       writing.store(image, slot, no_candidate(), Score{0}, Row<Real>{});

@@ -14,10 +14,22 @@ inline constexpr int kThreads = 256;
 inline constexpr int kLoadsInFlight = 10;
 inline constexpr int kScoringBlocks = 4;
 
+// The values in a vector, and the bins or class values that a thread activates at once.
+inline constexpr int kVectorWidth = 4;
+inline constexpr int kBinsAtOnce = 16;
+inline constexpr int kScoresAtOnce = 5;
+
+// Without suppression, one block picks an image's detections from at most this many scores. This
+// bounds the workspace, and so is the same on every card.
+inline constexpr int64_t kMostScoresInOneBlock = 1 << 18;
+
 struct Tuning {
   // Boxes have their classes shared out until scoring has this many threads, or a box has the most.
   int64_t enough_threads;
   int most_log_sharers;
+  // The same two for the search of tiles.
+  int64_t enough_tile_threads;
+  int most_log_tile_sharers;
   // The block that suppresses an image also writes it, up to this many slots.
   int64_t most_slots_written_at_once;
 };
@@ -25,7 +37,11 @@ struct Tuning {
 inline constexpr Tuned<Tuning> kTunings[] = {
     {90,
      "H200",
-     {.enough_threads = 1 << 19, .most_log_sharers = 3, .most_slots_written_at_once = 1024}},
+     {.enough_threads = 1 << 19,
+      .most_log_sharers = 3,
+      .enough_tile_threads = 1 << 18,
+      .most_log_tile_sharers = 4,
+      .most_slots_written_at_once = 1024}},
 };
 
 }  // namespace cull::detect

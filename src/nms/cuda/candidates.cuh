@@ -1,6 +1,9 @@
 // The pipeline's state in the workspace.
 #pragma once
 
+// No atomic here is in local memory, and allowing for that costs NMS up to a tenth of its time.
+#define _CCCL_ATOMIC_UNSAFE_AUTOMATIC_STORAGE
+#define _LIBCUDACXX_ATOMIC_UNSAFE_AUTOMATIC_STORAGE
 #include <cuda/atomic>
 
 #include "boxes/grid.h"
@@ -50,7 +53,8 @@ struct Candidates {
 
   Candidates() = default;
 
-  Candidates(Carver& carver, const Problem& problem) : capacity(problem.max_candidates) {
+  Candidates(Carver& carver, const Problem& problem, bool has_classes)
+      : capacity(problem.max_candidates) {
     const int64_t images = problem.images;
     boxes = carver.take<Box>(images * capacity);
     classes = carver.take<int64_t>(images * capacity);
@@ -61,7 +65,7 @@ struct Candidates {
     kept_through = carver.take<int32_t>(images * tiles());
     buckets = carver.take<int32_t>(images * capacity * kBucketsPerCandidate);
     state = carver.take<ImageState>(images);
-    if (!problem.classes) classes = nullptr;
+    if (!has_classes) classes = nullptr;
   }
 
   [[nodiscard]] CULL_HOST_DEVICE int64_t tiles() const { return ceil_div(capacity, kTileRows); }

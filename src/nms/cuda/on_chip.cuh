@@ -57,7 +57,8 @@ __global__ void __launch_bounds__(kMaxThreads)
 }
 
 inline bool fits_on_chip(const Problem& problem) {
-  return problem.boxes_per_image <= (problem.wants_suppressors ? 0 : kMaxThreads);
+  return problem.boxes_per_image <=
+         (problem.wants_suppressors || problem.is_fast() ? 0 : kMaxThreads);
 }
 
 inline void run_on_chip(const CudaDevice& device, const Problem& problem, cudaStream_t stream) {

@@ -8,6 +8,9 @@
 // Waiting is only as deep as the scene's dependencies, and verdicts are final, so timing cannot
 // change the result. Tiles are claimed by ticket and wait only for earlier ones, which running
 // blocks hold: the team need not be resident together.
+//
+// Under fast suppression every candidate drops others. So all are filed, and step 1 also scans the
+// recent tiles, in place of steps 2 and 3.
 #pragma once
 
 #include <algorithm>
@@ -24,6 +27,7 @@ struct Schedule {
   int team;            // blocks for each image
   int32_t scan_up_to;  // kept boxes; for more, the grid is quicker than a scan
   bool uses_grid;      // false if no tile can find more than scan_up_to kept boxes before it
+  bool is_fast;
 };
 
 template <boxes::BoxRule Rule>
@@ -75,8 +79,13 @@ class TileWorker {
     if (shared_.settled_kept >= output.max_kept) return false;
 
     const Rows alive = survivors_of_settled_tiles();
-    if (threadIdx.x < kWarpSize && alive != ~Rows{0}) publish({alive, 0});
-    const Rows kept = alive == 0 ? 0 : decide(alive);
+    Rows kept = 0;
+    if (schedule_.is_fast) {
+      kept = decide_fast(alive);
+    } else {
+      if (threadIdx.x < kWarpSize && alive != ~Rows{0}) publish({alive, 0});
+      if (alive != 0) kept = decide(alive);
+    }
     const int32_t kept_before = count_kept_before();
     const int32_t kept_through = kept_before + __popcll(kept);
 
@@ -134,18 +143,22 @@ class TileWorker {
   }
 
   __device__ Rows survivors_of_settled_tiles() {
-    const int32_t settled_kept = shared_.settled_kept;
-    const bool by_grid = settled_kept > schedule_.scan_up_to;
+    const bool is_fast = schedule_.is_fast;
+    const int32_t filed = is_fast ? first_recent_ * kTileRows : shared_.settled_kept;
+    const bool by_grid = filed > schedule_.scan_up_to;
     if (number_ > 0) tile_.build();
-    if (by_grid) search_grid(settled_kept);
+    if (by_grid) search_grid(filed);
     __syncthreads();
 
     const Rows alive = first_rows(rows()) & ~shared_.dropped_in_grid.get();
-    const Rows to_scan = by_grid ? alive & shared_.needs_scan.get() : alive;
-    if (settled_kept == 0 || to_scan == 0) return alive;
+    Rows to_scan = by_grid ? alive & shared_.needs_scan.get() : alive;
+    const uint32_t start = to_scan == 0 ? filed : 0;
+    const uint32_t end = is_fast && alive != 0 ? first() : filed;
+    if (start == end) return alive;
     Rows dropped = 0;
-    for (uint32_t i = threadIdx.x; i < settled_kept; i += blockDim.x) {
-      const int32_t position = image_.kept[i];
+    for (uint32_t i = start + threadIdx.x; i < end; i += blockDim.x) {
+      if (i >= filed) to_scan = alive;
+      const int32_t position = is_fast ? i : image_.kept[i];
       const Box box = image_.boxes[position];
       const int64_t class_id = image_.class_at(position);
       dropped |= tile_.conflicts(rule_, box, class_id, tile_.near(rule_, box) & to_scan & ~dropped);
@@ -201,6 +214,14 @@ class TileWorker {
     }
   }
 
+  __device__ Rows decide_fast(Rows alive) {
+    if (alive != 0) tile_.find_rivals(rule_, first_rows(rows()));
+    __syncthreads();
+    const Rows kept = alive & tile_.unrivalled();
+    if (threadIdx.x < kWarpSize) publish({0, kept});
+    return kept;
+  }
+
   // No row can be kept until all its threats are known.
   __device__ void advance(Progress before, bool all_threats_known) {
     Progress after{before.open & ~shared_.dropped_by_recent.get(), before.kept};
@@ -239,8 +260,8 @@ class TileWorker {
     if (slot < output.max_kept) {
       output.keep(image, slot, has(kept, row) ? shared_.indices[row] : -1, position);
     }
-    if (!has(kept, row) || !has_readers()) return;
-    image_.kept[rank] = position;
+    if (!(has(kept, row) || schedule_.is_fast) || !has_readers()) return;
+    if (has(kept, row)) image_.kept[rank] = position;
     if (schedule_.uses_grid) kept_grid().insert(position, tile_.box(row), tile_.class_id(row));
   }
 

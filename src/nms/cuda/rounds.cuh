@@ -110,7 +110,7 @@ __device__ __forceinline__ int32_t suppress_in_rounds(const Segments& segments, 
   const auto load = [&](int32_t index, typename Rule::Box& box) {
     const Candidate candidate = segments.candidate(image, index);
     box = rule.load(segments.boxes_of(candidate), image, candidate.box);
-    return segments.labels_compete ? 0 : candidate.label;
+    return segments.rivalry(candidate);
   };
 
   Dealer<Score> dealer(segments, settings, image, static_cast<Entry*>(shortlists));

@@ -8,10 +8,10 @@
 namespace cull::nms {
 namespace {
 
-bool is_slow_in_one_block(const Segments& segments, const Tuning& tuning) {
-  const Problem& problem = segments.problem;
-  return problem.max_kept > 0 && (problem.max_kept > tuning.most_kept_in_rounds ||
-                                  problem.boxes_per_image > tuning.longest_in_rounds);
+bool is_slow_in_one_block(const CudaDevice& device, const Problem& problem) {
+  return keeps_many(device, problem) ||
+         (problem.max_kept > 0 &&
+          problem.boxes_per_image > device.tuning(kTunings).longest_in_rounds);
 }
 
 template <boxes::BoxRule Rule, class Score>
@@ -24,10 +24,14 @@ __global__ void __launch_bounds__(kMaxThreads)
 
 }  // namespace
 
+bool keeps_many(const CudaDevice& device, const Problem& problem) {
+  return problem.max_kept > device.tuning(kTunings).most_kept_in_rounds;
+}
+
 SegmentedNms::SegmentedNms(const CudaDevice& device, Carver& carver, const Segments& segments)
     : device_(device),
-      wants_pipeline_(!segments.live.any && !segments.has_entries &&
-                      is_slow_in_one_block(segments, device.tuning(kTunings))) {
+      wants_pipeline_(!segments.live.any && !segments.has_entries && segments.later_zones == 0 &&
+                      is_slow_in_one_block(device, segments.problem)) {
   const Problem& problem = segments.problem;
   kept.pitch = problem.max_kept;
   kept.indices = carver.take<int32_t>(segments.count() * kept.pitch);

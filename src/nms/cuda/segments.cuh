@@ -6,6 +6,14 @@
 
 namespace cull::nms {
 
+// Whether so many boxes may be kept that one block would be slow.
+bool keeps_many(const CudaDevice& device, const Problem& problem);
+
+// NMS by the whole GPU, of one segment an image whose candidates `order` lists best first.
+size_t workspace_size_in_order(const Problem& problem);
+void run_in_order(const CudaDevice& device, const Segments& segments, const Kept& order,
+                  const Kept& kept, void* workspace, cudaStream_t stream);
+
 class SegmentedNms {
  public:
   // Reads only sizes, dtypes and flags. The workspace grows with each size.

@@ -91,6 +91,13 @@ class Tile {
     return {join(open[0], open[1]), join(kept[0], kept[1])};
   }
 
+  // The rows that have no rival. Call from whole warps.
+  [[nodiscard]] __device__ Rows unrivalled() const {
+    const int lane = threadIdx.x % kWarpSize;
+    return join(__ballot_sync(kAllLanes, rivals_[lane].get() == 0),
+                __ballot_sync(kAllLanes, rivals_[kWarpSize + lane].get() == 0));
+  }
+
  private:
   __device__ void set_rect(int row, boxes::SearchRect rect) {
     rects_[row] = rect;

@@ -93,12 +93,12 @@ class ImageSearch {
     const Entry entry{sort::descending_key(value),
                       (channel * problem_.rows + row) * problem_.columns + column};
     if (!(value >= floor_) || !is_better(entry, worst_)) return;
+    const auto read = [&](int32_t y, int32_t x) {
+      return problem_.heat.real<Real>(image_, channel, y, x);
+    };
     // The nearest cells rule out most, so a wide window is seldom read whole.
-    if (!problem_.tops_window(value, image_, channel, row, column, std::min(problem_.reach, 1)) ||
-        (problem_.reach > 1 &&
-         !problem_.tops_window(value, image_, channel, row, column, problem_.reach))) {
-      return;
-    }
+    if (!problem_.tops_window(read, row, column, std::min(problem_.reach, 1))) return;
+    if (problem_.reach > 1 && !problem_.tops_window(read, row, column, problem_.reach)) return;
     found_.push_back(entry);
     if (std::ssize(found_) >= 2 * int64_t{problem_.k} + kLeastSlack) cut();
   }

@@ -77,8 +77,9 @@ __global__ void __launch_bounds__(kMinimaThreads)
 
 // Selection by a whole block, whose size is a power of two. The methods take `each`, which calls
 // use(entry, slot) on each of this thread's entries, taking turns at kSlots, and may run several
-// times.
-template <class Entry>
+// times. With kMayLack there may be fewer than k entries, beside any kPadding, and the capacity may
+// be as small as k.
+template <class Entry, bool kMayLack = false>
 class BlockSelect {
  public:
   struct Storage {
@@ -142,6 +143,65 @@ class BlockSelect {
     }
   }
 
+  // Returns a bound that from k to a sixteenth more entries are within, or else `given`.
+  template <class Each>
+  __device__ Entry tighten(const Each& each, const Entry given) {
+    const int lane = threadIdx.x % kWarpSize;
+    const int warp = threadIdx.x / kWarpSize;
+    const bool lane_has_warp = lane < blockDim.x / kWarpSize;
+    const int log_bins = 31 - __clz(kBinsPerThread * blockDim.x);
+    uint32_t* const own_bins = bins_ + threadIdx.x * kBinsPerThread;
+    const uint32_t slack = kMayLack ? min(k_ / 16 + 2, capacity_ - k_) : k_ / 16 + 2;
+    Entry low = 0;
+    Entry high = given;
+    for (uint32_t needed = k_;;) {
+      Entry least = kPadding<Entry>;
+      Entry greatest = 0;
+      each([&](Entry entry, int) {
+        if (entry < low || entry > high) return;
+        least = entry < least ? entry : least;
+        greatest = entry > greatest ? entry : greatest;
+      });
+      least = warp_least(least);
+      greatest = ~warp_least(~greatest);
+      if (lane == 0) shared_.lows[warp] = least, shared_.highs[warp] = greatest;
+      own_bins[0] = own_bins[1] = 0;
+      __syncthreads();
+      low = warp_least(lane_has_warp ? shared_.lows[lane] : kPadding<Entry>);
+      high = ~warp_least(lane_has_warp ? ~shared_.highs[lane] : ~Entry{0});
+
+      const int shift = max(0, bit_width(high - low) - log_bins);
+      each([&](Entry entry, int) {
+        if (entry >= low && entry <= high) {
+          atomicAdd(&bins_[static_cast<uint32_t>((entry - low) >> shift)], 1);
+        }
+      });
+      __syncthreads();
+
+      const uint32_t own = own_bins[0] + own_bins[1];
+      uint32_t through = warp_running_sum(own);
+      if (lane == kWarpSize - 1) shared_.warp_totals[warp] = through;
+      __syncthreads();
+      if (kMayLack && warp_sum(lane_has_warp ? shared_.warp_totals[lane] : 0) < needed)
+        return given;
+      through += warp_sum(lane < warp ? shared_.warp_totals[lane] : 0);
+      if (through >= needed && through - own < needed) {
+        const uint32_t between = through - own_bins[1];
+        const bool second = between < needed;
+        shared_.bin = threadIdx.x * kBinsPerThread + second;
+        shared_.before_bin = second ? between : through - own;
+        shared_.through_bin = second ? through : between;
+      }
+      __syncthreads();
+
+      low += Entry{shared_.bin} << shift;
+      const Entry width = (Entry{1} << shift) - 1;
+      if (high - low > width) high = low + width;
+      if (shared_.through_bin - needed <= slack) return high;
+      needed -= shared_.before_bin;
+    }
+  }
+
  private:
   // Returns how many entries are within the bound, even if that is more than fit.
   template <class Each>
@@ -177,61 +237,6 @@ class BlockSelect {
       least |= Entry{least_piece} << shift;
     }
     return least;
-  }
-
-  // Returns a bound that from k to a sixteenth more entries are within.
-  template <class Each>
-  __device__ Entry tighten(const Each& each, Entry high) {
-    const int lane = threadIdx.x % kWarpSize;
-    const int warp = threadIdx.x / kWarpSize;
-    const bool lane_has_warp = lane < blockDim.x / kWarpSize;
-    const int log_bins = 31 - __clz(kBinsPerThread * blockDim.x);
-    uint32_t* const own_bins = bins_ + threadIdx.x * kBinsPerThread;
-    Entry low = 0;
-    for (uint32_t needed = k_;;) {
-      Entry least = kPadding<Entry>;
-      Entry greatest = 0;
-      each([&](Entry entry, int) {
-        if (entry < low || entry > high) return;
-        least = entry < least ? entry : least;
-        greatest = entry > greatest ? entry : greatest;
-      });
-      least = warp_least(least);
-      greatest = ~warp_least(~greatest);
-      if (lane == 0) shared_.lows[warp] = least, shared_.highs[warp] = greatest;
-      own_bins[0] = own_bins[1] = 0;
-      __syncthreads();
-      low = warp_least(lane_has_warp ? shared_.lows[lane] : kPadding<Entry>);
-      high = ~warp_least(lane_has_warp ? ~shared_.highs[lane] : ~Entry{0});
-
-      const int shift = max(0, bit_width(high - low) - log_bins);
-      each([&](Entry entry, int) {
-        if (entry >= low && entry <= high) {
-          atomicAdd(&bins_[static_cast<uint32_t>((entry - low) >> shift)], 1);
-        }
-      });
-      __syncthreads();
-
-      const uint32_t own = own_bins[0] + own_bins[1];
-      uint32_t through = warp_running_sum(own);
-      if (lane == kWarpSize - 1) shared_.warp_totals[warp] = through;
-      __syncthreads();
-      through += warp_sum(lane < warp ? shared_.warp_totals[lane] : 0);
-      if (through >= needed && through - own < needed) {
-        const uint32_t between = through - own_bins[1];
-        const bool second = between < needed;
-        shared_.bin = threadIdx.x * kBinsPerThread + second;
-        shared_.before_bin = second ? between : through - own;
-        shared_.through_bin = second ? through : between;
-      }
-      __syncthreads();
-
-      low += Entry{shared_.bin} << shift;
-      const Entry width = (Entry{1} << shift) - 1;
-      if (high - low > width) high = low + width;
-      if (shared_.through_bin - needed <= k_ / 16 + 2) return high;
-      needed -= shared_.before_bin;
-    }
   }
 
   static_assert(kBinsPerThread == 2);

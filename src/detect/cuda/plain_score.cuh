@@ -1,17 +1,27 @@
-// Stage 1 on the GPU: one read of the class values.
+// Stage 1 for a plain head: one read of the class values.
 #pragma once
 
 #include <algorithm>
 #include <cstdlib>
 
 #include "core/cuda/device.cuh"
-#include "core/cuda/warp.cuh"
+#include "detect/cuda/entries.cuh"
 #include "detect/cuda/tuning.cuh"
 #include "detect/score.h"
 #include "nms/cuda/keyed_score.cuh"
 #include "nms/segments.h"
 
 namespace cull::detect {
+
+struct PlainScoring : Scoring {
+  View class_values;  // by image, box and class
+  View objectness;    // by image and box
+
+  template <class Score>
+  [[nodiscard]] __device__ __forceinline__ Score objectness_of(int64_t image, int64_t box) const {
+    return objectness ? activate(objectness.real<Score>(image, box)) : 1;
+  }
+};
 
 // What scoring leaves in the workspace.
 struct Scored {
@@ -24,7 +34,7 @@ struct Scored {
 
   Scored(Carver& carver, const Scoring& scoring) {
     const int64_t boxes = int64_t{scoring.images} * scoring.boxes;
-    const int64_t score_bytes = size_of(scoring.score_dtype());
+    const int64_t score_bytes = size_of(scoring.dtype);
     if (scoring.multi_label) {
       entries = carver.take<char>(boxes * scoring.classes * 2 * score_bytes);
       counts = carver.take<int32_t>(scoring.images);
@@ -45,25 +55,9 @@ struct Sharing {
   [[nodiscard]] CULL_HOST_DEVICE int boxes() const { return kThreads >> log_sharers; }
 };
 
-// Gives the first of `count` slots, with one atomic for the threads that get here together.
-// The counts are at most kLoadsInFlight, and are summed a bit at a time.
-__device__ __forceinline__ int32_t reserve(int32_t* taken, int32_t count) {
-  const uint32_t together = __activemask();
-  int32_t before = 0;
-  int32_t total = 0;
-#pragma unroll
-  for (int bit = 1; bit <= kLoadsInFlight; bit *= 2) {
-    const uint32_t having = __ballot_sync(together, count & bit);
-    before += bit * __popc(having & earlier_lanes());
-    total += bit * __popc(having);
-  }
-  const int32_t first = (together & earlier_lanes()) == 0 ? atomicAdd(taken, total) : 0;
-  return __shfl_sync(together, first, lowest_bit(together)) + before;
-}
-
 template <class T, bool kMultiLabel>
 __global__ void __launch_bounds__(kThreads, kScoringBlocks)
-    score_boxes(const __grid_constant__ Scoring scoring, const RealOf<T> least,
+    score_boxes(const __grid_constant__ PlainScoring scoring, const RealOf<T> least,
                 const Sharing sharing, const Scored scored) {
   using Score = RealOf<T>;
   const int sharers = 1 << sharing.log_sharers;
@@ -113,7 +107,7 @@ __global__ void __launch_bounds__(kThreads, kScoringBlocks)
       if (passing == 0) continue;
       auto* entry = reinterpret_cast<nms::KeyedScore<Score>*>(scored.entries) +
                     image * scoring.boxes * scoring.classes +
-                    reserve(&scored.counts[image], __popc(passing));
+                    reserve<kLoadsInFlight>(&scored.counts[image], __popc(passing));
 #pragma unroll
       for (int i = 0; i < kLoadsInFlight; ++i) {
         if ((passing >> i & 1) == 0) continue;
@@ -137,7 +131,7 @@ __global__ void __launch_bounds__(kThreads, kScoringBlocks)
   }
 }
 
-inline Sharing plan_sharing(const Scoring& scoring, const Tuning& tuning) {
+inline Sharing plan_sharing(const PlainScoring& scoring, const Tuning& tuning) {
   const View& values = scoring.class_values;
   Sharing sharing{.classes_faster = std::abs(values.stride[2]) < std::abs(values.stride[1])};
   // Enough sharers to read whole sectors of classes, or else to fill the GPU.
@@ -154,7 +148,7 @@ inline Sharing plan_sharing(const Scoring& scoring, const Tuning& tuning) {
 }
 
 // Gives `segments` their scores and labels.
-inline void score(const CudaDevice& device, const Scoring& scoring, const Scored& scored,
+inline void score(const CudaDevice& device, const PlainScoring& scoring, const Scored& scored,
                   nms::Segments& segments, cudaStream_t stream) {
   nms::Problem& problem = segments.problem;
   if (scoring.multi_label) {
@@ -163,7 +157,7 @@ inline void score(const CudaDevice& device, const Scoring& scoring, const Scored
     segments.entries = scored.entries;
     problem.valid_counts = view_of(scored.counts, 1);
   } else {
-    with_real(scoring.score_dtype(), [&]<class Score>(Score) {
+    with_real(scoring.dtype, [&]<class Score>(Score) {
       problem.scores = view_of(reinterpret_cast<Score*>(scored.scores), scoring.boxes, 1);
     });
     problem.classes = view_of(scored.labels, scoring.boxes, 1);

@@ -1,0 +1,251 @@
+// How a head is cut into tiles, a block for each, and how a block reads its tile's class values
+// once, for the highest of each box.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+
+#include "core/cuda/warp.cuh"
+#include "detect/cuda/tuning.cuh"
+#include "detect/detect.h"
+
+namespace cull::detect {
+
+inline constexpr int kMostTileBoxes = kThreads * kVectorWidth;
+
+// Several threads share a box's classes. Whichever of box and class is closer in memory varies
+// faster among threads, and is what vectors run along.
+struct LevelTiles {
+  uint32_t first;  // the number of the level's first tile
+  uint8_t log_boxes, log_sharers;
+  bool classes_faster, in_vectors;
+};
+
+struct Tiles {
+  uint32_t per_image;
+  int log_lanes;   // that then score one box
+  bool takes_all;  // every box is scored, so no peaks are read
+  LevelTiles levels[CULL_MAX_LEVELS];
+};
+
+CULL_HOST_DEVICE constexpr int loads_in_flight(int bytes) {
+  return bytes >= 16 ? kLoadsInFlight / 2 : kLoadsInFlight;
+}
+
+inline int log_ceiling(int64_t count) { return std::bit_width<uint64_t>(count - 1); }
+
+inline bool has_vectors(const Level& level, bool along_classes) {
+  const Part& part = level.classes;
+  const int64_t size = size_of(part.dtype);
+  const int64_t columns = level.cells.columns.value();
+  const bool rows_join = !along_classes && part.row_step == columns * size;
+  const int64_t steps = reinterpret_cast<intptr_t>(part.data) | part.image_step | part.anchor_step |
+                        (rows_join ? 0 : part.row_step) |
+                        (along_classes ? part.column_step : part.channel_step);
+  if (size == sizeof(double) || steps % (kVectorWidth * size) != 0) return false;
+  if (along_classes) return part.channel_step == size;
+  return part.column_step == size &&
+         (rows_join ? columns * level.cells.rows.value() : columns) % kVectorWidth == 0;
+}
+
+inline LevelTiles plan_level(const Scoring& scoring, const Level& level, const Tuning& tuning) {
+  constexpr int kLogThreads = std::countr_zero<unsigned>(kThreads);
+  constexpr int kLogWidth = std::countr_zero<unsigned>(kVectorWidth);
+  const Part& part = level.classes;
+  const bool classes_faster =
+      scoring.values() > 1 && std::abs(part.channel_step) < std::abs(part.column_step);
+  const bool in_vectors = has_vectors(level, classes_faster);
+  const int width = in_vectors ? kVectorWidth : 1;
+  const int64_t loads = ceil_div(scoring.values(), classes_faster ? width : 1);
+  const int64_t boxes = int64_t{scoring.images} * scoring.boxes;
+  int log_sharers = 0;
+  int log_own_boxes = 0;
+  if (classes_faster) {
+    log_sharers = std::min(log_ceiling(ceil_div(loads, loads_in_flight(4 * width))), 5);
+  } else {
+    const int64_t useful = ceil_div(loads, loads_in_flight(width * size_of(part.dtype)));
+    log_sharers = std::min({log_ceiling(useful), tuning.most_log_tile_sharers,
+                            log_ceiling(ceil_div(tuning.enough_tile_threads * width, boxes))});
+    log_own_boxes = in_vectors ? kLogWidth : 0;
+  }
+  while (log_own_boxes < kLogWidth &&
+         boxes << log_sharers >> (log_own_boxes + 1) >= tuning.enough_tile_threads) {
+    ++log_own_boxes;
+  }
+  return {.log_boxes = static_cast<uint8_t>(kLogThreads - log_sharers + log_own_boxes),
+          .log_sharers = static_cast<uint8_t>(log_sharers),
+          .classes_faster = classes_faster,
+          .in_vectors = in_vectors};
+}
+
+inline Tiles plan_tiles(const Problem& problem, bool takes_all, const Tuning& tuning) {
+  const Scoring& scoring = problem.scoring;
+  Tiles tiles{.log_lanes = log_ceiling(std::min(scoring.values(), scoring.parts_of_sum())),
+              .takes_all = takes_all};
+  if (takes_all && !scoring.softmax) {
+    tiles.log_lanes = std::min(log_ceiling(ceil_div(scoring.values(), kScoresAtOnce)), 5);
+  }
+  for (int level = 0; level < problem.head.count; ++level) {
+    LevelTiles& own = tiles.levels[level] = plan_level(scoring, problem.head[level], tuning);
+    if (takes_all && !scoring.softmax) own.log_boxes = log_ceiling(kThreads) - tiles.log_lanes;
+    own.first = tiles.per_image;
+    tiles.per_image += ceil_div(problem.head[level].cells.boxes, 1 << own.log_boxes);
+  }
+  return tiles;
+}
+
+// Raises each of `peaks` to the highest value in its place of every `stride`-th vector from
+// `first` on, but for the skipped one. Bytes are compared as integers.
+template <class T, int kWidth, class Score>
+__device__ __forceinline__ void raise_peaks(const Part& part, const char* address, int64_t step,
+                                            uint32_t first, uint32_t stride, uint32_t count,
+                                            uint32_t skipped, Score (&peaks)[kVectorWidth]) {
+  struct alignas(kWidth * sizeof(T)) Vector {
+    T at[kWidth];
+  };
+  using Bits = std::conditional_t<sizeof(Vector) == 8, uint2, uint32_t>;
+  using Loaded = std::conditional_t<sizeof(Vector) == 4 || sizeof(Vector) == 8, Bits, Vector>;
+  constexpr int kInFlight = loads_in_flight(sizeof(Vector));
+  constexpr bool kBytes = sizeof(T) == 1;
+  using Peak = std::conditional_t<kBytes, int, Score>;
+  // With its top bit flipped, a uint8 reads as an int8 that is 128 less.
+  const uint32_t flip = part.dtype == Dtype::kUint8 ? 0x80808080U : 0;
+  Peak highest[kWidth];
+#pragma unroll
+  for (Peak& peak : highest) {
+    if constexpr (kBytes)
+      peak = INT8_MIN;
+    else
+      peak = -INFINITY;
+  }
+  address += first * step;
+  step *= stride;
+  for (; first < count; first += kInFlight * stride) {
+    Loaded loaded[kInFlight];
+    const auto counts = [&](int i) { return first + i * stride < count; };
+#pragma unroll
+    for (int i = 0; i < kInFlight; ++i) {
+      loaded[i] = *reinterpret_cast<const Loaded*>(address);
+      if (counts(i + 1)) address += step;
+    }
+    __syncwarp(__activemask());  // or the compiler moves each load down to its use
+#pragma unroll
+    for (int i = 0; i < kInFlight; ++i) {
+      if (!counts(i) || first + i * stride == skipped) continue;
+      if constexpr (kBytes && kWidth == 1) loaded[i].at[0] ^= flip;
+      if constexpr (kBytes && kWidth > 1) loaded[i] ^= flip;
+      const auto vector = bit_cast<Vector>(loaded[i]);
+#pragma unroll
+      for (int j = 0; j < kWidth; ++j) {
+        highest[j] = greater(highest[j], static_cast<Peak>(vector.at[j]));
+      }
+    }
+  }
+#pragma unroll
+  for (int j = 0; j < kWidth; ++j) {
+    if constexpr (kBytes)
+      peaks[j] = part.dequantised(highest[j] + (flip & 128));
+    else
+      peaks[j] = highest[j];
+  }
+}
+
+// Calls body with a value of a type that reads this part's elements. An int8 stands for uint8 too.
+template <class Body>
+__device__ __forceinline__ void with_element(const Part& part, const Body& body) {
+  if (part.dtype == Dtype::kFloat32) return body(float{});
+  if (part.dtype == Dtype::kFloat16) return body(__half{});
+  if (part.dtype == Dtype::kBfloat16) return body(__nv_bfloat16{});
+  body(int8_t{});
+}
+
+// Writes a peak for each sharer and box of the tile, passing over NaNs and the background.
+template <class Score>
+__device__ __forceinline__ void find_peaks(const Scoring& scoring, const Level& level,
+                                           LevelTiles tiles, int64_t image, int32_t first_position,
+                                           int boxes, Score* shares) {
+  const Part& part = level.classes;
+  const uint32_t sharers = 1 << tiles.log_sharers;
+  const int across = kThreads >> tiles.log_sharers;
+  const uint32_t sharer = tiles.classes_faster ? threadIdx.x & (sharers - 1) : threadIdx.x / across;
+  const int own =
+      tiles.classes_faster ? threadIdx.x >> tiles.log_sharers : threadIdx.x & (across - 1);
+  const int own_boxes = tiles.in_vectors && !tiles.classes_faster ? kVectorWidth : 1;
+  const uint32_t in_load = tiles.in_vectors && tiles.classes_faster ? kVectorWidth : 1;
+  const uint32_t loads = in_load == 1 ? scoring.values() : scoring.values() / kVectorWidth;
+  const uint32_t background = scoring.skipped_value();
+  const uint32_t skipped = in_load == 1 ? background : background / kVectorWidth;
+  shares += sharer << tiles.log_boxes;
+
+  for (int slot = own * own_boxes; slot < boxes; slot += across * own_boxes) {
+    const char* const address = part.at(image, level.cells.place_at(first_position + slot));
+    Score peaks[kVectorWidth];
+    const auto raise = [&]<class T, int kWidth>() {
+      raise_peaks<T, kWidth>(part, address, part.channel_step * in_load, sharer, sharers, loads,
+                             skipped, peaks);
+    };
+    if constexpr (sizeof(Score) == 8) {
+      raise.template operator()<double, 1>();
+    } else {
+      with_element(part, [&]<class T>(T) {
+        tiles.in_vectors ? raise.template operator()<T, kVectorWidth>()
+                         : raise.template operator()<T, 1>();
+      });
+      if (own_boxes > 1) {
+        *reinterpret_cast<float4*>(&shares[slot]) = {peaks[0], peaks[1], peaks[2], peaks[3]};
+        continue;
+      }
+      if (in_load > 1) {
+        peaks[0] = greater(greater(peaks[0], peaks[1]), greater(peaks[2], peaks[3]));
+        // The values past the last vector, and those in the background's.
+        CULL_NO_UNROLL
+        for (uint32_t i = sharer; i < 2 * kVectorWidth; i += sharers) {
+          const uint32_t label =
+              (i < kVectorWidth ? loads : skipped) * kVectorWidth + i % kVectorWidth;
+          if (label >= scoring.values() || label == background) continue;
+          peaks[0] = greater(peaks[0], part.read<Score>(address, label));
+        }
+      }
+    }
+    shares[slot] = peaks[0];
+  }
+}
+
+// Reads `count` values, at least one, that are `step` bytes apart. The rest become -infinity.
+template <int kMost, class Real>
+__device__ __forceinline__ void read_together(const Part& part, const char* address, int64_t step,
+                                              int32_t count, Real (&values)[kMost]) {
+  const auto read_as = [&]<class T>(T) {
+    T loaded[kMost];
+#pragma unroll
+    for (int i = 0; i < kMost; ++i) {
+      loaded[i] = *reinterpret_cast<const T*>(address);
+      if (i + 1 < count) address += step;
+    }
+    const int mask = part.dtype == Dtype::kUint8 ? 0xff : -1;
+#pragma unroll
+    for (int i = 0; i < kMost; ++i) {
+      if constexpr (sizeof(T) == 1)
+        values[i] = part.dequantised(loaded[i] & mask);
+      else
+        values[i] = static_cast<Real>(loaded[i]);
+    }
+  };
+  if constexpr (sizeof(Real) == 4) {
+    with_element(part, read_as);
+  } else if (part.dtype == Dtype::kFloat64) {
+    read_as(double{});
+  } else {
+    CULL_NO_UNROLL
+    for (int i = 0; i < min(count, kMost); ++i) {
+      const Real value = part.read<Real>(address + i * step);
+#pragma unroll
+      for (int j = 0; j < kMost; ++j) values[j] = j == i ? value : values[j];
+    }
+  }
+#pragma unroll
+  for (int i = 1; i < kMost; ++i) values[i] = i < count ? values[i] : -INFINITY;
+}
+
+}  // namespace cull::detect
