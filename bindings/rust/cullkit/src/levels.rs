@@ -36,3 +36,21 @@ impl<'a> Levels<'a> {
         }))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::call::Arguments;
+    use crate::{DetectTensors, Tensor};
+
+    /// A buffer that a call does not claim could be freed under queued work.
+    #[test]
+    fn a_call_claims_every_level() {
+        let list = |count| (0..count).map(|_| Tensor::shape_only::<f32>(&[1]));
+        let tensors = DetectTensors::new()
+            .levels(list(1))
+            .box_levels(list(2))
+            .objectness(list(4))
+            .extras(list(8));
+        assert_eq!(tensors.views().count(), 15);
+    }
+}
