@@ -15,7 +15,8 @@ _Pair = tuple[float, float]
 class ImageSizes(tuple[Any, ...]):
     """A clip that `letterbox` gave. Rotated boxes, which take no clip, pass over it."""
 
-    __slots__ = ()
+    def __init__(self, sizes: tuple[Any, ...]) -> None:
+        self.plain = sizes  # PyTorch 2.6 compiles no use of a subclass of tuple
 
 
 def _listed(given: Any, name: str) -> Any:

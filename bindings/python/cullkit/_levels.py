@@ -22,7 +22,7 @@ _NAMES = {name: [f"{name}[{level}]" for level in _LEVELS] for name in SLOTS}
 _LISTS = (list, tuple)
 
 
-def is_levels(given: Any, name: str) -> bool:
+def _is_levels(given: Any, name: str) -> bool:
     """Any other list is the values of one array."""
     if not (isinstance(given, _LISTS) and given and is_array(given[0])):
         return False
@@ -40,14 +40,14 @@ def _give_levels(call: Call, levels: Any, name: str) -> None:
 
 
 def give_head(call: Call, head: Any, boxes: Any) -> None:
-    if type(head) not in BY_TYPE and is_levels(head, "head"):
+    if type(head) not in BY_TYPE and _is_levels(head, "head"):
         _give_levels(call, head, "head")
     else:
         call.give("head" if boxes is None else "scores", head, "head", True)
 
 
 def give_boxes(call: Call, boxes: Any) -> None:
-    if type(boxes) not in BY_TYPE and is_levels(boxes, "boxes"):
+    if type(boxes) not in BY_TYPE and _is_levels(boxes, "boxes"):
         _give_levels(call, boxes, "boxes")
     else:
         call.give("boxes", boxes, "boxes")
@@ -55,7 +55,7 @@ def give_boxes(call: Call, boxes: Any) -> None:
 
 def give_channels(call: Call, array: Any, name: str) -> None:
     """For objectness and extras, of which C takes one array as a list of one."""
-    if is_levels(array, name):
+    if _is_levels(array, name):
         _give_levels(call, array, name)
     else:
         call.give(SLOTS[name][0], array, name, True)

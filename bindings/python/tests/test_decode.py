@@ -82,6 +82,15 @@ def test_anchors(put, form, extras):
     check(found, scores, heads.from_anchors(rows), rows[..., 8:])
 
 
+@pytest.mark.parametrize("cells", [3 * 5 + 1 * 2, 4 * 6 + 2 * 3], ids=["down", "up"])
+@pytest.mark.parametrize("groups", [1, 3])
+def test_anchors_of_a_flat_head_whose_sides_are_rounded(cells, groups):
+    head = np.zeros((1, groups * 9, 3 * cells // groups), "f")
+    options = {"num_classes": 3, "max_detections": None, **SIZED}
+    found = cullkit.detect(head, decode=Anchors(STRIDES, SIZES, shape=(30, 45)), **options)
+    assert found.extras.shape == (1, 3 * cells, 2)
+
+
 def test_every_form_of_anchor_sizes(put):
     head = list(map(put, random_levels(3 * 6)))
     expected = listed(cullkit.detect(head, decode=Anchors(STRIDES, put(SIZES))))

@@ -12,7 +12,7 @@ from .._decoding import check_decode
 from .._detect_options import settle_keypoints
 from .._head import Head, is_rotated
 from .._letterbox import ImageSizes
-from .._levels import SLOTS, is_levels
+from .._levels import SLOTS
 from .._misreads import DEFAULT_LAYOUT
 from .._quantization import NO_SCALE, scales_and_zero_points
 from ..decode import Anchors, Decode, Deltas, Distances, Grid, Rows
@@ -30,7 +30,8 @@ def by_field(head: Any, boxes: Any, objectness: Any, extras: Any) -> dict[str, T
     tensors: dict[str, Tensor] = {}
     for name, given in zip(SLOTS, (head, boxes, objectness, extras), strict=True):
         if isinstance(given, _LISTS):
-            tensors.update(zip(SLOTS[name], given, strict=False))
+            for level, tensor in enumerate(given[: len(SLOTS[name])]):
+                tensors[SLOTS[name][level]] = tensor
         elif given is not None:
             tensors[name if name in ("head", "boxes") else SLOTS[name][0]] = given
     return tensors
@@ -58,17 +59,21 @@ def _as_tensor(head: Any, values: Any) -> Tensor:
     # so they stay on the host, and the operator sends them with its kernels.
     first = head[0] if isinstance(head, _LISTS) else head
     device = first.device if torch.compiler.is_compiling() else "cpu"
-    if not isinstance(values, _LISTS) and hasattr(values, "__dlpack__"):
-        return torch.as_tensor(values, device=device)
     return torch.tensor(values, dtype=torch.float64, device=device)
 
 
+def _is_levels(given: Any) -> bool:
+    """PyTorch 2.6 compiles the plain package's test of this wrongly."""
+    is_list = isinstance(given, _LISTS) and len(given) > 0
+    return is_list and isinstance(given[0], Tensor) and given[0].ndim >= 3
+
+
 def _pack_head(head: Any) -> tuple[Tensor, _Tensors]:
-    return (head[0], list(head)) if is_levels(head, "head") else (head, None)
+    return (head[0], list(head)) if _is_levels(head) else (head, None)
 
 
 def _pack_boxes(boxes: Any) -> tuple[Tensor | None, _Tensors]:
-    return (None, list(boxes)) if is_levels(boxes, "boxes") else (boxes, None)
+    return (None, list(boxes)) if _is_levels(boxes) else (boxes, None)
 
 
 def _pack_channels(value: Any) -> _Tensors:
@@ -203,9 +208,10 @@ def _pack_per_image(head: Any, value: Any) -> Tensor | None:
 
 
 def _pack_clip(head: Any, clip: Any, box_format: str, decode: Decode | None) -> Tensor | None:
-    if isinstance(clip, ImageSizes) and is_rotated(box_format, decode._fields() if decode else {}):
-        return None
-    return _pack_per_image(head, clip)
+    if not isinstance(clip, ImageSizes):
+        return _pack_per_image(head, clip)
+    rotated = is_rotated(box_format, {} if decode is None else decode._fields())
+    return None if rotated else _pack_per_image(head, clip.plain)
 
 
 def _maybe_unstated(value: str) -> str:
