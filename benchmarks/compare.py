@@ -69,8 +69,7 @@ def of_worst(scene: Callable[[int], worst.Known], n: int) -> Call:
 
 def of_form(form: str, size: str) -> Call:
     scene = scenes.with_objects(*shapes.SIZES[size])
-    make = {"rotated": scenes.rotated, "3d": scenes.solid}.get(form)
-    boxes = make(scene) if make else scene.boxes
+    boxes = shapes.boxes_in(form, scene)
     return call("nms_padded", boxes, scene.scores, shapes.IOU, **shapes.FORMS[form])
 
 
@@ -153,6 +152,10 @@ def bits_of(result: Any) -> list[torch.Tensor]:
 
 def measure(name: str, make_call: Call, other: Any, device: str) -> Row:
     calls = [partial(make_call, package) for package in (other, cullkit)]
+    try:
+        calls[0]()
+    except (other.Error, TypeError) as error:
+        return {"workload": name, "call": f"skipped, as the other build says: {error}"}
     if not all(map(torch.equal, *(bits_of(each()) for each in calls))):
         raise SystemExit(f"{name}: the two builds' results differ")
     clocks = {"call": call_us(calls, device, burst_seconds=0.02)}

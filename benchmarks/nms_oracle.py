@@ -44,7 +44,11 @@ def greedy(
 
 
 def greedy_by_overlaps(
-    boxes: NDArray[Any], upright: Scene, threshold: float, **measure: Any
+    boxes: NDArray[Any],
+    upright: Scene,
+    threshold: float,
+    suppression: str = "greedy",
+    **measure: Any,
 ) -> list[int]:
     """Checks the search and the order. It trusts cullkit's overlaps, which the tests check.
 
@@ -60,6 +64,7 @@ def greedy_by_overlaps(
     for index in np.argsort(-upright.scores, kind="stable").tolist():
         if alive[index]:
             kept.append(index)
+        if alive[index] or suppression == "fast":
             i = place[index]
             span = slice(starts[i], ends[i])
             near = by_x[span][np.abs(y[span] - y[i]) < radii[span] + radii[i]]

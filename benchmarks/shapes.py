@@ -22,6 +22,9 @@ IOU = 0.5
 SIZES = {"5k": (5_000, 20, 1333), "100k": (100_000, 10, 10_000)}
 FORMS: dict[str, dict[str, Any]] = {
     "rotated": {"box_format": "cxcywhr"},
+    "probiou": {"box_format": "cxcywhr", "metric": "probiou"},
+    "probiou-fast": {"box_format": "cxcywhr", "metric": "probiou", "suppression": "fast"},
+    "fast": {"suppression": "fast"},
     "3d": {"box_format": "xyzxyz"},
     "ios": {"metric": "ios"},
     "diou": {"metric": "diou"},
@@ -48,18 +51,24 @@ def compare(ours: Call, unwaited: Call, peer: str, theirs: Call | None, device: 
     return row
 
 
+def boxes_in(form: str, scene: scenes.Scene) -> Any:
+    make = {"cxcywhr": scenes.rotated, "xyzxyz": scenes.solid}.get(
+        FORMS[form].get("box_format", "")
+    )
+    return make(scene) if make else scene.boxes
+
+
 def measure_greedy(form: str, size: str, device: str) -> Row:
     scene = scenes.with_objects(*SIZES[size])
     upright = scene.boxes
     scores: Any = scene.scores  # OpenCV's stubs want a list, which it would read more slowly
-    make = {"rotated": scenes.rotated, "3d": scenes.solid}.get(form)
-    boxes = make(scene) if make else upright
+    boxes = boxes_in(form, scene)
     tensors = [torch.as_tensor(array, device=device) for array in (boxes, scores, upright)]
     ours = partial(cullkit.nms, tensors[0], tensors[1], IOU, **FORMS[form])
     kept = ours()[0] if form == "suppressors" else ours()
     measure = {} if form == "suppressors" else FORMS[form]
     if kept.tolist() != greedy_by_overlaps(boxes, scene, IOU, **measure):
-        raise SystemExit(f"{form}-{size}: cullkit's result is not that of sequential greedy NMS")
+        raise SystemExit(f"{form}-{size}: cullkit's result is not that of sequential NMS")
 
     peer = "torchvision"
     theirs: Call | None = partial(ops.nms, tensors[2], tensors[1], IOU)
