@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "core/cpu/simd.h"
-#include "core/divisor.h"
 #include "nms/inputs.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -39,66 +38,94 @@ class ImageSearch {
 
  private:
   using Entry = sort::Entry<sort::KeyOf<Real>>;
+  using Flag = std::make_signed_t<sort::KeyOf<Real>>;  // as wide as a value, for vectors
+
+  static constexpr int64_t kRun = 1024;
 
   static constexpr auto is_better = [](const Entry& a, const Entry& b) {
     return a.key != b.key ? a.key < b.key : a.index < b.index;
   };
 
-  // Along the axis that is closest in memory, joined with those that continue it.
+  using Cell = std::array<int64_t, 4>;  // by the heat's axes
+
+  // Along the axis that is closest in memory.
   void scan() {
-    constexpr int64_t kRun = 2048;
-    const auto& stride = problem_.heat.stride;
-    const int64_t size[] = {0, problem_.channels, problem_.rows, problem_.columns};
     const auto distance = [&](int axis) {
-      return size[axis] == 1 ? INT64_MAX : std::abs(stride[axis]);
+      return size_[axis] == 1 ? INT64_MAX : std::abs(problem_.heat.stride[axis]);
     };
     std::array<int, 3> order{3, 2, 1};
     std::ranges::stable_sort(order, {}, distance);
-    const int64_t step = stride[order[0]];
-    int64_t line = size[order[0]];
-    for (const int axis : {order[1], order[2]}) {
-      if (size[axis] != 1 && stride[axis] != line * step) break;
-      line *= size[axis];
-    }
-    const Divisor fastest(size[order[0]]);
-    const Divisor middle(size[order[1]]);
-    const auto cell_at = [&](int64_t position) {
-      std::array<int32_t, 4> cell{};
-      auto rest = static_cast<int32_t>(position);
-      cell[order[0]] = take_digit(rest, fastest);
-      cell[order[1]] = take_digit(rest, middle);
-      cell[order[2]] = rest;
-      return cell;
-    };
     in_index_order_ = true;
     for (size_t i = 1; i < order.size(); ++i) {
-      in_index_order_ &= size[order[i]] == 1 || order[i] < order[i - 1];
+      in_index_order_ &= size_[order[i]] == 1 || order[i] < order[i - 1];
     }
-    for (int64_t first = 0; first < problem_.cells();) {
-      const int64_t count = std::min(kRun, line - first % line);
-      const auto start = cell_at(first);
-      const Real* const values =
-          simd::HWY_NAMESPACE::dense(problem_.heat(image_, start[1], start[2], start[3]).address,
-                                     problem_.heat.dtype, step, count, spare_);
-      simd::HWY_NAMESPACE::for_each_not_under(values, count, floor_, [&](int64_t i) HWY_ATTR {
-        const auto cell = cell_at(first + i);
-        consider(values[i], cell[1], cell[2], cell[3]);
-      });
-      first += count;
+    const auto [fast, middle, slow] = order;
+    axis_ = fast;
+    Cell cell{image_};
+    for (cell[slow] = 0; cell[slow] < size_[slow]; ++cell[slow]) {
+      for (cell[middle] = 0; cell[middle] < size_[middle]; ++cell[middle]) {
+        for (cell[fast] = 0; cell[fast] < size_[fast]; cell[fast] += kRun) {
+          scan_run(cell, std::min(kRun, size_[fast] - cell[fast]));
+        }
+      }
     }
   }
 
-  HWY_INLINE void consider(Real value, int32_t channel, int32_t row, int32_t column) {
+  HWY_INLINE const Real* read_run(const Cell& first, int64_t count,
+                                  std::vector<Real>& spare) const {
+    return simd::HWY_NAMESPACE::dense(problem_.heat(first[0], first[1], first[2], first[3]).address,
+                                      problem_.heat.dtype, problem_.heat.stride[axis_], count,
+                                      spare);
+  }
+
+  HWY_INLINE void scan_run(const Cell& first, int64_t count) {
+    constexpr int64_t kCellsLikeAWindow = 24;
+    const Real* const values = read_run(first, count, spare_);
+    const Real floor = floor_;
+    Flag passing = 0;
+    for (int64_t i = 0; i < count; ++i) passing += values[i] >= floor;
+    if (passing == 0) return;
+    for (int64_t i = 0; i < count; ++i) flags_[i] = values[i] >= floor;
+    const bool screens = problem_.reach > 0 && int64_t{passing} * kCellsLikeAWindow > count + 64;
+    if (screens) screen(first, values, count);
+    Cell cell = first;
+    simd::HWY_NAMESPACE::for_each_not_under(flags_.data(), count, Flag{1}, [&](int64_t i) HWY_ATTR {
+      cell[axis_] = first[axis_] + i;
+      consider(values[i], cell, screens);
+    });
+  }
+
+  // Compares the whole run with each of the eight beside it.
+  HWY_NOINLINE void screen(const Cell& first, const Real* HWY_RESTRICT values, int64_t count) {
+    for (int neighbour = 0; neighbour < 9; ++neighbour) {
+      Cell other = first;
+      other[2] += neighbour / 3 - 1, other[3] += neighbour % 3 - 1;
+      const int64_t begin = other[axis_] < 0 ? 1 : 0;
+      const int64_t end = std::min(count, size_[axis_] - other[axis_]);
+      other[axis_] += begin;
+      const auto is_inside = [&](int axis) {
+        return other[axis] >= 0 && other[axis] < size_[axis];
+      };
+      if (neighbour == 4 || begin >= end || !is_inside(2) || !is_inside(3)) continue;
+      const Real* const HWY_RESTRICT others = read_run(other, end - begin, others_);
+      for (int64_t i = begin; i < end; ++i) flags_[i] &= others[i - begin] <= values[i];
+    }
+  }
+
+  // The nearest cells rule out most, so a wide window is seldom read whole.
+  HWY_INLINE void consider(Real value, const Cell& cell, bool tops_nearest) {
     constexpr int64_t kLeastSlack = 32;
+    const auto row = static_cast<int32_t>(cell[2]);
+    const auto column = static_cast<int32_t>(cell[3]);
     const Entry entry{sort::descending_key(value),
-                      (channel * problem_.rows + row) * problem_.columns + column};
-    if (!(value >= floor_) || !is_better(entry, worst_)) return;
+                      static_cast<int32_t>((cell[1] * size_[2] + row) * size_[3] + column)};
+    if (!is_better(entry, worst_)) return;
     const auto read = [&](int32_t y, int32_t x) {
-      return problem_.heat.real<Real>(image_, channel, y, x);
+      return problem_.heat.real<Real>(image_, cell[1], y, x);
     };
-    // The nearest cells rule out most, so a wide window is seldom read whole.
-    if (!problem_.tops_window(read, row, column, std::min(problem_.reach, 1))) return;
-    if (problem_.reach > 1 && !problem_.tops_window(read, row, column, problem_.reach)) return;
+    const int32_t reach = problem_.reach;
+    if (!tops_nearest && reach > 0 && !problem_.tops_window(read, row, column, 1)) return;
+    if (reach > 1 && !problem_.tops_window(read, row, column, reach)) return;
     found_.push_back(entry);
     if (std::ssize(found_) >= 2 * int64_t{problem_.k} + kLeastSlack) cut();
   }
@@ -114,11 +141,14 @@ class ImageSearch {
 
   const Problem problem_;
   const int64_t image_;
+  const Cell size_{1, problem_.channels, problem_.rows, problem_.columns};
+  int axis_ = 0;  // of the runs
   Real floor_;
   Entry worst_{~sort::KeyOf<Real>{0}, 0};
   bool in_index_order_ = false;
   std::vector<Entry> found_;
-  std::vector<Real> spare_;
+  std::vector<Real> spare_, others_;
+  std::array<Flag, kRun> flags_;
 };
 
 void run_image(const Problem& problem, int64_t image) {
