@@ -55,7 +55,7 @@ typedef struct {
   Input inputs[INPUT_KINDS];
   Pairing pairing;
   ScoreKind score_kind;
-  double passing; /* about this share of the scores pass; all if 1 */
+  double passing; /* about this share of the scores pass, and a few at least; all if 1 */
   int has_box_for_each_class, has_filter, has_thresholds, has_scale, has_offset, has_clip;
   int has_odd_values; /* such as NaN and infinities */
   int has_rows_of_four, has_empty_level, has_anchors_of_each_image;

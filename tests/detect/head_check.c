@@ -85,7 +85,8 @@ static Results run(const Head* h, const cull_detect_options* options, cull_detec
   }
   const int has_slots = t.out_boxes || t.out_scores || t.out_classes;
   t.out_indices = output(INT32, SHAPE(images, slots), has_slots ? random : NULL);
-  t.counts = output(INT32, SHAPE(images), NULL);
+  const Tensor* counts = held(INT32, SHAPE(images), DENSE, NULL);
+  t.counts = &counts->dl;
 
   cull_detect* detect = NULL;
   size_t bytes = 0;
@@ -106,7 +107,7 @@ static Results run(const Head* h, const cull_detect_options* options, cull_detec
                            values_in(t.out_indices),
                            values_in(t.out_extras),
                            values_in(t.out_keypoints),
-                           values_in(t.counts)};
+                           held_values(counts)};
   assert_true(ndim == 2 && shape[0] == images);
   for (int64_t i = 0; i < images; ++i) assert_true(results.counts[i] <= (double)shape[1]);
   return results;

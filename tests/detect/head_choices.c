@@ -85,12 +85,13 @@ static void draw_scoring(Head* h, Random* random) {
   o->multi_label = one_in(random, 2);
   o->score_inclusive = below(random, 2);
   if (one_in(random, 2)) o->num_classes = h->classes;
+  if (h->classes == 1 && !one_in(random, 4)) return;
   if (one_in(random, 4)) o->background_class = below(random, h->classes);
   o->background_is_last = one_in(random, 8);
 }
 
 static void draw_selection(Head* h, Random* random) {
-  const double overlaps[] = {0, 0.1, 0.3, 0.45, 0.5, 0.7, 1}, sizes[] = {0.001, 1, 8, 20};
+  const double overlaps[] = {0, 0.1, 0.3, 0.45, 0.5, 0.7, 1}, sizes[] = {0.001, 1, 4, 12};
   const int64_t caps[] = {CULL_NO_LIMIT, CULL_NO_LIMIT, 300, 300, 300, 100, 20, 1};
   cull_detect_options* o = &h->options;
   o->suppression = below(random, CULL_SUPPRESSION_NONE + 1);

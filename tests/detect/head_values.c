@@ -72,7 +72,7 @@ static double* scene_boxes(int32_t format, int images, int boxes, int may_be_odd
   return values;
 }
 
-static void fill_boxes(const Head* h, Random* random) {
+static void fill_boxes(Head* h, Random* random) {
   const int labels = h->has_box_for_each_class ? h->classes : 1;
   const int is_plain = h->options.decode == CULL_DECODE_PLAIN || has_rows(h);
   const double* plain =
@@ -81,6 +81,7 @@ static void fill_boxes(const Head* h, Random* random) {
   /* A quantised head has one range for its scores and its boxes. */
   const Input* input = &h->inputs[h->inputs[BOXES].is_given ? BOXES : SCORES];
   const double unit = is_quantised(input) ? input->scales[0] / 2 : 1;
+  if (is_plain) h->options.min_size *= unit;
   for (int64_t i = 0; i < (int64_t)h->images * h->boxes * labels; ++i) {
     const int64_t box = i / labels;
     const Numbers n = numbers_of(h, box / h->boxes, (int)(box % h->boxes), (int)(i % labels));
@@ -152,13 +153,22 @@ static void fill_anchors(Head* h, Random* random) {
   }
 }
 
+/* Multiples of the unit, in the upper three quarters of their range. */
 static double* frame_pairs(const Head* h, double unit, int most, Random* random) {
   const int is_square = below(random, 2);
   double* pairs = held_doubles(2L * h->images);
   for (int i = 0; i < 2 * h->images; ++i) {
-    pairs[i] = i % 2 && is_square ? pairs[i - 1] : unit * (1 + below(random, most));
+    pairs[i] = i % 2 && is_square ? pairs[i - 1] : unit * (most - below(random, most - most / 4));
   }
   return pairs;
+}
+
+/* The frame cuts off some boxes, but not most. Scenes without a grid have their middle at 0. */
+static void fill_frame(Head* h, Random* random) {
+  const int root = 4 + (int)sqrt(h->boxes);
+  if (h->has_scale) h->scale = frame_pairs(h, 0.125, 16, random);
+  if (h->has_offset) h->offset = frame_pairs(h, has_grid(h) ? 1 : -8, root, random);
+  if (h->has_clip) h->clip = frame_pairs(h, has_grid(h) ? 8 : 16, root, random);
 }
 
 static int falling(const void* left, const void* right) {
@@ -181,9 +191,11 @@ static void choose_thresholds(Head* h, Random* random) {
     }
   }
   qsort(sample, SAMPLES, sizeof *sample, falling);
-  const int rank = (int)(h->passing * (SAMPLES - 1));
+  /* A threshold on the highest score often passes nothing, so that is rare. */
+  const double highest = below(random, 16) ? 0.999 * fmin(sample[0], 1) : INFINITY;
+  for (int i = 0; i < SAMPLES; ++i) sample[i] = fmin(sample[i], highest);
+  const int rank = (int)(fmax(h->passing, 6.0 / (h->boxes + 6)) * (SAMPLES - 1));
   h->options.score_threshold = h->passing < 1 ? sample[rank] : -INFINITY;
-  if (h->score_kind == EQUAL && h->passing < 1) h->options.score_threshold /= 2;
   if (!h->has_thresholds) return;
   h->options.score_threshold = 0.9; /* which the tensor replaces */
   h->thresholds = held_doubles(h->classes);
@@ -214,7 +226,6 @@ void fill_head(Head* h, Random* random) {
   choose_thresholds(h, random);
   if (h->has_filter) h->filter = held_doubles(h->classes);
   for (int i = 0; h->filter && i < h->classes; ++i) h->filter[i] = below(random, 4) != 0;
-  if (h->has_scale) h->scale = frame_pairs(h, 0.125, 20, random);
-  if (h->has_offset) h->offset = frame_pairs(h, below(random, 2) ? 1 : -4, 30, random);
-  if (h->has_clip) h->clip = frame_pairs(h, 4, 200, random);
+  if (h->filter) h->filter[below(random, h->classes)] = 1;
+  fill_frame(h, random);
 }

@@ -11,10 +11,11 @@ static void check_random_head(int images, int boxes, int classes, Random* random
 
 void random_head_case(Random* random, int most) {
   const int images = below(random, 4);
-  const int classes = below(random, 4) ? 1 + below(random, 9) : PICK(random, CLASS_COUNTS);
+  const int classes =
+      most < 60 || below(random, 4) ? 1 + below(random, 9) : PICK(random, CLASS_COUNTS);
   const int boxes = below(random, 2 + (classes > 9 ? most / 10 : most));
   Head head = random_head(images, boxes, classes, random);
-  head.slots %= most;
+  if (head.slots > most) head.slots = most;
   check_head(&head, random);
 }
 
@@ -40,7 +41,7 @@ TEST(large_batches) {
   Random random = {4};
   for (int i = 0; i < 20; ++i) {
     Head head = random_head(140, 30, 1 + i % 4, &random);
-    head.slots %= 50;
+    head.slots = 1 + head.slots % 47;
     check_head(&head, &random);
   }
 }

@@ -46,7 +46,7 @@ static void check_scoring(int count, int values, Random* random) {
     h.options.softmax = i % 3 == 2;
     h.options.multi_label = below(random, 2);
     h.options.has_objectness = below(random, 4) == 0;
-    h.options.background_class = below(random, 3) ? -1 : below(random, classes);
+    h.options.background_class = classes == 1 || below(random, 3) ? -1 : below(random, classes);
     h.inputs[BOXES].is_given = below(random, 2);
     h.has_thresholds = below(random, 5) == 0;
     h.has_filter = below(random, 5) == 0;
