@@ -195,7 +195,7 @@ TEST(output_shape_follows_the_caps) {
 }
 
 static size_t workspace_for(int64_t images, int64_t n) {
-  int64_t shape[] = {images, n, 4};
+  int64_t shape[] = {images, n, columns_of(job.options.box_format)};
   const DLTensor boxes = {.device = device, .ndim = 3, .dtype = FLOAT64, .shape = shape};
   const DLTensor scores = {.device = device, .ndim = 2, .dtype = FLOAT64, .shape = shape};
   const cull_nms_tensors tensors = {
@@ -205,7 +205,7 @@ static size_t workspace_for(int64_t images, int64_t n) {
   return bytes;
 }
 
-TEST(workspace_is_bounded_and_grows_with_the_shape) {
+static void check_workspaces(void) {
   for (int64_t images = 1; images < 100000; images *= 7) {
     size_t before = 0;
     for (int64_t n = 0; n * images < 1000000000; n += 1 + n / 9) {
@@ -214,6 +214,17 @@ TEST(workspace_is_bounded_and_grows_with_the_shape) {
       assert_true(bytes <= (size_t)(128 * images * n + (1 << 20)));
       before = bytes;
     }
+  }
+}
+
+TEST(workspace_is_bounded_and_grows_with_the_shape) {
+  for (int i = 0; i < 4; ++i) {
+    job.options.suppression = i & 1 ? CULL_SUPPRESSION_FAST : CULL_SUPPRESSION_GREEDY;
+    job.options.box_format = i & 2 ? CULL_BOX_CXCYWHR : CULL_BOX_XYXY;
+    job.options.metric = i & 2 ? CULL_METRIC_PROBIOU : CULL_METRIC_IOU;
+    cull_nms_destroy(call.nms);
+    assert_ok(cull_nms_create(context, &job.options, &call.nms));
+    check_workspaces();
   }
 }
 

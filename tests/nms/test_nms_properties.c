@@ -87,7 +87,7 @@ TEST(lengths_around_each_switch) {
 TEST(batches) {
   const int shapes[][2] = {{2, 5000}, {2, 17000}, {30, 2048}, {30, 2049}, {140, 1100}, {1100, 1030},
                            {7, 2500}, {32, 1500}, {100, 700}, {300, 257}, {1100, 400}, {70000, 3}};
-  Random random = {3};
+  Random random = {10};
   for (int i = 0; i < LENGTH(shapes); ++i) {
     check_random_job(&random, shapes[i][0], shapes[i][1]);
     Job job = job_new(shapes[i][0], shapes[i][1]);
