@@ -57,11 +57,15 @@ int64_t odd_integer(Input& input) {
   return input.one_of(kOdd);
 }
 
-void spoil_options(Bytes& options, Input& input) {
+void spoil_options(const Operator& op, Bytes& options, Input& input) {
   constexpr double kOdd[] = {NAN, INFINITY, -INFINITY, -0.0, 5e-324, 1e-30, 0.5, 1, 1e300};
   const int64_t integer = odd_integer(input);
   const double real = input.one_of(kOdd);
-  const size_t at = 4 * input.between(2, options.size() / 4 - 1);
+  // By option and not by byte, since long arrays would draw most of the changes.
+  const Option& option = op.options[input.between(0, op.option_count - 1)];
+  const size_t words = option.bytes / 4;
+  const size_t reach = input.between(0, 3) == 0 ? words : std::min<size_t>(words, 6);
+  const size_t at = option.offset + 4 * input.between(0, reach - 1);
   switch (input.between(0, 2)) {
     case 0: std::memcpy(&options[at], &integer, 4); break;
     case 1: std::memcpy(&options[at / 8 * 8], &integer, 8); break;
@@ -198,6 +202,16 @@ void require_dense_twin_agrees(const Recording& call, const void* handle, size_t
   }
 }
 
+// Mostly a slot that holds a tensor, since most of a list's are empty.
+size_t any_slot(const Recording& call, Input& input) {
+  std::vector<size_t> given;
+  for (size_t slot = 0; slot < call.fields.size(); ++slot) {
+    if (call.fields[slot]) given.push_back(slot);
+  }
+  if (given.empty() || input.between(0, 3) == 0) return input.between(0, call.fields.size() - 1);
+  return given[input.between(0, given.size() - 1)];
+}
+
 // Returns whether the call must now be refused.
 bool spoil_addresses(const Recording& call, Arguments& arguments, Bytes& workspace,
                      void*& workspace_data, Input& input) {
@@ -205,7 +219,7 @@ bool spoil_addresses(const Recording& call, Arguments& arguments, Bytes& workspa
   for (size_t k = 0; k < call.fields.size(); ++k) {
     if (call.is_output(k)) outputs.push_back(k);
   }
-  const size_t i = input.between(0, call.fields.size() - 1);
+  const size_t i = any_slot(call, input);
   const size_t j = outputs[input.between(0, outputs.size() - 1)];
   const auto filled = [&](size_t k) {
     const std::optional<Field>& field = call.fields[k];
@@ -233,18 +247,18 @@ void spoil_and_run(Recording call, Input& input) {
   size_t options_size = call.options.size();
   size_t tensors_size = (1 + call.fields.size()) * sizeof(void*);
   const size_t whole_size = tensors_size;
-  const auto odd_size = [&] {
+  const auto odd_size = [&](size_t whole) {
     return input.between(0, 1) != 0 ? static_cast<size_t>(odd_integer(input))
-                                    : 8 * input.between(0, 30);
+                                    : 8 * input.between(0, whole / 8 + 4);
   };
   for (size_t left = input.between(0, 3); left > 0; --left) {
-    std::optional<Field>& field = call.fields[input.between(0, call.fields.size() - 1)];
+    std::optional<Field>& field = call.fields[any_slot(call, input)];
     switch (input.between(0, 9)) {
       case 0:
-      case 1: spoil_options(call.options, input); break;
-      case 2: options_size = odd_size(); break;
-      case 3: tensors_size = odd_size(); break;
-      case 4: field = call.fields[input.between(0, call.fields.size() - 1)]; break;
+      case 1: spoil_options(*call.op, call.options, input); break;
+      case 2: options_size = odd_size(call.options.size()); break;
+      case 3: tensors_size = odd_size(whole_size); break;
+      case 4: field = call.fields[any_slot(call, input)]; break;
       case 5:
         if (field && !field->shape.empty()) {
           const int64_t from = field->shape[input.between(0, field->shape.size() - 1)];
