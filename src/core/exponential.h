@@ -38,6 +38,23 @@ CULL_HOST_DEVICE Real exponential(Real x) {
          bit_cast<Real>((power - half + kBias) << kFraction);
 }
 
+// For x up to 0, where the result is added to 1 or more. In float32 it takes half the work, is
+// within 3 units in the last place, and is 0 under e^-64.
+template <class Real>
+CULL_HOST_DEVICE Real small_exponential(Real x) {
+  if constexpr (sizeof(Real) == 8) {
+    return exponential(x);
+  } else {
+    constexpr float kRounder = 0x1.8p23F + 127;  // which leaves a biased exponent in the low bits
+    const float shifted = x * 1.442695F + kRounder;
+    const float twos = shifted - kRounder;
+    const float rest = (x - twos * 0x1.62e4p-1F) - twos * 0x1.7f7d1cp-20F;
+    const float high = (rest * (1.0F / 720) + 1.0F / 120) * rest + 1.0F / 24;
+    const float series = (((high * rest + 1.0F / 6) * rest + 0.5F) * rest + 1) * rest + 1;
+    return x < -64 ? 0 : series * bit_cast<float>(bit_cast<uint32_t>(shifted) << 23);
+  }
+}
+
 template <class Real>
 CULL_HOST_DEVICE Real sigmoid(Real x) {
   return 1 / (1 + exponential(-x));

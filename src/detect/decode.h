@@ -13,7 +13,7 @@ namespace cull::detect {
 // bin's value. Every device takes the bins in rising order.
 template <class Real>
 CULL_HOST_DEVICE void add_bin(int32_t bin, Real value, Real top, Real& sum, Real& weighted) {
-  const Real power = exponential(value - top);
+  const Real power = small_exponential(value - top);
   sum += power;
   weighted += power * static_cast<Real>(bin);
 }

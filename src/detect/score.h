@@ -96,6 +96,20 @@ struct BoxScorer {
     return rough_log(bounded / (1 - bounded)) - kMargin;
   }
 
+  // A value under which no class scores as much as the box's peak does. Near 0 and 1, many values
+  // round to one score.
+  [[nodiscard]] CULL_HOST_DEVICE Score floor_of_best(const Scoring& scoring, Score peak) const {
+    const bool linear = !scoring.sigmoid && !scoring.softmax;
+    if (linear && objectness == 1) return peak;
+    const auto is_ordinary = [](Score factor) { return factor > 0x1p-30F && factor < 0x1p30F; };
+    if (!is_ordinary(objectness) || !(linear ? is_ordinary(peak) : peak - top > -40)) {
+      return -INFINITY;
+    }
+    if (linear) return peak * (1 - Score{0x1p-10});
+    return (scoring.softmax ? peak - magnitude(peak) * Score{0x1p-20} : lesser(peak, Score{6})) -
+           kMargin;
+  }
+
  private:
   static constexpr float kMargin = 0x1p-6F;
 

@@ -29,6 +29,9 @@ HWY_NOINLINE const Real* widened(const char* first, Dtype dtype, int64_t step, i
     for (int64_t i = 0; i < count; ++i) values[i] = widen_half(halves[i]);
   } else if (dtype == Dtype::kBfloat16 && step == sizeof(uint16_t)) {
     for (int64_t i = 0; i < count; ++i) values[i] = widen_bfloat(halves[i]);
+  } else if (dtype == dtype_of(Real{})) {
+    for (int64_t i = 0; i < count; ++i)
+      values[i] = *reinterpret_cast<const Real*>(first + i * step);
   } else {
     const View run{const_cast<char*>(first), {step}, dtype};
     for (int64_t i = 0; i < count; ++i) values[i] = run.real<Real>(i);

@@ -26,6 +26,7 @@ class LevelScorer {
         tile_(std::max<int64_t>(TilePeaks<Score>::kTile / together_, 1)),
         peaks_(scoring, level.classes, tile_ * together_) {
     set_floor();
+    waiting_.reserve(2 * kScoredTogether);
   }
 
   // Visits boxes in the order of their numbers.
@@ -40,6 +41,7 @@ class LevelScorer {
       score_tile(static_cast<int32_t>(cells.first + done), count);
       done += count * together_;
     }
+    score_waiting();
   }
 
  private:
@@ -88,57 +90,84 @@ class LevelScorer {
                  : peak - level_.classes.read<Score>(values, scoring_.background);
     }
     if (lead < floor) return;
-    score_box(box, slot, values, scorer, floor);
-    if (candidates_.size() < candidates_.full_at) return;
-    candidates_.when_full();
-    set_floor();
+    list_values(box, slot, values, scorer, floor);
+    if (waiting_.size() >= kScoredTogether) score_waiting();
   }
 
-  HWY_NOINLINE void score_box(int32_t box, int64_t slot, const char* values,
+  // Notes the box's values that are not under its floor.
+  HWY_INLINE void list_values(int32_t box, int64_t slot, const char* values,
                               BoxScorer<Score> scorer, Score floor) {
     const Part& part = level_.classes;
     const Score* const row = scoring_.softmax || peaks_.groups() == 0
                                  ? dense(part, values, part.channel_step, scoring_.classes, spare_)
                                  : nullptr;
-    Score least = candidates_.least;
-    if (scoring_.softmax) sum_powers(row, scorer);
-    const bool is_linear = !scoring_.sigmoid && !scoring_.softmax;
-    // Only a class that scores as much as the peak can be the best.
-    const bool follows_peak = !scoring_.multi_label && scoring_.values() > 1 &&
-                              (is_linear || scoring_.softmax || floor < kLowFloor);
-    if (follows_peak) {
-      const Score of_peak = scorer.score(scoring_, peaks_.of_boxes()[slot]);
-      if (of_peak > least && scorer.objectness > 0) least = of_peak;
+    const Score peak = peaks_.of_boxes()[slot];
+    if (scoring_.softmax) {
+      sum_powers(row, scorer);
+      floor = scorer.floor(scoring_, candidates_.least);
     }
-    if (follows_peak || scoring_.softmax) floor = scorer.floor(scoring_, least);
-
-    const auto add = [&](Score score, int32_t label) {
-      if (label < 0 || !scoring_.admits(score, label)) return;
-      candidates_.found.push_back({box, label});
-      candidates_.scores.push_back(score);
-    };
-    auto best = BestClass<Score>::none();
-    const auto offer = [&](Score value, int32_t label) HWY_ATTR {
-      const Score score = scorer.score(scoring_, value);
-      if (!(score >= least) || label == scoring_.skipped_value()) return;
-      scoring_.multi_label ? add(score, label) : best.offer(score, label);
+    if (scoring_.values() == 1 && scoring_.skipped_value() != 0) {
+      const int32_t label =
+          scoring_.finished ? scoring_.named_class(part.read<Score>(values, 1)) : 0;
+      if (label >= 0) waiting_.push_back({scorer, part.read<Score>(values), box, label});
+      return;
+    }
+    if (!scoring_.multi_label) floor = greater(scorer.floor_of_best(scoring_, peak), floor);
+    const auto note = [&](Score value, int64_t label) HWY_ATTR {
+      if (label == scoring_.background) return;
+      waiting_.push_back({scorer, value, box, static_cast<int32_t>(label)});
     };
     if (row != nullptr) {
-      for_each_not_under(row, scoring_.classes, floor,
-                         [&](int64_t i) HWY_ATTR { offer(row[i], static_cast<int32_t>(i)); });
+      return for_each_not_under(row, scoring_.classes, floor,
+                                [&](int64_t i) HWY_ATTR { note(row[i], i); });
     }
-    for (int64_t group = 0; row == nullptr && group < peaks_.groups(); ++group) {
-      if (peaks_.of_group(group, slot) < floor) continue;
-      for (int32_t label = peaks_.start_of(group), end = peaks_.start_of(group + 1); label < end;
-           ++label) {
-        if (const auto value = part.read<Score>(values, label); !(value < floor)) {
-          offer(value, label);
-        }
+    // Masks spare a branch for each group and value, which could not be predicted.
+    uint32_t groups = 0;
+    for (int64_t group = 0; group < peaks_.groups(); ++group) {
+      groups |= uint32_t{!(peaks_.of_group(group, slot) < floor)} << group;
+    }
+    for (; groups != 0; groups &= groups - 1) {
+      const int group = lowest_bit(groups);
+      const int32_t first = peaks_.start_of(group);
+      const int32_t count = peaks_.start_of(group + 1) - first;
+      const Score* const own =
+          dense(part, values + first * part.channel_step, part.channel_step, count, spare_);
+      for_each_not_under(own, count, floor, [&](int64_t i) HWY_ATTR { note(own[i], first + i); });
+    }
+  }
+
+  // The values of several boxes are activated together, in vectors.
+  HWY_NOINLINE void score_waiting() {
+    const size_t count = waiting_.size();
+    scores_.resize(count);
+    Score* const HWY_RESTRICT scores = scores_.data();
+    const Value* const HWY_RESTRICT values = waiting_.data();
+    const bool softmax = scoring_.softmax;
+    for (size_t i = 0; i < count; ++i) {
+      scores[i] = softmax ? values[i].value - values[i].scorer.top : values[i].value;
+    }
+    if (softmax) {
+      for (size_t i = 0; i < count; ++i) scores[i] = exponential(scores[i]);
+      for (size_t i = 0; i < count; ++i) scores[i] /= values[i].scorer.sum;
+    } else if (scoring_.sigmoid) {
+      for (size_t i = 0; i < count; ++i) scores[i] = sigmoid(scores[i]);
+    }
+    const Score least = candidates_.least;
+    auto best = BestClass<Score>::none();
+    for (size_t i = 0; i < count; ++i) {
+      const Score score = values[i].scorer.objectness * scores[i];
+      if (score >= least) best.offer(score, values[i].label);
+      if (!scoring_.multi_label && i + 1 < count && values[i + 1].box == values[i].box) continue;
+      if (best.exists() && scoring_.admits(best.score, best.label)) {
+        candidates_.found.push_back({values[i].box, best.label});
+        candidates_.scores.push_back(best.score);
       }
+      best = best.none();
     }
-    if (!best.exists()) return;
-    add(best.score,
-        scoring_.finished ? scoring_.named_class(part.read<Score>(values, 1)) : best.label);
+    waiting_.clear();
+    if (candidates_.size() < candidates_.full_at) return;
+    candidates_.when_full();
+    set_floor();
   }
 
   void sum_powers(const Score* HWY_RESTRICT row, BoxScorer<Score>& scorer) {
@@ -148,7 +177,7 @@ class LevelScorer {
     const Score top = peak_of(row, classes);
     powers_.resize(ceil_div(classes, parts) * parts);
     Score* const HWY_RESTRICT powers = powers_.data();
-    for (int64_t i = 0; i < classes; ++i) powers[i] = exponential(row[i] - top);
+    for (int64_t i = 0; i < classes; ++i) powers[i] = small_exponential(row[i] - top);
     std::array<Score, 32> sums{};
     for (size_t first = 0; first < powers_.size(); first += kFewestParts) {
       Score* const own = &sums[first & (parts - 1)];
@@ -161,8 +190,14 @@ class LevelScorer {
     scorer.sum = sums[0];
   }
 
-  // Above this logit, few of a box's classes pass, and scoring those is quicker than a new floor.
-  static constexpr Score kLowFloor = -3;
+  // A class value that may pass.
+  struct Value {
+    BoxScorer<Score> scorer;
+    Score value;
+    int32_t box, label;
+  };
+
+  static constexpr size_t kScoredTogether = 64;
 
   const Scoring scoring_;
   const Level level_;
@@ -172,7 +207,8 @@ class LevelScorer {
   const int64_t tile_;
   TilePeaks<Score> peaks_;
   Score floor_ = 0, quick_floor_ = 0;  // the second needs nothing but the peak
-  std::vector<Score> spare_, powers_;
+  std::vector<Score> spare_, powers_, scores_;
+  std::vector<Value> waiting_;
 };
 
 template <class Score>

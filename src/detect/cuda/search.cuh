@@ -248,7 +248,7 @@ class TileSearch {
     Score sum = 0;
     for_own_values(address, [&](uint32_t, const Score(&values)[kScoresAtOnce], int32_t) {
 #pragma unroll
-      for (const Score value : values) sum += exponential(value - top);
+      for (const Score value : values) sum += small_exponential(value - top);
     });
     for (int step = lanes() / 2; step > 0; step /= 2)
       sum += __shfl_xor_sync(own_lanes(), sum, step);
