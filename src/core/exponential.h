@@ -39,7 +39,7 @@ CULL_HOST_DEVICE Real exponential(Real x) {
 }
 
 // For x up to 0, where the result is added to 1 or more. In float32 it takes half the work, is
-// within 3 units in the last place, and is 0 under e^-64.
+// within 4 units in the last place, and is 0 under e^-64.
 template <class Real>
 CULL_HOST_DEVICE Real small_exponential(Real x) {
   if constexpr (sizeof(Real) == 8) {
@@ -49,8 +49,10 @@ CULL_HOST_DEVICE Real small_exponential(Real x) {
     const float shifted = x * 1.442695F + kRounder;
     const float twos = shifted - kRounder;
     const float rest = (x - twos * 0x1.62e4p-1F) - twos * 0x1.7f7d1cp-20F;
-    const float high = (rest * (1.0F / 720) + 1.0F / 120) * rest + 1.0F / 24;
-    const float series = (((high * rest + 1.0F / 6) * rest + 0.5F) * rest + 1) * rest + 1;
+    // Pairs of terms, which do not wait for each other.
+    const float square = rest * rest;
+    const float high = (rest * (1.0F / 120) + 1.0F / 24) + square * (1.0F / 720);
+    const float series = (1 + rest) + square * ((rest * (1.0F / 6) + 0.5F) + square * high);
     return x < -64 ? 0 : series * bit_cast<float>(bit_cast<uint32_t>(shifted) << 23);
   }
 }

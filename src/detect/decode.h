@@ -48,6 +48,13 @@ struct Decoding {
                                                    int32_t label) const {
     const char* const first = level.boxes.at(site.image, site.place) + label * level.box_class_step;
     Row<Real> row{};
+    // The usual type has no branch between its loads.
+    if (level.boxes.dtype == Dtype::kFloat32) {
+      for (int i = 0; i < 4; ++i) {
+        row.at[i] = *reinterpret_cast<const float*>(first + i * level.boxes.channel_step);
+      }
+      return row;
+    }
     for (int i = 0; i < 4; ++i) row.at[i] = level.boxes.read<Real>(first, i);
     return row;
   }

@@ -51,15 +51,29 @@ struct Frame {
   }
 
   template <class Real>
-  [[nodiscard]] CULL_HOST_DEVICE Row<Real> to_image(int64_t image, bool rotated,
+  struct Axes {
+    Axis<Real> at[2];
+  };
+
+  template <class Real>
+  [[nodiscard]] CULL_HOST_DEVICE Axes<Real> axes_of(int64_t image) const {
+    return {{axis_of<Real>(image, 0), axis_of<Real>(image, 1)}};
+  }
+
+  template <class Real>
+  [[nodiscard]] CULL_HOST_DEVICE Row<Real> to_image(const Axes<Real>& axes, bool rotated,
                                                     Row<Real> row) const {
-    if (!offset && !scale && !clip) return row;
-    for (int number = 0; number < 2; ++number) {
-      const Axis<Real> axis = axis_of<Real>(image, number);
-      row.at[number] = to_image(axis, row.at[number]);
-      row.at[2 + number] = to_image(axis, row.at[2 + number], !rotated);
+    for (int axis = 0; axis < 2; ++axis) {
+      row.at[axis] = to_image(axes.at[axis], row.at[axis]);
+      row.at[2 + axis] = to_image(axes.at[axis], row.at[2 + axis], !rotated);
     }
     return row;
+  }
+
+  template <class Real>
+  [[nodiscard]] CULL_HOST_DEVICE Row<Real> to_image(int64_t image, bool rotated,
+                                                    const Row<Real>& row) const {
+    return offset || scale || clip ? to_image(axes_of<Real>(image), rotated, row) : row;
   }
 
   // Takes a box before and after to_image, since a clip makes any box finite.

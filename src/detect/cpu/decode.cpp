@@ -28,29 +28,24 @@ class BinAverager {
   void add(const char* first_channel) { boxes_[count_++] = first_channel; }
 
   HWY_NOINLINE void average(const Part& part) {
-    constexpr size_t kVector = 16;
+    constexpr int64_t kVector = 16;
     values_.resize(bins_ * kMostBoxes);
-    const size_t lanes = ceil_div(static_cast<int64_t>(count_), kVector) * kVector;
+    const int64_t lanes = ceil_div(static_cast<int64_t>(count_), kVector) * kVector;
     for (int64_t side = 0; side < 4; ++side) {
+      std::array<Real, kMostBoxes> tops, sums{}, weighted{};
+      tops.fill(-INFINITY);
       for (int64_t bin = 0; bin < bins_; ++bin) {
         gather(part, (side * bins_ + bin) * part.channel_step, &values_[bin * kMostBoxes]);
       }
-      for (size_t first = 0; first < lanes; first += kVector) {
-        std::array<Real, kVector> tops, sums{}, weighted{};
-        tops.fill(-INFINITY);
-        for (int32_t bin = 0; bin < bins_; ++bin) {
-          const Real* const own = &values_[bin * kMostBoxes + first];
-          for (size_t i = 0; i < kVector; ++i) tops[i] = greater(own[i], tops[i]);
-        }
-        for (int32_t bin = 0; bin < bins_; ++bin) {
-          const Real* const own = &values_[bin * kMostBoxes + first];
-#pragma GCC unroll 1
-          for (size_t i = 0; i < kVector; ++i) {
-            add_bin(bin, own[i], tops[i], sums[i], weighted[i]);
-          }
-        }
-        for (size_t i = 0; i < kVector; ++i) means_[side][first + i] = weighted[i] / sums[i];
+      for (int32_t bin = 0; bin < bins_; ++bin) {
+        const Real* const own = &values_[bin * kMostBoxes];
+        for (int64_t i = 0; i < lanes; ++i) tops[i] = greater(own[i], tops[i]);
       }
+      for (int32_t bin = 0; bin < bins_; ++bin) {
+        const Real* const own = &values_[bin * kMostBoxes];
+        for (int64_t i = 0; i < lanes; ++i) add_bin(bin, own[i], tops[i], sums[i], weighted[i]);
+      }
+      for (int64_t i = 0; i < lanes; ++i) means_[side][i] = weighted[i] / sums[i];
     }
   }
 
@@ -61,6 +56,7 @@ class BinAverager {
  private:
   void gather(const Part part, int64_t offset, Real* HWY_RESTRICT values) const {
     if (part.dtype == dtype_of(Real{})) {
+#pragma GCC unroll 4
       for (size_t i = 0; i < count_; ++i) {
         values[i] = *reinterpret_cast<const Real*>(boxes_[i] + offset);
       }

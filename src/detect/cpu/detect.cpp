@@ -28,9 +28,10 @@ class ImageDetector {
  private:
   void move_to_image(int64_t image) {
     const Frame frame = problem_.writing.frame;  // a copy, which the stores cannot alias
+    const auto axes = frame.axes_of<Real>(image);
     for (size_t i = 0; i < candidates_.size(); ++i) {
       Real* const row = &finder_.rows[4 * i];
-      frame.to_image(image, false, Row<Real>::load(row, false)).store(row, false);
+      frame.to_image(axes, false, Row<Real>::load(row, false)).store(row, false);
     }
   }
 
@@ -75,11 +76,12 @@ class ImageDetector {
     const Writing writing = problem_.writing;  // a copy, which the stores cannot alias
     const auto count = static_cast<int32_t>(kept_.size());
     const size_t columns = problem_.decoding.columns();
+    const auto axes = writing.frame.axes_of<Real>(image);
     writing.counts.at<int32_t>(image) = count;
     for (int64_t slot = 0; slot < std::min<int64_t>(count, writing.slots); ++slot) {
       const size_t place = kept_[slot];
       auto row = Row<Real>::load(&finder_.rows[place * columns], writing.rotated);
-      if (!writing.clip_first) row = writing.frame.to_image(image, writing.rotated, row);
+      if (!writing.clip_first) row = writing.frame.to_image(axes, writing.rotated, row);
       writing.store(image, slot, candidates_.found[place], candidates_.scores[place], row);
     }
     for (int64_t slot = count; slot < writing.slots; ++slot) {

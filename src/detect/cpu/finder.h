@@ -141,10 +141,11 @@ class Finder {
     const Frame frame = problem_.writing.frame;  // a copy, which the stores cannot alias
     const bool rotated = problem_.decoding.rotated();
     const int columns = problem_.decoding.columns();
+    const auto axes = frame.axes_of<Real>(image_);
     Real* target = rows.data();
     candidates.keep_from(first, [&](size_t i) {
       const auto row = Row<Real>::load(&rows[(i - first) * columns], rotated);
-      const bool fits = frame.fits(rotated, row, frame.to_image(image_, rotated, row));
+      const bool fits = frame.fits(rotated, row, frame.to_image(axes, rotated, row));
       row.store(target, rotated);
       target += fits ? columns : 0;
       return fits;

@@ -152,18 +152,25 @@ class LevelScorer {
     } else if (scoring_.sigmoid) {
       for (size_t i = 0; i < count; ++i) scores[i] = sigmoid(scores[i]);
     }
+    size_t end = candidates_.size();
+    candidates_.resize(end + count);
+    nms::Candidate* const HWY_RESTRICT found = candidates_.found.data();
+    Score* const HWY_RESTRICT found_scores = candidates_.scores.data();
+    const Scoring scoring = scoring_;  // a copy, which the stores cannot alias
     const Score least = candidates_.least;
-    auto best = BestClass<Score>::none();
-    for (size_t i = 0; i < count; ++i) {
-      const Score score = values[i].scorer.objectness * scores[i];
-      if (score >= least) best.offer(score, values[i].label);
-      if (!scoring_.multi_label && i + 1 < count && values[i + 1].box == values[i].box) continue;
-      if (best.exists() && scoring_.admits(best.score, best.label)) {
-        candidates_.found.push_back({values[i].box, best.label});
-        candidates_.scores.push_back(best.score);
+    for (size_t i = 0; i < count;) {
+      const auto score_at = [&](size_t at) { return values[at].scorer.objectness * scores[at]; };
+      const int32_t box = values[i].box;
+      BestClass<Score> best{score_at(i), values[i].label};
+      for (++i; !scoring.multi_label && i < count && values[i].box == box; ++i) {
+        if (std::isnan(best.score)) best = {score_at(i), values[i].label};
+        best.offer(score_at(i), values[i].label);
       }
-      best = best.none();
+      found[end] = {box, best.label};
+      found_scores[end] = best.score;
+      end += (best.score >= least) & scoring.admits(best.score, best.label);
     }
+    candidates_.resize(end);
     waiting_.clear();
     if (candidates_.size() < candidates_.full_at) return;
     candidates_.when_full();

@@ -34,12 +34,12 @@ class TilePeaks {
       : part_(part),
         values_(scoring.values()),
         skipped_(scoring.skipped_value()),
-        room_(room),
+        room_(room + kSkew),
         group_size_(kRowsAtOnce * ceil_div(values_, kRowsAtOnce * kMostGroups)),
         groups_(values_ == 1 || std::abs(part.column_step) <= std::abs(part.channel_step)
                     ? ceil_div(values_, group_size_)
                     : 0),
-        peaks_(std::make_unique_for_overwrite<Score[]>((1 + groups_) * room)) {}
+        peaks_(std::make_unique_for_overwrite<Score[]>((1 + groups_) * room_)) {}
 
   [[nodiscard]] const Score* of_boxes() const { return peaks_.get(); }
 
@@ -73,6 +73,7 @@ class TilePeaks {
 
  private:
   static constexpr int kRowsAtOnce = 8;
+  static constexpr int64_t kSkew = 16;  // keeps a box's peaks from sharing one set of the cache
   static constexpr int64_t kMostGroups = 16;
   static constexpr auto kLowest = static_cast<Score>(-INFINITY);
 
