@@ -70,8 +70,8 @@ def measure_distances(images: int, change: str, device: str) -> Row:
     decode = decoder(levels)
     head = decode().mT.contiguous().mT if change == "channels_last" else decode()
 
-    raw = partial(cullkit.detect, decode=Distances(STRIDES, BINS), sigmoid=True, **OPTIONS)
-    plain = partial(cullkit.detect, box_format="xyxy", **OPTIONS)
+    raw: Any = partial(cullkit.detect, decode=Distances(STRIDES, BINS), sigmoid=True, **OPTIONS)
+    plain: Any = partial(cullkit.detect, box_format="xyxy", **OPTIONS)
     calls: dict[str, Callable[[], Any]] = {
         "raw": partial(raw, levels),
         "int8": partial(raw, integers, quantization=(SCALE, 0)),

@@ -521,7 +521,7 @@ cull_status cull_detect_output_shape(const cull_detect* detect, const cull_detec
                                      int32_t* ndim, int64_t* shape);
 
 /* At most 160 bytes a box + 1 MB, or if multi_label 28 bytes a score + 1 MB. With any of the
- * options from suppression on, several levels or score_thresholds, 320 bytes a candidate + 2 MB. 0
+ * options from suppression on, levels or score_thresholds, 320 bytes a candidate + 2 MB. 0
  * on the CPU. */
 cull_status cull_detect_workspace_size(const cull_detect* detect,
                                        const cull_detect_tensors* tensors, size_t* bytes);

@@ -7,8 +7,8 @@ from typing import Any
 from ._call import Call
 from ._declaration import Settled, settled
 from ._dlpack import CPU, item_size
-from ._errors import ArgumentTypeError
-from ._frameworks import inspect, is_array
+from ._errors import ArgumentError, ArgumentTypeError
+from ._frameworks import DLPack, framework_of, inspect, is_array
 from ._frameworks.base import dense_strides
 from ._numbers import as_float64, flatten
 from .decode import Anchors, Decode, Deltas
@@ -23,7 +23,20 @@ def check_decode(decode: Any) -> None:
         )
 
 
+def stacked(arrays: Any, module: Any) -> Any:
+    """Joins them on their own device, since reading their values would wait for a GPU."""
+    shapes = [list(each.shape) for each in arrays]
+    if any(shape != shapes[0] for shape in shapes):
+        raise ArgumentError(f"{_NAME}: expected arrays of one shape, got {shapes}")
+    return module.stack(arrays)
+
+
 def _give_anchors(call: Call, anchors: Any) -> None:
+    # torchvision gives anchors and proposals as a list, with an array for each image.
+    if isinstance(anchors, (list, tuple)) and anchors and all(map(is_array, anchors)):
+        framework = framework_of(anchors[0], _NAME)
+        if not isinstance(framework, DLPack):
+            anchors = stacked(anchors, framework.module)
     if is_array(anchors):
         if call.device == CPU:
             return call.give("anchors", anchors, _NAME)

@@ -29,7 +29,12 @@ def with_host_arrays(module, given):
     ]
 
 
-CALLS = pytest.mark.parametrize("call", [every_form, with_host_arrays])
+def with_anchors_for_each_image(module, given):
+    anchors = Deltas([given["anchors"], given["anchors"] + 3])
+    return module.detect(given["head"], boxes=given["boxes"], decode=anchors)
+
+
+CALLS = pytest.mark.parametrize("call", [every_form, with_host_arrays, with_anchors_for_each_image])
 
 
 @MODULES

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from .._class_filter import wanted_classes
 from .._declaration import Arguments
-from .._decoding import check_decode
+from .._decoding import check_decode, stacked
 from .._detect_options import settle_keypoints
 from .._head import Head, is_rotated
 from .._letterbox import ImageSizes
@@ -55,6 +55,9 @@ def _shape_of(values: Any) -> tuple[int, ...]:
 def _as_tensor(head: Any, values: Any) -> Tensor:
     if isinstance(values, Tensor):
         return values
+    if isinstance(values, _LISTS) and len(values) > 0 and isinstance(values[0], Tensor):
+        joined: Tensor = stacked(values, torch)
+        return joined
     # A compiled graph has the values as its own constants. Otherwise a copy to a GPU would wait,
     # so they stay on the host, and the operator sends them with its kernels.
     first = head[0] if isinstance(head, _LISTS) else head
