@@ -516,7 +516,8 @@ cull_status cull_detect_create(const cull_context* context, const cull_detect_op
 
 void cull_detect_destroy(cull_detect* detect);
 
-/* The smallest [B, M] that holds any result. */
+/* A [B, M] that holds any result: M is the least of the candidates, max_candidates and
+ * max_detections. */
 cull_status cull_detect_output_shape(const cull_detect* detect, const cull_detect_tensors* tensors,
                                      int32_t* ndim, int64_t* shape);
 

@@ -52,6 +52,7 @@ HeadReader::HeadReader(const cull_detect_options& options, const cull_detect_ten
   read_extras(layout);
   problem.scoring.dtype = problem.head[0].classes.real();
   problem.decoding.dtype = problem.head[0].boxes.real();
+  problem.extras.dtype = problem.head[0].extras.real();
 }
 
 void HeadReader::bind() const {

@@ -34,6 +34,7 @@ CULL_HOST_DEVICE nms::Candidate no_candidate() { return {-1, -1}; }
 // The channels after the classes, as they are or as keypoints.
 struct Extras {
   int64_t channels = 0;
+  Dtype dtype = Dtype::kFloat32;  // that they are computed in
   int32_t keypoint_size = 0;
   int32_t keypoint_coding = CULL_KEYPOINTS_PIXELS;
   View out_extras;
@@ -44,30 +45,37 @@ struct Extras {
   }
 
   // `level` has cells and extras, and is null for an unused slot.
-  template <class Score, class AnyLevel>
+  template <class AnyLevel>
   CULL_HOST_DEVICE void write(const Frame& frame, const AnyLevel* level, Place place, int64_t image,
                               int64_t slot, int64_t channel) const {
-    Score value = 0;
-    if (level) value = level->extras.template read<Score>(level->extras.at(image, place), channel);
+    dtype == Dtype::kFloat32 ? write_as<float>(frame, level, place, image, slot, channel)
+                             : write_as<double>(frame, level, place, image, slot, channel);
+  }
+
+ private:
+  template <class Real, class AnyLevel>
+  CULL_HOST_DEVICE void write_as(const Frame& frame, const AnyLevel* level, Place place,
+                                 int64_t image, int64_t slot, int64_t channel) const {
+    Real value = 0;
+    if (level) value = level->extras.template read<Real>(level->extras.at(image, place), channel);
     if (out_extras) out_extras(image, slot, channel).set_real(value);
     if (!out_keypoints) return;
     const int64_t point = keypoint_size == 2 ? channel / 2 : channel / 3;
     const auto axis = static_cast<int>(channel - point * keypoint_size);
     if (level) value = decoded(level->cells, place, axis, value);
-    if (level && axis < 2) value = frame.to_image(frame.axis_of<Score>(image, axis), value);
+    if (level && axis < 2) value = frame.to_image(frame.axis_of<Real>(image, axis), value);
     out_keypoints(image, slot, point, axis).set_real(value);
   }
 
- private:
-  template <class Score>
-  [[nodiscard]] CULL_HOST_DEVICE Score decoded(const Cells& cells, Place place, int axis,
-                                               Score value) const {
+  template <class Real>
+  [[nodiscard]] CULL_HOST_DEVICE Real decoded(const Cells& cells, Place place, int axis,
+                                              Real value) const {
     if (keypoint_coding == CULL_KEYPOINTS_PIXELS) return value;
     if (axis == 2) return sigmoid(value);
-    const auto cell = static_cast<Score>(axis == 0 ? place.column : place.row);
-    const Score in_cells =
-        keypoint_coding == CULL_KEYPOINTS_YOLOV8 ? 2 * value + cell : value + (cell + Score{0.5});
-    return in_cells * static_cast<Score>(cells.stride);
+    const auto cell = static_cast<Real>(axis == 0 ? place.column : place.row);
+    const Real in_cells =
+        keypoint_coding == CULL_KEYPOINTS_YOLOV8 ? 2 * value + cell : value + (cell + Real{0.5});
+    return in_cells * static_cast<Real>(cells.stride);
   }
 };
 

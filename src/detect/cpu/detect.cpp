@@ -101,7 +101,7 @@ class ImageDetector {
         place = level->cells.place_of(box);
       }
       for (int64_t channel = 0; channel < extras.channels; ++channel) {
-        extras.write<Score>(frame, level, place, image, slot, channel);
+        extras.write(frame, level, place, image, slot, channel);
       }
     }
   }

@@ -76,7 +76,7 @@ __global__ void __launch_bounds__(kThreads)
       level = &more.levels[more.levels.level_of(box)];
       place = level->cells.place_of(box);
     }
-    more.extras.write<Score>(job.writing.frame, level, place, image, slot, item % channels);
+    more.extras.write(job.writing.frame, level, place, image, slot, item % channels);
   });
 }
 
