@@ -113,6 +113,10 @@ static inline DLDataType real_of(const Input* input) {
 
 static inline DLDataType score_real(const Head* h) { return real_of(&h->inputs[SCORES]); }
 
+static inline DLDataType extra_real(const Head* h) {
+  return real_of(&h->inputs[h->inputs[EXTRAS].is_given ? EXTRAS : SCORES]);
+}
+
 static inline DLDataType box_real(const Head* h) {
   return real_of(&h->inputs[h->inputs[BOXES].is_given ? BOXES : SCORES]);
 }

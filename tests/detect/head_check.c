@@ -77,10 +77,10 @@ static Results run(const Head* h, const cull_detect_options* options, cull_detec
   t.out_boxes = output(box_real(h), SHAPE(images, slots, columns_of(format_of(h))), random);
   t.out_scores = output(score_real(h), SHAPE(images, slots), random);
   t.out_classes = output(INT32, SHAPE(images, slots), random);
-  if (random != NULL) t.out_extras = output(score_real(h), SHAPE(images, slots, h->extras), random);
+  if (random != NULL) t.out_extras = output(extra_real(h), SHAPE(images, slots, h->extras), random);
   if (random != NULL && options->keypoint_count > 0) {
     t.out_keypoints =
-        output(score_real(h), SHAPE(images, slots, options->keypoint_count, options->keypoint_size),
+        output(extra_real(h), SHAPE(images, slots, options->keypoint_count, options->keypoint_size),
                random);
   }
   const int has_slots = t.out_boxes || t.out_scores || t.out_classes;
@@ -187,7 +187,7 @@ static void check_census(const Head* h, int64_t image, const Census* census, dou
 static void check_extras(const Head* h, int64_t image, int64_t slot, const Detection* d,
                          const Results* got) {
   const int64_t first = (image * h->slots + slot) * h->extras;
-  const DLDataType real = score_real(h);
+  const DLDataType real = extra_real(h);
   for (int i = 0; got->extras && i < h->extras; ++i) {
     const double value = d ? numbers_of(h, image, d->box, 0).extras[i] : 0;
     expect(h, "an extra of slot", image, slot, got->extras[first + i], value, 0);
