@@ -55,7 +55,8 @@ HWY_INLINE T peak_of(const T* values, int64_t count) {
   using Limits = std::numeric_limits<T>;
   T peak = Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
   int64_t i = 0;
-  if constexpr (Limits::has_infinity) {
+  // Highway's emulated MaxOfLanes gives the lowest finite value for -infinity.
+  if constexpr (Limits::has_infinity && HWY_TARGET != HWY_EMU128) {
     const hn::CappedTag<T, 8> tag;
     const auto lanes = static_cast<int64_t>(hn::Lanes(tag));
     const auto raised = [&](auto peaks, int64_t at) HWY_ATTR {
