@@ -155,6 +155,7 @@ class Call {
     engine.boxes_per_image = scoring.boxes * scoring.labels();
     engine.max_candidates = capped(engine.boxes_per_image, options_.max_candidates);
     engine.max_kept = capped(engine.max_candidates, options_.max_detections);
+    problem.most_detections = engine.max_kept;
     engine.boxes.numbers.dtype = problem.decoding.dtype;
     engine.scores.dtype = scoring.dtype;
   }

@@ -51,7 +51,7 @@ class Call {
     problem.rows = static_cast<int32_t>(shape[2]);
     problem.columns = static_cast<int32_t>(shape[3]);
     problem.reach = capped(std::max(problem.rows, problem.columns), handle->options.kernel / 2);
-    problem.k = capped(problem.cells(), handle->options.k);
+    problem.k = problem.most_k = capped(problem.cells(), handle->options.k);
     problem.threshold = handle->options.score_threshold;
     problem.heat.dtype = heat_.dtype();
   }

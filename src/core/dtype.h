@@ -63,20 +63,20 @@ enum class Bfloat : uint16_t {};
 // Only a type with a dtype has an overload, so a dispatch over any other does not compile.
 template <class T>
 void dtype_of(T) = delete;
-constexpr Dtype dtype_of(Half) { return Dtype::kFloat16; }
-constexpr Dtype dtype_of(Bfloat) { return Dtype::kBfloat16; }
-constexpr Dtype dtype_of(float) { return Dtype::kFloat32; }
-constexpr Dtype dtype_of(double) { return Dtype::kFloat64; }
-constexpr Dtype dtype_of(int8_t) { return Dtype::kInt8; }
-constexpr Dtype dtype_of(int32_t) { return Dtype::kInt32; }
-constexpr Dtype dtype_of(int64_t) { return Dtype::kInt64; }
-constexpr Dtype dtype_of(uint8_t) { return Dtype::kUint8; }
-constexpr Dtype dtype_of(uint16_t) { return Dtype::kUint16; }
-constexpr Dtype dtype_of(uint32_t) { return Dtype::kUint32; }
-constexpr Dtype dtype_of(uint64_t) { return Dtype::kUint64; }
+CULL_HOST_DEVICE constexpr Dtype dtype_of(Half) { return Dtype::kFloat16; }
+CULL_HOST_DEVICE constexpr Dtype dtype_of(Bfloat) { return Dtype::kBfloat16; }
+CULL_HOST_DEVICE constexpr Dtype dtype_of(float) { return Dtype::kFloat32; }
+CULL_HOST_DEVICE constexpr Dtype dtype_of(double) { return Dtype::kFloat64; }
+CULL_HOST_DEVICE constexpr Dtype dtype_of(int8_t) { return Dtype::kInt8; }
+CULL_HOST_DEVICE constexpr Dtype dtype_of(int32_t) { return Dtype::kInt32; }
+CULL_HOST_DEVICE constexpr Dtype dtype_of(int64_t) { return Dtype::kInt64; }
+CULL_HOST_DEVICE constexpr Dtype dtype_of(uint8_t) { return Dtype::kUint8; }
+CULL_HOST_DEVICE constexpr Dtype dtype_of(uint16_t) { return Dtype::kUint16; }
+CULL_HOST_DEVICE constexpr Dtype dtype_of(uint32_t) { return Dtype::kUint32; }
+CULL_HOST_DEVICE constexpr Dtype dtype_of(uint64_t) { return Dtype::kUint64; }
 #ifdef __CUDACC__
-inline Dtype dtype_of(__half) { return Dtype::kFloat16; }
-inline Dtype dtype_of(__nv_bfloat16) { return Dtype::kBfloat16; }
+CULL_HOST_DEVICE Dtype dtype_of(__half) { return Dtype::kFloat16; }
+CULL_HOST_DEVICE Dtype dtype_of(__nv_bfloat16) { return Dtype::kBfloat16; }
 #endif
 
 // Calls body with a value of the one of Types that has this dtype, and refuses any other dtype.

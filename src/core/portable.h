@@ -38,6 +38,20 @@ CULL_HOST_DEVICE To bit_cast(From from) {
   return to;
 }
 
+// Runs the body. A kernel gets a second copy for float32 alone, with no branch on dtypes between
+// its loads: each jump in code that runs once misses the instruction cache.
+template <class Body>
+CULL_HOST_DEVICE void with_float32_apart([[maybe_unused]] bool is_float32, const Body& body) {
+#ifdef __CUDA_ARCH__
+  if (is_float32) {
+    body();
+    asm volatile("");  // or the compiler joins the two copies again
+    return;
+  }
+#endif
+  body();
+}
+
 // Minimum and maximum by value, one instruction on both devices. With a NaN, either operand may
 // come back.
 template <class T>

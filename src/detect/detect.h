@@ -28,6 +28,7 @@ struct Problem {
   // A segment for each image, with sizes, dtypes and options. The first two stages give it scores
   // and boxes.
   nms::Segments suppressing;
+  int32_t most_detections = 0;  // that the options allow, however short the outputs are
   bool within_levels = false;
   Writing writing;
   Extras extras;

@@ -57,7 +57,10 @@ struct Frame {
 
   template <class Real>
   [[nodiscard]] CULL_HOST_DEVICE Axes<Real> axes_of(int64_t image) const {
-    return {{axis_of<Real>(image, 0), axis_of<Real>(image, 1)}};
+    Axes<Real> axes;
+    with_float32_apart(offset.holds<float>() && scale.holds<float>() && clip.holds<float>(),
+                       [&] { axes = {{axis_of<Real>(image, 0), axis_of<Real>(image, 1)}}; });
+    return axes;
   }
 
   template <class Real>

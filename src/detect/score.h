@@ -93,7 +93,7 @@ struct BoxScorer {
     const float share = needed_share(least);
     if (linear) return share > 0 ? lesser(share, 0x1p100F) : -INFINITY;
     const float bounded = lesser(share, 1 - 0x1p-10F);
-    return rough_log(bounded / (1 - bounded)) - kMargin;
+    return rough_log(rough_quotient(bounded, 1 - bounded)) - kMargin;
   }
 
   // A value under which no class scores as much as the box's peak does. Near 0 and 1, many values
@@ -115,8 +115,16 @@ struct BoxScorer {
 
   // A little under what the class must bring to the product, or 0 if no bound is claimed.
   [[nodiscard]] CULL_HOST_DEVICE float needed_share(Score least) const {
-    const auto share = static_cast<float>(least * (1 - Score{0x1p-10}) / objectness);
+    const auto share = static_cast<float>(rough_quotient(least * (1 - Score{0x1p-10}), objectness));
     return least >= Score{0x1p-100} && share >= 0x1p-100F ? share : 0;
+  }
+
+  template <class Real>
+  static CULL_HOST_DEVICE Real rough_quotient(Real dividend, Real divisor) {
+#ifdef __CUDA_ARCH__
+    if constexpr (sizeof(Real) == 4) return __fdividef(dividend, divisor);
+#endif
+    return dividend / divisor;
   }
 
   static CULL_HOST_DEVICE float rough_log(float value) {

@@ -23,7 +23,9 @@ struct Writing {
     if (out_indices) out_indices(image, slot).set_integer(found.box);
     if (out_scores) out_scores(image, slot).set_real(score);
     if (!out_boxes) return;
-    for (int i = 0; i < 4; ++i) out_boxes(image, slot, i).set_real(row.at[i]);
+    with_float32_apart(out_boxes.holds<float>(), [&] {
+      for (int i = 0; i < 4; ++i) out_boxes(image, slot, i).set_real(row.at[i]);
+    });
     if (rotated) out_boxes(image, slot, 4).set_real(row.at[4]);
   }
 };

@@ -10,8 +10,9 @@ namespace cull::peaks {
 // For a query, only the sizes and the heat's dtype are set.
 struct Problem {
   int32_t images = 0, channels = 0, rows = 0, columns = 0;
-  int32_t reach = 0;  // from a window's centre to its edge; at most the longer side
-  int32_t k = 0;      // at most the cells of an image, and the slots
+  int32_t reach = 0;   // from a window's centre to its edge; at most the longer side
+  int32_t most_k = 0;  // at most the cells of an image
+  int32_t k = 0;       // at most that, and the slots
   double threshold = 0;
   int64_t slots = 0;
   ViewOf<4> heat;

@@ -79,6 +79,51 @@ static void check_decodes(int rounds, int boxes, Random* random) {
   }
 }
 
+/* Raw levels of one dtype, with one label for each box and no option that sifts. */
+static void check_usual_heads(int count, int boxes, Random* random) {
+  const DLDataType dtypes[] = {FLOAT32, FLOAT16, INT8, UINT8};
+  const int32_t decodes[] = {CULL_DECODE_DISTANCES, CULL_DECODE_GRID, CULL_DECODE_ANCHORS};
+  const int class_counts[] = {80, 1, 7, 91, 200};
+  for (int i = 0; i < count; ++i) {
+    Head h = plain_head(2, boxes + 4 * below(random, 20), class_counts[i % LENGTH(class_counts)]);
+    set_dtypes(&h, dtypes[i % LENGTH(dtypes)], dtypes[i % LENGTH(dtypes)]);
+    set_planes(&h, 3);
+    h.options.decode = decodes[i % LENGTH(decodes)];
+    h.options.bins = h.options.decode == CULL_DECODE_DISTANCES ? 16 : 1;
+    h.options.has_objectness = h.options.decode != CULL_DECODE_DISTANCES;
+    h.options.layout = below(random, 2);
+    h.options.sigmoid = below(random, 4) != 0;
+    h.has_rows_of_four = below(random, 3) != 0;
+    h.has_filter = below(random, 5) == 0;
+    h.has_odd_values = below(random, 2);
+    h.score_kind = (ScoreKind)below(random, SCORE_KINDS);
+    h.passing = below(random, 4) ? 0.1 : 1;
+    keep(&h, below(random, 3) ? GREEDY : NONE, 100);
+    check_head(&h, random);
+  }
+}
+
+/* DETR's form: the best few of every query's every class. */
+static void check_queries(int count, int most_queries, Random* random) {
+  const DLDataType dtypes[] = {FLOAT32, FLOAT16, BFLOAT16};
+  const int kept[] = {300, 1, 100, 512, 513};
+  for (int i = 0; i < count; ++i) {
+    Head h = plain_head(2, most_queries - below(random, most_queries), 1 + below(random, 100));
+    set_dtypes(&h, dtypes[i % LENGTH(dtypes)], dtypes[i % LENGTH(dtypes)]);
+    h.inputs[BOXES].is_given = below(random, 2);
+    h.options.multi_label = 1;
+    h.options.layout = below(random, 2);
+    h.options.sigmoid = below(random, 3) != 0;
+    if (below(random, 6) == 0) h.options.box_format = CULL_BOX_CXCYWHR;
+    h.has_scale = h.has_offset = h.has_clip = below(random, 2);
+    h.has_odd_values = below(random, 2);
+    h.score_kind = (ScoreKind)(i % SCORE_KINDS);
+    h.passing = below(random, 3) ? 1 : 0.01;
+    keep(&h, NONE, kept[i / 3 % LENGTH(kept)]);
+    check_head(&h, random);
+  }
+}
+
 typedef enum { NO_CAP, OF_LEVELS, OF_CLASSES, OF_IMAGE } CapKind;
 
 typedef struct {
@@ -163,6 +208,8 @@ TEST(each_path_once) {
   Random random = {1};
   check_scoring(32, 1500, &random);
   check_decodes(2, 60, &random);
+  check_usual_heads(4, 60, &random);
+  check_queries(8, 80, &random);
   check_selections(SMALL_SELECTIONS, LENGTH(SMALL_SELECTIONS), 2, 2);
   const Selection long_lists[] = {{NONE, 100, 1, 33000, 1, 0, 0.01, NO_CAP, 0, SPREAD},
                                   {GREEDY, 20, 1, 66000, 1, 0, 0.01, OF_LEVELS, 100, SPREAD}};
@@ -177,6 +224,17 @@ TEST(every_way_to_score) {
 TEST(every_decode) {
   Random random = {5};
   check_decodes(8, 1200, &random);
+}
+
+TEST(usual_heads) {
+  Random random = {11};
+  check_usual_heads(60, 600, &random);
+}
+
+TEST(best_of_queries) {
+  Random random = {12};
+  check_queries(60, 400, &random);
+  check_queries(6, 2600, &random);
 }
 
 TEST(small_selections) { check_selections(SMALL_SELECTIONS, LENGTH(SMALL_SELECTIONS), 9, 6); }
@@ -201,6 +259,19 @@ TEST(best_without_suppression) {
       {NONE, 10, 140, 60, 3, 1, 1, NO_CAP, 0, TIED},
   };
   check_selections(list, LENGTH(list), 4, 7);
+}
+
+/* The workspace was sized for sorting every candidate, and selecting the best would need more. */
+TEST(outputs_shorter_than_the_cap) {
+  Random random = {13};
+  for (int i = 0; i < 4; ++i) {
+    Head h = plain_head(2, 6000, 2);
+    mix_precisions(&h, i % 2 * 3);
+    keep(&h, NONE, i < 2 ? 1100 : 40);
+    h.options.max_detections = CULL_NO_LIMIT;
+    h.passing = 1;
+    check_head(&h, &random);
+  }
 }
 
 TEST(caps_of_each_size) {
@@ -265,8 +336,11 @@ int main(int argc, char** argv) {
       cmocka_unit_test(each_path_once),
       cmocka_unit_test(every_way_to_score),
       cmocka_unit_test(every_decode),
+      cmocka_unit_test(usual_heads),
+      cmocka_unit_test(best_of_queries),
       cmocka_unit_test(small_selections),
       cmocka_unit_test(best_without_suppression),
+      cmocka_unit_test(outputs_shorter_than_the_cap),
       cmocka_unit_test(caps_of_each_size),
       cmocka_unit_test(caps_that_suppression_exhausts),
       cmocka_unit_test(long_lists),

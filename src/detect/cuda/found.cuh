@@ -13,7 +13,8 @@ struct Found {
   // Decoded boxes by image and box, or by index if each class has its own and multi_label is set.
   // Under a cap that comes first, a box that does not fit starts with NaN.
   char* rows = nullptr;
-  // By image and index: the negated score or NaN. If multi_label, only for a box that has a best.
+  // By image and index: the negated score or NaN. If multi_label, only for a box that has a best,
+  // and beside `entries` only for a candidate.
   char* negated = nullptr;
   // An entry for each of an image's candidates, in any order.
   char* entries = nullptr;

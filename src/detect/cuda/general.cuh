@@ -42,9 +42,10 @@ class GeneralRun {
       kept_.counts = carver.take<int32_t>(scoring.images);
     }
     if (route_ != Route::kRanked) return;
-    ranked_ = problem.suppresses() ? engine.max_candidates : engine.max_kept;
+    const int32_t ranked = problem.suppresses() ? engine.max_candidates : engine.max_kept;
     ranking_.emplace(device, carver, scoring.dtype, scoring.images,
-                     scoring.boxes * scoring.labels(), ranked_);
+                     scoring.boxes * scoring.labels(), ranked,
+                     std::max(ranked, std::min(problem.most_detections, engine.max_candidates)));
     if (problem.suppresses()) for_nms_ = carver.take<char>(nms::workspace_size_in_order(engine));
     found_.entries = nullptr;
     if (!problem.cap) found_.negated = ranking_->negated;
@@ -54,6 +55,7 @@ class GeneralRun {
     const Scoring& scoring = problem.scoring;
     nms::Segments& segments = problem.suppressing = segments_of(problem);
     if (segments.problem.max_kept == 0) return write(problem, {}, {}, stream);
+    if (picks_directly(problem)) return pick_directly(problem, stream);
     const Scores scores = point_at_found(problem, segments);
     // A block that could choose every box reads all the scores at once.
     const bool takes_all =
@@ -76,7 +78,7 @@ class GeneralRun {
     }
     ranking_->run(stream);
     const nms::Kept order{
-        .indices = ranking_->indices, .counts = ranking_->counts, .pitch = ranked_};
+        .indices = ranking_->indices, .counts = ranking_->counts, .pitch = ranking_->pitch};
     if (problem.suppresses()) nms::run_in_order(device_, segments, order, kept_, for_nms_, stream);
     write(problem, scores, problem.suppresses() ? kept_ : order, stream);
   }
@@ -154,7 +156,6 @@ class GeneralRun {
   std::optional<Capping> capping_;
   std::optional<nms::SegmentedNms> nms_;
   std::optional<sort::Ranking> ranking_;
-  int32_t ranked_ = 0;  // of each image
   char* for_nms_ = nullptr;
   nms::Kept kept_;
 };

@@ -81,6 +81,27 @@ class Picker {
   static constexpr Entry kNoBound = Select::kNoBound;
   static constexpr Entry kAll = kNoBound - 1;
 
+  // Takes the best score that each slot of this thread has fetched, or NaN.
+  __device__ __forceinline__ Entry bound_of_tops(const Score (&tops)[Select::kSlots]) {
+    if constexpr (sizeof(Score) == 4) {
+      if (2 * k_ <= blockDim.x) {
+        Score top = -INFINITY;
+        for (const Score own : tops) top = greater(top, own);
+        const Score reached = select_.reached_by_threads(top);
+        return reached == -INFINITY ? kNoBound : nms::entry_of(reached, UINT32_MAX);
+      }
+    }
+    const auto each_top = [&](const auto& use) {
+#pragma unroll
+      for (int slot = 0; slot < Select::kSlots; ++slot) {
+        if (!isnan(tops[slot]))
+          use(nms::entry_of(tops[slot], threadIdx.x * Select::kSlots + slot), slot);
+      }
+    };
+    const Entry bound = select_.tighten(each_top, kNoBound);
+    return bound == kNoBound ? kNoBound : bound | UINT32_MAX;
+  }
+
   // Scores are compared as floats, and only the few within a bound become entries. The first
   // bound is that of the threads' best scores.
   template <class Fetch, class Index>
@@ -93,19 +114,7 @@ class Picker {
       sort::for_each_fetched<kSlots>(count, fetch, [&](uint32_t, Score score, int slot) {
         tops[slot] = greater(tops[slot], score);
       });
-      const bool one_suffices = 2 * k_ <= blockDim.x;
-      for (int slot = 1; slot < kSlots; ++slot) {
-        if (one_suffices) tops[0] = greater(tops[0], tops[slot]);
-      }
-      const auto each_top = [&](const auto& use) {
-#pragma unroll
-        for (int slot = 0; slot < kSlots; ++slot) {
-          if (slot > 0 && one_suffices) break;
-          if (!isnan(tops[slot])) use(nms::entry_of(tops[slot], threadIdx.x * kSlots + slot), slot);
-        }
-      };
-      bound = select_.tighten(each_top, kNoBound);
-      if (bound != kNoBound) bound |= UINT32_MAX;
+      bound = bound_of_tops(tops);
     }
     const Score floor = bound >= kAll ? static_cast<Score>(-INFINITY)
                                       : sort::of_descending_key<Score>(sort::key_of(bound));

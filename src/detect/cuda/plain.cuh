@@ -1,25 +1,15 @@
-// A plain head has one row of boxes that need no decoding, and none of the options that sift or cap
-// them. Its candidates take one read of the class values, and NMS reads their boxes where they lie.
+// A plain head is read in place, under greedy NMS. Its candidates take one read of the class
+// values.
 #pragma once
 
+#include "detect/cuda/in_place.cuh"
 #include "detect/cuda/plain_decode.cuh"
 #include "detect/cuda/plain_score.cuh"
-#include "detect/cuda/stages.cuh"
 
 namespace cull::detect {
 
 inline bool is_plain(const Problem& problem) {
-  const Level& level = problem.head[0];
-  const Scoring& scoring = problem.scoring;
-  const Decoding& decoding = problem.decoding;
-  const bool has_own_angles =
-      decoding.angle_in_extras && (decoding.box_for_each_class || level.extras.scale != 0);
-  return problem.head.count == 1 && level.cells.rows.value() * level.cells.anchors.value() == 1 &&
-         level.classes.scale == 0 && level.boxes.scale == 0 && level.objectness.scale == 0 &&
-         !scoring.finished && !scoring.softmax && !scoring.has_thresholds &&
-         decoding.kind == CULL_DECODE_PLAIN && decoding.angle_coding == CULL_ANGLE_RADIANS &&
-         !has_own_angles && !problem.cap && !problem.writing.frame.sifts &&
-         !problem.writing.clip_first &&
+  return is_read_in_place(problem) &&
          problem.suppressing.problem.options.suppression == CULL_SUPPRESSION_GREEDY;
 }
 
@@ -32,31 +22,14 @@ class PlainRun {
         decoded_(carver, problem, nms_) {}
 
   void run(Problem problem, cudaStream_t stream) const {
-    const Level& level = problem.head[0];
-    const Decoding& decoding = problem.decoding;
     nms::Segments& segments = problem.suppressing = segments_of(problem);
-    segments.problem.boxes.numbers = view_of_part(level.boxes);
-    if (decoding.rotated()) {
-      segments.problem.boxes.angles =
-          view_of_part(decoding.angle_in_extras ? level.extras : level.boxes)
-              .from(2, decoding.angle_channel);
-    }
-    segments.label_stride = level.box_class_step;
-    const Scores scores{view_of_part(level.classes), view_of_part(level.objectness),
-                        problem.scoring.sigmoid};
+    const Scores scores = point_at_head(problem);
     score(device_, {problem.scoring, scores.values, scores.objectness}, scored_, segments, stream);
     decode(decoded_, segments, stream);
     suppress_and_write(device_, problem, scores, nms_, stream);
   }
 
  private:
-  // By image, box and channel.
-  static View view_of_part(const Part& part) {
-    return {const_cast<char*>(part.data),
-            {part.image_step, part.column_step, part.channel_step},
-            part.dtype};
-  }
-
   static nms::Segments segments_of(const Problem& problem) {
     nms::Segments segments = problem.suppressing;
     segments.has_entries = problem.scoring.multi_label;

@@ -45,7 +45,10 @@ void search(const CudaDevice& device, const Problem& problem, const Found& found
 void apply_cap(const Problem& problem, const Found& found, const Capping& capping, char* negated,
                cudaStream_t stream);
 
-// Each of these three writes all the outputs.
+bool picks_directly(const Problem& problem);
+
+// Each of these four writes all the outputs. The first is the only launch that its heads need.
+void pick_directly(Problem problem, cudaStream_t stream);
 void pick_and_write(const Problem& problem, const Found& found, bool all_written,
                     const Scores& scores, const nms::Kept& kept, cudaStream_t stream);
 void suppress_and_write(const CudaDevice& device, const Problem& problem, const Scores& scores,

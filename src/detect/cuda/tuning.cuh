@@ -1,4 +1,5 @@
-// The tuning of detect (see core/cuda/tuning.cuh). The constants were measured on an H200.
+// The tuning of detect (see core/cuda/tuning.cuh). Scoring was measured on an H200, and the rest on
+// an H100.
 #pragma once
 
 #include <cstdint>
@@ -14,10 +15,16 @@ inline constexpr int kThreads = 256;
 inline constexpr int kLoadsInFlight = 10;
 inline constexpr int kScoringBlocks = 4;
 
-// The values in a vector, and the bins or class values that a thread activates at once.
+// The search of tiles has blocks of the same size. A thread loads this many bytes at once, in
+// vectors of this many values, and takes this many bins or class values of one box at once.
+inline constexpr int kBytesInFlight = 80;
 inline constexpr int kVectorWidth = 4;
 inline constexpr int kBinsAtOnce = 16;
-inline constexpr int kScoresAtOnce = 5;
+inline constexpr int kValuesAtOnce = 10;
+
+// One block reads a whole image's class values, up to this many, and this many at once a thread.
+inline constexpr int32_t kMostScoresPickedDirectly = 1 << 17;
+inline constexpr int kDirectLoads = 12;
 
 // Without suppression, one block picks an image's detections from at most this many scores. This
 // bounds the workspace, and so is the same on every card.
@@ -27,7 +34,7 @@ struct Tuning {
   // Boxes have their classes shared out until scoring has this many threads, or a box has the most.
   int64_t enough_threads;
   int most_log_sharers;
-  // The same two for the search of tiles.
+  // The same two for the search of tiles, where a thread also has at most two rounds of loads.
   int64_t enough_tile_threads;
   int most_log_tile_sharers;
   // The block that suppresses an image also writes it, up to this many slots.

@@ -3,37 +3,13 @@
 
 #include "core/cuda/items.cuh"
 #include "detect/cuda/pick.cuh"
-#include "detect/cuda/stages.cuh"
 #include "detect/cuda/tuning.cuh"
+#include "detect/cuda/writer.cuh"
 #include "nms/cuda/rounds.cuh"
 #include "sort/cuda/finalists.cuh"
 
 namespace cull::detect {
 namespace {
-
-struct Job {
-  nms::Segments segments;
-  Scores scores;
-  Writing writing;
-
-  // The index is -1 for an unused slot.
-  template <class Real, class Score>
-  __device__ __forceinline__ void write(int64_t image, int64_t slot, int32_t index) const {
-    nms::Candidate found = no_candidate();
-    Score score = 0;
-    Row<Real> row{};
-    if (index >= 0) {
-      found = segments.candidate(image, index);
-      const boxes::BoxTensor own = segments.boxes_of(found);
-      for (int i = 0; i < 4; ++i) row.at[i] = own.numbers.real<Real>(image, found.box, i);
-      if (writing.rotated) row.at[4] = own.angles.real<Real>(image, found.box);
-      score = scores.of<Score>(image, found);
-      row = Decoding::in_order(segments.problem.options.box_format, row);
-      if (!writing.clip_first) row = writing.frame.to_image(image, writing.rotated, row);
-    }
-    writing.store(image, slot, found, score, row);
-  }
-};
 
 struct ExtrasJob {
   struct Level {
@@ -55,7 +31,7 @@ __device__ __forceinline__ int32_t kept_at(const nms::Kept& kept, int64_t image,
 // kept.
 template <class Real, class Score>
 __global__ void __launch_bounds__(kThreads)
-    write_detections(const __grid_constant__ Job job, const __grid_constant__ ExtrasJob more,
+    write_detections(const __grid_constant__ Writer job, const __grid_constant__ ExtrasJob more,
                      const nms::Kept kept) {
   const int64_t images = job.segments.problem.images;
   const int64_t slots = job.writing.slots;
@@ -81,7 +57,7 @@ __global__ void __launch_bounds__(kThreads)
 }
 
 __global__ void __launch_bounds__(nms::kMaxThreads)
-    write_suppressed(const __grid_constant__ Job job, const __grid_constant__ nms::Kept kept,
+    write_suppressed(const __grid_constant__ Writer job, const __grid_constant__ nms::Kept kept,
                      void* shortlists) {
   const int64_t image = blockIdx.x;
   const int32_t count =
@@ -96,7 +72,7 @@ __global__ void __launch_bounds__(nms::kMaxThreads)
 
 // With `slots` of -1 it leaves the outputs to write_detections.
 __global__ void __launch_bounds__(sort::kMostFinalists)
-    write_picked(const __grid_constant__ Job job, const __grid_constant__ Picking picking,
+    write_picked(const __grid_constant__ Writer job, const __grid_constant__ Picking picking,
                  const nms::Kept kept, int64_t slots) {
   __shared__ sort::Finalists finalists;
   const int64_t image = blockIdx.x;
@@ -125,11 +101,11 @@ void write(const Problem& problem, const Scores& scores, const nms::Kept& kept,
   }
   const int64_t items = problem.scoring.images * std::max<int64_t>(problem.writing.slots, 1) *
                         std::max<int64_t>(problem.extras.wanted(), 1);
-  nms::with_reals(problem.decoding.dtype, problem.scoring.dtype,
-                  [&]<class Real, class Score>(Real, Score) {
-                    launch(write_detections<Real, Score>, blocks_for(items, kThreads), kThreads, 0,
-                           stream, Job{problem.suppressing, scores, problem.writing}, more, kept);
-                  });
+  nms::with_reals(
+      problem.decoding.dtype, problem.scoring.dtype, [&]<class Real, class Score>(Real, Score) {
+        launch(write_detections<Real, Score>, blocks_for(items, kThreads), kThreads, 0, stream,
+               Writer{problem.suppressing, scores, problem.writing}, more, kept);
+      });
 }
 
 void pick_and_write(const Problem& problem, const Found& found, bool all_written,
@@ -139,7 +115,7 @@ void pick_and_write(const Problem& problem, const Found& found, bool all_written
                       problem.writing.slots <= sort::kMostFinalists;
   launch(
       write_picked, scoring.images, sort::kMostFinalists, 0, stream,
-      Job{problem.suppressing, scores, problem.writing},
+      Writer{problem.suppressing, scores, problem.writing},
       Picking{found, scoring.boxes, problem.suppressing.labels, scoring.multi_label, all_written},
       kept, writes ? problem.writing.slots : -1);
   if (!writes) write(problem, scores, kept, stream);
@@ -153,7 +129,7 @@ void suppress_and_write(const CudaDevice& device, const Problem& problem, const 
       nms.goes_in_rounds(segments) && problem.extras.wanted() == 0 &&
       problem.writing.slots <= device.tuning(kTunings).most_slots_written_at_once) {
     return nms::launch_rounds<float>(write_suppressed, nms, segments,
-                                     Job{segments, scores, problem.writing}, stream);
+                                     Writer{segments, scores, problem.writing}, stream);
   }
   nms.run(segments, stream);
   write(problem, scores, nms.kept, stream);

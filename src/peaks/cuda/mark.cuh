@@ -37,18 +37,18 @@ __device__ __forceinline__ uint32_t test_strip(const Problem& problem, const Str
   const auto read = [](const char* at) {
     return static_cast<Real>(*reinterpret_cast<const T*>(at));
   };
-  const auto widest = [&](const char* at, Real middle) {
-    return greater_or_nan(greater_or_nan(read(at + before), read(at + after)), middle);
+  // A step that depends on a condition would make the compiler wait for each load in turn.
+  const auto line = [&](int i) {
+    return address + (i < 0 ? -min(strip.along, 1) : min(i, remaining - 1)) * strips.along.step;
   };
   Real lines[kStripCells + 2];  // the highest of three cells across
-  const char* const first = strip.along > 0 ? address - strips.along.step : address;
-  lines[0] = widest(first, read(first));
 #pragma unroll
-  for (int i = 0; i <= kStripCells; ++i) {
-    const Real middle = read(address);
-    if (i < kStripCells) cells[i] = middle;
-    lines[i + 1] = widest(address, middle);
-    if (i + 1 < remaining) address += strips.along.step;
+  for (int i = -1; i <= kStripCells; ++i) lines[i + 1] = read(line(i));
+#pragma unroll
+  for (int i = -1; i <= kStripCells; ++i) {
+    if (i >= 0 && i < kStripCells) cells[i] = lines[i + 1];
+    lines[i + 1] =
+        greater_or_nan(greater_or_nan(read(line(i) + before), read(line(i) + after)), lines[i + 1]);
   }
   uint32_t mask = 0;
 #pragma unroll

@@ -21,7 +21,8 @@ struct Memory {
     marks.best = carver.take<Entry>(groups);
     const Dtype real = real_dtype(problem.heat.dtype);
     if (problem.k > (real == Dtype::kFloat32 ? sort::kMostFinalists : 0)) {
-      ranking.emplace(device, carver, real, problem.images, problem.cells(), problem.k);
+      ranking.emplace(device, carver, real, problem.images, problem.cells(), problem.k,
+                      problem.most_k);
       marks.negated = ranking->negated;
     }
   }
@@ -78,24 +79,23 @@ __global__ void __launch_bounds__(sort::kMostFinalists)
 // Without counts, no image has a peak.
 __global__ void __launch_bounds__(kThreads)
     write_ranked(const __grid_constant__ Problem problem, const int32_t* indices,
-                 const int32_t* counts) {
+                 const int32_t* counts, int32_t pitch) {
   const auto count_of = [&](int64_t image) { return counts == nullptr ? 0 : counts[image]; };
   for_each_item<kThreads>(
       problem.images, [&](int64_t image) { problem.counts.at<int32_t>(image) = count_of(image); });
   for_each_item<kThreads>(problem.images * problem.slots, [&](int64_t item) {
     const int64_t image = item / problem.slots;
     const int64_t slot = item % problem.slots;
-    problem.write<double>(image, slot,
-                          slot < count_of(image) ? indices[image * problem.k + slot] : -1);
+    problem.write<double>(image, slot, slot < count_of(image) ? indices[image * pitch + slot] : -1);
   });
 }
 
 void search(const Problem& problem, const Memory& memory, cudaStream_t stream) {
-  const auto write = [&](const int32_t* indices, const int32_t* counts) {
+  const auto write = [&](const int32_t* indices, const int32_t* counts, int32_t pitch) {
     launch(write_ranked, blocks_for(problem.images * problem.slots, kThreads), kThreads, 0, stream,
-           problem, indices, counts);
+           problem, indices, counts, pitch);
   };
-  if (problem.k == 0) return write(nullptr, nullptr);
+  if (problem.k == 0) return write(nullptr, nullptr, 0);
   const Strips strips(problem);
   const int64_t threads = int64_t{problem.images} * strips.groups() * kStripsInGroup;
   with_type<__half, __nv_bfloat16, float, double>(problem.heat.dtype, [&]<class T>(T) {
@@ -107,7 +107,7 @@ void search(const Problem& problem, const Memory& memory, cudaStream_t stream) {
                   memory.marks);
   }
   memory.ranking->run(stream);
-  write(memory.ranking->indices, memory.ranking->counts);
+  write(memory.ranking->indices, memory.ranking->counts, memory.ranking->pitch);
 }
 
 }  // namespace

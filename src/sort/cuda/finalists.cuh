@@ -21,7 +21,11 @@ struct Finalists {
 
   // Gives each thread the member whose rank is the thread's number.
   __device__ __forceinline__ Entry sort_members(uint32_t count) {
-    const Entry own = threadIdx.x < count ? members[threadIdx.x] : kPadding<Entry>;
+    return sort(threadIdx.x < count ? members[threadIdx.x] : kPadding<Entry>, count);
+  }
+
+  // The same for the entries of the first `count` threads. The others bring padding.
+  __device__ __forceinline__ Entry sort(Entry own, uint32_t count) {
     const int size = 1 << (32 - __clz(max(count, 2 * kWarpSize) - 1));
     return BlockSort<Entry>::sort(own, size, spare_.for_sort).key;
   }

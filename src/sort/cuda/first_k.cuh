@@ -22,7 +22,7 @@ inline constexpr int64_t kAlwaysSelectShare = 16;
 template <class Key>
 class FirstK {
  public:
-  // The workspace grows with each of rows, length and k.
+  // The workspace grows with the rows and their length.
   FirstK(const CudaDevice& device, Carver& carver, int64_t rows, int64_t length, int64_t k)
       : device_(device),
         tuning_(device.tuning(kTunings)),

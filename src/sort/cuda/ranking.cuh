@@ -9,9 +9,10 @@ namespace cull::sort {
 
 class Ranking {
  public:
-  // The scores are float32 or float64. The workspace grows with each size.
+  // The scores are float32 or float64. The workspace grows with the rows and their length, and is
+  // that of `most_k` for any k up to it.
   Ranking(const CudaDevice& device, Carver& carver, Dtype dtype, int32_t rows, int32_t length,
-          int32_t k);
+          int32_t k, int32_t most_k);
 
   // Fills the rows with NaNs.
   void clear(cudaStream_t stream) const;
@@ -20,8 +21,9 @@ class Ranking {
   void run(cudaStream_t stream) const;
 
   char* negated;     // [rows, length]
-  int32_t* indices;  // [rows, k]
-  int32_t* counts;   // of the indices that are a score's
+  int32_t* indices;  // [rows, pitch]
+  int32_t* counts;   // of the first k indices that are a score's
+  int32_t pitch;
 
  private:
   [[nodiscard]] View rows_of_scores() const;

@@ -105,8 +105,7 @@ class BlockSelect {
   template <class Each>
   __device__ Result choose(const Each& each, Entry bound, Entry* chosen) {
     // The k-th smallest of enough minima is seldom far past the k-th smallest of all, and the
-    // minima are
-    // in registers.
+    // minima are in registers.
     const bool minima_suffice = 2 * k_ <= kSlots * blockDim.x;
     Entry minima[kSlots];
     for (Entry& least : minima) least = kPadding<Entry>;
@@ -141,6 +140,40 @@ class BlockSelect {
       const uint32_t count = collect(each, bound, chosen);
       if (count <= capacity_) return {bound, count};
     }
+  }
+
+  // The same with no bound given, in less code and more passes.
+  template <class Each>
+  __device__ Result choose_exactly(const Each& each, Entry* chosen) {
+    const Entry bound = tighten(each, kNoBound);
+    return {bound, collect(each, bound, chosen)};
+  }
+
+  // A value that at least k threads reach with their own, and few more unless they tie. Takes no
+  // NaN, and a k of at most the block's size.
+  __device__ float reached_by_threads(float own) {
+    const uint32_t key = descending_key(own);
+    const int lane = threadIdx.x % kWarpSize;
+    const uint32_t least = warp_min(key);
+    const uint32_t greatest = ~warp_min(~key);
+    if (lane == 0)
+      bins_[threadIdx.x / kWarpSize] = least, bins_[kWarpSize + threadIdx.x / kWarpSize] = greatest;
+    __syncthreads();
+    const bool lane_has_warp = lane < blockDim.x / kWarpSize;
+    uint32_t low = warp_min(lane_has_warp ? bins_[lane] : UINT32_MAX);
+    uint32_t high = ~warp_min(lane_has_warp ? ~bins_[kWarpSize + lane] : UINT32_MAX);
+    CULL_NO_UNROLL
+    do {
+      const uint32_t middle = low + (high - low) / 2;
+      const uint32_t reaching = __syncthreads_count(key <= middle);
+      if (reaching < k_) {
+        low = middle + 1;
+      } else {
+        high = middle;
+        if (reaching <= k_ + k_ / 8 + 2) break;
+      }
+    } while (low < high);
+    return of_descending_key<float>(high);
   }
 
   // Returns a bound that from k to a sixteenth more entries are within, or else `given`.
