@@ -21,6 +21,7 @@ ROOT = Path(__file__).resolve().parents[2]
 SKIPPED = 77
 SANITIZERS = ("memcheck", "racecheck", "initcheck", "synccheck")
 SANITIZER_FOUND = 9
+PYTHON_SHARES = 12
 FROM_PTX = {"CUDA_FORCE_PTX_JIT": "1"}
 
 # Compute capability, multiprocessors, and the most shared memory that a block may ask for.
@@ -68,7 +69,15 @@ class Check:
 
     def bindings(self) -> Iterator[Job]:
         pytest: list[str | Path] = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
-        yield Job("python", pytest, ROOT, says=r"\d+ passed.*")
+        files = sorted(ROOT.glob("bindings/python/tests/test_*.py"))
+        for share in range(PYTHON_SHARES):
+            yield Job(
+                f"python {share + 1} of {PYTHON_SHARES}",
+                [*pytest, *files[share::PYTHON_SHARES]],
+                ROOT,
+                {"OMP_NUM_THREADS": "2"},
+                says=r"\d+ passed.*",
+            )
         (rust,) = (self.packed / "rust").iterdir()
         go, folder = self.packed / "go.test", ROOT / "bindings/go"
         yield Job("rust", [rust, "--include-ignored"], says=r"\d+ passed.* ignored")

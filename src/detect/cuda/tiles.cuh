@@ -65,14 +65,9 @@ inline LevelTiles plan_level(const Scoring& scoring, const Level& level, const T
   int log_sharers = std::min(log_sharers_for(std::min(in_flight, kLoadsInFlight)), 5);
   int log_own_boxes = 0;
   if (!classes_faster) {
-    // A multi-label head has more to do for each candidate, which smaller tiles spread better.
-    const int needed =
-        scoring.multi_label
-            ? tuning.most_log_tile_sharers
-            : std::max(log_sharers_for(2 * in_flight),
-                       log_ceiling(ceil_div(tuning.enough_tile_threads * width, boxes)));
-    log_sharers =
-        std::min({needed, log_sharers_for(loads_in_flight(16)), tuning.most_log_tile_sharers});
+    const int64_t threads = tuning.enough_tile_threads * std::min<int64_t>(size_of(part.dtype), 2);
+    log_sharers = std::min({log_ceiling(ceil_div(threads * width, boxes)),
+                            log_sharers_for(loads_in_flight(16)), tuning.most_log_tile_sharers});
     log_own_boxes = in_vectors ? kLogWidth : 0;
   }
   while (log_own_boxes < kLogWidth &&

@@ -34,7 +34,7 @@ struct Tuning {
   // Boxes have their classes shared out until scoring has this many threads, or a box has the most.
   int64_t enough_threads;
   int most_log_sharers;
-  // The same two for the search of tiles, where a thread also has at most two rounds of loads.
+  // The same two for the search of tiles. Values wider than a byte get twice the threads.
   int64_t enough_tile_threads;
   int most_log_tile_sharers;
   // The block that suppresses an image also writes it, up to this many slots.
