@@ -1,6 +1,7 @@
 #include "api/context.h"
 
 #include "api/barrier.h"
+#include "api/options.h"
 #include "api/sized_struct.h"
 #include "core/cpu/device.h"
 
@@ -16,9 +17,7 @@ constexpr cull_context_options kDefaults{
 };
 
 std::shared_ptr<const Device> open_device(const cull_context_options& options) {
-  if (options.cpu_threads < 0) {
-    fail(CULL_INVALID_ARGUMENT, "cpu_threads: expected 0 or more, got ", options.cpu_threads);
-  }
+  check_not_negative(options.cpu_threads, "cpu_threads");
   if (options.device_type == kDLCPU) return std::make_shared<CpuDevice>(options.cpu_threads);
   if (options.device_type == kDLCUDA) return open_cuda_device(options.device_id);
   fail(CULL_INVALID_ARGUMENT, "device_type: expected kDLCPU (1) or kDLCUDA (2), got ",

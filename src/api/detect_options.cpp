@@ -13,10 +13,6 @@ void refuse_if(bool condition, const char* message) {
   if (condition) fail(CULL_INVALID_ARGUMENT, message);
 }
 
-void check_count(int64_t value, const char* name) {
-  if (value < 0) fail(CULL_INVALID_ARGUMENT, name, ": expected 0 or more, got ", value);
-}
-
 // Gives the length of a list of numbers that is followed by zeros.
 size_t check_positive(std::span<const double> values, const char* name) {
   size_t count = values.size();
@@ -53,8 +49,8 @@ void check_scoring(const Options& o) {
 void check_caps(const Options& o) {
   check_cap(o.max_candidates, "max_candidates");
   check_cap(o.max_detections, "max_detections");
-  check_count(o.max_per_level, "max_per_level");
-  check_count(o.max_per_class, "max_per_class");
+  check_not_negative(o.max_per_level, "max_per_level");
+  check_not_negative(o.max_per_class, "max_per_class");
   check_flag(o.finite_only, "finite_only");
   check_flag(o.caps_first, "caps_first");
   if (!(o.min_size >= 0 && o.min_size < INFINITY)) {
@@ -99,7 +95,7 @@ void check_decoding(const Options& o) {
   check_grid(o);
   check_flag(o.angle_after_box, "angle_after_box");
   check_flag(o.anchors_last, "anchors_last");
-  check_count(o.bins, "bins");
+  check_not_negative(o.bins, "bins");
   check_choice(o.angle_coding, CULL_ANGLE_YOLOV8, "angle_coding", "a CULL_ANGLE_ constant");
   const bool rotated = boxes::is_rotated(box_format_of(o));
   const bool deltas = o.decode == CULL_DECODE_DELTAS;
@@ -126,7 +122,7 @@ void check_decoding(const Options& o) {
 }
 
 void check_keypoints(const Options& o) {
-  check_count(o.keypoint_count, "keypoint_count");
+  check_not_negative(o.keypoint_count, "keypoint_count");
   check_choice(o.keypoint_coding, CULL_KEYPOINTS_YOLO26, "keypoint_coding",
                "a CULL_KEYPOINTS_ constant");
   if (o.keypoint_count == 0 ? o.keypoint_size != 0 : o.keypoint_size != 2 && o.keypoint_size != 3) {

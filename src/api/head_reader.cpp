@@ -70,6 +70,10 @@ int64_t HeadReader::first_class() const {
   return boxes_ ? 0 : box_channels() + options_.has_objectness;
 }
 
+int64_t HeadReader::keypoint_channels() const {
+  return int64_t{options_.keypoint_count} * options_.keypoint_size;
+}
+
 void HeadReader::check_inputs() const {
   if (options_.has_objectness != 0 && (boxes_ || objectness_)) {
     fail(CULL_INVALID_ARGUMENT, "has_objectness: expected a head with it, got ",
@@ -125,8 +129,7 @@ void HeadReader::adopt_three_axes(int64_t listed_classes) {
   if (tensor.is_empty_list()) {
     const int64_t named = listed_classes != 0 ? listed_classes : options_.num_classes;
     const int64_t classes = rows ? 2 : std::clamp<int64_t>(named, 1, INT32_MAX);
-    const int64_t keypoints = int64_t{options_.keypoint_count} * options_.keypoint_size;
-    adopt(1, first_class() + classes + (extras_ ? 0 : keypoints + angle_is_last_), 0);
+    adopt(1, first_class() + classes + (extras_ ? 0 : keypoint_channels() + angle_is_last_), 0);
   } else if (shape.size() == 4 && shape[3] == 1 && !has_grid(options_) && !deltas) {
     tensor.adopt(shape.first(3));
   } else if (shape.size() >= 4 && (has_grid(options_) || deltas)) {
@@ -163,8 +166,7 @@ void HeadReader::read_classes(const LevelLayout& layout, int64_t listed_classes)
   const bool rows = has_finished_rows(options_);
   const bool holds_extras = !boxes_ && !extras_;
   const int64_t angles = holds_extras && angle_is_last_ ? 1 : 0;
-  const int64_t keypoints =
-      holds_extras ? int64_t{options_.keypoint_count} * options_.keypoint_size : 0;
+  const int64_t keypoints = holds_extras ? keypoint_channels() : 0;
   const int64_t rest = layout.scores()[0].size[kChannel] - first_class() - angles;
   const bool is_counted = options_.num_classes != CULL_NO_LIMIT;
   int64_t classes = is_counted ? options_.num_classes : std::max<int64_t>(rest - keypoints, 1);
@@ -299,7 +301,7 @@ void HeadReader::read_extras(const LevelLayout& layout) {
   }
   problem_.decoding.angle_in_extras = angle_is_last_;
   if (angle_is_last_) problem_.decoding.angle_channel = channels;
-  const int64_t keypoints = int64_t{options_.keypoint_count} * options_.keypoint_size;
+  const int64_t keypoints = keypoint_channels();
   if (keypoints != 0 && keypoints != channels) {
     fail(CULL_INVALID_ARGUMENT, "keypoint_count: expected ", keypoints, " extra channels for ",
          options_.keypoint_count, " keypoints of ", options_.keypoint_size, ", got ", channels,

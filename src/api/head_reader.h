@@ -37,6 +37,7 @@ class HeadReader {
 
   [[nodiscard]] int64_t box_channels() const;
   [[nodiscard]] int64_t first_class() const;
+  [[nodiscard]] int64_t keypoint_channels() const;
 
   void check_inputs() const;
   void check_quantization();

@@ -16,6 +16,10 @@ inline void check_cap(int64_t cap, const char* name) {
   }
 }
 
+inline void check_not_negative(int64_t value, const char* name) {
+  if (value < 0) fail(CULL_INVALID_ARGUMENT, name, ": expected 0 or more, got ", value);
+}
+
 inline void check_choice(int64_t value, int64_t last, const char* name, const char* expected) {
   if (value < 0 || value > last) {
     fail(CULL_INVALID_ARGUMENT, name, ": expected ", expected, ", got ", value);

@@ -13,10 +13,6 @@ inline void check_column(const Tensor& data, const char* option, int64_t first, 
   }
 }
 
-inline void check_not_negative(int64_t value, const char* name) {
-  if (value < 0) fail(CULL_INVALID_ARGUMENT, name, ": expected 0 or more, got ", value);
-}
-
 // One image may lack its batch axis.
 inline PackedRows packed_rows(Tensor& data, int32_t score_index, int32_t id_index) {
   if (const Shape rows = data.shape(); rows.size() == 2) data.adopt({1, rows[0], rows[1]});

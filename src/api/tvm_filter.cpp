@@ -20,7 +20,7 @@ constexpr cull_tvm_filter_options kDefaults{
 
 void check(const cull_tvm_filter_options& options) {
   check_number(options.score_threshold, "score_threshold");
-  dialects::check_not_negative(options.score_index, "score_index");
+  check_not_negative(options.score_index, "score_index");
 }
 
 class Call {

@@ -27,8 +27,8 @@ constexpr cull_tvm_nms_options kDefaults{
 
 void check(const cull_tvm_nms_options& options) {
   check_number(options.iou_threshold, "iou_threshold");
-  dialects::check_not_negative(options.coord_start, "coord_start");
-  dialects::check_not_negative(options.score_index, "score_index");
+  check_not_negative(options.coord_start, "coord_start");
+  check_not_negative(options.score_index, "score_index");
   check_flag(options.force_suppress, "force_suppress");
   check_flag(options.invalid_to_bottom, "invalid_to_bottom");
   check_number(options.soft_nms_sigma, "soft_nms_sigma");

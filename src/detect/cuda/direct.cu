@@ -72,9 +72,8 @@ class Values {
   uint32_t count_;
 };
 
-__device__ __forceinline__ void prefetch(const View& view, int64_t image, int64_t place,
-                                         int64_t number = 0) {
-  if (view) asm volatile("prefetch.global.L1 [%0];" ::"l"(view(image, place, number).address));
+__device__ __forceinline__ void prefetch(const View& view, int64_t image, int64_t place) {
+  if (view) asm volatile("prefetch.global.L1 [%0];" ::"l"(view(image, place).address));
 }
 
 template <class T>
