@@ -6,7 +6,7 @@ if(PROJECT_IS_TOP_LEVEL)
   find_package(cullkit 1 REQUIRED)
 endif()
 
-foreach(example detect draw_nms)
+foreach(example detect draw_masks draw_nms)
   add_executable(${example} ${example}.c)
   target_link_libraries(${example} PRIVATE cullkit::cullkit)
 endforeach()

@@ -90,6 +90,55 @@ static const Tensor* detections_of(int64_t images, cull_detect_tensors t) {
   return boxes;
 }
 
+static const Tensor* masks_of(const Tensor* prototypes, const Tensor* coefficients,
+                              const Tensor* boxes, const Tensor* counts) {
+  const cull_masks_options options = {sizeof options, 700, 30, 40, 0, 0, CULL_MASKS_DENSE};
+  cull_masks_tensors t = {.struct_size = sizeof t,
+                          .prototypes = &prototypes->dl,
+                          .coefficients = &coefficients->dl,
+                          .boxes = &boxes->dl,
+                          .counts = &counts->dl};
+  cull_masks* masks = NULL;
+  int32_t ndim = 0;
+  int64_t shape[4] = {0};
+  assert_ok(cull_masks_create(context, &options, &masks));
+  assert_ok(cull_masks_output_shape(masks, &t, &ndim, shape));
+  const Tensor* out = held(BOOL8, ndim, shape, DENSE, NULL);
+  t.out_masks = &out->dl;
+  assert_ok(cull_masks_run(masks, &t, NULL, 0, stream));
+  cull_masks_destroy(masks);
+  return out;
+}
+
+static const Tensor* pasted_of(const Tensor* masks, const Tensor* boxes) {
+  const cull_paste_options options = {sizeof options, 15, 30, 40, CULL_MASKS_DENSE};
+  cull_paste_tensors t = {.struct_size = sizeof t, .masks = &masks->dl, .boxes = &boxes->dl};
+  cull_paste* paste = NULL;
+  int32_t ndim = 0;
+  int64_t shape[4] = {0};
+  assert_ok(cull_paste_create(context, &options, &paste));
+  assert_ok(cull_paste_output_shape(paste, &t, &ndim, shape));
+  const Tensor* out = held(BOOL8, ndim, shape, DENSE, NULL);
+  t.out_masks = &out->dl;
+  assert_ok(cull_paste_run(paste, &t, NULL, 0, stream));
+  cull_paste_destroy(paste);
+  return out;
+}
+
+static const Tensor* aligned_of(cull_roi_align_tensors t) {
+  t.struct_size = sizeof t;
+  cull_roi_align* align = NULL;
+  int32_t ndim = 0;
+  int64_t shape[4] = {0};
+  assert_ok(cull_roi_align_create(context, NULL, &align));
+  assert_ok(cull_roi_align_output_shape(align, &t, &ndim, shape));
+  const Tensor* output = held(FLOAT32, ndim, shape, DENSE, NULL);
+  t.output = &output->dl;
+  assert_ok(cull_roi_align_run(align, &t, NULL, 0, stream));
+  cull_roi_align_destroy(align);
+  return output;
+}
+
 #define assert_same(got, clean) assert_holds(got, held_values(clean))
 
 static double* whole_numbers(Random* random, int64_t count, int low, int high) {
@@ -179,11 +228,39 @@ TEST(axes_of_size_1_come_and_go) {
   release_all();
 }
 
+TEST(masks_and_regions_take_axes_of_size_1) {
+  enum { B = 2, M = 12, SIDE = 40 };
+  Random random = {3};
+  const double* numbers = whole_numbers(&random, (int64_t)B * SIDE * SIDE, 1, SIDE);
+  const double* images = whole_numbers(&random, M, 0, B);
+  const Layout layout = DENSE;
+#define ALIGN(...) aligned_of((cull_roi_align_tensors){.input = __VA_ARGS__})
+  assert_same(masks_of(OF(B, 2, 5, 6), OF(B, M, 1, 2), OF(B, M, 1, 4), COUNTS(B, 1)),
+              masks_of(OF(B, 2, 5, 6), OF(B, M, 2), OF(B, M, 4), COUNTS(B)));
+  assert_same(masks_of(OF(1, 2, 5, 6), OF(M, 2), OF(M, 4), COUNTS(1)),
+              masks_of(OF(2, 5, 6), OF(1, M, 2), OF(1, M, 4), COUNTS(1, 1)));
+  assert_same(pasted_of(OF(1, M, 5, 5), OF(M, 4)), pasted_of(OF(M, 1, 5, 5), OF(1, M, 4)));
+  const DLTensor *one = &OF(1, 1, SIDE, SIDE)->dl, *two = &OF(B, 1, SIDE, SIDE)->dl;
+  const DLTensor* rois = &OF(M, 4)->dl;
+  assert_same(ALIGN(one, .rois = rois, .counts = scalar(INT32, 7)),
+              ALIGN(one, .rois = &OF(1, M, 4)->dl, .counts = scalar(UINT8, 7)));
+  assert_same(
+      ALIGN(two, .rois = rois, .batch_indices = &held(INT32, SHAPE(M, 1), DENSE, images)->dl),
+      ALIGN(two, .rois = rois, .batch_indices = &held(INT64, SHAPE(M), DENSE, images)->dl));
+  release_all();
+}
+
 TEST(an_empty_list_is_no_boxes) {
   const Tensor* none = held(FLOAT32, SHAPE(0), DENSE, NULL);
   assert_int_equal(nms_of(none, none, NULL, CULL_BOX_CXCYWHR)->elements, 0);
   assert_int_equal(class_nms_of(none, none, 4)->elements, 0);
   assert_int_equal(overlaps_of(held(FLOAT32, SHAPE(3, 4), DENSE, NULL), none)->shape[0], 3);
+  const Tensor* maps = held(FLOAT32, SHAPE(2, 3, 4, 4), DENSE, NULL);
+  assert_int_equal(ALIGN(&maps->dl, .rois = &none->dl)->elements, 0);
+  assert_int_equal(pasted_of(none, none)->elements, 0);
+  const Tensor* prototypes = held(FLOAT32, SHAPE(3, 4, 4), DENSE, NULL);
+  assert_int_equal(masks_of(prototypes, none, none, held(INT32, SHAPE(1), DENSE, NULL))->elements,
+                   0);
   assert_holds(DETECT(1, .head = &none->dl), held_doubles(80));
   assert_holds(DETECT(1, .boxes = &none->dl, .scores = &none->dl), held_doubles(80));
   release_all();
@@ -231,6 +308,7 @@ int main(int argc, char** argv) {
       cmocka_unit_test(each_path_once_with_integers),
       cmocka_unit_test(the_areas_of_integer_boxes_do_not_overflow),
       cmocka_unit_test(axes_of_size_1_come_and_go),
+      cmocka_unit_test(masks_and_regions_take_axes_of_size_1),
       cmocka_unit_test(an_empty_list_is_no_boxes),
       cmocka_unit_test(axes_of_size_1_do_not_excuse_a_wrong_layout),
       cmocka_unit_test(options_without_init_have_caps_of_0),

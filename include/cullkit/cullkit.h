@@ -990,6 +990,212 @@ cull_status cull_onnx_unpool_run(const cull_onnx_unpool* unpool,
                                  const cull_onnx_unpool_tensors* tensors, void* workspace,
                                  size_t workspace_bytes, void* stream);
 
+/* ---- Masks from prototypes ------------------------------------------------------------------- */
+/* The instance masks of YOLO and YOLACT. A detection's mask is a mix of the prototypes, with its
+ * coefficients as the weights. The output's pixel (x, y) lies in the network's input at
+ * (x + 0.5) * scale + offset, and likewise for y. The prototypes cover that input, and the mix is
+ * sampled there bilinearly, with half-pixel centres and clamped edges. The pixel is set if the mix
+ * is above the threshold, x1 <= x < x2 and y1 <= y < y2. A NaN sets nothing, and nor does an
+ * infinite scale or offset.
+ *
+ * Values are computed in float32, and every device sets the same pixels. */
+
+typedef struct cull_masks cull_masks;
+
+enum {
+  CULL_MASKS_DENSE = 0, /* [B, M, H, W] bool or uint8: 1 where a mask is set, and otherwise 0 */
+  CULL_MASKS_BITS = 1,  /* [B, M, H, ceil(W / 8)] uint8: the same in bits, the first the highest */
+  CULL_MASKS_LABELS = 2 /* [B, H, W] int32: the first mask that is set at each pixel, or -1 */
+};
+
+typedef struct cull_masks_options {
+  size_t struct_size;
+  double threshold;       /* default 0, which is 0.5 after a sigmoid */
+  int64_t height;         /* H; default 0 */
+  int64_t width;          /* W; default 0 */
+  int64_t network_height; /* of the network's input; default 0, which means H */
+  int64_t network_width;  /* default 0, which means W */
+  int64_t format;         /* default CULL_MASKS_DENSE */
+} cull_masks_options;
+
+/* B images of M detections, as cull_detect gives them. For one image, leave the B axis out of every
+ * tensor. Limits: h and w from 1 to 2^20, H and W at most 2^20, E at most 4096, and B * M * H at
+ * most 2^31 - 1. */
+typedef struct cull_masks_tensors {
+  size_t struct_size;
+  const DLTensor* prototypes;   /* in [B, E, h, w] float */
+  const DLTensor* coefficients; /* in [B, M, E] float */
+  const DLTensor* boxes;        /* in [B, M, 4] real: x1, y1, x2, y2 in the output's pixels */
+  const DLTensor* counts;       /* optional in [B] integer: later masks are empty; clamped */
+  /* The next three are cull_detect's: [B, 2], x and then y, or [B] for both. */
+  const DLTensor* scale;     /* optional in, real; 1 if absent */
+  const DLTensor* offset;    /* optional in, real; 0 if absent */
+  const DLTensor* clip;      /* optional in, real: only pixels below it are set */
+  const DLTensor* out_masks; /* out, as the format says; every element is written */
+} cull_masks_tensors;
+
+/* These functions behave as their cull_nms_ namesakes do. The workspace is 0 in this version. */
+cull_status cull_masks_options_init(cull_masks_options* options, size_t struct_size);
+
+cull_status cull_masks_create(const cull_context* context, const cull_masks_options* options,
+                              cull_masks** masks);
+
+void cull_masks_destroy(cull_masks* masks);
+
+cull_status cull_masks_output_shape(const cull_masks* masks, const cull_masks_tensors* tensors,
+                                    int32_t* ndim, int64_t* shape);
+
+cull_status cull_masks_workspace_size(const cull_masks* masks, const cull_masks_tensors* tensors,
+                                      size_t* bytes);
+
+cull_status cull_masks_run(const cull_masks* masks, const cull_masks_tensors* tensors,
+                           void* workspace, size_t workspace_bytes, void* stream);
+
+/* ---- Pasting small masks --------------------------------------------------------------------- */
+/* Mask R-CNN's masks at the image's size, as torchvision's paste_masks_in_image and a threshold
+ * give them. A small mask gets a border of one zero. Its box grows about its centre by (w + 2) / w
+ * on both axes, and the corners are rounded toward zero. The bordered mask is resized bilinearly to
+ * the pixels from x1 to x2 and from y1 to y2, both ends included, and all other pixels are 0. A
+ * pixel is set if it is above the threshold. A box that is not finite, or is flipped once rounded,
+ * sets nothing.
+ *
+ * Boxes and values are computed in float32, and every device sets the same pixels. */
+
+typedef struct cull_paste cull_paste;
+
+typedef struct cull_paste_options {
+  size_t struct_size;
+  double threshold; /* default 0.5 */
+  int64_t height;   /* H; default 0 */
+  int64_t width;    /* W; default 0 */
+  int64_t format;   /* default CULL_MASKS_DENSE */
+} cull_paste_options;
+
+/* All but the first, and the limits, are as in cull_masks_tensors. */
+typedef struct cull_paste_tensors {
+  size_t struct_size;
+  const DLTensor* masks;     /* in [B, M, h, w] or [B, M, 1, h, w] float */
+  const DLTensor* boxes;     /* in */
+  const DLTensor* counts;    /* optional in */
+  const DLTensor* out_masks; /* out */
+} cull_paste_tensors;
+
+/* These functions behave as their cull_nms_ namesakes do. The workspace is 0 in this version. */
+cull_status cull_paste_options_init(cull_paste_options* options, size_t struct_size);
+
+cull_status cull_paste_create(const cull_context* context, const cull_paste_options* options,
+                              cull_paste** paste);
+
+void cull_paste_destroy(cull_paste* paste);
+
+cull_status cull_paste_output_shape(const cull_paste* paste, const cull_paste_tensors* tensors,
+                                    int32_t* ndim, int64_t* shape);
+
+cull_status cull_paste_workspace_size(const cull_paste* paste, const cull_paste_tensors* tensors,
+                                      size_t* bytes);
+
+cull_status cull_paste_run(const cull_paste* paste, const cull_paste_tensors* tensors,
+                           void* workspace, size_t workspace_bytes, void* stream);
+
+/* ---- RoIAlign -------------------------------------------------------------------------------- */
+/* Resamples regions of a feature map to one size, as torchvision and ONNX do. On each axis, a
+ * region's corners are multiplied by the spatial scale, less 0.5 if aligned. Unless aligned, its
+ * size is raised to 1. It is cut into equal bins, and a bin has evenly spaced samples. A sample
+ * below -1 or above the map's size is 0. Any other is clamped to the map and interpolated
+ * bilinearly. A bin without samples gives 0.
+ *
+ * A region gives zeros if its image does not exist, or if a scaled corner is not finite or is
+ * beyond 2^22. Values are computed in float64 for a float64 map and otherwise in float32. Both
+ * passes give the same bits on every device and run, and for every layout, but for a NaN's payload
+ * and the sign of a zero maximum. An average never reads a cell whose weight is 0. */
+
+typedef struct cull_roi_align cull_roi_align;
+
+typedef struct cull_roi_align_options {
+  size_t struct_size;
+  int64_t output_height; /* bins, from 1 to 2^15; default 1 */
+  int64_t output_width;  /* default 1 */
+  /* Samples of a bin on each axis, at most 2^15. 0 (default) or less: its size, rounded up. */
+  int64_t sampling_ratio;
+  /* Cells to a pixel: one for each level, falling, and then zeros. Default 1, 0, ... */
+  double spatial_scales[CULL_MAX_LEVELS];
+  /* Of several levels, a region takes the last on which the root of its area is at least
+   * canonical_size / 2^canonical_level cells, or else the first, as torchvision's
+   * MultiScaleRoIAlign chooses. If its area is negative, it gives zeros. */
+  double canonical_size;   /* default 224 */
+  int64_t canonical_level; /* from -30 to 30; default 4 */
+  int32_t aligned;         /* 1 is ONNX's half_pixel; default 0, which is its output_half_pixel */
+  /* CULL_POOL_AVERAGE (default) of a bin's samples. Or CULL_POOL_MAX, which as in ONNX is the
+   * highest of their weighted corner terms, and not of their values. It skips NaN, so that
+   * nothing but NaN gives -infinity. */
+  int32_t reduction;
+} cull_roi_align_options;
+
+/* Give an input or levels. Channels-last is the same shape with other strides. A region is x1, y1,
+ * x2, y2 in pixels, and `rois` says in one of five ways which image it belongs to:
+ *   [K, 5]                     the image is its first number
+ *   [K, 4] and batch_indices   as in ONNX
+ *   [K, 4] and image_ends      the regions of one image after another
+ *   [K, 4] alone               for a batch of one
+ *   [B, M, 4] and any counts   as cull_detect gives them; K is B * M
+ * Limits: B, C and K at most 2^31 - 1, H and W at most 2^20, and 2^40 elements in a tensor. */
+typedef struct cull_roi_align_tensors {
+  size_t struct_size;
+  const DLTensor* input;                   /* optional in [B, C, H, W] float */
+  const DLTensor* levels[CULL_MAX_LEVELS]; /* optional in: such maps of one B, C and dtype */
+  const DLTensor* rois;                    /* in, real */
+  const DLTensor* batch_indices;           /* optional in [K] integer */
+  const DLTensor* image_ends; /* optional in [B] integer: how many regions this image and those
+                                 before it have. Regions past the last give zeros. */
+  const DLTensor* counts;     /* optional in [B] integer: later regions give zeros; clamped */
+  const DLTensor* output;     /* out [K, C, output_height, output_width], of the maps' dtype */
+} cull_roi_align_tensors;
+
+/* These functions behave as their cull_nms_ namesakes do. */
+cull_status cull_roi_align_options_init(cull_roi_align_options* options, size_t struct_size);
+
+cull_status cull_roi_align_create(const cull_context* context,
+                                  const cull_roi_align_options* options,
+                                  cull_roi_align** roi_align);
+
+void cull_roi_align_destroy(cull_roi_align* roi_align);
+
+cull_status cull_roi_align_output_shape(const cull_roi_align* roi_align,
+                                        const cull_roi_align_tensors* tensors, int32_t* ndim,
+                                        int64_t* shape);
+
+/* At most 96 bytes a region + 2 KB; 0 on the CPU. */
+cull_status cull_roi_align_workspace_size(const cull_roi_align* roi_align,
+                                          const cull_roi_align_tensors* tensors, size_t* bytes);
+
+cull_status cull_roi_align_run(const cull_roi_align* roi_align,
+                               const cull_roi_align_tensors* tensors, void* workspace,
+                               size_t workspace_bytes, void* stream);
+
+/* For the backward pass of an average. The regions are those of the forward run. Give grad_input or
+ * grad_levels, of the maps' shapes and grad_output's dtype: every element is written. */
+typedef struct cull_roi_align_backward_tensors {
+  size_t struct_size;
+  const DLTensor* grad_output;                  /* in [K, C, output_height, output_width] float */
+  const DLTensor* rois;                         /* in */
+  const DLTensor* batch_indices;                /* optional in */
+  const DLTensor* image_ends;                   /* optional in */
+  const DLTensor* counts;                       /* optional in */
+  const DLTensor* grad_input;                   /* optional out */
+  const DLTensor* grad_levels[CULL_MAX_LEVELS]; /* optional out */
+} cull_roi_align_backward_tensors;
+
+/* Reads the shapes of the outputs. At most 96 bytes a region + 2 KB; 0 on the CPU. */
+cull_status cull_roi_align_backward_workspace_size(const cull_roi_align* roi_align,
+                                                   const cull_roi_align_backward_tensors* tensors,
+                                                   size_t* bytes);
+
+/* Each cell adds its gradients in the order of the regions, without atomics. A maximum gets
+ * CULL_UNSUPPORTED. */
+cull_status cull_roi_align_backward_run(const cull_roi_align* roi_align,
+                                        const cull_roi_align_backward_tensors* tensors,
+                                        void* workspace, size_t workspace_bytes, void* stream);
+
 #ifdef __cplusplus
 }
 #endif

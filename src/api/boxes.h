@@ -25,6 +25,15 @@ inline bool starts_with_batch(const Tensor& scores, int64_t images) {
   return images == 1 || (scores.shape().size() >= 2 && scores.shape()[0] == images);
 }
 
+// A letterbox's scale, offset or clip: [B, 2], or [B]. The first axis is the batch's, so that a
+// pair is never taken for two images.
+inline void conform_pairs(Tensor& pairs, int64_t images) {
+  if (const Shape shape = pairs.shape(); !shape.empty() && shape[0] != images) {
+    shape.size() == 1 ? pairs.expect_shape({images}) : pairs.expect_shape({images, 2});
+  }
+  if (!pairs.adopt({images})) pairs.conform({images, 2});
+}
+
 class Boxes : public Tensor {
  public:
   Boxes(const char* name, const DLTensor* tensor, int32_t format)

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "api/boxes.h"
 #include "api/head_reader.h"
 
 using namespace cull;
@@ -161,14 +162,7 @@ class Call {
   }
 
   void pose_writing() {
-    const int64_t images = problem.scoring.images;
-    for (Tensor* pair : {&scale_, &offset_, &clip_}) {
-      // The first axis is the batch's, so that a pair is never taken for two images.
-      if (const Shape shape = pair->shape(); !shape.empty() && shape[0] != images) {
-        shape.size() == 1 ? pair->expect_shape({images}) : pair->expect_shape({images, 2});
-      }
-      if (!pair->adopt({images})) pair->conform({images, 2});
-    }
+    for (Tensor* pairs : {&scale_, &offset_, &clip_}) conform_pairs(*pairs, problem.scoring.images);
     detect::Writing& writing = problem.writing;
     writing.rotated = problem.decoding.rotated();
     if (writing.rotated && clip_) {

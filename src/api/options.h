@@ -20,6 +20,16 @@ inline void check_not_negative(int64_t value, const char* name) {
   if (value < 0) fail(CULL_INVALID_ARGUMENT, name, ": expected 0 or more, got ", value);
 }
 
+// Of an image or a map that is resampled: float32 then holds each pixel's centre.
+inline constexpr int64_t kLongestSide = 1 << 20;
+
+// Below `least` is a mistake, and above `most` is past a limit.
+inline void check_range(int64_t value, int64_t least, int64_t most, const char* name) {
+  if (value >= least && value <= most) return;
+  fail(value < least ? CULL_INVALID_ARGUMENT : CULL_UNSUPPORTED, name, ": expected ", least, " to ",
+       most, ", got ", value);
+}
+
 inline void check_choice(int64_t value, int64_t last, const char* name, const char* expected) {
   if (value < 0 || value > last) {
     fail(CULL_INVALID_ARGUMENT, name, ": expected ", expected, ", got ", value);

@@ -249,7 +249,7 @@ void Tensor::write_strides(std::span<int64_t> strides, size_t first_axis) const 
 }
 
 void check_memory(DLDevice device, std::span<const Tensor* const> inputs,
-                  std::initializer_list<const Tensor*> outputs, Workspace workspace) {
+                  std::span<const Tensor* const> outputs, Workspace workspace) {
   struct Written {
     const char* name;
     Extent extent;

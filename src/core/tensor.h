@@ -131,7 +131,12 @@ class Tensor {
 // Checks that a run can use its arguments: all are where `device` can reach them, and nothing
 // that the run writes shares memory with anything else.
 void check_memory(DLDevice device, std::span<const Tensor* const> inputs,
-                  std::initializer_list<const Tensor*> outputs, Workspace workspace);
+                  std::span<const Tensor* const> outputs, Workspace workspace);
+
+inline void check_memory(DLDevice device, std::span<const Tensor* const> inputs,
+                         std::initializer_list<const Tensor*> outputs, Workspace workspace) {
+  check_memory(device, inputs, std::span(outputs), workspace);
+}
 
 inline void check_memory(DLDevice device, std::initializer_list<const Tensor*> inputs,
                          std::initializer_list<const Tensor*> outputs, Workspace workspace) {

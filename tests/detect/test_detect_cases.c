@@ -3,8 +3,6 @@
 
 #include "support/held.h"
 
-#define VALUES(...) ((const double[]){__VA_ARGS__})
-
 static cull_detect_options options;
 static cull_detect_tensors tensors;
 static const Tensor *boxes, *classes, *indices;

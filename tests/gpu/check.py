@@ -43,6 +43,11 @@ class Job:
     says: str = ""  # a pattern that its output must hold, and that is reported
 
 
+def shortened(output: str) -> str:
+    """A sanitizer's first finding is the cause, and a test runner sums up last."""
+    return output if len(output) <= 8000 else f"{output[:4000]}\n[...]\n{output[-4000:]}"
+
+
 class Check:
     def __init__(self, packed: Path, launched: Path) -> None:
         self.packed, self.launched = packed, launched
@@ -146,7 +151,7 @@ class Check:
         elif done.returncode == job.status and said:
             verdict, detail = "passed", said[0]
         else:
-            verdict, detail = "FAILED", f"exit status {done.returncode}\n{done.stdout[-6000:]}"
+            verdict, detail = "FAILED", f"exit status {done.returncode}\n{shortened(done.stdout)}"
         print(
             f"{verdict} {job.name}, {time.monotonic() - start:.0f} s  {detail}".strip(), flush=True
         )

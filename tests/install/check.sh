@@ -19,12 +19,15 @@ read -ra cflags < <(pkg-config --cflags cullkit)
 read -ra libs < <(pkg-config --libs cullkit)
 compile() { cc -std=c99 -pedantic -Wall -Werror "${cflags[@]}" "$examples/$1.c" "${@:2}" -o "$work/$1"; }
 compile draw_nms "${libs[@]}"
+compile draw_masks "${libs[@]}"
 compile detect "${libs[@]}"
 compile load_at_run_time -ldl
 
 export LD_LIBRARY_PATH=${library%/*}${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 for folder in "$work/build" "$work"; do
   "$folder/draw_nms" "$work/nms.svg" | grep 'Kept 12 of 300'
+  "$folder/draw_masks" "$work/masks.svg" | grep '6 masks cover 90266 pixels'
+  cmp "$work/masks.svg" "$examples/../docs/masks.svg"
   "$folder/detect" | tail -n +2 | diff - <(printf '%s\n' \
     'class 3, score 0.90, from (80, 70) to (120, 130)' \
     'class 17, score 0.60, from (380, 270) to (420, 330)')

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "stress/recording.h"
@@ -29,11 +30,14 @@ bool is_nan(DLDataType dtype, uint64_t bits) {
 void add_to_hash(const Recording& call, const Field& field, bool portable, uint64_t& hash) {
   // Which of two NaNs a sum keeps is up to the compiler, which may swap the operands. And the
   // problems' own inf - inf is a negative NaN on x86-64, but a positive one on Arm.
-  const bool any_nan_will_do = portable || call.sums();
+  const bool is_roi_align = std::string_view(call.op->name).starts_with("roi_align");
+  const bool any_nan_will_do = portable || call.sums() || is_roi_align;
+  const bool any_zero_will_do = is_roi_align && call.takes_either_zero();
   for (size_t at = 0; at < field.after.size(); at += field.element_bytes()) {
     uint64_t bits = 0;
     std::memcpy(&bits, &field.after[at], field.element_bytes());
     if (any_nan_will_do && is_nan(field.dtype, bits)) bits = UINT64_MAX;
+    if (any_zero_will_do && bits == uint64_t{1} << (field.dtype.bits - 1)) bits = 0;
     hash = (hash ^ (hash >> 29) ^ bits) * 0x9e3779b97f4a7c15;
   }
 }

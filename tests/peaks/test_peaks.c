@@ -126,8 +126,6 @@ static void assert_map_gives(const Map* m, const double* expected_scores,
   release_all();
 }
 
-#define VALUES(...) ((double[]){__VA_ARGS__})
-
 TEST(known_values) {
   Random random = {1};
   Map m = {{1, 2, 2, 4, 5, 3, NOISE, DENSE},

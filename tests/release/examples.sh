@@ -16,7 +16,7 @@ for processor in x86_64 aarch64; do
 
   mkdir "$prefix-pkg-config"
   read -ra flags < <(PKG_CONFIG_PATH=$prefix/lib/pkgconfig pkg-config --cflags --libs cullkit)
-  for example in detect draw_nms load_at_run_time; do
+  for example in detect draw_masks draw_nms load_at_run_time; do
     "$compiler" -std=c99 examples/$example.c "${flags[@]}" -ldl -o "$prefix-pkg-config/$example"
   done
 
@@ -27,6 +27,7 @@ for processor in x86_64 aarch64; do
   for folder in "$prefix"-{cmake,pkg-config}; do
     # The reason for having no GPU names the version of CUDA, which differs.
     (cd "$folder" && "${run[@]}" ./detect && "${run[@]}" ./load_at_run_time &&
+      "${run[@]}" ./draw_masks masks.svg && cksum masks.svg &&
       "${run[@]}" ./draw_nms nms.svg | grep -v '^No GPU' && cksum nms.svg) >"$folder.txt"
     diff x86_64-cmake.txt "$folder.txt"
   done

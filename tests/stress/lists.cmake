@@ -6,11 +6,13 @@ set(maker_sources
   dialects/test_onnx_unpool.c
   dialects/test_tvm.c
   dialects/test_tvm_soft.c
+  masks/test_masks_properties.c
   nms/test_nms_properties.c
   overlap/test_overlap.c
   peaks/test_peaks.c
   pool/test_pool_properties.c
   pool/test_pool_unpool.c
+  roi_align/test_roi_align_properties.c
   soft_nms/test_soft_nms.c
   sort/test_sort_properties.c
   test_everyday.c)
@@ -27,6 +29,9 @@ set(wrapped_functions
   cull_pool_create
   cull_unpool_create
   cull_onnx_unpool_create
+  cull_masks_create
+  cull_paste_create
+  cull_roi_align_create
   cull_nms_run
   cull_soft_nms_run
   cull_overlap_run
@@ -40,4 +45,8 @@ set(wrapped_functions
   cull_pool_backward_run
   cull_unpool_run
   cull_unpool_backward_run
-  cull_onnx_unpool_run)
+  cull_onnx_unpool_run
+  cull_masks_run
+  cull_paste_run
+  cull_roi_align_run
+  cull_roi_align_backward_run)

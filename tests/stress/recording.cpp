@@ -118,6 +118,12 @@ bool Recording::sums() const {
           read_as<cull_pool_options>(options).reduction == CULL_POOL_AVERAGE);
 }
 
+bool Recording::takes_either_zero() const {
+  return is_one_of(*op, {"pool"}) ||
+         (is_one_of(*op, {"roi_align"}) &&
+          read_as<cull_roi_align_options>(options).reduction == CULL_POOL_MAX);
+}
+
 bool Recording::skips_padding(size_t field) const {
   return is_one_of(*op, {"class_nms"}) && std::string_view(op->slots[field].name) != "counts" &&
          read_as<cull_class_nms_options>(options).skip_padding != 0;
@@ -133,7 +139,7 @@ bool Recording::agree(DLDataType dtype, const char* a, const char* b) const {
   const double x = value_of(dtype, bits[0]);
   const double y = value_of(dtype, bits[1]);
   if (std::isnan(x) && std::isnan(y)) return true;
-  if (!sums()) return is_one_of(*op, {"pool"}) && x == y;
+  if (!sums()) return takes_either_zero() && x == y;
   const double share = dtype.bits == 64         ? 1e-13
                        : dtype.bits == 32       ? 1e-5
                        : dtype.code == kDLFloat ? 0x1p-10

@@ -40,6 +40,9 @@ struct Recording {
   // Whether the header lets the result depend on the device and the layout.
   [[nodiscard]] bool sums() const;
 
+  // Whether the header leaves open the sign of a zero result.
+  [[nodiscard]] bool takes_either_zero() const;
+
   // Whether the header lets the call leave part of that output as it was.
   [[nodiscard]] bool skips_padding(size_t field) const;
 

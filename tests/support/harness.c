@@ -52,6 +52,25 @@ void open_device(int argc, char** argv) {
   printf("on %s\n", cull_context_name(context));
 }
 
+static struct {
+  cull_context* context; /* NULL unless switched */
+  DLDevice device;
+  void* stream;
+} set_aside;
+
+void switch_to_cpu(void) {
+  assert_null(set_aside.context);
+  set_aside.context = context, set_aside.device = device, set_aside.stream = stream;
+  device = (DLDevice){kDLCPU, 0}, stream = NULL;
+  assert_ok(cull_context_create(NULL, &context));
+}
+
+void switch_back(void) {
+  cull_context_destroy(context);
+  context = set_aside.context, device = set_aside.device, stream = set_aside.stream;
+  set_aside.context = NULL;
+}
+
 int close_device(void** state) {
   (void)state;
   const cull_status status = cull_stream_destroy(context, stream);

@@ -39,6 +39,11 @@ extern void* stream;
 void open_device(int argc, char** argv);
 int close_device(void** state);
 
+/* Between these two calls, the three variables above are a CPU's, to compare a GPU's results with.
+ * Free a tensor on the device that made it. */
+void switch_to_cpu(void);
+void switch_back(void);
+
 __attribute__((noreturn)) void exit_skipped(const char* reason);
 
 /* Zeroed, never NULL. */

@@ -15,6 +15,8 @@ void release_all(void);
 #define SHAPE(...) \
   (int)(sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t)), (const int64_t[]) { __VA_ARGS__ }
 
+#define VALUES(...) ((double[]){__VA_ARGS__})
+
 /* A tensor of one element. */
 const DLTensor* scalar(DLDataType dtype, double value);
 

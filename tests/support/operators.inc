@@ -142,6 +142,33 @@ static const Option onnx_unpool_options[] = {
   OPTION(onnx_unpool, spatial_axes, INT32_OPTION),
   OPTION(onnx_unpool, indices_in_output, INT32_OPTION),
 };
+OPERATOR(masks)
+static const Option masks_options[] = {
+  OPTION(masks, threshold, DOUBLE_OPTION),
+  OPTION(masks, height, INT64_OPTION),
+  OPTION(masks, width, INT64_OPTION),
+  OPTION(masks, network_height, INT64_OPTION),
+  OPTION(masks, network_width, INT64_OPTION),
+  OPTION(masks, format, INT64_OPTION),
+};
+OPERATOR(paste)
+static const Option paste_options[] = {
+  OPTION(paste, threshold, DOUBLE_OPTION),
+  OPTION(paste, height, INT64_OPTION),
+  OPTION(paste, width, INT64_OPTION),
+  OPTION(paste, format, INT64_OPTION),
+};
+OPERATOR(roi_align)
+static const Option roi_align_options[] = {
+  OPTION(roi_align, output_height, INT64_OPTION),
+  OPTION(roi_align, output_width, INT64_OPTION),
+  OPTION(roi_align, sampling_ratio, INT64_OPTION),
+  OPTION(roi_align, spatial_scales, DOUBLE_OPTION),
+  OPTION(roi_align, canonical_size, DOUBLE_OPTION),
+  OPTION(roi_align, canonical_level, INT64_OPTION),
+  OPTION(roi_align, aligned, INT32_OPTION),
+  OPTION(roi_align, reduction, INT32_OPTION),
+};
 PASS(nms)
 static const Slot nms_slots[] = {
   {"boxes", .is_output = 0, .is_optional = 0},
@@ -298,6 +325,58 @@ static const Slot onnx_unpool_slots[] = {
   {"indices", .is_output = 0, .is_optional = 0},
   {"output", .is_output = 1, .is_optional = 0},
 };
+PASS(masks)
+static const Slot masks_slots[] = {
+  {"prototypes", .is_output = 0, .is_optional = 0},
+  {"coefficients", .is_output = 0, .is_optional = 0},
+  {"boxes", .is_output = 0, .is_optional = 0},
+  {"counts", .is_output = 0, .is_optional = 1},
+  {"scale", .is_output = 0, .is_optional = 1},
+  {"offset", .is_output = 0, .is_optional = 1},
+  {"clip", .is_output = 0, .is_optional = 1},
+  {"out_masks", .is_output = 1, .is_optional = 0},
+};
+PASS(paste)
+static const Slot paste_slots[] = {
+  {"masks", .is_output = 0, .is_optional = 0},
+  {"boxes", .is_output = 0, .is_optional = 0},
+  {"counts", .is_output = 0, .is_optional = 1},
+  {"out_masks", .is_output = 1, .is_optional = 0},
+};
+PASS(roi_align)
+static const Slot roi_align_slots[] = {
+  {"input", .is_output = 0, .is_optional = 1},
+  {"levels[0]", .is_output = 0, .is_optional = 1},
+  {"levels[1]", .is_output = 0, .is_optional = 1},
+  {"levels[2]", .is_output = 0, .is_optional = 1},
+  {"levels[3]", .is_output = 0, .is_optional = 1},
+  {"levels[4]", .is_output = 0, .is_optional = 1},
+  {"levels[5]", .is_output = 0, .is_optional = 1},
+  {"levels[6]", .is_output = 0, .is_optional = 1},
+  {"levels[7]", .is_output = 0, .is_optional = 1},
+  {"rois", .is_output = 0, .is_optional = 0},
+  {"batch_indices", .is_output = 0, .is_optional = 1},
+  {"image_ends", .is_output = 0, .is_optional = 1},
+  {"counts", .is_output = 0, .is_optional = 1},
+  {"output", .is_output = 1, .is_optional = 0},
+};
+PASS(roi_align_backward)
+static const Slot roi_align_backward_slots[] = {
+  {"grad_output", .is_output = 0, .is_optional = 0},
+  {"rois", .is_output = 0, .is_optional = 0},
+  {"batch_indices", .is_output = 0, .is_optional = 1},
+  {"image_ends", .is_output = 0, .is_optional = 1},
+  {"counts", .is_output = 0, .is_optional = 1},
+  {"grad_input", .is_output = 1, .is_optional = 1},
+  {"grad_levels[0]", .is_output = 1, .is_optional = 1},
+  {"grad_levels[1]", .is_output = 1, .is_optional = 1},
+  {"grad_levels[2]", .is_output = 1, .is_optional = 1},
+  {"grad_levels[3]", .is_output = 1, .is_optional = 1},
+  {"grad_levels[4]", .is_output = 1, .is_optional = 1},
+  {"grad_levels[5]", .is_output = 1, .is_optional = 1},
+  {"grad_levels[6]", .is_output = 1, .is_optional = 1},
+  {"grad_levels[7]", .is_output = 1, .is_optional = 1},
+};
 const Operator OPERATORS[] = {
   ENTRY(nms, nms, nms_output_shape),
   ENTRY(soft_nms, soft_nms, soft_nms_output_shape),
@@ -313,6 +392,10 @@ const Operator OPERATORS[] = {
   ENTRY(unpool, unpool, unpool_output_shape),
   ENTRY(unpool_backward, unpool, NULL),
   ENTRY(onnx_unpool, onnx_unpool, onnx_unpool_output_shape),
+  ENTRY(masks, masks, masks_output_shape),
+  ENTRY(paste, paste, paste_output_shape),
+  ENTRY(roi_align, roi_align, roi_align_output_shape),
+  ENTRY(roi_align_backward, roi_align, NULL),
 };
 static const Constant CONSTANTS[] = {
   {"CULL_VERSION_MAJOR", CULL_VERSION_MAJOR},
@@ -375,4 +458,7 @@ static const Constant CONSTANTS[] = {
   {"CULL_PAD_VALID", CULL_PAD_VALID},
   {"CULL_INDEX_IN_PLANE", CULL_INDEX_IN_PLANE},
   {"CULL_INDEX_IN_TENSOR", CULL_INDEX_IN_TENSOR},
+  {"CULL_MASKS_DENSE", CULL_MASKS_DENSE},
+  {"CULL_MASKS_BITS", CULL_MASKS_BITS},
+  {"CULL_MASKS_LABELS", CULL_MASKS_LABELS},
 };

@@ -101,11 +101,13 @@ Tensor* tensor_new(DLDataType dtype, int ndim, const int64_t* shape, Layout layo
     tensor->dl.strides = tensor->strides;
     tensor->dl.byte_offset = tensor->bytes - dtype.bits / 8;
   }
-  if (layout == CHANNELS_LAST) {
-    int64_t step = shape[1];
+  if (layout == CHANNELS_LAST || layout == CHANNELS_LAST_SHIFTED ||
+      layout == CHANNELS_LAST_CROPPED) {
+    int64_t step = shape[1] + (layout == CHANNELS_LAST_CROPPED && tensor->elements > 0 ? 4 : 0);
     for (int axis = ndim - 1; axis > 1; step *= shape[axis--]) tensor->strides[axis] = step;
     tensor->strides[0] = step;
     tensor->strides[1] = 1;
+    tensor->bytes = (size_t)(step * shape[0]) * dtype.bits / 8;
     tensor->dl.strides = tensor->strides;
   }
   if (layout == CROPPED && tensor->elements > 0) {
@@ -117,7 +119,9 @@ Tensor* tensor_new(DLDataType dtype, int ndim, const int64_t* shape, Layout layo
     tensor->bytes = (size_t)step * dtype.bits / 8;
     tensor->dl.strides = tensor->strides;
   }
-  if (layout == SHIFTED) tensor->bytes += tensor->dl.byte_offset = dtype.bits / 8;
+  if (layout == SHIFTED || layout == CHANNELS_LAST_SHIFTED) {
+    tensor->bytes += tensor->dl.byte_offset = dtype.bits / 8;
+  }
   if (layout == PINNED) tensor->dl.device = (DLDevice){kDLCUDAHost, 0};
   assert_ok(cull_buffer_create(context, layout == PINNED ? CULL_MEMORY_PINNED : CULL_MEMORY_DEVICE,
                                tensor->bytes, &tensor->dl.data));

@@ -8,12 +8,14 @@ extern const DLDataType FLOAT16, BFLOAT16, FLOAT32, FLOAT64, INT8, INT16, INT32,
     UINT16, UINT32, UINT64, BOOL8;
 
 typedef enum {
-  DENSE,         /* NULL strides */
-  SCATTERED,     /* column-major and backwards, with gaps and a byte_offset */
-  PINNED,        /* dense, in pinned host memory */
-  CHANNELS_LAST, /* dense, with axis 1 the fastest */
-  SHIFTED,       /* row-major, one element past an aligned address */
-  CROPPED        /* row-major, cut from an array with 4 more columns and one more row */
+  DENSE,                 /* NULL strides */
+  SCATTERED,             /* column-major and backwards, with gaps and a byte_offset */
+  PINNED,                /* dense, in pinned host memory */
+  CHANNELS_LAST,         /* dense, with axis 1 the fastest */
+  SHIFTED,               /* row-major, one element past an aligned address */
+  CROPPED,               /* row-major, cut from an array with 4 more columns and one more row */
+  CHANNELS_LAST_SHIFTED, /* one element past an aligned address */
+  CHANNELS_LAST_CROPPED  /* cut from an array with 4 more channels */
 } Layout;
 
 enum { MAX_AXES = 5 };

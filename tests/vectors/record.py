@@ -41,14 +41,18 @@ def detect(head: Any, **more: Any) -> Arrays:
     return found.boxes, found.scores, found.classes, found.indices, found.counts
 
 
+def by_keyword(names: str, inputs: Arrays) -> dict[str, Any]:
+    lists: dict[str, list[Any]] = {}
+    for name, array in zip(names.split(), inputs, strict=True):
+        lists.setdefault(name, []).append(array)
+    return {name: each if len(each) > 1 else each[0] for name, each in lists.items()}
+
+
 def detect_of(roles: str, **options: Any) -> Callable[..., Arrays]:
     """`roles` has each input's keyword, repeated for levels. A decode is made from the anchors."""
 
     def call(*inputs: Any, **more: Any) -> Arrays:
-        lists: dict[str, list[Any]] = {}
-        for role, array in zip(roles.split(), inputs, strict=True):
-            lists.setdefault(role, []).append(array)
-        given = {role: each if len(each) > 1 else each[0] for role, each in lists.items()}
+        given = by_keyword(roles, inputs)
         if "anchors" in given:
             given["decode"] = options["decode"](anchors=given.pop("anchors"))
         found = cullkit.detect(**options | given, **more)
@@ -57,6 +61,22 @@ def detect_of(roles: str, **options: Any) -> Callable[..., Arrays]:
     return call
 
 
+def with_keywords(
+    function: Callable[..., Any], names: str, **options: Any
+) -> Callable[..., Arrays]:
+    """`names` has each input's keyword, repeated for levels."""
+
+    def call(*inputs: Any, **more: Any) -> Arrays:
+        found = function(**options | by_keyword(names, inputs), **more)
+        return found if isinstance(found, tuple) else [found]
+
+    return call
+
+
+EIGHT_SCALES = [2.0**-level for level in range(8)]
+EIGHT_SHAPES = [(1, 1, 2 + level % 2, 3 - level // 4) for level in range(8)]
+BY_SIZE = {"spatial_scale": EIGHT_SCALES, "canonical_size": 3, "canonical_level": 1}
+HALVED = {"spatial_scale": 0.5, "sampling_ratio": 2, "aligned": True}
 GRID_PAIRS = [(0.0625, -2), (0.125, 1), (0.5, 2), (0.5, 3), (0.25, -1), (0.125, -3)]
 EVERY_PAIR = [((8 + number) / 32, number % 5 - 5) for number in range(32)]
 
@@ -163,6 +183,42 @@ CALLS = {
     "unpool_backward": alone(cullkit.max_unpool_backward),
     "onnx_unpool": alone(cullkit.onnx.max_unpool, kernel_shape=[2, 2], strides=[2, 2]),
     "onnx_unpool_1d": alone(cullkit.onnx.max_unpool, kernel_shape=[2], strides=[2]),
+    "masks_dense": with_keywords(
+        cullkit.masks,
+        "prototypes coefficients boxes counts scale offset clip",
+        shape=(7, 10),
+        network_shape=(8, 12),
+        threshold=0.25,
+    ),
+    "masks_bits": alone(cullkit.masks, (7, 10), format="bits"),
+    "masks_labels": alone(cullkit.masks, (7, 10), format="labels"),
+    "paste_dense": with_keywords(
+        cullkit.paste_masks, "masks boxes counts", shape=(7, 10), threshold=0.375
+    ),
+    "paste_bits": alone(cullkit.paste_masks, (7, 10), format="bits"),
+    "paste_labels": alone(cullkit.paste_masks, (7, 10), format="labels"),
+    "roi_align": alone(cullkit.roi_align, (2, 3), **HALVED),
+    "roi_align_max": alone(cullkit.onnx.roi_align, mode="max", output_height=2, output_width=3),
+    "roi_align_one_image": alone(cullkit.roi_align, 2),
+    "roi_align_ends": with_keywords(cullkit.roi_align, "x rois image_ends", output_size=2),
+    "roi_align_counts": with_keywords(cullkit.roi_align, "x rois counts", output_size=2),
+    "roi_align_levels": with_keywords(
+        cullkit.roi_align, "x " * 8 + "rois", output_size=1, **BY_SIZE
+    ),
+    "roi_align_backward": alone(cullkit.roi_align_backward, (2, 2, 4, 5), **HALVED),
+    **{
+        f"roi_align_backward_{case}": with_keywords(
+            cullkit.roi_align_backward, f"grad_output rois {name}", input_shape=(2, 2, 4, 5)
+        )
+        for case, name in (
+            ("indices", "batch_indices"),
+            ("ends", "image_ends"),
+            ("counts", "counts"),
+        )
+    },
+    "roi_align_backward_levels": with_keywords(
+        cullkit.roi_align_backward, "grad_output rois", input_shape=EIGHT_SHAPES, **BY_SIZE
+    ),
 }
 
 
@@ -259,11 +315,97 @@ def head_cases(rows: Any) -> list[Case]:
     ]
 
 
-def cases() -> list[Case]:
-    rng = np.random.default_rng(0)
+def eighths_from(seed: int) -> tuple[np.random.Generator, Callable[..., Any]]:
+    rng = np.random.default_rng(seed)
+    return rng, lambda low, high, shape: (rng.integers(8 * low, 8 * high, shape) / 8).astype("f")
 
-    def eighths(low: int, high: int, shape: tuple[int, ...]) -> Any:
-        return (rng.integers(8 * low, 8 * high, shape) / 8).astype("f")
+
+def mask_cases() -> list[Case]:
+    _, eighths = eighths_from(1)
+    boxes = np.concatenate([eighths(-1, 3, (2, 3, 2)), eighths(5, 11, (2, 3, 2))], 2)
+    mixed = {"prototypes": eighths(-2, 2, (2, 3, 4, 5)), "coefficients": eighths(-1, 1, (2, 3, 3))}
+    mixed["boxes"] = boxes
+    small = {"masks": eighths(0, 1, (2, 3, 4, 5)), "boxes": boxes}
+    counts, size = {"counts": np.int32([3, 2])}, "height=7 width=10"
+    letterbox = {
+        "scale": np.float32([[0.75, 1.25], [1.5, 0.5]]),
+        "offset": np.float32([[2, 0], [-1, 3]]),
+        "clip": np.float32([[6, 7], [10, 4]]),
+    }
+    return [
+        Case(
+            f"masks_dense masks 2,3,7,10 threshold=0.25 {size} network_height=8 network_width=12",
+            mixed | counts | letterbox,
+            "out_masks",
+        ),
+        Case(f"paste_dense paste 2,3,7,10 threshold=0.375 {size}", small | counts, "out_masks"),
+        *(
+            Case(
+                f"{name}_{form} {name} {shape} {size} format=CULL_MASKS_{form.upper()}",
+                inputs,
+                "out_masks",
+            )
+            for name, inputs in (("masks", mixed), ("paste", small))
+            for form, shape in (("bits", "2,3,7,2"), ("labels", "2,7,10"))
+        ),
+    ]
+
+
+def roi_align_cases() -> list[Case]:
+    _, eighths = eighths_from(2)
+    x = eighths(-4, 4, (2, 2, 4, 5))
+    boxes = np.hstack([eighths(-1, 2, (4, 2)), eighths(2, 7, (4, 2))])
+    images = np.int32([1, 0, 0, 1])
+    numbered = {"rois": np.hstack([images[:, None].astype("f"), boxes])}
+    indexed = {"rois": boxes, "batch_indices": images}
+    ended = {"rois": boxes, "image_ends": np.int32([1, 4])}
+    counted = {"rois": boxes.reshape(2, 2, 4), "counts": np.int32([1, 2])}
+    each_level = {"rois": np.float32([[0, 0, 2 * 2**level, 1.5 * 2**level] for level in range(8)])}
+    maps = [eighths(1, 4, shape) for shape in EIGHT_SHAPES]
+    wide, square, single = (
+        {"grad_output": eighths(1, 4, shape)}
+        for shape in ((4, 2, 2, 3), (4, 2, 2, 2), (8, 1, 1, 1))
+    )
+    two, two_by_three = "output_height=2 output_width=2", "output_height=2 output_width=3"
+    halved = f"{two_by_three} spatial_scales=0.5 sampling_ratio=2 aligned=1"
+    by_size = (
+        f"spatial_scales={','.join(map(str, EIGHT_SCALES))} canonical_size=3 canonical_level=1"
+    )
+    backward = "roi_align_backward -"
+    return [
+        Case(f"roi_align roi_align 4,2,2,3 {halved}", {"input": x} | numbered, "output"),
+        Case(
+            f"roi_align_max roi_align 4,2,2,3 {two_by_three} aligned=1 reduction=CULL_POOL_MAX",
+            {"input": x} | indexed,
+            "output",
+        ),
+        Case(
+            f"roi_align_one_image roi_align 4,2,2,2 {two}",
+            {"input": x[:1], "rois": boxes},
+            "output",
+        ),
+        Case(f"roi_align_ends roi_align 4,2,2,2 {two}", {"input": x} | ended, "output"),
+        Case(f"roi_align_counts roi_align 4,2,2,2 {two}", {"input": x} | counted, "output"),
+        Case(
+            f"roi_align_levels roi_align 8,1,1,1 {by_size}",
+            levels("levels", maps) | each_level,
+            "output",
+        ),
+        Case(f"roi_align_backward {backward} {halved}", wide | numbered, "grad_input"),
+        *(
+            Case(f"roi_align_backward_{name} {backward} {two}", square | regions, "grad_input")
+            for name, regions in (("indices", indexed), ("ends", ended), ("counts", counted))
+        ),
+        Case(
+            f"roi_align_backward_levels {backward} {by_size}",
+            single | each_level,
+            " ".join(levels("grad_levels", maps)),
+        ),
+    ]
+
+
+def cases() -> list[Case]:
+    rng, eighths = eighths_from(0)
 
     centres, sizes = eighths(10, 30, (2, 24, 2)), eighths(8, 16, (2, 24, 2))
     boxes = np.concatenate([centres - sizes / 2, centres + sizes / 2], 2)
@@ -366,10 +508,14 @@ def cases() -> list[Case]:
             {"input": gradient[:, :, 0].copy(), "indices": np.array([[[1, 2, 5], [6, 9, 10]]])},
             "output",
         ),
+        *mask_cases(),
+        *roi_align_cases(),
     ]
 
 
 def line(role: str, field: str, array: Any) -> str:
+    if array.dtype == bool:  # C takes either, and not every language has a bool of one byte
+        array = array.astype("uint8")
     shape = ",".join(map(str, [array.size] if field == "counts" else array.shape))
     return " ".join([role, field, array.dtype.name, shape, *(f"{v:.9g}" for v in array.flat)])
 

@@ -73,6 +73,7 @@ static void open_case(Case* c) {
 
 static DLDataType dtype_named(const char* name) {
   if (strcmp(name, "float32") == 0) return FLOAT32;
+  if (strcmp(name, "bool") == 0) return BOOL8;
   if (strcmp(name, "int8") == 0) return INT8;
   if (strcmp(name, "uint8") == 0) return UINT8;
   if (strcmp(name, "int32") == 0) return INT32;

@@ -8,6 +8,15 @@
 
 namespace cull {
 
+// Caps a launch bound for blocks of 256 threads, since sm_75 holds no more than 1024.
+constexpr int resident_blocks(int wanted) {
+#if __CUDA_ARCH__ == 750
+  return wanted < 4 ? wanted : 4;
+#else
+  return wanted;
+#endif
+}
+
 template <class Tuning>
 struct Tuned {
   int compute_capability;  // 90 for 9.0

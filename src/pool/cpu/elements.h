@@ -4,32 +4,10 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "core/half.h"
+#include "core/cpu/floats.h"
 #include "core/view.h"
 
 namespace cull::pool {
-
-template <class T>
-CULL_HOST_DEVICE RealOf<T> widen(T value) {
-  if constexpr (std::is_same_v<T, Half>) {
-    return widen_half(static_cast<uint16_t>(value));
-  } else if constexpr (std::is_same_v<T, Bfloat>) {
-    return widen_bfloat(static_cast<uint16_t>(value));
-  } else {
-    return value;
-  }
-}
-
-template <class T>
-CULL_HOST_DEVICE T narrow(RealOf<T> value) {
-  if constexpr (std::is_same_v<T, Half>) {
-    return Half{narrow_to_half(value)};
-  } else if constexpr (std::is_same_v<T, Bfloat>) {
-    return Bfloat{narrow_to_bfloat(value)};
-  } else {
-    return value;
-  }
-}
 
 // Calls body with a value of the dtype's type: a float, or one of the Others.
 template <class... Others, class Body>

@@ -58,15 +58,6 @@ class Grid {
   Int size_;
 };
 
-// Caps a launch bound, since sm_75 holds no more than 1024 threads.
-constexpr int resident_blocks(int wanted) {
-#if __CUDA_ARCH__ == 750
-  return wanted < 4 ? wanted : 4;
-#else
-  return wanted;
-#endif
-}
-
 // Caps the blocks of a kernel that strides over its work, so that a launch's size is no limit.
 inline int64_t strided_blocks(int64_t blocks) { return std::min<int64_t>(blocks, 1 << 22); }
 
