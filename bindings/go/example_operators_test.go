@@ -72,3 +72,66 @@ func ExampleError() {
 	}
 	// Output: CULL_INVALID_ARGUMENT true
 }
+
+// One image's mask, as a mix of two prototypes.
+func ExampleMasks() {
+	cpu := must(cullkit.NewContext(cullkit.ContextOptions{}))
+	defer cpu.Close()
+	masks := must(cullkit.NewMasks(cpu, cullkit.MasksOptions{Height: 2, Width: 2}))
+	defer masks.Close()
+
+	mask := make([]bool, 4)
+	err := masks.Run(cullkit.MasksTensors{
+		Prototypes:   cullkit.FromSlice([]float32{1, -1, 0, 0, 0, 0, 1, 1}, 2, 2, 2),
+		Coefficients: cullkit.FromSlice([]float32{1, 0.5}, 1, 2),
+		Boxes:        cullkit.FromSlice([]float32{0, 0, 2, 2}, 1, 4),
+		OutMasks:     cullkit.FromSlice(mask, 1, 2, 2),
+	})
+	fmt.Println(mask, err)
+	// Output: [true false true true] <nil>
+}
+
+// A small mask in an image of 4 x 8, with a bit for each pixel.
+func ExamplePaste() {
+	cpu := must(cullkit.NewContext(cullkit.ContextOptions{}))
+	defer cpu.Close()
+	paste := must(cullkit.NewPaste(cpu, cullkit.PasteOptions{Height: 4, Width: 8, Format: cullkit.MasksBits}))
+	defer paste.Close()
+
+	small, rows := make([]float32, 28*28), make([]uint8, 4)
+	for i := range small {
+		small[i] = 0.9
+	}
+	err := paste.Run(cullkit.PasteTensors{
+		Masks:    cullkit.FromSlice(small, 1, 28, 28),
+		Boxes:    cullkit.FromSlice([]float32{2.5, 1.5, 5.5, 2.5}, 1, 4),
+		OutMasks: cullkit.FromSlice(rows, 1, 4, 1),
+	})
+	fmt.Printf("%08b %v\n", rows, err)
+	// Output: [00000000 00111100 00111100 00000000] <nil>
+}
+
+// A row of four cells in two bins, and the gradient of those cells.
+func ExampleRoIAlign() {
+	cpu := must(cullkit.NewContext(cullkit.ContextOptions{}))
+	defer cpu.Close()
+	roiAlign := must(cullkit.NewRoIAlign(cpu, cullkit.RoIAlignOptions{OutputWidth: cullkit.Ptr(2), Aligned: true}))
+	defer roiAlign.Close()
+
+	rois := cullkit.FromSlice([]float32{0, 0, 0, 4, 1}, 1, 5) // the image, and then corners
+	bins, gradient := make([]float32, 2), make([]float32, 4)
+	err := errors.Join(
+		roiAlign.Run(cullkit.RoIAlignTensors{
+			Input:  cullkit.FromSlice([]float32{1, 3, 5, 7}, 1, 1, 1, 4),
+			RoIs:   rois,
+			Output: cullkit.FromSlice(bins, 1, 1, 1, 2),
+		}),
+		roiAlign.BackwardRun(cullkit.RoIAlignBackwardTensors{
+			GradOutput: cullkit.FromSlice([]float32{2, 8}, 1, 1, 1, 2),
+			RoIs:       rois,
+			GradInput:  cullkit.FromSlice(gradient, 1, 1, 1, 4),
+		}),
+	)
+	fmt.Println(bins, gradient, err)
+	// Output: [2 6] [1 1 4 4] <nil>
+}

@@ -176,3 +176,56 @@ func Example_gpu() {
 	fmt.Println(detectBoxes(device, detect, yoloHead()))
 	// Output: [80 60 120 140 270 180 330 220] <nil>
 }
+
+func labelPixels(cpu *cullkit.Context, found cullkit.DetectTensors, prototypes []float32) ([]int32, error) {
+	masks, err := cullkit.NewMasks(cpu, cullkit.MasksOptions{
+		Height: 720, Width: 1280, NetworkHeight: 640, NetworkWidth: 640, Format: cullkit.MasksLabels,
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer masks.Close()
+	labels := make([]int32, 720*1280)
+	return labels, masks.Run(cullkit.MasksTensors{
+		Prototypes:   cullkit.FromSlice(prototypes, 1, 32, 160, 160),
+		Coefficients: found.OutExtras,
+		Boxes:        found.OutBoxes,
+		Counts:       found.Counts,
+		Scale:        found.Scale,
+		Offset:       found.Offset,
+		OutMasks:     cullkit.FromSlice(labels, 1, 720, 1280),
+	})
+}
+
+// From YOLOv8-seg's two outputs to a label for each pixel of a letterboxed frame.
+func ExampleMasks_afterDetect() {
+	cpu := must(cullkit.NewContext(cullkit.ContextOptions{}))
+	defer cpu.Close()
+	detect := must(cullkit.NewDetect(cpu, cullkit.DetectOptions{NumClasses: cullkit.Ptr(80)}))
+	defer detect.Close()
+
+	// One box sees class 0, and its mask is the first prototype.
+	head, prototypes := make([]float32, 116*8400), make([]float32, 32*160*160)
+	for channel, value := range map[int]float32{0: 320, 1: 320, 2: 200, 3: 100, 4: 0.9, 84: 1} {
+		head[channel*8400] = value
+	}
+	for cell := range 160 * 160 {
+		prototypes[cell] = 1
+	}
+
+	letterbox := must(cullkit.NewLetterbox(640, 640, 720, 1280))
+	found := cullkit.DetectTensors{
+		Head:      cullkit.FromSlice(head, 1, 116, 8400),
+		Scale:     cullkit.FromSlice(letterbox.Scale[:], 1, 2),
+		Offset:    cullkit.FromSlice(letterbox.Offset[:], 1, 2),
+		OutBoxes:  cullkit.FromSlice(make([]float32, 300*4), 1, 300, 4),
+		OutExtras: cullkit.FromSlice(make([]float32, 300*32), 1, 300, 32),
+		Counts:    cullkit.FromSlice(make([]int32, 1), 1),
+	}
+	if err := detect.Run(found); err != nil {
+		log.Fatal(err)
+	}
+	row := must(labelPixels(cpu, found, prototypes))[360*1280:]
+	fmt.Println(row[438:442])
+	// Output: [-1 -1 0 0]
+}

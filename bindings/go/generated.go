@@ -172,3 +172,47 @@ var onnxUnpoolFunctions = operatorFunctions[raw.Cull_onnx_unpool_options]{
 		run:           raw.Cull_onnx_unpool_run,
 	},
 }
+
+var masksFunctions = operatorFunctions[raw.Cull_masks_options]{
+	options: optionFunctions[raw.Cull_masks_options]{
+		raw.NewCull_masks_options, raw.Cull_masks_options_init, raw.DeleteCull_masks_options,
+	},
+	create:  raw.Cull_masks_create,
+	destroy: raw.Cull_masks_destroy,
+	forward: runFunctions{
+		outputShape:   raw.Cull_masks_output_shape,
+		workspaceSize: raw.Cull_masks_workspace_size,
+		run:           raw.Cull_masks_run,
+	},
+}
+
+var pasteFunctions = operatorFunctions[raw.Cull_paste_options]{
+	options: optionFunctions[raw.Cull_paste_options]{
+		raw.NewCull_paste_options, raw.Cull_paste_options_init, raw.DeleteCull_paste_options,
+	},
+	create:  raw.Cull_paste_create,
+	destroy: raw.Cull_paste_destroy,
+	forward: runFunctions{
+		outputShape:   raw.Cull_paste_output_shape,
+		workspaceSize: raw.Cull_paste_workspace_size,
+		run:           raw.Cull_paste_run,
+	},
+}
+
+var roiAlignFunctions = operatorFunctions[raw.Cull_roi_align_options]{
+	options: optionFunctions[raw.Cull_roi_align_options]{
+		raw.NewCull_roi_align_options, raw.Cull_roi_align_options_init, raw.DeleteCull_roi_align_options,
+	},
+	create:  raw.Cull_roi_align_create,
+	destroy: raw.Cull_roi_align_destroy,
+	forward: runFunctions{
+		outputShape:   raw.Cull_roi_align_output_shape,
+		workspaceSize: raw.Cull_roi_align_workspace_size,
+		run:           raw.Cull_roi_align_run,
+	},
+}
+
+var roiAlignBackwardFunctions = runFunctions{
+	workspaceSize: raw.Cull_roi_align_backward_workspace_size,
+	run:           raw.Cull_roi_align_backward_run,
+}

@@ -62,39 +62,50 @@ var constants = map[string]struct{ inGo, inC int }{
 	"CULL_PAD_VALID":           {int(PadValid), raw.CULL_PAD_VALID},
 	"CULL_INDEX_IN_PLANE":      {int(IndexInPlane), raw.CULL_INDEX_IN_PLANE},
 	"CULL_INDEX_IN_TENSOR":     {int(IndexInTensor), raw.CULL_INDEX_IN_TENSOR},
+	"CULL_MASKS_DENSE":         {int(MasksDense), raw.CULL_MASKS_DENSE},
+	"CULL_MASKS_BITS":          {int(MasksBits), raw.CULL_MASKS_BITS},
+	"CULL_MASKS_LABELS":        {int(MasksLabels), raw.CULL_MASKS_LABELS},
 }
 
 var tensorStructs = map[string]reflect.Type{
-	"cull_nms_tensors":           reflect.TypeFor[NMSTensors](),
-	"cull_soft_nms_tensors":      reflect.TypeFor[SoftNMSTensors](),
-	"cull_overlap_tensors":       reflect.TypeFor[OverlapTensors](),
-	"cull_detect_tensors":        reflect.TypeFor[DetectTensors](),
-	"cull_peaks_tensors":         reflect.TypeFor[PeaksTensors](),
-	"cull_class_nms_tensors":     reflect.TypeFor[ClassNMSTensors](),
-	"cull_tvm_filter_tensors":    reflect.TypeFor[TVMFilterTensors](),
-	"cull_tvm_nms_tensors":       reflect.TypeFor[TVMNMSTensors](),
-	"cull_sort_tensors":          reflect.TypeFor[SortTensors](),
-	"cull_pool_tensors":          reflect.TypeFor[PoolTensors](),
-	"cull_pool_backward_tensors": reflect.TypeFor[PoolBackwardTensors](),
-	"cull_unpool_tensors":        reflect.TypeFor[UnpoolTensors](),
-	"cull_onnx_unpool_tensors":   reflect.TypeFor[ONNXUnpoolTensors](),
+	"cull_nms_tensors":                reflect.TypeFor[NMSTensors](),
+	"cull_soft_nms_tensors":           reflect.TypeFor[SoftNMSTensors](),
+	"cull_overlap_tensors":            reflect.TypeFor[OverlapTensors](),
+	"cull_detect_tensors":             reflect.TypeFor[DetectTensors](),
+	"cull_peaks_tensors":              reflect.TypeFor[PeaksTensors](),
+	"cull_class_nms_tensors":          reflect.TypeFor[ClassNMSTensors](),
+	"cull_tvm_filter_tensors":         reflect.TypeFor[TVMFilterTensors](),
+	"cull_tvm_nms_tensors":            reflect.TypeFor[TVMNMSTensors](),
+	"cull_sort_tensors":               reflect.TypeFor[SortTensors](),
+	"cull_pool_tensors":               reflect.TypeFor[PoolTensors](),
+	"cull_pool_backward_tensors":      reflect.TypeFor[PoolBackwardTensors](),
+	"cull_unpool_tensors":             reflect.TypeFor[UnpoolTensors](),
+	"cull_onnx_unpool_tensors":        reflect.TypeFor[ONNXUnpoolTensors](),
+	"cull_masks_tensors":              reflect.TypeFor[MasksTensors](),
+	"cull_paste_tensors":              reflect.TypeFor[PasteTensors](),
+	"cull_roi_align_tensors":          reflect.TypeFor[RoIAlignTensors](),
+	"cull_roi_align_backward_tensors": reflect.TypeFor[RoIAlignBackwardTensors](),
 }
 
 var vectorCheckers = map[string]func(rig, vector){
-	"nms":             forward[NMSTensors](NewNMS),
-	"soft_nms":        forward[SoftNMSTensors](NewSoftNMS),
-	"overlap":         forward[OverlapTensors](NewOverlap),
-	"detect":          forward[DetectTensors](NewDetect),
-	"peaks":           forward[PeaksTensors](NewPeaks),
-	"class_nms":       forward[ClassNMSTensors](NewClassNMS),
-	"tvm_filter":      forward[TVMFilterTensors](NewTVMFilter),
-	"tvm_nms":         forward[TVMNMSTensors](NewTVMNMS),
-	"sort":            forward[SortTensors](NewSort),
-	"pool":            forward[PoolTensors](NewPool),
-	"pool_backward":   backward[PoolBackwardTensors](NewPool),
-	"unpool":          forward[UnpoolTensors](NewUnpool),
-	"unpool_backward": backward[PoolBackwardTensors](NewUnpool),
-	"onnx_unpool":     forward[ONNXUnpoolTensors](NewONNXUnpool),
+	"nms":                forward[NMSTensors](NewNMS),
+	"soft_nms":           forward[SoftNMSTensors](NewSoftNMS),
+	"overlap":            forward[OverlapTensors](NewOverlap),
+	"detect":             forward[DetectTensors](NewDetect),
+	"peaks":              forward[PeaksTensors](NewPeaks),
+	"class_nms":          forward[ClassNMSTensors](NewClassNMS),
+	"tvm_filter":         forward[TVMFilterTensors](NewTVMFilter),
+	"tvm_nms":            forward[TVMNMSTensors](NewTVMNMS),
+	"sort":               forward[SortTensors](NewSort),
+	"pool":               forward[PoolTensors](NewPool),
+	"pool_backward":      backward[PoolBackwardTensors](NewPool),
+	"unpool":             forward[UnpoolTensors](NewUnpool),
+	"unpool_backward":    backward[PoolBackwardTensors](NewUnpool),
+	"onnx_unpool":        forward[ONNXUnpoolTensors](NewONNXUnpool),
+	"masks":              forward[MasksTensors](NewMasks),
+	"paste":              forward[PasteTensors](NewPaste),
+	"roi_align":          forward[RoIAlignTensors](NewRoIAlign),
+	"roi_align_backward": backward[RoIAlignBackwardTensors](NewRoIAlign),
 }
 
 func TestEveryOptionHasItsDefaultAndReachesC(t *testing.T) {
@@ -110,4 +121,7 @@ func TestEveryOptionHasItsDefaultAndReachesC(t *testing.T) {
 	checkOptions(t, poolFunctions, PoolOptions.write)
 	checkOptions(t, unpoolFunctions, UnpoolOptions.write)
 	checkOptions(t, onnxUnpoolFunctions, ONNXUnpoolOptions.write)
+	checkOptions(t, masksFunctions, MasksOptions.write)
+	checkOptions(t, pasteFunctions, PasteOptions.write)
+	checkOptions(t, roiAlignFunctions, RoIAlignOptions.write)
 }

@@ -1,13 +1,13 @@
 package cullkit
 
-// The most levels of a head, and the most tensors that hold one: four lists of levels.
+// The most levels of a head or a pyramid, and the most tensors that hold a head: four lists of levels.
 const (
 	MaxLevels     = 8
 	MaxHeadArrays = 32
 )
 
-// Levels are the tensors of a head, from the first on, as in Levels{p3, p4, p5}. Like the next three
-// types this is an array, so that the structs that hold it can be compared.
+// Levels are the tensors of a head or a feature pyramid, from the first on, as in Levels{p3, p4, p5}.
+// Like the next three types this is an array, so that the structs that hold it can be compared.
 type Levels [MaxLevels]*Tensor
 
 // Strides are the pixels between cells, one for each level, as in Strides{8, 16, 32}.

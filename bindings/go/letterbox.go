@@ -2,7 +2,8 @@ package cullkit
 
 import "cullkit/internal/raw"
 
-// A Letterbox is one image's row of the Scale, Offset and Clip of [DetectTensors]: x and then y.
+// A Letterbox is one image's row of the Scale, Offset and Clip of [DetectTensors] and [MasksTensors]:
+// x and then y.
 type Letterbox struct {
 	Scale  [2]float64
 	Offset [2]float64

@@ -4,7 +4,7 @@ import "cullkit/internal/raw"
 
 const maxSpatialAxes = 3
 
-// A Reduction is what pooling makes of a window.
+// A Reduction is what pooling makes of a window, or [RoIAlign] of a bin.
 type Reduction int32
 
 // The reductions.

@@ -2,7 +2,7 @@
 
 import re
 
-from .header import ROOT, Header, Pass
+from .header import ROOT, Header, Pass, Tensor
 from .text import NOTICE, camel, lines, plain, replaced
 
 # What comes before each copy of the version.
@@ -45,17 +45,22 @@ def missing_choices(header: Header, rows: list[str]) -> list[str]:
     ]
 
 
+def tensor_names(tensors: list[Tensor]) -> str:
+    """Lists of levels come last, in brackets."""
+    single = [tensor.name for tensor in tensors if not tensor.length]
+    return " ".join(single + [f"[{tensor.name}]" for tensor in tensors if tensor.length])
+
+
 def pass_rows(header: Header, each: Pass) -> list[str]:
     setters = (SETTERS.get(option.name, option.name) for option in header.options(each.operator))
     options = [setter for setter in setters if setter]
-    inputs = [tensor.name for tensor in each.tensors if not tensor.is_output and not tensor.length]
-    inputs += [f"[{tensor.name}]" for tensor in each.tensors if tensor.length]
-    outputs = [tensor.name for tensor in each.tensors if tensor.is_output]
+    inputs = tensor_names([tensor for tensor in each.tensors if not tensor.is_output])
+    outputs = tensor_names([tensor for tensor in each.tensors if tensor.is_output])
     operator = camel(each.operator)
     return [
         f"    {each.name}: {'forward' if each.is_forward else 'backward'} {operator},",
         f"        {operator}Options({' '.join(options)}),",
-        f"        {camel(each.struct)}({' '.join(inputs)} => {' '.join(outputs)});",
+        f"        {camel(each.struct)}({inputs} => {outputs});",
     ]
 
 

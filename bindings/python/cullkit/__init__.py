@@ -21,6 +21,7 @@ from ._errors import (
 from ._frameworks.dlpack_array import DLPackArray
 from ._letterbox import letterbox
 from ._library import VERSION as __version__
+from ._masks import masks, paste_masks
 from ._nms import nms, nms_padded
 from ._overlap import box_overlap
 from ._peaks import peaks
@@ -41,6 +42,7 @@ from ._pool_backward import (
     max_pool_backward,
     max_unpool_backward,
 )
+from ._roi_align import roi_align, roi_align_backward
 from ._soft_nms import soft_nms
 from ._sort import argsort, sort, topk
 
@@ -68,6 +70,7 @@ __all__ = [
     "global_avg_pool",
     "global_max_pool",
     "letterbox",
+    "masks",
     "max_pool",
     "max_pool_backward",
     "max_unpool",
@@ -75,8 +78,11 @@ __all__ = [
     "nms",
     "nms_padded",
     "onnx",
+    "paste_masks",
     "peaks",
     "pool_output_shape",
+    "roi_align",
+    "roi_align_backward",
     "soft_nms",
     "sort",
     "topk",

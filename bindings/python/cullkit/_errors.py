@@ -3,6 +3,7 @@
 import os
 import sys
 import warnings
+from collections.abc import Callable
 
 _FOLDER = os.path.dirname(__file__) + os.sep
 
@@ -37,3 +38,14 @@ def warn(message: str) -> None:
     while frame.f_back and frame.f_code.co_filename.startswith((_FOLDER, "<cullkit ")):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, InputWarning, stacklevel=level)
+
+
+def naming(**arguments: str) -> Callable[[str], str]:
+    """Rewords a message that starts with one of these C fields, or with a slot of one."""
+
+    def reword(message: str) -> str:
+        start, colon, rest = message.partition(":")
+        field, bracket, slot = start.partition("[")
+        return arguments.get(field, field) + bracket + slot + colon + rest
+
+    return reword

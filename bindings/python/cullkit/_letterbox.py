@@ -23,13 +23,15 @@ def _listed(given: Any, name: str) -> Any:
     return given if isinstance(given, (list, tuple)) else tolist(given, name)
 
 
-def _sides(shape: Any, name: str) -> tuple[int, int]:
+def read_sides(shape: Any, name: str, least: int = 1) -> tuple[int, int]:
     sides = _listed(shape, name)
     if isinstance(sides, (list, tuple)) and len(sides) == 2:
         height, width = integer(sides[0], name), integer(sides[1], name)
-        if 0 < height < 2**31 and 0 < width < 2**31:  # ctypes would truncate a huge side
+        if least <= height < 2**31 and least <= width < 2**31:  # ctypes would truncate
             return height, width
-    raise ArgumentError(f"{name}: expected (height, width), from 1 to 2^31 - 1, got {shape!r}")
+    raise ArgumentError(
+        f"{name}: expected (height, width), from {least} to 2^31 - 1, got {shape!r}"
+    )
 
 
 @functools.lru_cache(maxsize=256)
@@ -54,14 +56,14 @@ def letterbox(network_shape: Any, image_shapes: Any) -> dict[str, Any]:
         pass over this `clip`.
     """
     name = "image_shapes"
-    network, shapes = _sides(network_shape, "network_shape"), _listed(image_shapes, name)
+    network, shapes = read_sides(network_shape, "network_shape"), _listed(image_shapes, name)
     is_one = not isinstance(shapes, (list, tuple)) or (
         len(shapes) > 0 and not isinstance(_listed(shapes[0], name), (list, tuple))
     )
     if is_one:
-        scale, offset, clip = _scale_offset_and_clip(network, _sides(shapes, name))
+        scale, offset, clip = _scale_offset_and_clip(network, read_sides(shapes, name))
         return {"scale": scale, "offset": offset, "clip": ImageSizes(clip)}
-    each = [_scale_offset_and_clip(network, _sides(shape, name)) for shape in shapes]
+    each = [_scale_offset_and_clip(network, read_sides(shape, name)) for shape in shapes]
     if not each:
         return letterbox(network, network)  # which fits a batch of any size, and so of none
     scales, offsets, clips = zip(*each, strict=True)

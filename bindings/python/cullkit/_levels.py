@@ -32,9 +32,13 @@ def _is_levels(given: Any, name: str) -> bool:
     return axes >= (2 if name == "objectness" else 3)
 
 
+def refuse_levels(name: str, count: int) -> ArgumentError:
+    return ArgumentError(f"{name}: expected at most {len(_LEVELS)} levels, got {count}")
+
+
 def _give_levels(call: Call, levels: Any, name: str) -> None:
     if len(levels) > len(_LEVELS):
-        raise ArgumentError(f"{name}: expected at most {len(_LEVELS)} levels, got {len(levels)}")
+        raise refuse_levels(name, len(levels))
     for field, level, own_name in zip(SLOTS[name], levels, _NAMES[name], strict=False):
         call.give(field, level, own_name, True)
 

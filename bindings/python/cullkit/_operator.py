@@ -24,7 +24,8 @@ class Operator:
         direction = f"{name}_backward" if backward else name
         self._size_query = getattr(lib, f"cull_{direction}_workspace_size")
         self.run = getattr(lib, f"cull_{direction}_run")
-        self.tensors_type = getattr(_raw, f"cull_{'pool_backward' if backward else name}_tensors")
+        shared = direction.replace("unpool_backward", "pool_backward")
+        self.tensors_type = getattr(_raw, f"cull_{shared}_tensors")
         self.context = context_of(device)
         handle = ctypes.c_void_p()
         check(create(self.context.handle, ctypes.byref(options), ctypes.byref(handle)))

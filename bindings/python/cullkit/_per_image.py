@@ -1,4 +1,4 @@
-"""detect's scale, offset and clip, from any of their forms to the [B] or [B, 2] that C takes."""
+"""Scale, offset, clip and counts, from any of their forms to the [B] or [B, 2] that C takes."""
 
 import functools
 import struct
@@ -8,7 +8,7 @@ from ._call import Call
 from ._declaration import Settled
 from ._dlpack import CPU
 from ._errors import ArgumentError, Error
-from ._frameworks import inspect, is_array
+from ._frameworks import inspect, is_array, tolist
 from ._frameworks.base import Shape, dense_strides
 from ._head import count_images, is_rotated
 from ._letterbox import ImageSizes
@@ -42,11 +42,15 @@ def _refusal(name: str, given: Any) -> ArgumentError:
 
 
 def give_per_image(call: Call, name: str, array: Any, decode: Settled | None) -> None:
-    """What a flat sequence means must not depend on its length, as a batch may hold two images."""
     head = call.first_shape
     images = head[0] if len(head) >= 3 else 1
     if len(head) < 3 and decode is not None:
         images = count_images(head, call.shape_of("anchors"), decode.fields)
+    give_pairs(call, name, array, images)
+
+
+def give_pairs(call: Call, name: str, array: Any, images: int) -> None:
+    """What a flat sequence means must not depend on its length, as a batch may hold two images."""
     # The usual forms skip the general reading, which costs a third of a small call.
     if type(array) is float:
         return call.give_values(name, name, (images,), (0,), "float64", _pack_one(array))
@@ -74,3 +78,12 @@ def give_per_image(call: Call, name: str, array: Any, decode: Settled | None) ->
 def give_clip(call: Call, clip: Any, box_format: str, decode: Settled | None) -> None:
     if type(clip) is not ImageSizes or not is_rotated(box_format, decode.fields if decode else {}):
         give_per_image(call, "clip", clip, decode)
+
+
+def give_counts(call: Call, counts: Any) -> None:
+    """Follows the [B, M, 4] boxes or regions. One number serves every image."""
+    is_on_host = is_array(counts) and call.device != CPU and inspect(counts, "counts")[0][3] == CPU
+    call.give("counts", tolist(counts, "counts") if is_on_host else counts, "counts")
+    boxes = call.shape_of("boxes") or call.shape_of("rois") or ()
+    if len(boxes) >= 3 and not call.inputs[-1][2][0]:
+        call.restate_last("counts", (boxes[0],), (0,))

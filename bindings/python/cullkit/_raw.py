@@ -62,6 +62,9 @@ CULL_PAD_SAME_LOWER = 2
 CULL_PAD_VALID = 3
 CULL_INDEX_IN_PLANE = 0
 CULL_INDEX_IN_TENSOR = 1
+CULL_MASKS_DENSE = 0
+CULL_MASKS_BITS = 1
+CULL_MASKS_LABELS = 2
 
 
 class cull_context_options(ctypes.Structure):
@@ -409,6 +412,92 @@ class cull_onnx_unpool_tensors(ctypes.Structure):
         ("input", ctypes.c_void_p),
         ("indices", ctypes.c_void_p),
         ("output", ctypes.c_void_p),
+    )
+
+
+class cull_masks_options(ctypes.Structure):
+    _fields_ = (
+        ("struct_size", ctypes.c_size_t),
+        ("threshold", ctypes.c_double),
+        ("height", ctypes.c_int64),
+        ("width", ctypes.c_int64),
+        ("network_height", ctypes.c_int64),
+        ("network_width", ctypes.c_int64),
+        ("format", ctypes.c_int64),
+    )
+
+
+class cull_masks_tensors(ctypes.Structure):
+    _fields_ = (
+        ("struct_size", ctypes.c_size_t),
+        ("prototypes", ctypes.c_void_p),
+        ("coefficients", ctypes.c_void_p),
+        ("boxes", ctypes.c_void_p),
+        ("counts", ctypes.c_void_p),
+        ("scale", ctypes.c_void_p),
+        ("offset", ctypes.c_void_p),
+        ("clip", ctypes.c_void_p),
+        ("out_masks", ctypes.c_void_p),
+    )
+
+
+class cull_paste_options(ctypes.Structure):
+    _fields_ = (
+        ("struct_size", ctypes.c_size_t),
+        ("threshold", ctypes.c_double),
+        ("height", ctypes.c_int64),
+        ("width", ctypes.c_int64),
+        ("format", ctypes.c_int64),
+    )
+
+
+class cull_paste_tensors(ctypes.Structure):
+    _fields_ = (
+        ("struct_size", ctypes.c_size_t),
+        ("masks", ctypes.c_void_p),
+        ("boxes", ctypes.c_void_p),
+        ("counts", ctypes.c_void_p),
+        ("out_masks", ctypes.c_void_p),
+    )
+
+
+class cull_roi_align_options(ctypes.Structure):
+    _fields_ = (
+        ("struct_size", ctypes.c_size_t),
+        ("output_height", ctypes.c_int64),
+        ("output_width", ctypes.c_int64),
+        ("sampling_ratio", ctypes.c_int64),
+        ("spatial_scales", ctypes.c_double * 8),
+        ("canonical_size", ctypes.c_double),
+        ("canonical_level", ctypes.c_int64),
+        ("aligned", ctypes.c_int32),
+        ("reduction", ctypes.c_int32),
+    )
+
+
+class cull_roi_align_tensors(ctypes.Structure):
+    _fields_ = (
+        ("struct_size", ctypes.c_size_t),
+        ("input", ctypes.c_void_p),
+        ("levels", ctypes.c_void_p * 8),
+        ("rois", ctypes.c_void_p),
+        ("batch_indices", ctypes.c_void_p),
+        ("image_ends", ctypes.c_void_p),
+        ("counts", ctypes.c_void_p),
+        ("output", ctypes.c_void_p),
+    )
+
+
+class cull_roi_align_backward_tensors(ctypes.Structure):
+    _fields_ = (
+        ("struct_size", ctypes.c_size_t),
+        ("grad_output", ctypes.c_void_p),
+        ("rois", ctypes.c_void_p),
+        ("batch_indices", ctypes.c_void_p),
+        ("image_ends", ctypes.c_void_p),
+        ("counts", ctypes.c_void_p),
+        ("grad_input", ctypes.c_void_p),
+        ("grad_levels", ctypes.c_void_p * 8),
     )
 
 
@@ -963,6 +1052,128 @@ def declare(library: ctypes.CDLL) -> None:
     library.cull_onnx_unpool_run.restype = ctypes.c_int32
     library.cull_onnx_unpool_run.argtypes = [
         ctypes.c_void_p,  # unpool
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # workspace
+        ctypes.c_size_t,  # workspace_bytes
+        ctypes.c_void_p,  # stream
+    ]
+    library.cull_masks_options_init.restype = ctypes.c_int32
+    library.cull_masks_options_init.argtypes = [
+        ctypes.c_void_p,  # options
+        ctypes.c_size_t,  # struct_size
+    ]
+    library.cull_masks_create.restype = ctypes.c_int32
+    library.cull_masks_create.argtypes = [
+        ctypes.c_void_p,  # context
+        ctypes.c_void_p,  # options
+        ctypes.c_void_p,  # masks
+    ]
+    library.cull_masks_destroy.restype = None
+    library.cull_masks_destroy.argtypes = [
+        ctypes.c_void_p,  # masks
+    ]
+    library.cull_masks_output_shape.restype = ctypes.c_int32
+    library.cull_masks_output_shape.argtypes = [
+        ctypes.c_void_p,  # masks
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # ndim
+        ctypes.c_void_p,  # shape
+    ]
+    library.cull_masks_workspace_size.restype = ctypes.c_int32
+    library.cull_masks_workspace_size.argtypes = [
+        ctypes.c_void_p,  # masks
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # bytes
+    ]
+    library.cull_masks_run.restype = ctypes.c_int32
+    library.cull_masks_run.argtypes = [
+        ctypes.c_void_p,  # masks
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # workspace
+        ctypes.c_size_t,  # workspace_bytes
+        ctypes.c_void_p,  # stream
+    ]
+    library.cull_paste_options_init.restype = ctypes.c_int32
+    library.cull_paste_options_init.argtypes = [
+        ctypes.c_void_p,  # options
+        ctypes.c_size_t,  # struct_size
+    ]
+    library.cull_paste_create.restype = ctypes.c_int32
+    library.cull_paste_create.argtypes = [
+        ctypes.c_void_p,  # context
+        ctypes.c_void_p,  # options
+        ctypes.c_void_p,  # paste
+    ]
+    library.cull_paste_destroy.restype = None
+    library.cull_paste_destroy.argtypes = [
+        ctypes.c_void_p,  # paste
+    ]
+    library.cull_paste_output_shape.restype = ctypes.c_int32
+    library.cull_paste_output_shape.argtypes = [
+        ctypes.c_void_p,  # paste
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # ndim
+        ctypes.c_void_p,  # shape
+    ]
+    library.cull_paste_workspace_size.restype = ctypes.c_int32
+    library.cull_paste_workspace_size.argtypes = [
+        ctypes.c_void_p,  # paste
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # bytes
+    ]
+    library.cull_paste_run.restype = ctypes.c_int32
+    library.cull_paste_run.argtypes = [
+        ctypes.c_void_p,  # paste
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # workspace
+        ctypes.c_size_t,  # workspace_bytes
+        ctypes.c_void_p,  # stream
+    ]
+    library.cull_roi_align_options_init.restype = ctypes.c_int32
+    library.cull_roi_align_options_init.argtypes = [
+        ctypes.c_void_p,  # options
+        ctypes.c_size_t,  # struct_size
+    ]
+    library.cull_roi_align_create.restype = ctypes.c_int32
+    library.cull_roi_align_create.argtypes = [
+        ctypes.c_void_p,  # context
+        ctypes.c_void_p,  # options
+        ctypes.c_void_p,  # roi_align
+    ]
+    library.cull_roi_align_destroy.restype = None
+    library.cull_roi_align_destroy.argtypes = [
+        ctypes.c_void_p,  # roi_align
+    ]
+    library.cull_roi_align_output_shape.restype = ctypes.c_int32
+    library.cull_roi_align_output_shape.argtypes = [
+        ctypes.c_void_p,  # roi_align
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # ndim
+        ctypes.c_void_p,  # shape
+    ]
+    library.cull_roi_align_workspace_size.restype = ctypes.c_int32
+    library.cull_roi_align_workspace_size.argtypes = [
+        ctypes.c_void_p,  # roi_align
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # bytes
+    ]
+    library.cull_roi_align_run.restype = ctypes.c_int32
+    library.cull_roi_align_run.argtypes = [
+        ctypes.c_void_p,  # roi_align
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # workspace
+        ctypes.c_size_t,  # workspace_bytes
+        ctypes.c_void_p,  # stream
+    ]
+    library.cull_roi_align_backward_workspace_size.restype = ctypes.c_int32
+    library.cull_roi_align_backward_workspace_size.argtypes = [
+        ctypes.c_void_p,  # roi_align
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # bytes
+    ]
+    library.cull_roi_align_backward_run.restype = ctypes.c_int32
+    library.cull_roi_align_backward_run.argtypes = [
+        ctypes.c_void_p,  # roi_align
         ctypes.c_void_p,  # tensors
         ctypes.c_void_p,  # workspace
         ctypes.c_size_t,  # workspace_bytes

@@ -1,7 +1,7 @@
 """ONNX's operators: inputs by position, and attributes by keyword with ONNX's names and defaults."""
 
 # mypy: disable-error-code="empty-body"
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Annotated, Any
 
@@ -10,17 +10,18 @@ from ._arguments import flag, integer, number, one_of, or_default, score_bound
 from ._call import Call, lone_value
 from ._declaration import ON_DEVICE, Arguments, Fields, Input, Option
 from ._entry import planned_by
-from ._errors import ArgumentError, warn
+from ._errors import ArgumentError, naming, warn
 from ._frameworks import Array, tolist
 from ._geometry import sizes, spatial_axes, spatial_sizes
-from ._parameters import InputArray, OutputFlag, Planes
+from ._parameters import InputArray, Integer, OutputFlag, Planes
 from ._plan import Outputs, Plan
 from ._pool import plan_pool
+from ._roi_align import MODES, plan_roi_align
 from ._sort import topk
 
 __all__ = [
     "average_pool", "max_pool", "max_unpool", "non_max_suppression", "non_max_suppression_padded",
-    "top_k",
+    "roi_align", "top_k",
 ]  # fmt: skip
 
 _CAP = "max_output_boxes_per_class"
@@ -38,10 +39,10 @@ def _flag(value: Any, name: str) -> bool:
     return bool(value)
 
 
-def _auto_pad(value: Any, name: str) -> int:
+def _text(choices: Mapping[str, int], value: Any, name: str) -> int:
     if isinstance(value, bytes):  # as onnx.helper gives strings
         value = value.decode(errors="replace")
-    return one_of(_AUTO_PADS)(value, name)
+    return one_of(choices)(value, name)
 
 
 def _kernel(name: str, options: Arguments, shape: Sequence[int]) -> Fields:
@@ -59,7 +60,7 @@ def _pads(name: str, options: Arguments, shape: Sequence[int]) -> Fields:
 
 
 _Flag = Annotated[int, Option(_flag)]
-_AutoPad = Annotated[str | bytes, Option(_auto_pad)]
+_AutoPad = Annotated[str | bytes, Option(partial(_text, _AUTO_PADS))]
 _Kernel = Annotated[Sequence[int], Option(convert=_kernel)]
 _Strides = Annotated[Sequence[int] | None, Option(convert=partial(_steps, "stride"))]
 _Dilations = Annotated[Sequence[int] | None, Option(convert=partial(_steps, "dilation"))]
@@ -258,3 +259,30 @@ def non_max_suppression(
     workspace: Array | None = None,
 ) -> Array:
     """NonMaxSuppression. Waits, and gives `non_max_suppression_padded`'s rows without padding."""
+
+
+def _one_scale(value: Any, name: str) -> tuple[float]:
+    return (number(value, name),)
+
+
+_Coordinates = Annotated[
+    str | bytes, Option(partial(_text, {"half_pixel": 1, "output_half_pixel": 0}), "aligned")
+]
+
+
+@planned_by(plan_roi_align, reword=naming(spatial_scales="spatial_scale", output="out"))
+def roi_align(
+    X: Planes,
+    rois: InputArray,
+    batch_indices: InputArray,
+    *,
+    coordinate_transformation_mode: _Coordinates = "half_pixel",
+    mode: Annotated[str | bytes, Option(partial(_text, MODES), "reduction")] = "avg",
+    output_height: Integer = 1,
+    output_width: Integer = 1,
+    sampling_ratio: Integer = 0,
+    spatial_scale: Annotated[float, Option(_one_scale, "spatial_scales")] = 1.0,
+    out: Any = None,
+    workspace: Array | None = None,
+) -> Array:
+    """RoiAlign, as of opset 16. For opset 10, transform coordinates by "output_half_pixel"."""

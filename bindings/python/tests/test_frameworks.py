@@ -52,9 +52,14 @@ def read_vectors():
         role, name, *rest = line.split()
         if role == "case":
             inputs, outputs = cases[name] = [], []
+            is_dense = name.endswith("_dense")
         elif role != "#":
             shape = [int(size) for size in rest[1].split(",")]
-            (inputs if role == "in" else outputs).append(np.array(rest[2:], rest[0]).reshape(shape))
+            array = np.array(rest[2:], rest[0]).reshape(shape)
+            if role == "in":
+                inputs.append(array)
+            else:
+                outputs.append(array.astype(bool) if is_dense else array)
     return cases
 
 

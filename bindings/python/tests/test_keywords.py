@@ -441,6 +441,92 @@ CASES["tvm.non_max_suppression"] = Cases(
     },
 )
 
+# Masks
+
+REGIONS = BOXES[:, :4].copy()
+PAINTED = {
+    "boxes": Change(REGIONS + 1, boxes=GIVEN),
+    "shape": Change((9, 11), height=9, width=11),
+    "format": Change("labels", format=_raw.CULL_MASKS_LABELS, out_masks=INT32),
+    **same_name(counts=np.int32([1, 3]), threshold=0.75),
+}
+MIXED = {
+    **PAINTED,
+    **{name: DETECT[name] for name in ("scale", "offset", "clip")},
+    **{name: reversed_into(name) for name in ("prototypes", "coefficients")},
+    "network_shape": Change((16, 20), network_height=16, network_width=20),
+}
+PASTED = PAINTED | {"masks": reversed_into("masks")}
+FRAME = {"boxes": REGIONS, "shape": (8, 8)}
+MIX = FRAME | {"prototypes": HEAT["heat"] - 0.5, "coefficients": CLASS_SCORES[..., :4].mT.copy()}
+SMALL = FRAME | {"masks": HEAT["heat"][:, :4].copy()}
+
+CASES["masks"] = Cases(MIX, MIXED)
+CASES["torch.masks"] = Cases(MIX, MIXED, cullkit.masks)
+CASES["paste_masks"] = Cases(SMALL, PASTED)
+CASES["torch.paste_masks"] = Cases(SMALL, PASTED, cullkit.paste_masks)
+
+# RoIAlign
+
+FLAT, IMAGES = REGIONS.reshape(8, 4), LABELS[0, :8] % 2
+ROIS = np.hstack([IMAGES[:, None].astype("f"), FLAT])
+PYRAMID = {"spatial_scale": [1.0, 0.5], "canonical_size": 64}
+
+
+def sampling(rois, levels):
+    """`rois` is that argument's name, and `levels` the other arguments of a pyramid."""
+    return {
+        rois: Change(ROIS[::-1].copy(), rois=GIVEN),
+        "spatial_scale": Change(0.5, spatial_scales=(0.5,)),
+        **same_name(sampling_ratio=3, aligned=True),
+        "counts": Change(np.int32([1, 3]), {rois: REGIONS}, counts=GIVEN),
+        "canonical_size": Change(1, PYRAMID | levels, canonical_size=1),
+        "canonical_level": Change(9, PYRAMID | levels, canonical_level=9),
+    }
+
+
+IN_IMAGES = {
+    name: Change(new, {"rois": FLAT, name: usual}, **{name: GIVEN})
+    for name, usual, new in (
+        ("batch_indices", IMAGES, 1 - IMAGES),
+        ("image_ends", np.int32([4, 8]), np.int32([2, 7])),
+    )
+}
+BINS = {"output_size": Change((3, 4), output_height=3, output_width=4)}
+MAXIMUM = {"mode": Change("max", reduction=_raw.CULL_POOL_MAX)}
+TWO_MAPS = [X, planes(4, 5)]
+
+CASES["roi_align"] = Cases(
+    {"x": X, "rois": ROIS, "output_size": 2},
+    INPUT | sampling("rois", {"x": TWO_MAPS}) | IN_IMAGES | BINS | MAXIMUM,
+)
+CASES["torch.roi_align"] = Cases(
+    {"input": X, "boxes": ROIS, "output_size": 2},
+    {"input": INPUT["x"]} | sampling("boxes", {"input": TWO_MAPS}) | BINS,
+    renamed(cullkit.roi_align, input="x", boxes="rois"),
+)
+CASES["roi_align_backward"] = Cases(
+    {"grad_output": cullkit.roi_align(X, ROIS, 2), "rois": ROIS, "input_shape": (2, 2, 10, 10)},
+    {
+        **GRADIENT,
+        **sampling("rois", {"input_shape": [each.shape for each in TWO_MAPS]}),
+        **IN_IMAGES,
+        "input_shape": Change(X.shape, grad_input={"shape": X.shape}),
+    },
+)
+CASES["onnx.roi_align"] = Cases(
+    {"X": X, "rois": FLAT, "batch_indices": IMAGES},
+    {
+        "X": INPUT["x"],
+        "rois": Change(FLAT + 1, rois=GIVEN),
+        "batch_indices": IN_IMAGES["batch_indices"],
+        "coordinate_transformation_mode": Change("output_half_pixel", aligned=0),
+        "spatial_scale": Change(0.5, spatial_scales=(0.5,)),
+        **MAXIMUM,
+        **same_name(output_height=2, output_width=3, sampling_ratio=1),
+    },
+)
+
 # The tests
 
 CHANGE_NO_VALUE = {"out", "workspace", "sorted", "stable"}

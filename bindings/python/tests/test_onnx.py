@@ -13,6 +13,7 @@ FUNCTIONS = {
     "MaxPool": cullkit.onnx.max_pool,
     "MaxUnpool": cullkit.onnx.max_unpool,
     "NonMaxSuppression": cullkit.onnx.non_max_suppression,
+    "RoiAlign": cullkit.onnx.roi_align,
     "TopK": cullkit.onnx.top_k,
 }
 
@@ -25,7 +26,7 @@ def node_tests():
 
 
 def test_the_node_tests_were_found():
-    assert len(node_tests()) >= 57
+    assert len(node_tests()) >= 60
     assert {case.model.graph.node[0].op_type for case in node_tests()} == set(FUNCTIONS)
 
 

@@ -11,6 +11,7 @@ import pytest
 from cullkit import onnx as ours
 from onnx import helper
 from onnxruntime.capi import onnxruntime_pybind11_state as errors
+from roi_formulas import BOXES, IMAGES, X
 
 VERSION = tuple(map(int, onnxruntime.__version__.split(".")[:2]))
 POOLS = {"MaxPool": ours.max_pool, "AveragePool": ours.average_pool}
@@ -159,3 +160,27 @@ def test_overhang_in_an_average(opset, divisors):
     attributes |= {"ceil_mode": 1, "count_include_pad": 1}
     assert 6 / flat(theirs("AveragePool", x, opset=opset, **attributes)[0])[-1] in divisors
     assert 6 / flat(ours.average_pool(x, **attributes))[-1] == 2
+
+
+@pytest.mark.parametrize("mode", ["avg", "max"])
+@pytest.mark.parametrize("coordinates", ["half_pixel", "output_half_pixel"])
+@pytest.mark.parametrize("ratio", [0, 1, 2])
+def test_roi_align(put, mode, coordinates, ratio):
+    attributes = {"mode": mode, "coordinate_transformation_mode": coordinates}
+    attributes |= {"output_height": 3, "output_width": 4, "spatial_scale": 0.25}
+    for x in (X, -abs(X)):
+        (expected,) = theirs("RoiAlign", x, BOXES, IMAGES, sampling_ratio=ratio, **attributes)
+        found = ours.roi_align(*map(put, (x, BOXES, IMAGES)), sampling_ratio=ratio, **attributes)
+        np.testing.assert_allclose(found.tolist(), expected, rtol=0, atol=2e-5)
+
+
+def test_the_defaults_of_roi_align():
+    (expected,) = theirs("RoiAlign", X, BOXES / 4, IMAGES)
+    np.testing.assert_allclose(ours.roi_align(X, BOXES / 4, IMAGES), expected, rtol=0, atol=2e-5)
+
+
+def test_a_bad_batch_index_is_refused_there_and_gives_zeros_here():
+    inputs = X, BOXES[:1], np.int64([3])
+    with pytest.raises((errors.Fail, errors.InvalidArgument), match="batch_ind"):
+        theirs("RoiAlign", *inputs)
+    assert not ours.roi_align(*inputs).any()

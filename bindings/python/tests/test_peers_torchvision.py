@@ -115,3 +115,17 @@ def test_a_nan_score():
 
 def test_flipped_corners():
     assert both(torch.tensor([[2.0, 2, 0, 0]] * 2), SCORES, 0.5) == [[0, 1], [0]]
+
+
+def test_an_infinite_cell_without_weight_is_nan_only_there():
+    x, rois = torch.tensor([[[[1, torch.inf], [1, 1]]]]), torch.tensor([[0.0, 0, 0, 1, 1]])
+    theirs, ours = (each.roi_align(x, rois, 1, 1.0, 1, True) for each in (ops, cullkit))
+    assert theirs.isnan().item() and ours.item() == 1
+
+
+@pytest.mark.parametrize(("ratio", "aligned"), [(2, True), (2, False), (-1, False)])
+def test_flipped_regions(ratio, aligned):
+    x = torch.rand(1, 2, 16, 16, generator=torch.Generator().manual_seed(0))
+    rois = torch.tensor([[0.0, 14, 12, 3, 2], [0, 14, 2, 3, 12]])
+    theirs, ours = (each.roi_align(x, rois, 2, 1.0, ratio, aligned) for each in (ops, cullkit))
+    torch.testing.assert_close(ours, theirs)

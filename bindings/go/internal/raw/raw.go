@@ -136,6 +136,43 @@ typedef long long swig_type_101;
 typedef long long swig_type_102;
 typedef long long swig_type_103;
 typedef long long swig_type_104;
+typedef long long swig_type_105;
+typedef long long swig_type_106;
+typedef long long swig_type_107;
+typedef long long swig_type_108;
+typedef long long swig_type_109;
+typedef long long swig_type_110;
+typedef long long swig_type_111;
+typedef long long swig_type_112;
+typedef long long swig_type_113;
+typedef long long swig_type_114;
+typedef long long swig_type_115;
+typedef long long swig_type_116;
+typedef long long swig_type_117;
+typedef long long swig_type_118;
+typedef long long swig_type_119;
+typedef long long swig_type_120;
+typedef long long swig_type_121;
+typedef long long swig_type_122;
+typedef long long swig_type_123;
+typedef long long swig_type_124;
+typedef long long swig_type_125;
+typedef long long swig_type_126;
+typedef long long swig_type_127;
+typedef long long swig_type_128;
+typedef long long swig_type_129;
+typedef long long swig_type_130;
+typedef long long swig_type_131;
+typedef long long swig_type_132;
+typedef long long swig_type_133;
+typedef long long swig_type_134;
+typedef long long swig_type_135;
+typedef long long swig_type_136;
+typedef long long swig_type_137;
+typedef long long swig_type_138;
+typedef long long swig_type_139;
+typedef long long swig_type_140;
+typedef long long swig_type_141;
 extern void _wrap_Swig_free_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern uintptr_t _wrap_Swig_malloc_raw_5ed35d5694447fc9(swig_intgo arg1);
 extern swig_intgo _wrap_CULL_VERSION_MAJOR_raw_5ed35d5694447fc9(void);
@@ -562,6 +599,77 @@ extern void _wrap_cull_onnx_unpool_destroy_raw_5ed35d5694447fc9(swig_voidp arg1)
 extern int _wrap_cull_onnx_unpool_output_shape_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_cull_onnx_unpool_workspace_size_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
 extern int _wrap_cull_onnx_unpool_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_104 arg4, uintptr_t arg5);
+extern swig_intgo _wrap_CULL_MASKS_DENSE_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_MASKS_BITS_raw_5ed35d5694447fc9(void);
+extern swig_intgo _wrap_CULL_MASKS_LABELS_raw_5ed35d5694447fc9(void);
+extern void _wrap_cull_masks_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_105 arg2);
+extern swig_type_106 _wrap_cull_masks_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_masks_options_threshold_set_raw_5ed35d5694447fc9(uintptr_t arg1, double arg2);
+extern double _wrap_cull_masks_options_threshold_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_masks_options_height_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_107 arg2);
+extern swig_type_108 _wrap_cull_masks_options_height_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_masks_options_width_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_109 arg2);
+extern swig_type_110 _wrap_cull_masks_options_width_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_masks_options_network_height_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_111 arg2);
+extern swig_type_112 _wrap_cull_masks_options_network_height_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_masks_options_network_width_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_113 arg2);
+extern swig_type_114 _wrap_cull_masks_options_network_width_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_masks_options_format_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_115 arg2);
+extern swig_type_116 _wrap_cull_masks_options_format_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern uintptr_t _wrap_new_cull_masks_options_raw_5ed35d5694447fc9(void);
+extern void _wrap_delete_cull_masks_options_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern int _wrap_cull_masks_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_117 arg2);
+extern int _wrap_cull_masks_create_raw_5ed35d5694447fc9(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
+extern void _wrap_cull_masks_destroy_raw_5ed35d5694447fc9(swig_voidp arg1);
+extern int _wrap_cull_masks_output_shape_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_cull_masks_workspace_size_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
+extern int _wrap_cull_masks_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_118 arg4, uintptr_t arg5);
+extern void _wrap_cull_paste_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_119 arg2);
+extern swig_type_120 _wrap_cull_paste_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_paste_options_threshold_set_raw_5ed35d5694447fc9(uintptr_t arg1, double arg2);
+extern double _wrap_cull_paste_options_threshold_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_paste_options_height_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_121 arg2);
+extern swig_type_122 _wrap_cull_paste_options_height_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_paste_options_width_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_123 arg2);
+extern swig_type_124 _wrap_cull_paste_options_width_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_paste_options_format_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_125 arg2);
+extern swig_type_126 _wrap_cull_paste_options_format_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern uintptr_t _wrap_new_cull_paste_options_raw_5ed35d5694447fc9(void);
+extern void _wrap_delete_cull_paste_options_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern int _wrap_cull_paste_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_127 arg2);
+extern int _wrap_cull_paste_create_raw_5ed35d5694447fc9(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
+extern void _wrap_cull_paste_destroy_raw_5ed35d5694447fc9(swig_voidp arg1);
+extern int _wrap_cull_paste_output_shape_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_cull_paste_workspace_size_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
+extern int _wrap_cull_paste_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_128 arg4, uintptr_t arg5);
+extern void _wrap_cull_roi_align_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_129 arg2);
+extern swig_type_130 _wrap_cull_roi_align_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_roi_align_options_output_height_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_131 arg2);
+extern swig_type_132 _wrap_cull_roi_align_options_output_height_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_roi_align_options_output_width_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_133 arg2);
+extern swig_type_134 _wrap_cull_roi_align_options_output_width_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_roi_align_options_sampling_ratio_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_135 arg2);
+extern swig_type_136 _wrap_cull_roi_align_options_sampling_ratio_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_roi_align_options_spatial_scales_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_voidp arg2);
+extern swig_voidp _wrap_cull_roi_align_options_spatial_scales_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_roi_align_options_canonical_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, double arg2);
+extern double _wrap_cull_roi_align_options_canonical_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_roi_align_options_canonical_level_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_137 arg2);
+extern swig_type_138 _wrap_cull_roi_align_options_canonical_level_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_roi_align_options_aligned_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_roi_align_options_aligned_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_roi_align_options_reduction_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
+extern int _wrap_cull_roi_align_options_reduction_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern uintptr_t _wrap_new_cull_roi_align_options_raw_5ed35d5694447fc9(void);
+extern void _wrap_delete_cull_roi_align_options_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern int _wrap_cull_roi_align_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_139 arg2);
+extern int _wrap_cull_roi_align_create_raw_5ed35d5694447fc9(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
+extern void _wrap_cull_roi_align_destroy_raw_5ed35d5694447fc9(swig_voidp arg1);
+extern int _wrap_cull_roi_align_output_shape_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_cull_roi_align_workspace_size_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
+extern int _wrap_cull_roi_align_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_140 arg4, uintptr_t arg5);
+extern int _wrap_cull_roi_align_backward_workspace_size_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
+extern int _wrap_cull_roi_align_backward_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_141 arg4, uintptr_t arg5);
 #undef intgo
 */
 import "C"
@@ -4303,5 +4411,647 @@ func Cull_onnx_unpool_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintptr
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
 	swig_r = (int32)(C._wrap_cull_onnx_unpool_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_104(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	return swig_r
+}
+
+func _swig_getCULL_MASKS_DENSE() (_swig_ret int) {
+	var swig_r int
+	swig_r = (int)(C._wrap_CULL_MASKS_DENSE_raw_5ed35d5694447fc9())
+	return swig_r
+}
+
+var CULL_MASKS_DENSE int = _swig_getCULL_MASKS_DENSE()
+
+func _swig_getCULL_MASKS_BITS() (_swig_ret int) {
+	var swig_r int
+	swig_r = (int)(C._wrap_CULL_MASKS_BITS_raw_5ed35d5694447fc9())
+	return swig_r
+}
+
+var CULL_MASKS_BITS int = _swig_getCULL_MASKS_BITS()
+
+func _swig_getCULL_MASKS_LABELS() (_swig_ret int) {
+	var swig_r int
+	swig_r = (int)(C._wrap_CULL_MASKS_LABELS_raw_5ed35d5694447fc9())
+	return swig_r
+}
+
+var CULL_MASKS_LABELS int = _swig_getCULL_MASKS_LABELS()
+
+type SwigcptrCull_masks_options uintptr
+
+func (p SwigcptrCull_masks_options) Swigcptr() uintptr {
+	return (uintptr)(p)
+}
+
+func (p SwigcptrCull_masks_options) SwigIsCull_masks_options() {
+}
+
+func (arg1 SwigcptrCull_masks_options) SetStruct_size(arg2 uint64) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_masks_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_105(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_masks_options) GetStruct_size() (_swig_ret uint64) {
+	var swig_r uint64
+	_swig_i_0 := arg1
+	swig_r = (uint64)(C._wrap_cull_masks_options_struct_size_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func (arg1 SwigcptrCull_masks_options) SetThreshold(arg2 float64) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_masks_options_threshold_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.double(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_masks_options) GetThreshold() (_swig_ret float64) {
+	var swig_r float64
+	_swig_i_0 := arg1
+	swig_r = (float64)(C._wrap_cull_masks_options_threshold_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func (arg1 SwigcptrCull_masks_options) SetHeight(arg2 int64) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_masks_options_height_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_107(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_masks_options) GetHeight() (_swig_ret int64) {
+	var swig_r int64
+	_swig_i_0 := arg1
+	swig_r = (int64)(C._wrap_cull_masks_options_height_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func (arg1 SwigcptrCull_masks_options) SetWidth(arg2 int64) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_masks_options_width_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_109(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_masks_options) GetWidth() (_swig_ret int64) {
+	var swig_r int64
+	_swig_i_0 := arg1
+	swig_r = (int64)(C._wrap_cull_masks_options_width_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func (arg1 SwigcptrCull_masks_options) SetNetwork_height(arg2 int64) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_masks_options_network_height_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_111(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_masks_options) GetNetwork_height() (_swig_ret int64) {
+	var swig_r int64
+	_swig_i_0 := arg1
+	swig_r = (int64)(C._wrap_cull_masks_options_network_height_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func (arg1 SwigcptrCull_masks_options) SetNetwork_width(arg2 int64) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_masks_options_network_width_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_113(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_masks_options) GetNetwork_width() (_swig_ret int64) {
+	var swig_r int64
+	_swig_i_0 := arg1
+	swig_r = (int64)(C._wrap_cull_masks_options_network_width_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func (arg1 SwigcptrCull_masks_options) SetFormat(arg2 int64) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_masks_options_format_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_115(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_masks_options) GetFormat() (_swig_ret int64) {
+	var swig_r int64
+	_swig_i_0 := arg1
+	swig_r = (int64)(C._wrap_cull_masks_options_format_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func NewCull_masks_options() (_swig_ret Cull_masks_options) {
+	var swig_r Cull_masks_options
+	swig_r = (Cull_masks_options)(SwigcptrCull_masks_options(C._wrap_new_cull_masks_options_raw_5ed35d5694447fc9()))
+	return swig_r
+}
+
+func DeleteCull_masks_options(arg1 Cull_masks_options) {
+	_swig_i_0 := getSwigcptr(arg1)
+	C._wrap_delete_cull_masks_options_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0))
+}
+
+type Cull_masks_options interface {
+	Swigcptr() uintptr
+	SwigIsCull_masks_options()
+	SetStruct_size(arg2 uint64)
+	GetStruct_size() (_swig_ret uint64)
+	SetThreshold(arg2 float64)
+	GetThreshold() (_swig_ret float64)
+	SetHeight(arg2 int64)
+	GetHeight() (_swig_ret int64)
+	SetWidth(arg2 int64)
+	GetWidth() (_swig_ret int64)
+	SetNetwork_height(arg2 int64)
+	GetNetwork_height() (_swig_ret int64)
+	SetNetwork_width(arg2 int64)
+	GetNetwork_width() (_swig_ret int64)
+	SetFormat(arg2 int64)
+	GetFormat() (_swig_ret int64)
+}
+
+func Cull_masks_options_init(arg1 Cull_masks_options, arg2 uint64) (_swig_ret int32) {
+	var swig_r int32
+	_swig_i_0 := getSwigcptr(arg1)
+	_swig_i_1 := arg2
+	swig_r = (int32)(C._wrap_cull_masks_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_117(_swig_i_1)))
+	return swig_r
+}
+
+func Cull_masks_create(arg1 unsafe.Pointer, arg2 Cull_masks_options, arg3 *unsafe.Pointer) (_swig_ret int32) {
+	var swig_r int32
+	var _swig_i_0 unsafe.Pointer
+	_swig_i_0 = unsafe.Pointer(arg1)
+	_swig_i_1 := getSwigcptr(arg2)
+	var _swig_i_2 unsafe.Pointer
+	_swig_i_2 = unsafe.Pointer(arg3)
+	swig_r = (int32)(C._wrap_cull_masks_create_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.uintptr_t(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	return swig_r
+}
+
+func Cull_masks_destroy(arg1 unsafe.Pointer) {
+	var _swig_i_0 unsafe.Pointer
+	_swig_i_0 = unsafe.Pointer(arg1)
+	C._wrap_cull_masks_destroy_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0))
+}
+
+func Cull_masks_output_shape(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 *int32, arg4 *int64) (_swig_ret int32) {
+	var swig_r int32
+	var _swig_i_0 unsafe.Pointer
+	_swig_i_0 = unsafe.Pointer(arg1)
+	var _swig_i_1 unsafe.Pointer
+	_swig_i_1 = unsafe.Pointer(arg2)
+	var _swig_i_2 unsafe.Pointer
+	_swig_i_2 = unsafe.Pointer(arg3)
+	var _swig_i_3 unsafe.Pointer
+	_swig_i_3 = unsafe.Pointer(arg4)
+	swig_r = (int32)(C._wrap_cull_masks_output_shape_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	return swig_r
+}
+
+func Cull_masks_workspace_size(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 *uint64) (_swig_ret int32) {
+	var swig_r int32
+	var _swig_i_0 unsafe.Pointer
+	_swig_i_0 = unsafe.Pointer(arg1)
+	var _swig_i_1 unsafe.Pointer
+	_swig_i_1 = unsafe.Pointer(arg2)
+	var _swig_i_2 unsafe.Pointer
+	_swig_i_2 = unsafe.Pointer(arg3)
+	swig_r = (int32)(C._wrap_cull_masks_workspace_size_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	return swig_r
+}
+
+func Cull_masks_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintptr, arg4 uint64, arg5 uintptr) (_swig_ret int32) {
+	var swig_r int32
+	var _swig_i_0 unsafe.Pointer
+	_swig_i_0 = unsafe.Pointer(arg1)
+	var _swig_i_1 unsafe.Pointer
+	_swig_i_1 = unsafe.Pointer(arg2)
+	var _swig_i_2 uintptr
+	_swig_i_2 = arg3
+	_swig_i_3 := arg4
+	var _swig_i_4 uintptr
+	_swig_i_4 = arg5
+	swig_r = (int32)(C._wrap_cull_masks_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_118(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	return swig_r
+}
+
+type SwigcptrCull_paste_options uintptr
+
+func (p SwigcptrCull_paste_options) Swigcptr() uintptr {
+	return (uintptr)(p)
+}
+
+func (p SwigcptrCull_paste_options) SwigIsCull_paste_options() {
+}
+
+func (arg1 SwigcptrCull_paste_options) SetStruct_size(arg2 uint64) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_paste_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_119(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_paste_options) GetStruct_size() (_swig_ret uint64) {
+	var swig_r uint64
+	_swig_i_0 := arg1
+	swig_r = (uint64)(C._wrap_cull_paste_options_struct_size_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func (arg1 SwigcptrCull_paste_options) SetThreshold(arg2 float64) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_paste_options_threshold_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.double(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_paste_options) GetThreshold() (_swig_ret float64) {
+	var swig_r float64
+	_swig_i_0 := arg1
+	swig_r = (float64)(C._wrap_cull_paste_options_threshold_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func (arg1 SwigcptrCull_paste_options) SetHeight(arg2 int64) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_paste_options_height_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_121(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_paste_options) GetHeight() (_swig_ret int64) {
+	var swig_r int64
+	_swig_i_0 := arg1
+	swig_r = (int64)(C._wrap_cull_paste_options_height_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func (arg1 SwigcptrCull_paste_options) SetWidth(arg2 int64) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_paste_options_width_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_123(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_paste_options) GetWidth() (_swig_ret int64) {
+	var swig_r int64
+	_swig_i_0 := arg1
+	swig_r = (int64)(C._wrap_cull_paste_options_width_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func (arg1 SwigcptrCull_paste_options) SetFormat(arg2 int64) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_paste_options_format_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_125(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_paste_options) GetFormat() (_swig_ret int64) {
+	var swig_r int64
+	_swig_i_0 := arg1
+	swig_r = (int64)(C._wrap_cull_paste_options_format_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func NewCull_paste_options() (_swig_ret Cull_paste_options) {
+	var swig_r Cull_paste_options
+	swig_r = (Cull_paste_options)(SwigcptrCull_paste_options(C._wrap_new_cull_paste_options_raw_5ed35d5694447fc9()))
+	return swig_r
+}
+
+func DeleteCull_paste_options(arg1 Cull_paste_options) {
+	_swig_i_0 := getSwigcptr(arg1)
+	C._wrap_delete_cull_paste_options_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0))
+}
+
+type Cull_paste_options interface {
+	Swigcptr() uintptr
+	SwigIsCull_paste_options()
+	SetStruct_size(arg2 uint64)
+	GetStruct_size() (_swig_ret uint64)
+	SetThreshold(arg2 float64)
+	GetThreshold() (_swig_ret float64)
+	SetHeight(arg2 int64)
+	GetHeight() (_swig_ret int64)
+	SetWidth(arg2 int64)
+	GetWidth() (_swig_ret int64)
+	SetFormat(arg2 int64)
+	GetFormat() (_swig_ret int64)
+}
+
+func Cull_paste_options_init(arg1 Cull_paste_options, arg2 uint64) (_swig_ret int32) {
+	var swig_r int32
+	_swig_i_0 := getSwigcptr(arg1)
+	_swig_i_1 := arg2
+	swig_r = (int32)(C._wrap_cull_paste_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_127(_swig_i_1)))
+	return swig_r
+}
+
+func Cull_paste_create(arg1 unsafe.Pointer, arg2 Cull_paste_options, arg3 *unsafe.Pointer) (_swig_ret int32) {
+	var swig_r int32
+	var _swig_i_0 unsafe.Pointer
+	_swig_i_0 = unsafe.Pointer(arg1)
+	_swig_i_1 := getSwigcptr(arg2)
+	var _swig_i_2 unsafe.Pointer
+	_swig_i_2 = unsafe.Pointer(arg3)
+	swig_r = (int32)(C._wrap_cull_paste_create_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.uintptr_t(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	return swig_r
+}
+
+func Cull_paste_destroy(arg1 unsafe.Pointer) {
+	var _swig_i_0 unsafe.Pointer
+	_swig_i_0 = unsafe.Pointer(arg1)
+	C._wrap_cull_paste_destroy_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0))
+}
+
+func Cull_paste_output_shape(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 *int32, arg4 *int64) (_swig_ret int32) {
+	var swig_r int32
+	var _swig_i_0 unsafe.Pointer
+	_swig_i_0 = unsafe.Pointer(arg1)
+	var _swig_i_1 unsafe.Pointer
+	_swig_i_1 = unsafe.Pointer(arg2)
+	var _swig_i_2 unsafe.Pointer
+	_swig_i_2 = unsafe.Pointer(arg3)
+	var _swig_i_3 unsafe.Pointer
+	_swig_i_3 = unsafe.Pointer(arg4)
+	swig_r = (int32)(C._wrap_cull_paste_output_shape_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	return swig_r
+}
+
+func Cull_paste_workspace_size(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 *uint64) (_swig_ret int32) {
+	var swig_r int32
+	var _swig_i_0 unsafe.Pointer
+	_swig_i_0 = unsafe.Pointer(arg1)
+	var _swig_i_1 unsafe.Pointer
+	_swig_i_1 = unsafe.Pointer(arg2)
+	var _swig_i_2 unsafe.Pointer
+	_swig_i_2 = unsafe.Pointer(arg3)
+	swig_r = (int32)(C._wrap_cull_paste_workspace_size_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	return swig_r
+}
+
+func Cull_paste_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintptr, arg4 uint64, arg5 uintptr) (_swig_ret int32) {
+	var swig_r int32
+	var _swig_i_0 unsafe.Pointer
+	_swig_i_0 = unsafe.Pointer(arg1)
+	var _swig_i_1 unsafe.Pointer
+	_swig_i_1 = unsafe.Pointer(arg2)
+	var _swig_i_2 uintptr
+	_swig_i_2 = arg3
+	_swig_i_3 := arg4
+	var _swig_i_4 uintptr
+	_swig_i_4 = arg5
+	swig_r = (int32)(C._wrap_cull_paste_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_128(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	return swig_r
+}
+
+type SwigcptrCull_roi_align_options uintptr
+
+func (p SwigcptrCull_roi_align_options) Swigcptr() uintptr {
+	return (uintptr)(p)
+}
+
+func (p SwigcptrCull_roi_align_options) SwigIsCull_roi_align_options() {
+}
+
+func (arg1 SwigcptrCull_roi_align_options) SetStruct_size(arg2 uint64) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_roi_align_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_129(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_roi_align_options) GetStruct_size() (_swig_ret uint64) {
+	var swig_r uint64
+	_swig_i_0 := arg1
+	swig_r = (uint64)(C._wrap_cull_roi_align_options_struct_size_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func (arg1 SwigcptrCull_roi_align_options) SetOutput_height(arg2 int64) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_roi_align_options_output_height_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_131(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_roi_align_options) GetOutput_height() (_swig_ret int64) {
+	var swig_r int64
+	_swig_i_0 := arg1
+	swig_r = (int64)(C._wrap_cull_roi_align_options_output_height_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func (arg1 SwigcptrCull_roi_align_options) SetOutput_width(arg2 int64) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_roi_align_options_output_width_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_133(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_roi_align_options) GetOutput_width() (_swig_ret int64) {
+	var swig_r int64
+	_swig_i_0 := arg1
+	swig_r = (int64)(C._wrap_cull_roi_align_options_output_width_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func (arg1 SwigcptrCull_roi_align_options) SetSampling_ratio(arg2 int64) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_roi_align_options_sampling_ratio_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_135(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_roi_align_options) GetSampling_ratio() (_swig_ret int64) {
+	var swig_r int64
+	_swig_i_0 := arg1
+	swig_r = (int64)(C._wrap_cull_roi_align_options_sampling_ratio_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func (arg1 SwigcptrCull_roi_align_options) SetSpatial_scales(arg2 *[8]float64) {
+	_swig_i_0 := arg1
+	var _swig_i_1 unsafe.Pointer
+	_swig_i_1 = unsafe.Pointer(arg2)
+	C._wrap_cull_roi_align_options_spatial_scales_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_roi_align_options) GetSpatial_scales() (_swig_ret *[8]float64) {
+	var swig_r unsafe.Pointer
+	_swig_i_0 := arg1
+	swig_r = (unsafe.Pointer)(C._wrap_cull_roi_align_options_spatial_scales_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	var swig_r_1 *[8]float64
+	swig_r_1 = (*[8]float64)(swig_r)
+	return swig_r_1
+}
+
+func (arg1 SwigcptrCull_roi_align_options) SetCanonical_size(arg2 float64) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_roi_align_options_canonical_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.double(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_roi_align_options) GetCanonical_size() (_swig_ret float64) {
+	var swig_r float64
+	_swig_i_0 := arg1
+	swig_r = (float64)(C._wrap_cull_roi_align_options_canonical_size_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func (arg1 SwigcptrCull_roi_align_options) SetCanonical_level(arg2 int64) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_roi_align_options_canonical_level_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_137(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_roi_align_options) GetCanonical_level() (_swig_ret int64) {
+	var swig_r int64
+	_swig_i_0 := arg1
+	swig_r = (int64)(C._wrap_cull_roi_align_options_canonical_level_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func (arg1 SwigcptrCull_roi_align_options) SetAligned(arg2 int32) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_roi_align_options_aligned_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_roi_align_options) GetAligned() (_swig_ret int32) {
+	var swig_r int32
+	_swig_i_0 := arg1
+	swig_r = (int32)(C._wrap_cull_roi_align_options_aligned_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func (arg1 SwigcptrCull_roi_align_options) SetReduction(arg2 int32) {
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	C._wrap_cull_roi_align_options_reduction_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.int(_swig_i_1))
+}
+
+func (arg1 SwigcptrCull_roi_align_options) GetReduction() (_swig_ret int32) {
+	var swig_r int32
+	_swig_i_0 := arg1
+	swig_r = (int32)(C._wrap_cull_roi_align_options_reduction_get_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func NewCull_roi_align_options() (_swig_ret Cull_roi_align_options) {
+	var swig_r Cull_roi_align_options
+	swig_r = (Cull_roi_align_options)(SwigcptrCull_roi_align_options(C._wrap_new_cull_roi_align_options_raw_5ed35d5694447fc9()))
+	return swig_r
+}
+
+func DeleteCull_roi_align_options(arg1 Cull_roi_align_options) {
+	_swig_i_0 := getSwigcptr(arg1)
+	C._wrap_delete_cull_roi_align_options_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0))
+}
+
+type Cull_roi_align_options interface {
+	Swigcptr() uintptr
+	SwigIsCull_roi_align_options()
+	SetStruct_size(arg2 uint64)
+	GetStruct_size() (_swig_ret uint64)
+	SetOutput_height(arg2 int64)
+	GetOutput_height() (_swig_ret int64)
+	SetOutput_width(arg2 int64)
+	GetOutput_width() (_swig_ret int64)
+	SetSampling_ratio(arg2 int64)
+	GetSampling_ratio() (_swig_ret int64)
+	SetSpatial_scales(arg2 *[8]float64)
+	GetSpatial_scales() (_swig_ret *[8]float64)
+	SetCanonical_size(arg2 float64)
+	GetCanonical_size() (_swig_ret float64)
+	SetCanonical_level(arg2 int64)
+	GetCanonical_level() (_swig_ret int64)
+	SetAligned(arg2 int32)
+	GetAligned() (_swig_ret int32)
+	SetReduction(arg2 int32)
+	GetReduction() (_swig_ret int32)
+}
+
+func Cull_roi_align_options_init(arg1 Cull_roi_align_options, arg2 uint64) (_swig_ret int32) {
+	var swig_r int32
+	_swig_i_0 := getSwigcptr(arg1)
+	_swig_i_1 := arg2
+	swig_r = (int32)(C._wrap_cull_roi_align_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_139(_swig_i_1)))
+	return swig_r
+}
+
+func Cull_roi_align_create(arg1 unsafe.Pointer, arg2 Cull_roi_align_options, arg3 *unsafe.Pointer) (_swig_ret int32) {
+	var swig_r int32
+	var _swig_i_0 unsafe.Pointer
+	_swig_i_0 = unsafe.Pointer(arg1)
+	_swig_i_1 := getSwigcptr(arg2)
+	var _swig_i_2 unsafe.Pointer
+	_swig_i_2 = unsafe.Pointer(arg3)
+	swig_r = (int32)(C._wrap_cull_roi_align_create_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.uintptr_t(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	return swig_r
+}
+
+func Cull_roi_align_destroy(arg1 unsafe.Pointer) {
+	var _swig_i_0 unsafe.Pointer
+	_swig_i_0 = unsafe.Pointer(arg1)
+	C._wrap_cull_roi_align_destroy_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0))
+}
+
+func Cull_roi_align_output_shape(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 *int32, arg4 *int64) (_swig_ret int32) {
+	var swig_r int32
+	var _swig_i_0 unsafe.Pointer
+	_swig_i_0 = unsafe.Pointer(arg1)
+	var _swig_i_1 unsafe.Pointer
+	_swig_i_1 = unsafe.Pointer(arg2)
+	var _swig_i_2 unsafe.Pointer
+	_swig_i_2 = unsafe.Pointer(arg3)
+	var _swig_i_3 unsafe.Pointer
+	_swig_i_3 = unsafe.Pointer(arg4)
+	swig_r = (int32)(C._wrap_cull_roi_align_output_shape_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	return swig_r
+}
+
+func Cull_roi_align_workspace_size(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 *uint64) (_swig_ret int32) {
+	var swig_r int32
+	var _swig_i_0 unsafe.Pointer
+	_swig_i_0 = unsafe.Pointer(arg1)
+	var _swig_i_1 unsafe.Pointer
+	_swig_i_1 = unsafe.Pointer(arg2)
+	var _swig_i_2 unsafe.Pointer
+	_swig_i_2 = unsafe.Pointer(arg3)
+	swig_r = (int32)(C._wrap_cull_roi_align_workspace_size_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	return swig_r
+}
+
+func Cull_roi_align_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintptr, arg4 uint64, arg5 uintptr) (_swig_ret int32) {
+	var swig_r int32
+	var _swig_i_0 unsafe.Pointer
+	_swig_i_0 = unsafe.Pointer(arg1)
+	var _swig_i_1 unsafe.Pointer
+	_swig_i_1 = unsafe.Pointer(arg2)
+	var _swig_i_2 uintptr
+	_swig_i_2 = arg3
+	_swig_i_3 := arg4
+	var _swig_i_4 uintptr
+	_swig_i_4 = arg5
+	swig_r = (int32)(C._wrap_cull_roi_align_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_140(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	return swig_r
+}
+
+func Cull_roi_align_backward_workspace_size(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 *uint64) (_swig_ret int32) {
+	var swig_r int32
+	var _swig_i_0 unsafe.Pointer
+	_swig_i_0 = unsafe.Pointer(arg1)
+	var _swig_i_1 unsafe.Pointer
+	_swig_i_1 = unsafe.Pointer(arg2)
+	var _swig_i_2 unsafe.Pointer
+	_swig_i_2 = unsafe.Pointer(arg3)
+	swig_r = (int32)(C._wrap_cull_roi_align_backward_workspace_size_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	return swig_r
+}
+
+func Cull_roi_align_backward_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintptr, arg4 uint64, arg5 uintptr) (_swig_ret int32) {
+	var swig_r int32
+	var _swig_i_0 unsafe.Pointer
+	_swig_i_0 = unsafe.Pointer(arg1)
+	var _swig_i_1 unsafe.Pointer
+	_swig_i_1 = unsafe.Pointer(arg2)
+	var _swig_i_2 uintptr
+	_swig_i_2 = arg3
+	_swig_i_3 := arg4
+	var _swig_i_4 uintptr
+	_swig_i_4 = arg5
+	swig_r = (int32)(C._wrap_cull_roi_align_backward_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_141(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }

@@ -281,6 +281,21 @@ SWIGINTERN struct cull_onnx_unpool_options *new_cull_onnx_unpool_options(void){
     if (options != NULL) options->struct_size = sizeof *options;
     return options;
   }
+SWIGINTERN struct cull_masks_options *new_cull_masks_options(void){
+    cull_masks_options* options = calloc(1, sizeof *options);
+    if (options != NULL) options->struct_size = sizeof *options;
+    return options;
+  }
+SWIGINTERN struct cull_paste_options *new_cull_paste_options(void){
+    cull_paste_options* options = calloc(1, sizeof *options);
+    if (options != NULL) options->struct_size = sizeof *options;
+    return options;
+  }
+SWIGINTERN struct cull_roi_align_options *new_cull_roi_align_options(void){
+    cull_roi_align_options* options = calloc(1, sizeof *options);
+    if (options != NULL) options->struct_size = sizeof *options;
+    return options;
+  }
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -5945,6 +5960,969 @@ int _wrap_cull_onnx_unpool_run_raw_5ed35d5694447fc9(cull_onnx_unpool *_swig_go_0
   arg5 = (void *)_swig_go_4; 
   
   result = cull_onnx_unpool_run((struct cull_onnx_unpool const *)arg1,(struct cull_onnx_unpool_tensors const *)arg2,arg3,arg4,arg5);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+intgo _wrap_CULL_MASKS_DENSE_raw_5ed35d5694447fc9() {
+  int result;
+  intgo _swig_go_result;
+  
+  
+  result = CULL_MASKS_DENSE;
+  
+  _swig_go_result = (intgo)result; 
+  return _swig_go_result;
+}
+
+
+intgo _wrap_CULL_MASKS_BITS_raw_5ed35d5694447fc9() {
+  int result;
+  intgo _swig_go_result;
+  
+  
+  result = CULL_MASKS_BITS;
+  
+  _swig_go_result = (intgo)result; 
+  return _swig_go_result;
+}
+
+
+intgo _wrap_CULL_MASKS_LABELS_raw_5ed35d5694447fc9() {
+  int result;
+  intgo _swig_go_result;
+  
+  
+  result = CULL_MASKS_LABELS;
+  
+  _swig_go_result = (intgo)result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_masks_options_struct_size_set_raw_5ed35d5694447fc9(struct cull_masks_options *_swig_go_0, long long _swig_go_1) {
+  struct cull_masks_options *arg1 = 0 ;
+  size_t arg2 ;
+  
+  arg1 = *(struct cull_masks_options **)&_swig_go_0; 
+  arg2 = (size_t)_swig_go_1; 
+  
+  if (arg1) (arg1)->struct_size = arg2;
+  
+}
+
+
+long long _wrap_cull_masks_options_struct_size_get_raw_5ed35d5694447fc9(struct cull_masks_options *_swig_go_0) {
+  struct cull_masks_options *arg1 = 0 ;
+  size_t result;
+  long long _swig_go_result;
+  
+  arg1 = *(struct cull_masks_options **)&_swig_go_0; 
+  
+  result =  ((arg1)->struct_size);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_masks_options_threshold_set_raw_5ed35d5694447fc9(struct cull_masks_options *_swig_go_0, double _swig_go_1) {
+  struct cull_masks_options *arg1 = 0 ;
+  double arg2 ;
+  
+  arg1 = *(struct cull_masks_options **)&_swig_go_0; 
+  arg2 = (double)_swig_go_1; 
+  
+  if (arg1) (arg1)->threshold = arg2;
+  
+}
+
+
+double _wrap_cull_masks_options_threshold_get_raw_5ed35d5694447fc9(struct cull_masks_options *_swig_go_0) {
+  struct cull_masks_options *arg1 = 0 ;
+  double result;
+  double _swig_go_result;
+  
+  arg1 = *(struct cull_masks_options **)&_swig_go_0; 
+  
+  result = (double) ((arg1)->threshold);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_masks_options_height_set_raw_5ed35d5694447fc9(struct cull_masks_options *_swig_go_0, long long _swig_go_1) {
+  struct cull_masks_options *arg1 = 0 ;
+  int64_t arg2 ;
+  
+  arg1 = *(struct cull_masks_options **)&_swig_go_0; 
+  arg2 = (int64_t)_swig_go_1; 
+  
+  if (arg1) (arg1)->height = arg2;
+  
+}
+
+
+long long _wrap_cull_masks_options_height_get_raw_5ed35d5694447fc9(struct cull_masks_options *_swig_go_0) {
+  struct cull_masks_options *arg1 = 0 ;
+  int64_t result;
+  long long _swig_go_result;
+  
+  arg1 = *(struct cull_masks_options **)&_swig_go_0; 
+  
+  result =  ((arg1)->height);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_masks_options_width_set_raw_5ed35d5694447fc9(struct cull_masks_options *_swig_go_0, long long _swig_go_1) {
+  struct cull_masks_options *arg1 = 0 ;
+  int64_t arg2 ;
+  
+  arg1 = *(struct cull_masks_options **)&_swig_go_0; 
+  arg2 = (int64_t)_swig_go_1; 
+  
+  if (arg1) (arg1)->width = arg2;
+  
+}
+
+
+long long _wrap_cull_masks_options_width_get_raw_5ed35d5694447fc9(struct cull_masks_options *_swig_go_0) {
+  struct cull_masks_options *arg1 = 0 ;
+  int64_t result;
+  long long _swig_go_result;
+  
+  arg1 = *(struct cull_masks_options **)&_swig_go_0; 
+  
+  result =  ((arg1)->width);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_masks_options_network_height_set_raw_5ed35d5694447fc9(struct cull_masks_options *_swig_go_0, long long _swig_go_1) {
+  struct cull_masks_options *arg1 = 0 ;
+  int64_t arg2 ;
+  
+  arg1 = *(struct cull_masks_options **)&_swig_go_0; 
+  arg2 = (int64_t)_swig_go_1; 
+  
+  if (arg1) (arg1)->network_height = arg2;
+  
+}
+
+
+long long _wrap_cull_masks_options_network_height_get_raw_5ed35d5694447fc9(struct cull_masks_options *_swig_go_0) {
+  struct cull_masks_options *arg1 = 0 ;
+  int64_t result;
+  long long _swig_go_result;
+  
+  arg1 = *(struct cull_masks_options **)&_swig_go_0; 
+  
+  result =  ((arg1)->network_height);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_masks_options_network_width_set_raw_5ed35d5694447fc9(struct cull_masks_options *_swig_go_0, long long _swig_go_1) {
+  struct cull_masks_options *arg1 = 0 ;
+  int64_t arg2 ;
+  
+  arg1 = *(struct cull_masks_options **)&_swig_go_0; 
+  arg2 = (int64_t)_swig_go_1; 
+  
+  if (arg1) (arg1)->network_width = arg2;
+  
+}
+
+
+long long _wrap_cull_masks_options_network_width_get_raw_5ed35d5694447fc9(struct cull_masks_options *_swig_go_0) {
+  struct cull_masks_options *arg1 = 0 ;
+  int64_t result;
+  long long _swig_go_result;
+  
+  arg1 = *(struct cull_masks_options **)&_swig_go_0; 
+  
+  result =  ((arg1)->network_width);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_masks_options_format_set_raw_5ed35d5694447fc9(struct cull_masks_options *_swig_go_0, long long _swig_go_1) {
+  struct cull_masks_options *arg1 = 0 ;
+  int64_t arg2 ;
+  
+  arg1 = *(struct cull_masks_options **)&_swig_go_0; 
+  arg2 = (int64_t)_swig_go_1; 
+  
+  if (arg1) (arg1)->format = arg2;
+  
+}
+
+
+long long _wrap_cull_masks_options_format_get_raw_5ed35d5694447fc9(struct cull_masks_options *_swig_go_0) {
+  struct cull_masks_options *arg1 = 0 ;
+  int64_t result;
+  long long _swig_go_result;
+  
+  arg1 = *(struct cull_masks_options **)&_swig_go_0; 
+  
+  result =  ((arg1)->format);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+struct cull_masks_options *_wrap_new_cull_masks_options_raw_5ed35d5694447fc9() {
+  struct cull_masks_options *result = 0 ;
+  struct cull_masks_options *_swig_go_result;
+  
+  
+  result = (struct cull_masks_options *)new_cull_masks_options();
+  *(struct cull_masks_options **)&_swig_go_result = (struct cull_masks_options *)result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_delete_cull_masks_options_raw_5ed35d5694447fc9(struct cull_masks_options *_swig_go_0) {
+  struct cull_masks_options *arg1 = 0 ;
+  
+  arg1 = *(struct cull_masks_options **)&_swig_go_0; 
+  
+  free((char *) arg1);
+  
+}
+
+
+int _wrap_cull_masks_options_init_raw_5ed35d5694447fc9(struct cull_masks_options *_swig_go_0, long long _swig_go_1) {
+  cull_masks_options *arg1 = 0 ;
+  size_t arg2 ;
+  cull_status result;
+  int _swig_go_result;
+  
+  arg1 = *(cull_masks_options **)&_swig_go_0; 
+  arg2 = (size_t)_swig_go_1; 
+  
+  result = cull_masks_options_init(arg1,arg2);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+int _wrap_cull_masks_create_raw_5ed35d5694447fc9(cull_context *_swig_go_0, struct cull_masks_options *_swig_go_1, cull_masks **_swig_go_2) {
+  cull_context *arg1 = 0 ;
+  cull_masks_options *arg2 = 0 ;
+  cull_masks **arg3 = 0 ;
+  cull_status result;
+  int _swig_go_result;
+  
+  arg1 = (cull_context *)_swig_go_0; 
+  arg2 = *(cull_masks_options **)&_swig_go_1; 
+  arg3 = (cull_masks **)_swig_go_2; 
+  
+  result = cull_masks_create((struct cull_context const *)arg1,(struct cull_masks_options const *)arg2,arg3);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_masks_destroy_raw_5ed35d5694447fc9(cull_masks *_swig_go_0) {
+  cull_masks *arg1 = 0 ;
+  
+  arg1 = (cull_masks *)_swig_go_0; 
+  
+  cull_masks_destroy(arg1);
+  
+}
+
+
+int _wrap_cull_masks_output_shape_raw_5ed35d5694447fc9(cull_masks *_swig_go_0, cull_masks_tensors *_swig_go_1, int32_t *_swig_go_2, int64_t *_swig_go_3) {
+  cull_masks *arg1 = 0 ;
+  cull_masks_tensors *arg2 = 0 ;
+  int32_t *arg3 = 0 ;
+  int64_t *arg4 = 0 ;
+  cull_status result;
+  int _swig_go_result;
+  
+  arg1 = (cull_masks *)_swig_go_0; 
+  arg2 = (cull_masks_tensors *)_swig_go_1; 
+  arg3 = (int32_t *)_swig_go_2; 
+  arg4 = (int64_t *)_swig_go_3; 
+  
+  result = cull_masks_output_shape((struct cull_masks const *)arg1,(struct cull_masks_tensors const *)arg2,arg3,arg4);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+int _wrap_cull_masks_workspace_size_raw_5ed35d5694447fc9(cull_masks *_swig_go_0, cull_masks_tensors *_swig_go_1, size_t *_swig_go_2) {
+  cull_masks *arg1 = 0 ;
+  cull_masks_tensors *arg2 = 0 ;
+  size_t *arg3 = 0 ;
+  cull_status result;
+  int _swig_go_result;
+  
+  arg1 = (cull_masks *)_swig_go_0; 
+  arg2 = (cull_masks_tensors *)_swig_go_1; 
+  arg3 = (size_t *)_swig_go_2; 
+  
+  result = cull_masks_workspace_size((struct cull_masks const *)arg1,(struct cull_masks_tensors const *)arg2,arg3);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+int _wrap_cull_masks_run_raw_5ed35d5694447fc9(cull_masks *_swig_go_0, cull_masks_tensors *_swig_go_1, void *_swig_go_2, long long _swig_go_3, void *_swig_go_4) {
+  cull_masks *arg1 = 0 ;
+  cull_masks_tensors *arg2 = 0 ;
+  void *arg3 = 0 ;
+  size_t arg4 ;
+  void *arg5 = 0 ;
+  cull_status result;
+  int _swig_go_result;
+  
+  arg1 = (cull_masks *)_swig_go_0; 
+  arg2 = (cull_masks_tensors *)_swig_go_1; 
+  arg3 = (void *)_swig_go_2; 
+  arg4 = (size_t)_swig_go_3; 
+  arg5 = (void *)_swig_go_4; 
+  
+  result = cull_masks_run((struct cull_masks const *)arg1,(struct cull_masks_tensors const *)arg2,arg3,arg4,arg5);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_paste_options_struct_size_set_raw_5ed35d5694447fc9(struct cull_paste_options *_swig_go_0, long long _swig_go_1) {
+  struct cull_paste_options *arg1 = 0 ;
+  size_t arg2 ;
+  
+  arg1 = *(struct cull_paste_options **)&_swig_go_0; 
+  arg2 = (size_t)_swig_go_1; 
+  
+  if (arg1) (arg1)->struct_size = arg2;
+  
+}
+
+
+long long _wrap_cull_paste_options_struct_size_get_raw_5ed35d5694447fc9(struct cull_paste_options *_swig_go_0) {
+  struct cull_paste_options *arg1 = 0 ;
+  size_t result;
+  long long _swig_go_result;
+  
+  arg1 = *(struct cull_paste_options **)&_swig_go_0; 
+  
+  result =  ((arg1)->struct_size);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_paste_options_threshold_set_raw_5ed35d5694447fc9(struct cull_paste_options *_swig_go_0, double _swig_go_1) {
+  struct cull_paste_options *arg1 = 0 ;
+  double arg2 ;
+  
+  arg1 = *(struct cull_paste_options **)&_swig_go_0; 
+  arg2 = (double)_swig_go_1; 
+  
+  if (arg1) (arg1)->threshold = arg2;
+  
+}
+
+
+double _wrap_cull_paste_options_threshold_get_raw_5ed35d5694447fc9(struct cull_paste_options *_swig_go_0) {
+  struct cull_paste_options *arg1 = 0 ;
+  double result;
+  double _swig_go_result;
+  
+  arg1 = *(struct cull_paste_options **)&_swig_go_0; 
+  
+  result = (double) ((arg1)->threshold);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_paste_options_height_set_raw_5ed35d5694447fc9(struct cull_paste_options *_swig_go_0, long long _swig_go_1) {
+  struct cull_paste_options *arg1 = 0 ;
+  int64_t arg2 ;
+  
+  arg1 = *(struct cull_paste_options **)&_swig_go_0; 
+  arg2 = (int64_t)_swig_go_1; 
+  
+  if (arg1) (arg1)->height = arg2;
+  
+}
+
+
+long long _wrap_cull_paste_options_height_get_raw_5ed35d5694447fc9(struct cull_paste_options *_swig_go_0) {
+  struct cull_paste_options *arg1 = 0 ;
+  int64_t result;
+  long long _swig_go_result;
+  
+  arg1 = *(struct cull_paste_options **)&_swig_go_0; 
+  
+  result =  ((arg1)->height);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_paste_options_width_set_raw_5ed35d5694447fc9(struct cull_paste_options *_swig_go_0, long long _swig_go_1) {
+  struct cull_paste_options *arg1 = 0 ;
+  int64_t arg2 ;
+  
+  arg1 = *(struct cull_paste_options **)&_swig_go_0; 
+  arg2 = (int64_t)_swig_go_1; 
+  
+  if (arg1) (arg1)->width = arg2;
+  
+}
+
+
+long long _wrap_cull_paste_options_width_get_raw_5ed35d5694447fc9(struct cull_paste_options *_swig_go_0) {
+  struct cull_paste_options *arg1 = 0 ;
+  int64_t result;
+  long long _swig_go_result;
+  
+  arg1 = *(struct cull_paste_options **)&_swig_go_0; 
+  
+  result =  ((arg1)->width);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_paste_options_format_set_raw_5ed35d5694447fc9(struct cull_paste_options *_swig_go_0, long long _swig_go_1) {
+  struct cull_paste_options *arg1 = 0 ;
+  int64_t arg2 ;
+  
+  arg1 = *(struct cull_paste_options **)&_swig_go_0; 
+  arg2 = (int64_t)_swig_go_1; 
+  
+  if (arg1) (arg1)->format = arg2;
+  
+}
+
+
+long long _wrap_cull_paste_options_format_get_raw_5ed35d5694447fc9(struct cull_paste_options *_swig_go_0) {
+  struct cull_paste_options *arg1 = 0 ;
+  int64_t result;
+  long long _swig_go_result;
+  
+  arg1 = *(struct cull_paste_options **)&_swig_go_0; 
+  
+  result =  ((arg1)->format);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+struct cull_paste_options *_wrap_new_cull_paste_options_raw_5ed35d5694447fc9() {
+  struct cull_paste_options *result = 0 ;
+  struct cull_paste_options *_swig_go_result;
+  
+  
+  result = (struct cull_paste_options *)new_cull_paste_options();
+  *(struct cull_paste_options **)&_swig_go_result = (struct cull_paste_options *)result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_delete_cull_paste_options_raw_5ed35d5694447fc9(struct cull_paste_options *_swig_go_0) {
+  struct cull_paste_options *arg1 = 0 ;
+  
+  arg1 = *(struct cull_paste_options **)&_swig_go_0; 
+  
+  free((char *) arg1);
+  
+}
+
+
+int _wrap_cull_paste_options_init_raw_5ed35d5694447fc9(struct cull_paste_options *_swig_go_0, long long _swig_go_1) {
+  cull_paste_options *arg1 = 0 ;
+  size_t arg2 ;
+  cull_status result;
+  int _swig_go_result;
+  
+  arg1 = *(cull_paste_options **)&_swig_go_0; 
+  arg2 = (size_t)_swig_go_1; 
+  
+  result = cull_paste_options_init(arg1,arg2);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+int _wrap_cull_paste_create_raw_5ed35d5694447fc9(cull_context *_swig_go_0, struct cull_paste_options *_swig_go_1, cull_paste **_swig_go_2) {
+  cull_context *arg1 = 0 ;
+  cull_paste_options *arg2 = 0 ;
+  cull_paste **arg3 = 0 ;
+  cull_status result;
+  int _swig_go_result;
+  
+  arg1 = (cull_context *)_swig_go_0; 
+  arg2 = *(cull_paste_options **)&_swig_go_1; 
+  arg3 = (cull_paste **)_swig_go_2; 
+  
+  result = cull_paste_create((struct cull_context const *)arg1,(struct cull_paste_options const *)arg2,arg3);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_paste_destroy_raw_5ed35d5694447fc9(cull_paste *_swig_go_0) {
+  cull_paste *arg1 = 0 ;
+  
+  arg1 = (cull_paste *)_swig_go_0; 
+  
+  cull_paste_destroy(arg1);
+  
+}
+
+
+int _wrap_cull_paste_output_shape_raw_5ed35d5694447fc9(cull_paste *_swig_go_0, cull_paste_tensors *_swig_go_1, int32_t *_swig_go_2, int64_t *_swig_go_3) {
+  cull_paste *arg1 = 0 ;
+  cull_paste_tensors *arg2 = 0 ;
+  int32_t *arg3 = 0 ;
+  int64_t *arg4 = 0 ;
+  cull_status result;
+  int _swig_go_result;
+  
+  arg1 = (cull_paste *)_swig_go_0; 
+  arg2 = (cull_paste_tensors *)_swig_go_1; 
+  arg3 = (int32_t *)_swig_go_2; 
+  arg4 = (int64_t *)_swig_go_3; 
+  
+  result = cull_paste_output_shape((struct cull_paste const *)arg1,(struct cull_paste_tensors const *)arg2,arg3,arg4);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+int _wrap_cull_paste_workspace_size_raw_5ed35d5694447fc9(cull_paste *_swig_go_0, cull_paste_tensors *_swig_go_1, size_t *_swig_go_2) {
+  cull_paste *arg1 = 0 ;
+  cull_paste_tensors *arg2 = 0 ;
+  size_t *arg3 = 0 ;
+  cull_status result;
+  int _swig_go_result;
+  
+  arg1 = (cull_paste *)_swig_go_0; 
+  arg2 = (cull_paste_tensors *)_swig_go_1; 
+  arg3 = (size_t *)_swig_go_2; 
+  
+  result = cull_paste_workspace_size((struct cull_paste const *)arg1,(struct cull_paste_tensors const *)arg2,arg3);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+int _wrap_cull_paste_run_raw_5ed35d5694447fc9(cull_paste *_swig_go_0, cull_paste_tensors *_swig_go_1, void *_swig_go_2, long long _swig_go_3, void *_swig_go_4) {
+  cull_paste *arg1 = 0 ;
+  cull_paste_tensors *arg2 = 0 ;
+  void *arg3 = 0 ;
+  size_t arg4 ;
+  void *arg5 = 0 ;
+  cull_status result;
+  int _swig_go_result;
+  
+  arg1 = (cull_paste *)_swig_go_0; 
+  arg2 = (cull_paste_tensors *)_swig_go_1; 
+  arg3 = (void *)_swig_go_2; 
+  arg4 = (size_t)_swig_go_3; 
+  arg5 = (void *)_swig_go_4; 
+  
+  result = cull_paste_run((struct cull_paste const *)arg1,(struct cull_paste_tensors const *)arg2,arg3,arg4,arg5);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_roi_align_options_struct_size_set_raw_5ed35d5694447fc9(struct cull_roi_align_options *_swig_go_0, long long _swig_go_1) {
+  struct cull_roi_align_options *arg1 = 0 ;
+  size_t arg2 ;
+  
+  arg1 = *(struct cull_roi_align_options **)&_swig_go_0; 
+  arg2 = (size_t)_swig_go_1; 
+  
+  if (arg1) (arg1)->struct_size = arg2;
+  
+}
+
+
+long long _wrap_cull_roi_align_options_struct_size_get_raw_5ed35d5694447fc9(struct cull_roi_align_options *_swig_go_0) {
+  struct cull_roi_align_options *arg1 = 0 ;
+  size_t result;
+  long long _swig_go_result;
+  
+  arg1 = *(struct cull_roi_align_options **)&_swig_go_0; 
+  
+  result =  ((arg1)->struct_size);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_roi_align_options_output_height_set_raw_5ed35d5694447fc9(struct cull_roi_align_options *_swig_go_0, long long _swig_go_1) {
+  struct cull_roi_align_options *arg1 = 0 ;
+  int64_t arg2 ;
+  
+  arg1 = *(struct cull_roi_align_options **)&_swig_go_0; 
+  arg2 = (int64_t)_swig_go_1; 
+  
+  if (arg1) (arg1)->output_height = arg2;
+  
+}
+
+
+long long _wrap_cull_roi_align_options_output_height_get_raw_5ed35d5694447fc9(struct cull_roi_align_options *_swig_go_0) {
+  struct cull_roi_align_options *arg1 = 0 ;
+  int64_t result;
+  long long _swig_go_result;
+  
+  arg1 = *(struct cull_roi_align_options **)&_swig_go_0; 
+  
+  result =  ((arg1)->output_height);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_roi_align_options_output_width_set_raw_5ed35d5694447fc9(struct cull_roi_align_options *_swig_go_0, long long _swig_go_1) {
+  struct cull_roi_align_options *arg1 = 0 ;
+  int64_t arg2 ;
+  
+  arg1 = *(struct cull_roi_align_options **)&_swig_go_0; 
+  arg2 = (int64_t)_swig_go_1; 
+  
+  if (arg1) (arg1)->output_width = arg2;
+  
+}
+
+
+long long _wrap_cull_roi_align_options_output_width_get_raw_5ed35d5694447fc9(struct cull_roi_align_options *_swig_go_0) {
+  struct cull_roi_align_options *arg1 = 0 ;
+  int64_t result;
+  long long _swig_go_result;
+  
+  arg1 = *(struct cull_roi_align_options **)&_swig_go_0; 
+  
+  result =  ((arg1)->output_width);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_roi_align_options_sampling_ratio_set_raw_5ed35d5694447fc9(struct cull_roi_align_options *_swig_go_0, long long _swig_go_1) {
+  struct cull_roi_align_options *arg1 = 0 ;
+  int64_t arg2 ;
+  
+  arg1 = *(struct cull_roi_align_options **)&_swig_go_0; 
+  arg2 = (int64_t)_swig_go_1; 
+  
+  if (arg1) (arg1)->sampling_ratio = arg2;
+  
+}
+
+
+long long _wrap_cull_roi_align_options_sampling_ratio_get_raw_5ed35d5694447fc9(struct cull_roi_align_options *_swig_go_0) {
+  struct cull_roi_align_options *arg1 = 0 ;
+  int64_t result;
+  long long _swig_go_result;
+  
+  arg1 = *(struct cull_roi_align_options **)&_swig_go_0; 
+  
+  result =  ((arg1)->sampling_ratio);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_roi_align_options_spatial_scales_set_raw_5ed35d5694447fc9(struct cull_roi_align_options *_swig_go_0, double *_swig_go_1) {
+  struct cull_roi_align_options *arg1 = 0 ;
+  double *arg2 = (double *)0 ;
+  
+  arg1 = *(struct cull_roi_align_options **)&_swig_go_0; 
+  arg2 = (double *)_swig_go_1; 
+  
+  {
+    size_t ii;
+    double *b = (double *) arg1->spatial_scales;
+    for (ii = 0; ii < (size_t)CULL_MAX_LEVELS; ii++) b[ii] = *((double *) arg2 + ii);
+  }
+  
+}
+
+
+double *_wrap_cull_roi_align_options_spatial_scales_get_raw_5ed35d5694447fc9(struct cull_roi_align_options *_swig_go_0) {
+  struct cull_roi_align_options *arg1 = 0 ;
+  double *result = 0 ;
+  double *_swig_go_result;
+  
+  arg1 = *(struct cull_roi_align_options **)&_swig_go_0; 
+  
+  result = (double *)(double *) ((arg1)->spatial_scales);
+  _swig_go_result = (double *)result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_roi_align_options_canonical_size_set_raw_5ed35d5694447fc9(struct cull_roi_align_options *_swig_go_0, double _swig_go_1) {
+  struct cull_roi_align_options *arg1 = 0 ;
+  double arg2 ;
+  
+  arg1 = *(struct cull_roi_align_options **)&_swig_go_0; 
+  arg2 = (double)_swig_go_1; 
+  
+  if (arg1) (arg1)->canonical_size = arg2;
+  
+}
+
+
+double _wrap_cull_roi_align_options_canonical_size_get_raw_5ed35d5694447fc9(struct cull_roi_align_options *_swig_go_0) {
+  struct cull_roi_align_options *arg1 = 0 ;
+  double result;
+  double _swig_go_result;
+  
+  arg1 = *(struct cull_roi_align_options **)&_swig_go_0; 
+  
+  result = (double) ((arg1)->canonical_size);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_roi_align_options_canonical_level_set_raw_5ed35d5694447fc9(struct cull_roi_align_options *_swig_go_0, long long _swig_go_1) {
+  struct cull_roi_align_options *arg1 = 0 ;
+  int64_t arg2 ;
+  
+  arg1 = *(struct cull_roi_align_options **)&_swig_go_0; 
+  arg2 = (int64_t)_swig_go_1; 
+  
+  if (arg1) (arg1)->canonical_level = arg2;
+  
+}
+
+
+long long _wrap_cull_roi_align_options_canonical_level_get_raw_5ed35d5694447fc9(struct cull_roi_align_options *_swig_go_0) {
+  struct cull_roi_align_options *arg1 = 0 ;
+  int64_t result;
+  long long _swig_go_result;
+  
+  arg1 = *(struct cull_roi_align_options **)&_swig_go_0; 
+  
+  result =  ((arg1)->canonical_level);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_roi_align_options_aligned_set_raw_5ed35d5694447fc9(struct cull_roi_align_options *_swig_go_0, int _swig_go_1) {
+  struct cull_roi_align_options *arg1 = 0 ;
+  int32_t arg2 ;
+  
+  arg1 = *(struct cull_roi_align_options **)&_swig_go_0; 
+  arg2 = (int32_t)_swig_go_1; 
+  
+  if (arg1) (arg1)->aligned = arg2;
+  
+}
+
+
+int _wrap_cull_roi_align_options_aligned_get_raw_5ed35d5694447fc9(struct cull_roi_align_options *_swig_go_0) {
+  struct cull_roi_align_options *arg1 = 0 ;
+  int32_t result;
+  int _swig_go_result;
+  
+  arg1 = *(struct cull_roi_align_options **)&_swig_go_0; 
+  
+  result =  ((arg1)->aligned);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_roi_align_options_reduction_set_raw_5ed35d5694447fc9(struct cull_roi_align_options *_swig_go_0, int _swig_go_1) {
+  struct cull_roi_align_options *arg1 = 0 ;
+  int32_t arg2 ;
+  
+  arg1 = *(struct cull_roi_align_options **)&_swig_go_0; 
+  arg2 = (int32_t)_swig_go_1; 
+  
+  if (arg1) (arg1)->reduction = arg2;
+  
+}
+
+
+int _wrap_cull_roi_align_options_reduction_get_raw_5ed35d5694447fc9(struct cull_roi_align_options *_swig_go_0) {
+  struct cull_roi_align_options *arg1 = 0 ;
+  int32_t result;
+  int _swig_go_result;
+  
+  arg1 = *(struct cull_roi_align_options **)&_swig_go_0; 
+  
+  result =  ((arg1)->reduction);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+struct cull_roi_align_options *_wrap_new_cull_roi_align_options_raw_5ed35d5694447fc9() {
+  struct cull_roi_align_options *result = 0 ;
+  struct cull_roi_align_options *_swig_go_result;
+  
+  
+  result = (struct cull_roi_align_options *)new_cull_roi_align_options();
+  *(struct cull_roi_align_options **)&_swig_go_result = (struct cull_roi_align_options *)result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_delete_cull_roi_align_options_raw_5ed35d5694447fc9(struct cull_roi_align_options *_swig_go_0) {
+  struct cull_roi_align_options *arg1 = 0 ;
+  
+  arg1 = *(struct cull_roi_align_options **)&_swig_go_0; 
+  
+  free((char *) arg1);
+  
+}
+
+
+int _wrap_cull_roi_align_options_init_raw_5ed35d5694447fc9(struct cull_roi_align_options *_swig_go_0, long long _swig_go_1) {
+  cull_roi_align_options *arg1 = 0 ;
+  size_t arg2 ;
+  cull_status result;
+  int _swig_go_result;
+  
+  arg1 = *(cull_roi_align_options **)&_swig_go_0; 
+  arg2 = (size_t)_swig_go_1; 
+  
+  result = cull_roi_align_options_init(arg1,arg2);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+int _wrap_cull_roi_align_create_raw_5ed35d5694447fc9(cull_context *_swig_go_0, struct cull_roi_align_options *_swig_go_1, cull_roi_align **_swig_go_2) {
+  cull_context *arg1 = 0 ;
+  cull_roi_align_options *arg2 = 0 ;
+  cull_roi_align **arg3 = 0 ;
+  cull_status result;
+  int _swig_go_result;
+  
+  arg1 = (cull_context *)_swig_go_0; 
+  arg2 = *(cull_roi_align_options **)&_swig_go_1; 
+  arg3 = (cull_roi_align **)_swig_go_2; 
+  
+  result = cull_roi_align_create((struct cull_context const *)arg1,(struct cull_roi_align_options const *)arg2,arg3);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_cull_roi_align_destroy_raw_5ed35d5694447fc9(cull_roi_align *_swig_go_0) {
+  cull_roi_align *arg1 = 0 ;
+  
+  arg1 = (cull_roi_align *)_swig_go_0; 
+  
+  cull_roi_align_destroy(arg1);
+  
+}
+
+
+int _wrap_cull_roi_align_output_shape_raw_5ed35d5694447fc9(cull_roi_align *_swig_go_0, cull_roi_align_tensors *_swig_go_1, int32_t *_swig_go_2, int64_t *_swig_go_3) {
+  cull_roi_align *arg1 = 0 ;
+  cull_roi_align_tensors *arg2 = 0 ;
+  int32_t *arg3 = 0 ;
+  int64_t *arg4 = 0 ;
+  cull_status result;
+  int _swig_go_result;
+  
+  arg1 = (cull_roi_align *)_swig_go_0; 
+  arg2 = (cull_roi_align_tensors *)_swig_go_1; 
+  arg3 = (int32_t *)_swig_go_2; 
+  arg4 = (int64_t *)_swig_go_3; 
+  
+  result = cull_roi_align_output_shape((struct cull_roi_align const *)arg1,(struct cull_roi_align_tensors const *)arg2,arg3,arg4);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+int _wrap_cull_roi_align_workspace_size_raw_5ed35d5694447fc9(cull_roi_align *_swig_go_0, cull_roi_align_tensors *_swig_go_1, size_t *_swig_go_2) {
+  cull_roi_align *arg1 = 0 ;
+  cull_roi_align_tensors *arg2 = 0 ;
+  size_t *arg3 = 0 ;
+  cull_status result;
+  int _swig_go_result;
+  
+  arg1 = (cull_roi_align *)_swig_go_0; 
+  arg2 = (cull_roi_align_tensors *)_swig_go_1; 
+  arg3 = (size_t *)_swig_go_2; 
+  
+  result = cull_roi_align_workspace_size((struct cull_roi_align const *)arg1,(struct cull_roi_align_tensors const *)arg2,arg3);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+int _wrap_cull_roi_align_run_raw_5ed35d5694447fc9(cull_roi_align *_swig_go_0, cull_roi_align_tensors *_swig_go_1, void *_swig_go_2, long long _swig_go_3, void *_swig_go_4) {
+  cull_roi_align *arg1 = 0 ;
+  cull_roi_align_tensors *arg2 = 0 ;
+  void *arg3 = 0 ;
+  size_t arg4 ;
+  void *arg5 = 0 ;
+  cull_status result;
+  int _swig_go_result;
+  
+  arg1 = (cull_roi_align *)_swig_go_0; 
+  arg2 = (cull_roi_align_tensors *)_swig_go_1; 
+  arg3 = (void *)_swig_go_2; 
+  arg4 = (size_t)_swig_go_3; 
+  arg5 = (void *)_swig_go_4; 
+  
+  result = cull_roi_align_run((struct cull_roi_align const *)arg1,(struct cull_roi_align_tensors const *)arg2,arg3,arg4,arg5);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+int _wrap_cull_roi_align_backward_workspace_size_raw_5ed35d5694447fc9(cull_roi_align *_swig_go_0, cull_roi_align_backward_tensors *_swig_go_1, size_t *_swig_go_2) {
+  cull_roi_align *arg1 = 0 ;
+  cull_roi_align_backward_tensors *arg2 = 0 ;
+  size_t *arg3 = 0 ;
+  cull_status result;
+  int _swig_go_result;
+  
+  arg1 = (cull_roi_align *)_swig_go_0; 
+  arg2 = (cull_roi_align_backward_tensors *)_swig_go_1; 
+  arg3 = (size_t *)_swig_go_2; 
+  
+  result = cull_roi_align_backward_workspace_size((struct cull_roi_align const *)arg1,(struct cull_roi_align_backward_tensors const *)arg2,arg3);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+int _wrap_cull_roi_align_backward_run_raw_5ed35d5694447fc9(cull_roi_align *_swig_go_0, cull_roi_align_backward_tensors *_swig_go_1, void *_swig_go_2, long long _swig_go_3, void *_swig_go_4) {
+  cull_roi_align *arg1 = 0 ;
+  cull_roi_align_backward_tensors *arg2 = 0 ;
+  void *arg3 = 0 ;
+  size_t arg4 ;
+  void *arg5 = 0 ;
+  cull_status result;
+  int _swig_go_result;
+  
+  arg1 = (cull_roi_align *)_swig_go_0; 
+  arg2 = (cull_roi_align_backward_tensors *)_swig_go_1; 
+  arg3 = (void *)_swig_go_2; 
+  arg4 = (size_t)_swig_go_3; 
+  arg5 = (void *)_swig_go_4; 
+  
+  result = cull_roi_align_backward_run((struct cull_roi_align const *)arg1,(struct cull_roi_align_backward_tensors const *)arg2,arg3,arg4,arg5);
   _swig_go_result = result; 
   return _swig_go_result;
 }

@@ -61,6 +61,10 @@ class Framework(abc.ABC):
         """For bytes that a call drops once its work is queued, even into a graph."""
         return self.allocator(device, (size,), self.dtype("uint8"), False)[0]
 
+    def concatenate(self, arrays: Sequence[Array]) -> Array:
+        """Joins matrices that are not empty, for a call that drops the result as it does scratch."""
+        return self.module.concatenate(arrays)
+
     def tolist(self, array: Array) -> Any:
         """Waits for an array on a GPU."""
         return array.tolist()

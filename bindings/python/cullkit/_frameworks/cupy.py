@@ -1,5 +1,5 @@
 import operator
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 from .base import Array, Framework, Layout, Shape
@@ -40,3 +40,17 @@ class CuPy(Framework):
                 return self.module.ndarray((size,), "uint8", cuda.malloc_async(size))
 
         return allocate
+
+    def concatenate(self, arrays: Sequence[Array]) -> Array:
+        device = arrays[0].device
+        with device:
+            if not self.module.cuda.get_current_stream(device.id).is_capturing():
+                return self.module.concatenate(arrays)
+            dtype = self.module.result_type(*[each.dtype for each in arrays])
+            size = sum([each.size for each in arrays]) * dtype.itemsize
+            memory = self.scratch_allocator(device.id, size)()
+            joined, start = memory.view(dtype).reshape(-1, arrays[0].shape[1]), 0
+            for each in arrays:
+                joined[start : start + len(each)] = each
+                start += len(each)
+            return joined

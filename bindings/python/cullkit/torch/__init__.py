@@ -10,16 +10,19 @@ from . import _pool_derivatives  # noqa: F401
 from ._boxes import batched_nms, nms, nms_padded
 from ._detect import detect
 from ._iou import box_iou
+from ._masks import masks, paste_masks
 from ._peaks import peaks
 from ._pool import Pooling
+from ._roi_align import roi_align
 from ._sort import argsort, sort, topk
 
 __all__ = [
     "adaptive_avg_pool1d", "adaptive_avg_pool2d", "adaptive_avg_pool3d",
     "adaptive_max_pool1d", "adaptive_max_pool2d", "adaptive_max_pool3d",
     "argsort", "avg_pool1d", "avg_pool2d", "avg_pool3d", "batched_nms", "box_iou", "detect",
-    "max_pool1d", "max_pool2d", "max_pool3d", "max_unpool1d", "max_unpool2d", "max_unpool3d",
-    "nms", "nms_padded", "peaks", "sort", "topk",
+    "masks", "max_pool1d", "max_pool2d", "max_pool3d",
+    "max_unpool1d", "max_unpool2d", "max_unpool3d",
+    "nms", "nms_padded", "paste_masks", "peaks", "roi_align", "sort", "topk",
 ]  # fmt: skip
 
 _1D, _2D, _3D = Pooling("L"), Pooling("HW"), Pooling("DHW")

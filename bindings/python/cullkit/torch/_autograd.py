@@ -36,11 +36,19 @@ def _below_autograd(operator: Any, keys: Any, arguments: tuple[Any, ...]) -> Any
         return operator.redispatch(keys, *arguments)
 
 
+def _takes_list(operator: Any) -> bool:
+    return isinstance(operator._schema.arguments[0].type, torch.ListType)
+
+
 def when_tracked(operator: Any, tracked: Callable[..., Any], inputs: int = 1) -> None:
-    """Calls tracked(dispatch keys, *arguments) if one of the first `inputs` has derivatives."""
+    """Calls tracked(dispatch keys, *arguments) if one of the first `inputs` has derivatives.
+
+    A first argument that is a list has all the inputs.
+    """
+    takes_list = _takes_list(operator)
 
     def kernel(keys: Any, *arguments: Any) -> Any:
-        if any(map(_is_tracked, arguments[:inputs])):
+        if any(map(_is_tracked, arguments[0] if takes_list else arguments[:inputs])):
             return tracked(keys, *arguments)
         return _below_autograd(operator, keys, arguments)
 
@@ -53,14 +61,22 @@ def as_node(
     backward: Callable[..., tuple[Any, ...]],
     jvp: Callable[..., Any],
 ) -> Callable[..., Any]:
-    """A `tracked` for `when_tracked`, from the methods of a `torch.autograd.Function`."""
+    """A `tracked` for `when_tracked`, from the methods of a `torch.autograd.Function`.
+
+    A Function sees no tensors in a list. So for `backward` and `jvp`, a first argument that is a
+    list is spread over the first places, and a result that is a list is several results.
+    """
+    takes_list, others = _takes_list(operator), len(operator._schema.arguments) - 1
+    gives_list = isinstance(operator._schema.returns[0].type, torch.ListType)
 
     # A Function turns both modes off, but outer levels of torch.func have yet to see the call.
     def forward(ctx: Any, keys: Any, modes: tuple[bool, bool], *arguments: Any) -> Any:
+        if takes_list:
+            arguments = (list(arguments[:-others]), *arguments[-others:])
         with torch.set_grad_enabled(modes[0]), _set_fwd_grad_enabled(modes[1]):
             results = _below_autograd(operator, keys, arguments)
         remember(ctx, arguments, results)
-        return results
+        return tuple(results) if gives_list else results
 
     def tangents(ctx: Any, _keys: None, _modes: None, *given: Any) -> Any:
         with _set_fwd_grad_enabled(True):
@@ -83,8 +99,11 @@ def as_node(
 
     def tracked(keys: Any, *arguments: Any) -> Any:
         modes = torch.is_grad_enabled(), _NATIVE._is_fwd_grad_enabled()
+        if takes_list:
+            arguments = (*arguments[0], *arguments[1:])
         with enable_single_level_autograd_function():
-            return node.apply(keys, modes, *arguments)
+            results = node.apply(keys, modes, *arguments)
+        return list(results) if gives_list else results
 
     return tracked
 

@@ -51,6 +51,11 @@ def computed_in(tensor: Tensor) -> torch.dtype:
     return torch.float32 if is_narrow else torch.float64
 
 
+def rows_of(boxes: Tensor) -> tuple[Any, ...]:
+    """[B, M] or [M], of boxes that may also be [B, M, 1, 4] or an empty vector."""
+    return tuple(boxes.shape[: 2 if boxes.ndim >= 3 else 1])
+
+
 def as_tuple(tensors: list[Tensor]) -> tuple[Tensor, ...]:
     return tuple(tensors)
 

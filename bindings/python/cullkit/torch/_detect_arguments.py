@@ -8,7 +8,7 @@ from torch import Tensor
 
 from .._class_filter import wanted_classes
 from .._declaration import Arguments
-from .._decoding import check_decode, stacked
+from .._decoding import check_decode
 from .._detect_options import settle_keypoints
 from .._head import Head, is_rotated
 from .._letterbox import ImageSizes
@@ -17,6 +17,7 @@ from .._misreads import DEFAULT_LAYOUT
 from .._quantization import NO_SCALE, scales_and_zero_points
 from ..decode import Anchors, Decode, Deltas, Distances, Grid, Rows
 from ._derived import Carried
+from ._plain_values import as_tensor, pack_per_image
 from ._refusals import RefusedValueError
 
 _Tensors = list[Tensor] | None
@@ -50,19 +51,6 @@ def _shape_of(values: Any) -> tuple[int, ...]:
     if not isinstance(values, _LISTS):
         return tuple(getattr(values, "shape", ()))
     return (len(values), *_shape_of(values[0])) if values else (0,)
-
-
-def _as_tensor(head: Any, values: Any) -> Tensor:
-    if isinstance(values, Tensor):
-        return values
-    if isinstance(values, _LISTS) and len(values) > 0 and isinstance(values[0], Tensor):
-        joined: Tensor = stacked(values, torch)
-        return joined
-    # A compiled graph has the values as its own constants. Otherwise a copy to a GPU would wait,
-    # so they stay on the host, and the operator sends them with its kernels.
-    first = head[0] if isinstance(head, _LISTS) else head
-    device = first.device if torch.compiler.is_compiling() else "cpu"
-    return torch.tensor(values, dtype=torch.float64, device=device)
 
 
 def _is_levels(given: Any) -> bool:
@@ -105,7 +93,7 @@ def _pack_decode(head: Any, decode: Decode) -> tuple[Any, ...]:
     if isinstance(decode, (Distances, Grid, Anchors)):
         kind, parts["strides"], parts["network_shape"] = "grid", decode.strides, decode.shape
     if isinstance(decode, (Anchors, Deltas)):
-        kind, parts["anchors"] = "anchors", _as_tensor(head, decode.anchors)
+        kind, parts["anchors"] = "anchors", as_tensor(head, decode.anchors)
     if isinstance(decode, Distances):
         kind, parts["bins"] = "distances", decode.bins
         parts["angle_coding"], parts["keypoint_coding"] = decode.angle, decode.keypoints
@@ -155,7 +143,7 @@ def _pack_threshold(head: Any, value: Any) -> tuple[float | None, _Floats, Tenso
     if isinstance(value, _LISTS):
         return None, value, None
     if isinstance(value, Tensor) or getattr(value, "ndim", 0) > 0:
-        return None, None, _as_tensor(head, value)
+        return None, None, as_tensor(head, value)
     return value, None, None
 
 
@@ -201,20 +189,11 @@ def _unless_ids(class_filter: Tensor | None) -> Tensor | None:
     return class_filter if class_filter is not None and class_filter.dtype == torch.bool else None
 
 
-def _pack_per_image(head: Any, value: Any) -> Tensor | None:
-    if isinstance(value, Tensor):
-        return value
-    if not isinstance(value, tuple):
-        return _as_tensor(head, value)
-    values = _as_tensor(head, list(value))
-    return values[None] if values.ndim == 1 else values
-
-
 def _pack_clip(head: Any, clip: Any, box_format: str, decode: Decode | None) -> Tensor | None:
     if not isinstance(clip, ImageSizes):
-        return _pack_per_image(head, clip)
+        return pack_per_image(head, clip)
     rotated = is_rotated(box_format, {} if decode is None else decode._fields())
-    return None if rotated else _pack_per_image(head, clip.plain)
+    return None if rotated else pack_per_image(head, clip.plain)
 
 
 def _maybe_unstated(value: str) -> str:
@@ -264,6 +243,6 @@ CARRIED = {
         further={"class_ids": _Integers},
         rehearsed=_unless_ids,
     ),
-    **dict.fromkeys(("scale", "offset"), Carried(_pack_per_image)),
+    **dict.fromkeys(("scale", "offset"), Carried(pack_per_image)),
     "clip": Carried(_pack_clip),
 }

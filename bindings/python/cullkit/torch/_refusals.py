@@ -1,6 +1,6 @@
 """Errors that code written for cullkit catches, and code written for PyTorch too."""
 
-from .._errors import ArgumentError, ArgumentTypeError
+from .._errors import ArgumentError, ArgumentTypeError, naming
 
 
 class RefusedValueError(ArgumentError, RuntimeError):
@@ -15,7 +15,7 @@ class RefusedTypeError(ArgumentTypeError, NotImplementedError):
     """PyTorch raises a TypeError, a RuntimeError or a NotImplementedError."""
 
 
-_PYTORCH_NAMES = {"x": "input", "kernel": "kernel_size"}
+_in_pytorchs_words = naming(x="input", kernel="kernel_size", rois="boxes")
 
 
 def as_refusal(error: ArgumentError | ArgumentTypeError, renames: bool) -> Exception:
@@ -25,6 +25,5 @@ def as_refusal(error: ArgumentError | ArgumentTypeError, renames: bool) -> Excep
     """
     if isinstance(error, RuntimeError):
         return error
-    name, colon, rest = str(error).partition(":")
     kind = RefusedValueError if isinstance(error, ArgumentError) else RefusedTypeError
-    return kind((_PYTORCH_NAMES.get(name, name) if renames else name) + colon + rest)
+    return kind(_in_pytorchs_words(str(error)) if renames else str(error))

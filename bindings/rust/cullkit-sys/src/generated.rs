@@ -1277,6 +1277,287 @@ impl Default for cull_onnx_unpool_tensors {
         }
     }
 }
+#[repr(C)]
+#[derive(Debug)]
+pub struct cull_masks {
+    _unused: [u8; 0],
+}
+pub const CULL_MASKS_DENSE: i32 = 0;
+pub const CULL_MASKS_BITS: i32 = 1;
+pub const CULL_MASKS_LABELS: i32 = 2;
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+#[non_exhaustive]
+pub struct cull_masks_options {
+    pub struct_size: usize,
+    pub threshold: f64,
+    pub height: i64,
+    pub width: i64,
+    pub network_height: i64,
+    pub network_width: i64,
+    pub format: i64,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of cull_masks_options"][::std::mem::size_of::<cull_masks_options>() - 56usize];
+    ["Alignment of cull_masks_options"][::std::mem::align_of::<cull_masks_options>() - 8usize];
+    ["Offset of field: cull_masks_options::struct_size"]
+        [::std::mem::offset_of!(cull_masks_options, struct_size) - 0usize];
+    ["Offset of field: cull_masks_options::threshold"]
+        [::std::mem::offset_of!(cull_masks_options, threshold) - 8usize];
+    ["Offset of field: cull_masks_options::height"]
+        [::std::mem::offset_of!(cull_masks_options, height) - 16usize];
+    ["Offset of field: cull_masks_options::width"]
+        [::std::mem::offset_of!(cull_masks_options, width) - 24usize];
+    ["Offset of field: cull_masks_options::network_height"]
+        [::std::mem::offset_of!(cull_masks_options, network_height) - 32usize];
+    ["Offset of field: cull_masks_options::network_width"]
+        [::std::mem::offset_of!(cull_masks_options, network_width) - 40usize];
+    ["Offset of field: cull_masks_options::format"]
+        [::std::mem::offset_of!(cull_masks_options, format) - 48usize];
+};
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+#[non_exhaustive]
+pub struct cull_masks_tensors {
+    pub struct_size: usize,
+    pub prototypes: *const DLTensor,
+    pub coefficients: *const DLTensor,
+    pub boxes: *const DLTensor,
+    pub counts: *const DLTensor,
+    pub scale: *const DLTensor,
+    pub offset: *const DLTensor,
+    pub clip: *const DLTensor,
+    pub out_masks: *const DLTensor,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of cull_masks_tensors"][::std::mem::size_of::<cull_masks_tensors>() - 72usize];
+    ["Alignment of cull_masks_tensors"][::std::mem::align_of::<cull_masks_tensors>() - 8usize];
+    ["Offset of field: cull_masks_tensors::struct_size"]
+        [::std::mem::offset_of!(cull_masks_tensors, struct_size) - 0usize];
+    ["Offset of field: cull_masks_tensors::prototypes"]
+        [::std::mem::offset_of!(cull_masks_tensors, prototypes) - 8usize];
+    ["Offset of field: cull_masks_tensors::coefficients"]
+        [::std::mem::offset_of!(cull_masks_tensors, coefficients) - 16usize];
+    ["Offset of field: cull_masks_tensors::boxes"]
+        [::std::mem::offset_of!(cull_masks_tensors, boxes) - 24usize];
+    ["Offset of field: cull_masks_tensors::counts"]
+        [::std::mem::offset_of!(cull_masks_tensors, counts) - 32usize];
+    ["Offset of field: cull_masks_tensors::scale"]
+        [::std::mem::offset_of!(cull_masks_tensors, scale) - 40usize];
+    ["Offset of field: cull_masks_tensors::offset"]
+        [::std::mem::offset_of!(cull_masks_tensors, offset) - 48usize];
+    ["Offset of field: cull_masks_tensors::clip"]
+        [::std::mem::offset_of!(cull_masks_tensors, clip) - 56usize];
+    ["Offset of field: cull_masks_tensors::out_masks"]
+        [::std::mem::offset_of!(cull_masks_tensors, out_masks) - 64usize];
+};
+impl Default for cull_masks_tensors {
+    fn default() -> Self {
+        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Debug)]
+pub struct cull_paste {
+    _unused: [u8; 0],
+}
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+#[non_exhaustive]
+pub struct cull_paste_options {
+    pub struct_size: usize,
+    pub threshold: f64,
+    pub height: i64,
+    pub width: i64,
+    pub format: i64,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of cull_paste_options"][::std::mem::size_of::<cull_paste_options>() - 40usize];
+    ["Alignment of cull_paste_options"][::std::mem::align_of::<cull_paste_options>() - 8usize];
+    ["Offset of field: cull_paste_options::struct_size"]
+        [::std::mem::offset_of!(cull_paste_options, struct_size) - 0usize];
+    ["Offset of field: cull_paste_options::threshold"]
+        [::std::mem::offset_of!(cull_paste_options, threshold) - 8usize];
+    ["Offset of field: cull_paste_options::height"]
+        [::std::mem::offset_of!(cull_paste_options, height) - 16usize];
+    ["Offset of field: cull_paste_options::width"]
+        [::std::mem::offset_of!(cull_paste_options, width) - 24usize];
+    ["Offset of field: cull_paste_options::format"]
+        [::std::mem::offset_of!(cull_paste_options, format) - 32usize];
+};
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+#[non_exhaustive]
+pub struct cull_paste_tensors {
+    pub struct_size: usize,
+    pub masks: *const DLTensor,
+    pub boxes: *const DLTensor,
+    pub counts: *const DLTensor,
+    pub out_masks: *const DLTensor,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of cull_paste_tensors"][::std::mem::size_of::<cull_paste_tensors>() - 40usize];
+    ["Alignment of cull_paste_tensors"][::std::mem::align_of::<cull_paste_tensors>() - 8usize];
+    ["Offset of field: cull_paste_tensors::struct_size"]
+        [::std::mem::offset_of!(cull_paste_tensors, struct_size) - 0usize];
+    ["Offset of field: cull_paste_tensors::masks"]
+        [::std::mem::offset_of!(cull_paste_tensors, masks) - 8usize];
+    ["Offset of field: cull_paste_tensors::boxes"]
+        [::std::mem::offset_of!(cull_paste_tensors, boxes) - 16usize];
+    ["Offset of field: cull_paste_tensors::counts"]
+        [::std::mem::offset_of!(cull_paste_tensors, counts) - 24usize];
+    ["Offset of field: cull_paste_tensors::out_masks"]
+        [::std::mem::offset_of!(cull_paste_tensors, out_masks) - 32usize];
+};
+impl Default for cull_paste_tensors {
+    fn default() -> Self {
+        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Debug)]
+pub struct cull_roi_align {
+    _unused: [u8; 0],
+}
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+#[non_exhaustive]
+pub struct cull_roi_align_options {
+    pub struct_size: usize,
+    pub output_height: i64,
+    pub output_width: i64,
+    pub sampling_ratio: i64,
+    pub spatial_scales: [f64; 8usize],
+    pub canonical_size: f64,
+    pub canonical_level: i64,
+    pub aligned: i32,
+    pub reduction: i32,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of cull_roi_align_options"][::std::mem::size_of::<cull_roi_align_options>() - 120usize];
+    ["Alignment of cull_roi_align_options"]
+        [::std::mem::align_of::<cull_roi_align_options>() - 8usize];
+    ["Offset of field: cull_roi_align_options::struct_size"]
+        [::std::mem::offset_of!(cull_roi_align_options, struct_size) - 0usize];
+    ["Offset of field: cull_roi_align_options::output_height"]
+        [::std::mem::offset_of!(cull_roi_align_options, output_height) - 8usize];
+    ["Offset of field: cull_roi_align_options::output_width"]
+        [::std::mem::offset_of!(cull_roi_align_options, output_width) - 16usize];
+    ["Offset of field: cull_roi_align_options::sampling_ratio"]
+        [::std::mem::offset_of!(cull_roi_align_options, sampling_ratio) - 24usize];
+    ["Offset of field: cull_roi_align_options::spatial_scales"]
+        [::std::mem::offset_of!(cull_roi_align_options, spatial_scales) - 32usize];
+    ["Offset of field: cull_roi_align_options::canonical_size"]
+        [::std::mem::offset_of!(cull_roi_align_options, canonical_size) - 96usize];
+    ["Offset of field: cull_roi_align_options::canonical_level"]
+        [::std::mem::offset_of!(cull_roi_align_options, canonical_level) - 104usize];
+    ["Offset of field: cull_roi_align_options::aligned"]
+        [::std::mem::offset_of!(cull_roi_align_options, aligned) - 112usize];
+    ["Offset of field: cull_roi_align_options::reduction"]
+        [::std::mem::offset_of!(cull_roi_align_options, reduction) - 116usize];
+};
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+#[non_exhaustive]
+pub struct cull_roi_align_tensors {
+    pub struct_size: usize,
+    pub input: *const DLTensor,
+    pub levels: [*const DLTensor; 8usize],
+    pub rois: *const DLTensor,
+    pub batch_indices: *const DLTensor,
+    pub image_ends: *const DLTensor,
+    pub counts: *const DLTensor,
+    pub output: *const DLTensor,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of cull_roi_align_tensors"][::std::mem::size_of::<cull_roi_align_tensors>() - 120usize];
+    ["Alignment of cull_roi_align_tensors"]
+        [::std::mem::align_of::<cull_roi_align_tensors>() - 8usize];
+    ["Offset of field: cull_roi_align_tensors::struct_size"]
+        [::std::mem::offset_of!(cull_roi_align_tensors, struct_size) - 0usize];
+    ["Offset of field: cull_roi_align_tensors::input"]
+        [::std::mem::offset_of!(cull_roi_align_tensors, input) - 8usize];
+    ["Offset of field: cull_roi_align_tensors::levels"]
+        [::std::mem::offset_of!(cull_roi_align_tensors, levels) - 16usize];
+    ["Offset of field: cull_roi_align_tensors::rois"]
+        [::std::mem::offset_of!(cull_roi_align_tensors, rois) - 80usize];
+    ["Offset of field: cull_roi_align_tensors::batch_indices"]
+        [::std::mem::offset_of!(cull_roi_align_tensors, batch_indices) - 88usize];
+    ["Offset of field: cull_roi_align_tensors::image_ends"]
+        [::std::mem::offset_of!(cull_roi_align_tensors, image_ends) - 96usize];
+    ["Offset of field: cull_roi_align_tensors::counts"]
+        [::std::mem::offset_of!(cull_roi_align_tensors, counts) - 104usize];
+    ["Offset of field: cull_roi_align_tensors::output"]
+        [::std::mem::offset_of!(cull_roi_align_tensors, output) - 112usize];
+};
+impl Default for cull_roi_align_tensors {
+    fn default() -> Self {
+        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+#[non_exhaustive]
+pub struct cull_roi_align_backward_tensors {
+    pub struct_size: usize,
+    pub grad_output: *const DLTensor,
+    pub rois: *const DLTensor,
+    pub batch_indices: *const DLTensor,
+    pub image_ends: *const DLTensor,
+    pub counts: *const DLTensor,
+    pub grad_input: *const DLTensor,
+    pub grad_levels: [*const DLTensor; 8usize],
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of cull_roi_align_backward_tensors"]
+        [::std::mem::size_of::<cull_roi_align_backward_tensors>() - 120usize];
+    ["Alignment of cull_roi_align_backward_tensors"]
+        [::std::mem::align_of::<cull_roi_align_backward_tensors>() - 8usize];
+    ["Offset of field: cull_roi_align_backward_tensors::struct_size"]
+        [::std::mem::offset_of!(cull_roi_align_backward_tensors, struct_size) - 0usize];
+    ["Offset of field: cull_roi_align_backward_tensors::grad_output"]
+        [::std::mem::offset_of!(cull_roi_align_backward_tensors, grad_output) - 8usize];
+    ["Offset of field: cull_roi_align_backward_tensors::rois"]
+        [::std::mem::offset_of!(cull_roi_align_backward_tensors, rois) - 16usize];
+    ["Offset of field: cull_roi_align_backward_tensors::batch_indices"]
+        [::std::mem::offset_of!(cull_roi_align_backward_tensors, batch_indices) - 24usize];
+    ["Offset of field: cull_roi_align_backward_tensors::image_ends"]
+        [::std::mem::offset_of!(cull_roi_align_backward_tensors, image_ends) - 32usize];
+    ["Offset of field: cull_roi_align_backward_tensors::counts"]
+        [::std::mem::offset_of!(cull_roi_align_backward_tensors, counts) - 40usize];
+    ["Offset of field: cull_roi_align_backward_tensors::grad_input"]
+        [::std::mem::offset_of!(cull_roi_align_backward_tensors, grad_input) - 48usize];
+    ["Offset of field: cull_roi_align_backward_tensors::grad_levels"]
+        [::std::mem::offset_of!(cull_roi_align_backward_tensors, grad_levels) - 56usize];
+};
+impl Default for cull_roi_align_backward_tensors {
+    fn default() -> Self {
+        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
 unsafe extern "C" {
     pub fn cull_version() -> i32;
     pub fn cull_status_name(status: cull_status) -> *const ::std::os::raw::c_char;
@@ -1698,6 +1979,102 @@ unsafe extern "C" {
     pub fn cull_onnx_unpool_run(
         unpool: *const cull_onnx_unpool,
         tensors: *const cull_onnx_unpool_tensors,
+        workspace: *mut ::std::os::raw::c_void,
+        workspace_bytes: usize,
+        stream: *mut ::std::os::raw::c_void,
+    ) -> cull_status;
+    pub fn cull_masks_options_init(
+        options: *mut cull_masks_options,
+        struct_size: usize,
+    ) -> cull_status;
+    pub fn cull_masks_create(
+        context: *const cull_context,
+        options: *const cull_masks_options,
+        masks: *mut *mut cull_masks,
+    ) -> cull_status;
+    pub fn cull_masks_destroy(masks: *mut cull_masks);
+    pub fn cull_masks_output_shape(
+        masks: *const cull_masks,
+        tensors: *const cull_masks_tensors,
+        ndim: *mut i32,
+        shape: *mut i64,
+    ) -> cull_status;
+    pub fn cull_masks_workspace_size(
+        masks: *const cull_masks,
+        tensors: *const cull_masks_tensors,
+        bytes: *mut usize,
+    ) -> cull_status;
+    pub fn cull_masks_run(
+        masks: *const cull_masks,
+        tensors: *const cull_masks_tensors,
+        workspace: *mut ::std::os::raw::c_void,
+        workspace_bytes: usize,
+        stream: *mut ::std::os::raw::c_void,
+    ) -> cull_status;
+    pub fn cull_paste_options_init(
+        options: *mut cull_paste_options,
+        struct_size: usize,
+    ) -> cull_status;
+    pub fn cull_paste_create(
+        context: *const cull_context,
+        options: *const cull_paste_options,
+        paste: *mut *mut cull_paste,
+    ) -> cull_status;
+    pub fn cull_paste_destroy(paste: *mut cull_paste);
+    pub fn cull_paste_output_shape(
+        paste: *const cull_paste,
+        tensors: *const cull_paste_tensors,
+        ndim: *mut i32,
+        shape: *mut i64,
+    ) -> cull_status;
+    pub fn cull_paste_workspace_size(
+        paste: *const cull_paste,
+        tensors: *const cull_paste_tensors,
+        bytes: *mut usize,
+    ) -> cull_status;
+    pub fn cull_paste_run(
+        paste: *const cull_paste,
+        tensors: *const cull_paste_tensors,
+        workspace: *mut ::std::os::raw::c_void,
+        workspace_bytes: usize,
+        stream: *mut ::std::os::raw::c_void,
+    ) -> cull_status;
+    pub fn cull_roi_align_options_init(
+        options: *mut cull_roi_align_options,
+        struct_size: usize,
+    ) -> cull_status;
+    pub fn cull_roi_align_create(
+        context: *const cull_context,
+        options: *const cull_roi_align_options,
+        roi_align: *mut *mut cull_roi_align,
+    ) -> cull_status;
+    pub fn cull_roi_align_destroy(roi_align: *mut cull_roi_align);
+    pub fn cull_roi_align_output_shape(
+        roi_align: *const cull_roi_align,
+        tensors: *const cull_roi_align_tensors,
+        ndim: *mut i32,
+        shape: *mut i64,
+    ) -> cull_status;
+    pub fn cull_roi_align_workspace_size(
+        roi_align: *const cull_roi_align,
+        tensors: *const cull_roi_align_tensors,
+        bytes: *mut usize,
+    ) -> cull_status;
+    pub fn cull_roi_align_run(
+        roi_align: *const cull_roi_align,
+        tensors: *const cull_roi_align_tensors,
+        workspace: *mut ::std::os::raw::c_void,
+        workspace_bytes: usize,
+        stream: *mut ::std::os::raw::c_void,
+    ) -> cull_status;
+    pub fn cull_roi_align_backward_workspace_size(
+        roi_align: *const cull_roi_align,
+        tensors: *const cull_roi_align_backward_tensors,
+        bytes: *mut usize,
+    ) -> cull_status;
+    pub fn cull_roi_align_backward_run(
+        roi_align: *const cull_roi_align,
+        tensors: *const cull_roi_align_backward_tensors,
         workspace: *mut ::std::os::raw::c_void,
         workspace_bytes: usize,
         stream: *mut ::std::os::raw::c_void,

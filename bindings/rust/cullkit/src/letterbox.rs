@@ -1,8 +1,8 @@
 use crate::error::check;
 use crate::{Result, sys};
 
-/// One image's row of the `scale`, `offset` and `clip` of [`DetectTensors`](crate::DetectTensors).
-/// Each is x and then y.
+/// One image's row of the `scale`, `offset` and `clip` of [`DetectTensors`](crate::DetectTensors)
+/// and [`MasksTensors`](crate::MasksTensors). Each is x and then y.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Letterbox {
     /// The scaled image's size over its own.

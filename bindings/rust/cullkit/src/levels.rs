@@ -1,11 +1,11 @@
-//! A list of a head's levels, which C takes as an array of pointers.
+//! A list of the levels of a head or a feature pyramid, which C takes as an array of pointers.
 
 use std::array;
 
 use crate::view::View;
-use crate::{Error, Result, Tensor, sys};
+use crate::{Error, Result, sys};
 
-/// The most levels of a head.
+/// The most levels of a head or a feature pyramid.
 pub const MAX_LEVELS: usize = sys::CULL_MAX_LEVELS as usize;
 
 /// The most tensors that hold a head: four lists of levels.
@@ -14,11 +14,13 @@ pub const MAX_HEAD_ARRAYS: usize = sys::CULL_MAX_HEAD_ARRAYS as usize;
 #[derive(Debug, Default)]
 pub(crate) struct Levels<'a>(Vec<View<'a>>);
 
-impl<'a> Levels<'a> {
-    pub(crate) fn new(levels: impl IntoIterator<Item: Into<Tensor<'a>>>) -> Self {
-        Self(levels.into_iter().map(|level| level.into().0).collect())
+impl<'a> FromIterator<View<'a>> for Levels<'a> {
+    fn from_iter<I: IntoIterator<Item = View<'a>>>(levels: I) -> Self {
+        Self(levels.into_iter().collect())
     }
+}
 
+impl Levels<'_> {
     pub(crate) fn views(&self) -> impl Iterator<Item = &View<'_>> {
         self.0.iter()
     }
@@ -40,7 +42,8 @@ impl<'a> Levels<'a> {
 #[cfg(test)]
 mod tests {
     use crate::call::Arguments;
-    use crate::{DetectTensors, Tensor};
+    use crate::pending::Access;
+    use crate::{DetectTensors, RoiAlignBackwardTensors, Tensor, TensorMut};
 
     /// A buffer that a call does not claim could be freed under queued work.
     #[test]
@@ -52,5 +55,16 @@ mod tests {
             .objectness(list(4))
             .extras(list(8));
         assert_eq!(tensors.views().count(), 15);
+    }
+
+    /// One that is claimed only for reading could be read before the work is done.
+    #[test]
+    fn levels_of_an_output_are_claimed_for_writing() {
+        let levels = (0..3).map(|_| TensorMut::shape_only::<f32>(&[1]));
+        let tensors = RoiAlignBackwardTensors::new().grad_levels(levels);
+        let written = tensors
+            .views()
+            .filter(|(_, access)| matches!(access, Access::Write));
+        assert_eq!(written.count(), 3);
     }
 }

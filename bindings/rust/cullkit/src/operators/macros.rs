@@ -100,6 +100,7 @@ macro_rules! tensors {
         inputs { $($(#[$input_doc:meta])+ $input:ident,)+ }
         $(levels { $($(#[$list_doc:meta])+ $list:ident,)+ })?
         outputs { $($(#[$output_doc:meta])+ $output:ident,)+ }
+        $(output_levels { $($(#[$output_list_doc:meta])+ $output_list:ident,)+ })?
     }) => {
         $(#[$doc])+
         #[derive(Debug, Default)]
@@ -108,6 +109,7 @@ macro_rules! tensors {
             $($input: Option<crate::view::View<'a>>,)+
             $($($list: crate::levels::Levels<'a>,)+)?
             $($output: Option<crate::view::View<'a>>,)+
+            $($($output_list: crate::levels::Levels<'a>,)+)?
             workspace: Option<crate::Workspace<'a>>,
         }
 
@@ -128,7 +130,7 @@ macro_rules! tensors {
                 mut self,
                 levels: impl IntoIterator<Item: Into<crate::Tensor<'a>>>,
             ) -> Self {
-                self.$list = crate::levels::Levels::new(levels);
+                self.$list = levels.into_iter().map(|level| level.into().0).collect();
                 self
             })+)?
 
@@ -137,6 +139,15 @@ macro_rules! tensors {
                 self.$output = Some(output.into().0);
                 self
             })+
+
+            $($($(#[$output_list_doc])+
+            pub fn $output_list(
+                mut self,
+                levels: impl IntoIterator<Item: Into<crate::TensorMut<'a>>>,
+            ) -> Self {
+                self.$output_list = levels.into_iter().map(|level| level.into().0).collect();
+                self
+            })+)?
 
             /// Optional scratch memory, in place of the context's pool.
             pub fn workspace(mut self, workspace: impl Into<crate::Workspace<'a>>) -> Self {
@@ -155,10 +166,7 @@ macro_rules! tensors {
                 let mut raw = Self::Raw::default();
                 raw.struct_size = size_of_val(&raw);
                 tensors!(@point raw at self: $($input)+ $($output)+);
-                $($(
-                    let $list = self.$list.to_dlpack(stringify!($list))?;
-                    raw.$list = $list.each_ref().map(crate::view::pointer_or_null);
-                )+)?
+                tensors!(@point_lists raw at self: $($($list)+)? $($($output_list)+)?);
                 crate::error::check(call(&raw))
             }
 
@@ -170,6 +178,7 @@ macro_rules! tensors {
                     .into_iter()
                     .filter_map(|(view, access)| Some((view.as_ref()?, access)))
                     $($(.chain(self.$list.views().map(|view| (view, Read))))+)?
+                    $($(.chain(self.$output_list.views().map(|view| (view, Write))))+)?
             }
 
             fn scratch(&self) -> Option<&crate::Workspace<'_>> {
@@ -177,12 +186,16 @@ macro_rules! tensors {
             }
         }
 
-        test_every_field_is_set!($raw: $($input)+ $($($list)+)? $($output)+);
+        test_every_field_is_set!($raw: $($input)+ $($($list)+)? $($output)+ $($($output_list)+)?);
     };
     (@point $raw:ident at $tensors:ident: $($field:ident)+) => {$(
         let $field = $tensors.$field.as_ref().map(crate::view::View::to_dlpack);
         $raw.$field = crate::view::pointer_or_null(&$field);
     )+};
+    (@point_lists $raw:ident at $tensors:ident: $($field:ident)*) => {$(
+        let $field = $tensors.$field.to_dlpack(stringify!($field))?;
+        $raw.$field = $field.each_ref().map(crate::view::pointer_or_null);
+    )*};
 }
 
 /// An operator. The documentation at `output_shape` says whose shape that is.

@@ -30,9 +30,9 @@ pass! {
 }
 
 choice! {
-    /// What [`Pool`] takes of a window.
+    /// What [`Pool`] takes of a window, or [`RoiAlign`](crate::RoiAlign) of a bin.
     Reduction {
-        /// The first maximum in row-major order. A NaN wins over any number.
+        /// The maximum. In pooling it is the first in row-major order, and a NaN wins over any number.
         Max = CULL_POOL_MAX,
         /// The average.
         Average = CULL_POOL_AVERAGE,

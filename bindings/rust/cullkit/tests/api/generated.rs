@@ -39,6 +39,11 @@ choice!(KeypointCoding:
     Yolov8 = CULL_KEYPOINTS_YOLOV8,
     Yolo26 = CULL_KEYPOINTS_YOLO26,
 );
+choice!(MaskFormat:
+    Dense = CULL_MASKS_DENSE,
+    Bits = CULL_MASKS_BITS,
+    Labels = CULL_MASKS_LABELS,
+);
 choice!(Suppression:
     Greedy = CULL_SUPPRESSION_GREEDY,
     Fast = CULL_SUPPRESSION_FAST,
@@ -105,4 +110,16 @@ passes! {
     onnx_unpool: forward OnnxUnpool,
         OnnxUnpoolOptions(kernel stride pad_begin pad_end output_size indices_in_output),
         OnnxUnpoolTensors(input indices => output);
+    masks: forward Masks,
+        MasksOptions(threshold height width network_height network_width format),
+        MasksTensors(prototypes coefficients boxes counts scale offset clip => out_masks);
+    paste: forward Paste,
+        PasteOptions(threshold height width format),
+        PasteTensors(masks boxes counts => out_masks);
+    roi_align: forward RoiAlign,
+        RoiAlignOptions(output_height output_width sampling_ratio spatial_scales canonical_size canonical_level aligned reduction),
+        RoiAlignTensors(input rois batch_indices image_ends counts [levels] => output);
+    roi_align_backward: backward RoiAlign,
+        RoiAlignOptions(output_height output_width sampling_ratio spatial_scales canonical_size canonical_level aligned reduction),
+        RoiAlignBackwardTensors(grad_output rois batch_indices image_ends counts => grad_input [grad_levels]);
 }

@@ -55,7 +55,7 @@ macro_rules! passes {
     ($(
         $pass:ident: $direction:ident $operator:ident,
         $options:ident($($option:ident)*),
-        $tensors:ident($($input:ident)+ $([$list:ident])* => $($output:ident)+);
+        $tensors:ident($($input:ident)+ $([$list:ident])* => $($output:ident)+ $([$output_list:ident])*);
     )+) => {
         fn compute(
             context: &Context,
@@ -81,12 +81,16 @@ macro_rules! passes {
                             _ => panic!("unknown input {field} of {}", case.name),
                         };
                     }
+                    // The map is sorted, so levels come in their order.
+                    $(let mut $output_list = Vec::new();)*
                     for (&field, array) in outputs {
-                        tensors = match field {
-                            $(stringify!($output) => tensors.$output(array),)+
+                        match field.split('[').next().unwrap() {
+                            $(stringify!($output) => tensors = tensors.$output(array),)+
+                            $(stringify!($output_list) => $output_list.push(array),)*
                             _ => panic!("unknown output {field} of {}", case.name),
-                        };
+                        }
                     }
+                    $(tensors = tensors.$output_list($output_list);)*
                     let operator = $operator::new(context, &options)?;
                     launch!($direction, case, context, stream, operator, tensors)
                 })+
