@@ -26,8 +26,10 @@ from table import Row, print_table
 from timing import call_us, gpu_us
 
 import detect
+import masks
 import nms
 import pool
+import roi_align
 import sort
 
 # Takes a cullkit package, and makes one call of it.
@@ -118,6 +120,14 @@ def of_unpool(shape: tuple[int, ...]) -> Call:
     return call("max_unpool", *cullkit.max_pool(torch.randn(shape), 2, return_indices=True), shape)
 
 
+def of_built(build: Callable[..., partial[torch.Tensor]], work: object) -> Call:
+    """For the suites that build a call of this package, inputs and all."""
+    device = torch.get_default_device().type
+    with torch.device("cpu"):
+        built = build(work, device)
+    return call(built.func.__name__, *built.args, **built.keywords)
+
+
 def workloads() -> Workloads:
     yield from ((name, partial(of_nms, work)) for name, work in nms.WORKLOADS.items())
     for scene in worst.SCENES:
@@ -142,6 +152,13 @@ def workloads() -> Workloads:
     for name in pool.BACKWARD:
         yield f"pool-backward-{name}", partial(of_backward, pools[name])
     yield from ((f"pool-{name}", partial(of_unpool, shape)) for name, shape in pool.UNPOOL.items())
+    for prefix, build, works in (
+        ("", masks.mixed_call, masks.MIXED),
+        ("", masks.pasted_call, masks.PASTED),
+        ("", roi_align.forward_call, roi_align.WORKLOADS),
+        ("backward-", roi_align.backward_call, roi_align.WORKLOADS),
+    ):
+        yield from ((prefix + name, partial(of_built, build, work)) for name, work in works.items())
 
 
 def bits_of(result: Any) -> list[torch.Tensor]:
@@ -154,7 +171,7 @@ def measure(name: str, make_call: Call, other: Any, device: str) -> Row:
     calls = [partial(make_call, package) for package in (other, cullkit)]
     try:
         calls[0]()
-    except (other.Error, TypeError) as error:
+    except (other.Error, TypeError, AttributeError) as error:
         return {"workload": name, "call": f"skipped, as the other build says: {error}"}
     if not all(map(torch.equal, *(bits_of(each()) for each in calls))):
         raise SystemExit(f"{name}: the two builds' results differ")

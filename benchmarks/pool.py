@@ -1,6 +1,5 @@
 """Pooling beside PyTorch, torch.compile and cuDNN, and beside a copy of as many bytes."""
 
-import functools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -12,7 +11,7 @@ import cullkit
 import torch
 import torch.nn.functional as F
 from table import Row
-from timing import gpu_us, times_us
+from timing import floor_us, times_us
 
 Calls = dict[str, Callable[[], Any]]
 
@@ -88,13 +87,6 @@ UNPOOL = {
 }
 
 
-@functools.cache
-def copied_bytes_per_us() -> float:
-    source = torch.rand(256 << 20, device="cuda")
-    target = torch.empty_like(source)
-    return 2 * source.nbytes / gpu_us(lambda: torch.neg(source, out=target))
-
-
 def compare(name: str, calls: Calls, inputs: list[torch.Tensor], device: str) -> tuple[Row, float]:
     """Checks cullkit against PyTorch. Also gives the speed-up over the fastest peer."""
     found = calls["cullkit"]()
@@ -106,7 +98,7 @@ def compare(name: str, calls: Calls, inputs: list[torch.Tensor], device: str) ->
     if device == "cuda":
         outputs = found if isinstance(found, tuple) else (found,)
         moved = sum(tensor.nbytes for tensor in (*inputs, *outputs))
-        row["of copy speed"] = f"{moved / copied_bytes_per_us() / times['cullkit']:.0%}"
+        row["of copy speed"] = f"{floor_us(moved) / times['cullkit']:.0%}"
     return row | {peer: f"{time:.0f}" for peer, time in times.items()}, speed_up
 
 

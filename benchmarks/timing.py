@@ -68,6 +68,18 @@ def gpu_us(call: Callable[[], object], capturable: bool = True) -> float:
     return float(statistics.median(times)) * 1e3
 
 
+@functools.cache
+def _copied_bytes_per_us() -> float:
+    source = torch.rand(256 << 20, device="cuda")
+    target = torch.empty_like(source)
+    return 2 * source.nbytes / gpu_us(lambda: torch.neg(source, out=target))
+
+
+def floor_us(moved: int) -> float:
+    """The GPU time of reading or writing that many bytes at the speed of a large copy."""
+    return moved / _copied_bytes_per_us()
+
+
 def times_us(calls: dict[str, Callable[[], object]], device: str) -> dict[str, float]:
     """GPU time on a GPU, and a call's time on the CPU."""
     clock = (
