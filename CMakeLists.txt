@@ -36,7 +36,7 @@ if(CULLKIT_STATIC)
   include(cmake/Static.cmake)
 else()
   add_library(cullkit SHARED)
-  target_link_libraries(cullkit PRIVATE ${exact_link_flags})
+  target_link_libraries(cullkit PRIVATE ${exact_link_flags} pthread)
 endif()
 add_library(cullkit::cullkit ALIAS cullkit)
 

@@ -51,6 +51,12 @@ target_include_directories(test_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(test_core PRIVATE test_support)
 add_test(NAME core COMMAND test_core)
 
+set(cpu_core ${PROJECT_SOURCE_DIR}/src/core/cpu)
+add_executable(test_threads core/test_threads.cpp ${cpu_core}/cores.cpp ${cpu_core}/thread_pool.cpp)
+target_include_directories(test_threads PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(test_threads PRIVATE test_support pthread)
+add_test(NAME threads COMMAND test_threads)
+
 add_subdirectory(abi)
 add_subdirectory(stress)
 if(CULLKIT_CUDA)

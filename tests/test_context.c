@@ -59,6 +59,18 @@ TEST(the_build_says_what_it_has_for_gpus) {
   if (device.device_type == kDLCPU) assert_int_equal(cull_context_compiles_ptx(context), 0);
 }
 
+TEST(a_context_tells_its_threads) {
+  const int64_t asked[] = {1, 5, INT64_MAX}, given[] = {1, 5, 1024};
+  for (int i = 0; i < LENGTH(asked); ++i) {
+    const cull_context_options options = {sizeof options, (int32_t)device.device_type, 0, asked[i]};
+    cull_context* own = NULL;
+    assert_ok(cull_context_create(&options, &own));
+    assert_int_equal(cull_context_cpu_threads(own), device.device_type == kDLCPU ? given[i] : 0);
+    cull_context_destroy(own);
+  }
+  assert_int_equal(cull_context_cpu_threads(NULL), 0);
+}
+
 TEST(error_text_outlasts_a_success) {
   assert_status(cull_stream_wait(NULL, NULL), CULL_INVALID_ARGUMENT, "context");
   assert_ok(cull_stream_wait(context, stream));
@@ -147,6 +159,7 @@ int main(int argc, char** argv) {
       cmocka_unit_test(bad_contexts_are_refused),
       cmocka_unit_test(no_gpu_comes_with_a_reason),
       cmocka_unit_test(the_build_says_what_it_has_for_gpus),
+      cmocka_unit_test(a_context_tells_its_threads),
       cmocka_unit_test(error_text_outlasts_a_success),
       cmocka_unit_test(buffers_carry_bytes_there_and_back),
       cmocka_unit_test(each_path_once_of_a_write),

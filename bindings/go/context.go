@@ -25,9 +25,10 @@ type ContextOptions struct {
 
 // A Context is one device, with its memory pool or its thread count.
 type Context struct {
-	handle *handle
-	name   string
-	ptx    bool
+	handle  *handle
+	name    string
+	ptx     bool
+	threads int
 }
 
 // A device is a C context, which outlives its Context while operators, streams or buffers need it.
@@ -81,9 +82,10 @@ func NewContext(options ContextOptions) (*Context, error) {
 	}
 	d.context = context
 	return &Context{
-		handle: newHandle(d, nil),
-		name:   raw.Cull_context_name(context),
-		ptx:    raw.Cull_context_compiles_ptx(context) != 0,
+		handle:  newHandle(d, nil),
+		name:    raw.Cull_context_name(context),
+		ptx:     raw.Cull_context_compiles_ptx(context) != 0,
+		threads: int(raw.Cull_context_cpu_threads(context)),
 	}, nil
 }
 
@@ -93,6 +95,9 @@ var contextOptions = optionFunctions[raw.Cull_context_options]{
 
 // Name names the device, such as "NVIDIA H200" or "CPU (avx2)".
 func (c *Context) Name() string { return c.name }
+
+// CPUThreads is the most threads in one run, the caller's included, or 0 for a GPU.
+func (c *Context) CPUThreads() int { return c.threads }
 
 // CompilesPTX reports whether the library has no code for this GPU, so that the driver compiles its
 // PTX. The first run of each operator then takes seconds.

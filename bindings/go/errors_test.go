@@ -39,6 +39,17 @@ func TestBadContexts(t *testing.T) {
 	r.fails(second(new(Context).NewStream()), ErrInvalidArgument, "context")
 }
 
+func TestAContextTellsItsThreads(t *testing.T) {
+	context, err := NewContext(ContextOptions{CPUThreads: 3})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer context.Close()
+	if got := context.CPUThreads(); got != 3 {
+		t.Errorf("got %d threads", got)
+	}
+}
+
 // The GPU check runs this with the variable too.
 func TestPTXIsCompiledOnlyWithoutCode(t *testing.T) {
 	_, err := CUDADeviceCount()

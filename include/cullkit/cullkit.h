@@ -76,7 +76,8 @@ enum { CULL_DL_BOOL = 6, CULL_DL_FLOAT8_E4M3FN = 10, CULL_DL_FLOAT8_E5M2 = 12 };
 
 /* ---- Contexts -------------------------------------------------------------------------------- */
 
-/* One device, with its memory pool or its thread count. */
+/* One device, with its memory pool or its threads. Those start on first need, sleep between runs,
+ * and end with the context and its operators. A process may fork at any time. */
 typedef struct cull_context cull_context;
 
 typedef struct cull_context_options {
@@ -109,6 +110,10 @@ const char* cull_context_name(const cull_context* context);
 /* 1 if this build has no code for the context's GPU, so that the driver compiles its PTX: the first
  * run of each operator then takes seconds. Otherwise 0, as for a CPU context and for NULL. */
 int32_t cull_context_compiles_ptx(const cull_context* context);
+
+/* The most threads in one run, the caller's included: cpu_threads up to 1024, or by default the
+ * cores that the affinity mask and a container's CPU quota allow. 0 for a GPU context and NULL. */
+int64_t cull_context_cpu_threads(const cull_context* context);
 
 /* ---- Streams and buffers --------------------------------------------------------------------- */
 /* These functions spare a program a second CUDA binding. They work on CPU contexts too, so that one

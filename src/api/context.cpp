@@ -60,6 +60,11 @@ int32_t cull_context_compiles_ptx(const cull_context* context) {
   return context != nullptr && context->device->compiles_ptx() ? 1 : 0;
 }
 
+int64_t cull_context_cpu_threads(const cull_context* context) {
+  if (context == nullptr || context->device->is_cuda()) return 0;
+  return static_cast<const CpuDevice&>(*context->device).threads();
+}
+
 cull_status cull_stream_create(const cull_context* context, void** stream) {
   return guarded([&] {
     required(stream, "stream") = nullptr;

@@ -8,7 +8,7 @@ set -euo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
 build=$(realpath -m "$1") x86=$2 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 case $3 in
-  quick) problems=300 tests=(-R 'abi|core|context|everyday|logits|vectors|unpool|_arguments|_cases') ;;
+  quick) problems=300 tests=(-R 'abi|core|threads|context|everyday|logits|vectors|unpool|_arguments|_cases') ;;
   all) problems=2000 tests=() ;;
 esac
 

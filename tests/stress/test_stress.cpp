@@ -120,6 +120,18 @@ void threads_share_handles() {
   for (std::future<void>& thread : threads) thread.get();
 }
 
+void the_count_of_threads_changes_nothing() {
+  const std::vector<Recording> calls = some_of_each(4, 4000);
+  Replayer replayer(target, target_device);
+  for (const int64_t threads : {1, 2, 16}) {
+    const cull_context_options options{sizeof options, target_device.device_type, 0, threads};
+    cull_context* own = nullptr;
+    require_ok(cull_context_create(&options, &own));
+    for (const Recording& call : calls) replay(replayer, call, create_operator(own, call).get());
+    cull_context_destroy(own);
+  }
+}
+
 // Every allocation in turn fails.
 void host_memory_runs_out() {
   Replayer replayer(target, target_device);
@@ -339,6 +351,7 @@ int main(int argc, char** argv) {
       STRESS_TEST(random_cases_equal_the_cpu),
       STRESS_TEST(tensors_have_their_declared_roles),
       STRESS_TEST(threads_share_handles),
+      STRESS_TEST(the_count_of_threads_changes_nothing),
       CMUnitTest{"host_memory_runs_out", on_the_shared_heap<host_memory_runs_out>, nullptr, nullptr,
                  nullptr},
       STRESS_TEST(cycles_leak_nothing),

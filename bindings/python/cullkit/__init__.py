@@ -45,6 +45,7 @@ from ._pool_backward import (
 from ._roi_align import roi_align, roi_align_backward
 from ._soft_nms import soft_nms
 from ._sort import argsort, sort, topk
+from ._threads import get_num_threads, set_num_threads
 
 __all__ = [
     "ArgumentError",
@@ -67,6 +68,7 @@ __all__ = [
     "box_overlap",
     "decode",
     "detect",
+    "get_num_threads",
     "global_avg_pool",
     "global_max_pool",
     "letterbox",
@@ -83,6 +85,7 @@ __all__ = [
     "pool_output_shape",
     "roi_align",
     "roi_align_backward",
+    "set_num_threads",
     "soft_nms",
     "sort",
     "topk",

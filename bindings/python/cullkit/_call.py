@@ -63,9 +63,13 @@ def lone_value(array: Any, name: str) -> Any:
     return value
 
 
+def forget_plans() -> None:
+    _PLANS.clear()
+
+
 def _remember(key: Hashable, plan: Plan) -> None:
     if len(_PLANS) >= _MOST_PLANS:
-        _PLANS.clear()
+        forget_plans()
     _PLANS[key] = plan
 
 

@@ -1,9 +1,11 @@
-"""One context for each device. A context lasts as long as the process."""
+"""One context for each device. A GPU's lasts as long as the process."""
 
 import ctypes
-import functools
+import os
+import weakref
 
 from . import _dlpack, _raw
+from ._errors import ArgumentError
 from ._library import check, defaults, lib
 
 # Polling lasts up to some hundred microseconds. Then a blocking wait lets other threads run.
@@ -19,7 +21,8 @@ class HostCount:
         check(
             lib.cull_buffer_create(context.handle, _raw.CULL_MEMORY_PINNED, 4, ctypes.byref(buffer))
         )
-        self._context = context
+        context.buffers.append(buffer)
+        self._context = weakref.proxy(context)  # a cycle would put off the end of its threads
         self._cell = ctypes.cast(buffer, ctypes.POINTER(ctypes.c_int32)).contents
         self._cell.value = _PENDING
         self._tensor = _dlpack.describe((), None, "int32", _dlpack.CPU)
@@ -43,15 +46,25 @@ class HostCount:
         return count
 
 
+def _destroy(handle: int | None, buffers: list[ctypes.c_void_p]) -> None:
+    for buffer in buffers:
+        lib.cull_buffer_destroy(handle, buffer)
+    lib.cull_context_destroy(handle)
+
+
 class Context:
-    def __init__(self, device: int) -> None:
+    def __init__(self, device: int, threads: int = 0) -> None:
         options = defaults(_raw.cull_context_options)
+        options.cpu_threads = min(threads, 2**63 - 1)
         if device != _dlpack.CPU:
             options.device_type, options.device_id = _dlpack.ON_CUDA, device
         handle = ctypes.c_void_p()
         check(lib.cull_context_create(ctypes.byref(options), ctypes.byref(handle)))
         self.handle = handle.value
         self.idle_counts: list[HostCount] = []
+        self.buffers: list[ctypes.c_void_p] = []
+        if device == _dlpack.CPU:
+            weakref.finalize(self, _destroy, self.handle, self.buffers).atexit = False
 
     def wait(self, stream: int) -> None:
         check(lib.cull_stream_wait(self.handle, stream))
@@ -76,4 +89,21 @@ class Context:
             return HostCount(self)
 
 
-context_of = functools.cache(Context)
+contexts: dict[int, Context] = {}
+
+
+def _threads_of_environment() -> int:
+    """0 leaves the choice to the library. A bad OMP_NUM_THREADS is OpenMP's to complain of."""
+    if own := os.environ.get("CULLKIT_NUM_THREADS", "").strip():
+        if not own.isdecimal():
+            raise ArgumentError(f"CULLKIT_NUM_THREADS: expected a count of threads, got {own!r}")
+        return int(own)
+    outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return int(outermost) if outermost.isdecimal() else 0
+
+
+def context_of(device: int) -> Context:
+    if device not in contexts:
+        threads = _threads_of_environment() if device == _dlpack.CPU else 0
+        contexts.setdefault(device, Context(device, threads))
+    return contexts[device]

@@ -538,6 +538,10 @@ def declare(library: ctypes.CDLL) -> None:
     library.cull_context_compiles_ptx.argtypes = [
         ctypes.c_void_p,  # context
     ]
+    library.cull_context_cpu_threads.restype = ctypes.c_int64
+    library.cull_context_cpu_threads.argtypes = [
+        ctypes.c_void_p,  # context
+    ]
     library.cull_stream_create.restype = ctypes.c_int32
     library.cull_stream_create.argtypes = [
         ctypes.c_void_p,  # context

@@ -1,16 +1,13 @@
 #include "core/cpu/device.h"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <cstdlib>
 #include <cstring>
-#include <future>
+#include <memory>
 #include <string_view>
-#include <vector>
 
+#include "core/cpu/cores.h"
 #include "core/cpu/simd.h"
 #include "core/error.h"
 #include "core/workspace.h"
@@ -58,37 +55,34 @@ Isa chosen_isa() {
   return std::min(best_isa(), static_cast<Isa>(found - kIsaNames.begin()));
 }
 
-int64_t usable_cores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : CPU_SETSIZE;
-}
-
 }  // namespace
 
 CpuDevice::CpuDevice(int64_t threads) : CpuDevice(threads, nearest_compiled(chosen_isa())) {}
 
 CpuDevice::CpuDevice(int64_t threads, Isa isa)
     : Device({kDLCPU, 0}, "CPU (" + std::string(kIsaNames[static_cast<size_t>(isa)]) + ")"),
-      threads_(threads == 0 ? usable_cores() : threads),
-      isa_(isa) {}
+      threads_(threads == 0 ? usable_cores() : std::min(threads, kMostThreads)),
+      isa_(isa),
+      pool_(new ThreadPool(threads_ - 1)) {}
 
-void CpuDevice::parallel_for(int64_t tasks, int64_t useful_threads,
-                             const std::function<void(int64_t, int64_t)>& task) const {
+CpuDevice::~CpuDevice() {
+  ThreadPool* const pool = pool_;
+  if (!pool->is_from_before_a_fork()) delete pool;
+}
+
+ThreadPool& CpuDevice::pool() const {
+  ThreadPool* pool = pool_;
+  if (!pool->is_from_before_a_fork()) return *pool;
+  auto own = std::make_unique<ThreadPool>(threads_ - 1);
+  return pool_.compare_exchange_strong(pool, own.get()) ? *own.release() : *pool;
+}
+
+void CpuDevice::parallel_for(int64_t tasks, int64_t useful_threads, const RangeTask& task) const {
   const int64_t threads = std::min({threads_, useful_threads, tasks});
   if (threads <= 1) return task(0, tasks);
-  const int64_t grain = std::max<int64_t>(1, tasks / (threads * 16));
-  std::atomic<int64_t> next = 0;
-  const auto work = [&] {
-    for (int64_t first = 0; (first = next.fetch_add(grain)) < tasks;) {
-      task(first, std::min(tasks, first + grain));
-    }
-  };
-  std::vector<std::future<void>> helpers;
-  helpers.reserve(threads - 1);
-  // The default launch policy defers a helper whose thread cannot be started.
-  for (int64_t i = 1; i < threads; ++i) helpers.push_back(std::async(work));
-  work();
-  for (std::future<void>& helper : helpers) helper.get();
+  // More ranges even out late and slow threads, but each sets up its own scratch.
+  const int64_t ranges = threads * std::clamp<int64_t>(useful_threads / threads, 4, 16);
+  pool().run(tasks, std::max<int64_t>(1, tasks / ranges), threads - 1, task);
 }
 
 void* CpuDevice::allocate(size_t bytes, bool /*pinned*/) const {

@@ -173,6 +173,7 @@ typedef long long swig_type_138;
 typedef long long swig_type_139;
 typedef long long swig_type_140;
 typedef long long swig_type_141;
+typedef long long swig_type_142;
 extern void _wrap_Swig_free_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern uintptr_t _wrap_Swig_malloc_raw_5ed35d5694447fc9(swig_intgo arg1);
 extern swig_intgo _wrap_CULL_VERSION_MAJOR_raw_5ed35d5694447fc9(void);
@@ -212,15 +213,16 @@ extern int _wrap_cull_context_create_raw_5ed35d5694447fc9(uintptr_t arg1, swig_v
 extern void _wrap_cull_context_destroy_raw_5ed35d5694447fc9(swig_voidp arg1);
 extern swig_voidp _wrap_cull_context_name_raw_5ed35d5694447fc9(swig_voidp arg1);
 extern int _wrap_cull_context_compiles_ptx_raw_5ed35d5694447fc9(swig_voidp arg1);
+extern swig_type_6 _wrap_cull_context_cpu_threads_raw_5ed35d5694447fc9(swig_voidp arg1);
 extern int _wrap_cull_stream_create_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2);
 extern int _wrap_cull_stream_wait_raw_5ed35d5694447fc9(swig_voidp arg1, uintptr_t arg2);
 extern int _wrap_cull_stream_destroy_raw_5ed35d5694447fc9(swig_voidp arg1, uintptr_t arg2);
 extern swig_intgo _wrap_CULL_MEMORY_DEVICE_raw_5ed35d5694447fc9(void);
 extern swig_intgo _wrap_CULL_MEMORY_PINNED_raw_5ed35d5694447fc9(void);
-extern int _wrap_cull_buffer_create_raw_5ed35d5694447fc9(swig_voidp arg1, int arg2, swig_type_6 arg3, swig_voidp arg4);
+extern int _wrap_cull_buffer_create_raw_5ed35d5694447fc9(swig_voidp arg1, int arg2, swig_type_7 arg3, swig_voidp arg4);
 extern int _wrap_cull_buffer_destroy_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2);
-extern int _wrap_cull_buffer_copy_raw_5ed35d5694447fc9(swig_voidp arg1, uintptr_t arg2, uintptr_t arg3, swig_type_7 arg4, uintptr_t arg5);
-extern int _wrap_cull_buffer_write_raw_5ed35d5694447fc9(swig_voidp arg1, uintptr_t arg2, uintptr_t arg3, swig_type_8 arg4, uintptr_t arg5);
+extern int _wrap_cull_buffer_copy_raw_5ed35d5694447fc9(swig_voidp arg1, uintptr_t arg2, uintptr_t arg3, swig_type_8 arg4, uintptr_t arg5);
+extern int _wrap_cull_buffer_write_raw_5ed35d5694447fc9(swig_voidp arg1, uintptr_t arg2, uintptr_t arg3, swig_type_9 arg4, uintptr_t arg5);
 extern swig_intgo _wrap_CULL_BOX_XYXY_raw_5ed35d5694447fc9(void);
 extern swig_intgo _wrap_CULL_BOX_XYWH_raw_5ed35d5694447fc9(void);
 extern swig_intgo _wrap_CULL_BOX_CXCYWH_raw_5ed35d5694447fc9(void);
@@ -234,16 +236,16 @@ extern swig_intgo _wrap_CULL_METRIC_PROBIOU_raw_5ed35d5694447fc9(void);
 extern swig_intgo _wrap_CULL_SUPPRESSION_GREEDY_raw_5ed35d5694447fc9(void);
 extern swig_intgo _wrap_CULL_SUPPRESSION_FAST_raw_5ed35d5694447fc9(void);
 extern swig_intgo _wrap_CULL_SUPPRESSION_NONE_raw_5ed35d5694447fc9(void);
-extern void _wrap_cull_nms_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_9 arg2);
-extern swig_type_10 _wrap_cull_nms_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_nms_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_10 arg2);
+extern swig_type_11 _wrap_cull_nms_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_nms_options_iou_threshold_set_raw_5ed35d5694447fc9(uintptr_t arg1, double arg2);
 extern double _wrap_cull_nms_options_iou_threshold_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_nms_options_score_threshold_set_raw_5ed35d5694447fc9(uintptr_t arg1, double arg2);
 extern double _wrap_cull_nms_options_score_threshold_get_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern void _wrap_cull_nms_options_max_candidates_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_11 arg2);
-extern swig_type_12 _wrap_cull_nms_options_max_candidates_get_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern void _wrap_cull_nms_options_max_output_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_13 arg2);
-extern swig_type_14 _wrap_cull_nms_options_max_output_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_nms_options_max_candidates_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_12 arg2);
+extern swig_type_13 _wrap_cull_nms_options_max_candidates_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_nms_options_max_output_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_14 arg2);
+extern swig_type_15 _wrap_cull_nms_options_max_output_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_nms_options_box_format_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
 extern int _wrap_cull_nms_options_box_format_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_nms_options_metric_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
@@ -252,28 +254,28 @@ extern void _wrap_cull_nms_options_iou_inclusive_set_raw_5ed35d5694447fc9(uintpt
 extern int _wrap_cull_nms_options_iou_inclusive_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_nms_options_score_inclusive_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
 extern int _wrap_cull_nms_options_score_inclusive_get_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern void _wrap_cull_nms_options_suppression_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_15 arg2);
-extern swig_type_16 _wrap_cull_nms_options_suppression_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_nms_options_suppression_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_16 arg2);
+extern swig_type_17 _wrap_cull_nms_options_suppression_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern uintptr_t _wrap_new_cull_nms_options_raw_5ed35d5694447fc9(void);
 extern void _wrap_delete_cull_nms_options_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern int _wrap_cull_nms_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_17 arg2);
+extern int _wrap_cull_nms_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_18 arg2);
 extern int _wrap_cull_nms_create_raw_5ed35d5694447fc9(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
 extern void _wrap_cull_nms_destroy_raw_5ed35d5694447fc9(swig_voidp arg1);
 extern int _wrap_cull_nms_output_shape_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_cull_nms_workspace_size_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_cull_nms_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_18 arg4, uintptr_t arg5);
+extern int _wrap_cull_nms_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_19 arg4, uintptr_t arg5);
 extern swig_intgo _wrap_CULL_DECAY_GAUSSIAN_raw_5ed35d5694447fc9(void);
 extern swig_intgo _wrap_CULL_DECAY_LINEAR_raw_5ed35d5694447fc9(void);
-extern void _wrap_cull_soft_nms_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_19 arg2);
-extern swig_type_20 _wrap_cull_soft_nms_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_soft_nms_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_20 arg2);
+extern swig_type_21 _wrap_cull_soft_nms_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_soft_nms_options_iou_threshold_set_raw_5ed35d5694447fc9(uintptr_t arg1, double arg2);
 extern double _wrap_cull_soft_nms_options_iou_threshold_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_soft_nms_options_sigma_set_raw_5ed35d5694447fc9(uintptr_t arg1, double arg2);
 extern double _wrap_cull_soft_nms_options_sigma_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_soft_nms_options_score_threshold_set_raw_5ed35d5694447fc9(uintptr_t arg1, double arg2);
 extern double _wrap_cull_soft_nms_options_score_threshold_get_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern void _wrap_cull_soft_nms_options_max_output_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_21 arg2);
-extern swig_type_22 _wrap_cull_soft_nms_options_max_output_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_soft_nms_options_max_output_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_22 arg2);
+extern swig_type_23 _wrap_cull_soft_nms_options_max_output_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_soft_nms_options_decay_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
 extern int _wrap_cull_soft_nms_options_decay_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_soft_nms_options_box_format_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
@@ -284,26 +286,26 @@ extern void _wrap_cull_soft_nms_options_score_inclusive_set_raw_5ed35d5694447fc9
 extern int _wrap_cull_soft_nms_options_score_inclusive_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern uintptr_t _wrap_new_cull_soft_nms_options_raw_5ed35d5694447fc9(void);
 extern void _wrap_delete_cull_soft_nms_options_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern int _wrap_cull_soft_nms_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_23 arg2);
+extern int _wrap_cull_soft_nms_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_24 arg2);
 extern int _wrap_cull_soft_nms_create_raw_5ed35d5694447fc9(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
 extern void _wrap_cull_soft_nms_destroy_raw_5ed35d5694447fc9(swig_voidp arg1);
 extern int _wrap_cull_soft_nms_output_shape_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_cull_soft_nms_workspace_size_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_cull_soft_nms_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_24 arg4, uintptr_t arg5);
-extern void _wrap_cull_overlap_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_25 arg2);
-extern swig_type_26 _wrap_cull_overlap_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern int _wrap_cull_soft_nms_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_25 arg4, uintptr_t arg5);
+extern void _wrap_cull_overlap_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_26 arg2);
+extern swig_type_27 _wrap_cull_overlap_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_overlap_options_box_format_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
 extern int _wrap_cull_overlap_options_box_format_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_overlap_options_metric_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
 extern int _wrap_cull_overlap_options_metric_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern uintptr_t _wrap_new_cull_overlap_options_raw_5ed35d5694447fc9(void);
 extern void _wrap_delete_cull_overlap_options_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern int _wrap_cull_overlap_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_27 arg2);
+extern int _wrap_cull_overlap_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_28 arg2);
 extern int _wrap_cull_overlap_create_raw_5ed35d5694447fc9(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
 extern void _wrap_cull_overlap_destroy_raw_5ed35d5694447fc9(swig_voidp arg1);
 extern int _wrap_cull_overlap_output_shape_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_cull_overlap_workspace_size_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_cull_overlap_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_28 arg4, uintptr_t arg5);
+extern int _wrap_cull_overlap_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_29 arg4, uintptr_t arg5);
 extern swig_intgo _wrap_CULL_CHANNELS_FIRST_raw_5ed35d5694447fc9(void);
 extern swig_intgo _wrap_CULL_CHANNELS_LAST_raw_5ed35d5694447fc9(void);
 extern swig_intgo _wrap_CULL_MAX_LEVELS_raw_5ed35d5694447fc9(void);
@@ -320,20 +322,20 @@ extern swig_intgo _wrap_CULL_ANGLE_YOLOV8_raw_5ed35d5694447fc9(void);
 extern swig_intgo _wrap_CULL_KEYPOINTS_PIXELS_raw_5ed35d5694447fc9(void);
 extern swig_intgo _wrap_CULL_KEYPOINTS_YOLOV8_raw_5ed35d5694447fc9(void);
 extern swig_intgo _wrap_CULL_KEYPOINTS_YOLO26_raw_5ed35d5694447fc9(void);
-extern void _wrap_cull_detect_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_29 arg2);
-extern swig_type_30 _wrap_cull_detect_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_30 arg2);
+extern swig_type_31 _wrap_cull_detect_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_detect_options_iou_threshold_set_raw_5ed35d5694447fc9(uintptr_t arg1, double arg2);
 extern double _wrap_cull_detect_options_iou_threshold_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_detect_options_score_threshold_set_raw_5ed35d5694447fc9(uintptr_t arg1, double arg2);
 extern double _wrap_cull_detect_options_score_threshold_get_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern void _wrap_cull_detect_options_max_candidates_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_31 arg2);
-extern swig_type_32 _wrap_cull_detect_options_max_candidates_get_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern void _wrap_cull_detect_options_max_detections_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_33 arg2);
-extern swig_type_34 _wrap_cull_detect_options_max_detections_get_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern void _wrap_cull_detect_options_num_classes_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_35 arg2);
-extern swig_type_36 _wrap_cull_detect_options_num_classes_get_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern void _wrap_cull_detect_options_background_class_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_37 arg2);
-extern swig_type_38 _wrap_cull_detect_options_background_class_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_max_candidates_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_32 arg2);
+extern swig_type_33 _wrap_cull_detect_options_max_candidates_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_max_detections_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_34 arg2);
+extern swig_type_35 _wrap_cull_detect_options_max_detections_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_num_classes_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_36 arg2);
+extern swig_type_37 _wrap_cull_detect_options_num_classes_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_background_class_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_38 arg2);
+extern swig_type_39 _wrap_cull_detect_options_background_class_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_detect_options_layout_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
 extern int _wrap_cull_detect_options_layout_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_detect_options_box_format_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
@@ -368,20 +370,20 @@ extern void _wrap_cull_detect_options_finite_only_set_raw_5ed35d5694447fc9(uintp
 extern int _wrap_cull_detect_options_finite_only_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_detect_options_min_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, double arg2);
 extern double _wrap_cull_detect_options_min_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern void _wrap_cull_detect_options_max_per_level_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_39 arg2);
-extern swig_type_40 _wrap_cull_detect_options_max_per_level_get_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern void _wrap_cull_detect_options_max_per_class_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_41 arg2);
-extern swig_type_42 _wrap_cull_detect_options_max_per_class_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_max_per_level_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_40 arg2);
+extern swig_type_41 _wrap_cull_detect_options_max_per_level_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_max_per_class_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_42 arg2);
+extern swig_type_43 _wrap_cull_detect_options_max_per_class_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_detect_options_caps_first_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
 extern int _wrap_cull_detect_options_caps_first_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_detect_options_decode_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
 extern int _wrap_cull_detect_options_decode_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_detect_options_strides_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_voidp arg2);
 extern swig_voidp _wrap_cull_detect_options_strides_get_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern void _wrap_cull_detect_options_network_height_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_43 arg2);
-extern swig_type_44 _wrap_cull_detect_options_network_height_get_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern void _wrap_cull_detect_options_network_width_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_45 arg2);
-extern swig_type_46 _wrap_cull_detect_options_network_width_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_network_height_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_44 arg2);
+extern swig_type_45 _wrap_cull_detect_options_network_height_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_detect_options_network_width_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_46 arg2);
+extern swig_type_47 _wrap_cull_detect_options_network_width_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_detect_options_delta_weights_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_voidp arg2);
 extern swig_voidp _wrap_cull_detect_options_delta_weights_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_detect_options_bins_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
@@ -402,55 +404,55 @@ extern void _wrap_cull_detect_options_zero_points_set_raw_5ed35d5694447fc9(uintp
 extern swig_voidp _wrap_cull_detect_options_zero_points_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern uintptr_t _wrap_new_cull_detect_options_raw_5ed35d5694447fc9(void);
 extern void _wrap_delete_cull_detect_options_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern int _wrap_cull_detect_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_47 arg2);
+extern int _wrap_cull_detect_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_48 arg2);
 extern int _wrap_cull_detect_create_raw_5ed35d5694447fc9(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
 extern void _wrap_cull_detect_destroy_raw_5ed35d5694447fc9(swig_voidp arg1);
 extern int _wrap_cull_detect_output_shape_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_cull_detect_workspace_size_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_cull_detect_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_48 arg4, uintptr_t arg5);
-extern int _wrap_cull_letterbox_raw_5ed35d5694447fc9(swig_type_49 arg1, swig_type_50 arg2, swig_type_51 arg3, swig_type_52 arg4, swig_voidp arg5, swig_voidp arg6, swig_voidp arg7);
-extern void _wrap_cull_peaks_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_53 arg2);
-extern swig_type_54 _wrap_cull_peaks_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern int _wrap_cull_detect_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_49 arg4, uintptr_t arg5);
+extern int _wrap_cull_letterbox_raw_5ed35d5694447fc9(swig_type_50 arg1, swig_type_51 arg2, swig_type_52 arg3, swig_type_53 arg4, swig_voidp arg5, swig_voidp arg6, swig_voidp arg7);
+extern void _wrap_cull_peaks_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_54 arg2);
+extern swig_type_55 _wrap_cull_peaks_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_peaks_options_score_threshold_set_raw_5ed35d5694447fc9(uintptr_t arg1, double arg2);
 extern double _wrap_cull_peaks_options_score_threshold_get_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern void _wrap_cull_peaks_options_k_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_55 arg2);
-extern swig_type_56 _wrap_cull_peaks_options_k_get_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern void _wrap_cull_peaks_options_kernel_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_57 arg2);
-extern swig_type_58 _wrap_cull_peaks_options_kernel_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_peaks_options_k_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_56 arg2);
+extern swig_type_57 _wrap_cull_peaks_options_k_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_peaks_options_kernel_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_58 arg2);
+extern swig_type_59 _wrap_cull_peaks_options_kernel_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern uintptr_t _wrap_new_cull_peaks_options_raw_5ed35d5694447fc9(void);
 extern void _wrap_delete_cull_peaks_options_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern int _wrap_cull_peaks_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_59 arg2);
+extern int _wrap_cull_peaks_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_60 arg2);
 extern int _wrap_cull_peaks_create_raw_5ed35d5694447fc9(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
 extern void _wrap_cull_peaks_destroy_raw_5ed35d5694447fc9(swig_voidp arg1);
 extern int _wrap_cull_peaks_output_shape_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_cull_peaks_workspace_size_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_cull_peaks_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_60 arg4, uintptr_t arg5);
+extern int _wrap_cull_peaks_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_61 arg4, uintptr_t arg5);
 extern swig_intgo _wrap_CULL_DIALECT_ONNX_raw_5ed35d5694447fc9(void);
 extern swig_intgo _wrap_CULL_DIALECT_TVM_raw_5ed35d5694447fc9(void);
-extern void _wrap_cull_class_nms_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_61 arg2);
-extern swig_type_62 _wrap_cull_class_nms_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_class_nms_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_62 arg2);
+extern swig_type_63 _wrap_cull_class_nms_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_class_nms_options_iou_threshold_set_raw_5ed35d5694447fc9(uintptr_t arg1, double arg2);
 extern double _wrap_cull_class_nms_options_iou_threshold_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_class_nms_options_score_threshold_set_raw_5ed35d5694447fc9(uintptr_t arg1, double arg2);
 extern double _wrap_cull_class_nms_options_score_threshold_get_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern void _wrap_cull_class_nms_options_max_output_per_class_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_63 arg2);
-extern swig_type_64 _wrap_cull_class_nms_options_max_output_per_class_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_class_nms_options_max_output_per_class_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_64 arg2);
+extern swig_type_65 _wrap_cull_class_nms_options_max_output_per_class_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_class_nms_options_box_format_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
 extern int _wrap_cull_class_nms_options_box_format_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_class_nms_options_dialect_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
 extern int _wrap_cull_class_nms_options_dialect_get_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern void _wrap_cull_class_nms_options_skip_padding_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_65 arg2);
-extern swig_type_66 _wrap_cull_class_nms_options_skip_padding_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_class_nms_options_skip_padding_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_66 arg2);
+extern swig_type_67 _wrap_cull_class_nms_options_skip_padding_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern uintptr_t _wrap_new_cull_class_nms_options_raw_5ed35d5694447fc9(void);
 extern void _wrap_delete_cull_class_nms_options_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern int _wrap_cull_class_nms_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_67 arg2);
+extern int _wrap_cull_class_nms_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_68 arg2);
 extern int _wrap_cull_class_nms_create_raw_5ed35d5694447fc9(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
 extern void _wrap_cull_class_nms_destroy_raw_5ed35d5694447fc9(swig_voidp arg1);
 extern int _wrap_cull_class_nms_output_shape_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_cull_class_nms_workspace_size_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_cull_class_nms_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_68 arg4, uintptr_t arg5);
-extern void _wrap_cull_tvm_filter_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_69 arg2);
-extern swig_type_70 _wrap_cull_tvm_filter_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern int _wrap_cull_class_nms_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_69 arg4, uintptr_t arg5);
+extern void _wrap_cull_tvm_filter_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_70 arg2);
+extern swig_type_71 _wrap_cull_tvm_filter_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_tvm_filter_options_score_threshold_set_raw_5ed35d5694447fc9(uintptr_t arg1, double arg2);
 extern double _wrap_cull_tvm_filter_options_score_threshold_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_tvm_filter_options_id_index_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
@@ -459,22 +461,22 @@ extern void _wrap_cull_tvm_filter_options_score_index_set_raw_5ed35d5694447fc9(u
 extern int _wrap_cull_tvm_filter_options_score_index_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern uintptr_t _wrap_new_cull_tvm_filter_options_raw_5ed35d5694447fc9(void);
 extern void _wrap_delete_cull_tvm_filter_options_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern int _wrap_cull_tvm_filter_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_71 arg2);
+extern int _wrap_cull_tvm_filter_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_72 arg2);
 extern int _wrap_cull_tvm_filter_create_raw_5ed35d5694447fc9(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
 extern void _wrap_cull_tvm_filter_destroy_raw_5ed35d5694447fc9(swig_voidp arg1);
 extern int _wrap_cull_tvm_filter_output_shape_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_cull_tvm_filter_workspace_size_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_cull_tvm_filter_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_72 arg4, uintptr_t arg5);
-extern void _wrap_cull_tvm_nms_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_73 arg2);
-extern swig_type_74 _wrap_cull_tvm_nms_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern int _wrap_cull_tvm_filter_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_73 arg4, uintptr_t arg5);
+extern void _wrap_cull_tvm_nms_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_74 arg2);
+extern swig_type_75 _wrap_cull_tvm_nms_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_tvm_nms_options_iou_threshold_set_raw_5ed35d5694447fc9(uintptr_t arg1, double arg2);
 extern double _wrap_cull_tvm_nms_options_iou_threshold_get_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern void _wrap_cull_tvm_nms_options_max_output_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_75 arg2);
-extern swig_type_76 _wrap_cull_tvm_nms_options_max_output_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern void _wrap_cull_tvm_nms_options_top_k_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_77 arg2);
-extern swig_type_78 _wrap_cull_tvm_nms_options_top_k_get_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern void _wrap_cull_tvm_nms_options_coord_start_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_79 arg2);
-extern swig_type_80 _wrap_cull_tvm_nms_options_coord_start_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_tvm_nms_options_max_output_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_76 arg2);
+extern swig_type_77 _wrap_cull_tvm_nms_options_max_output_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_tvm_nms_options_top_k_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_78 arg2);
+extern swig_type_79 _wrap_cull_tvm_nms_options_top_k_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_tvm_nms_options_coord_start_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_80 arg2);
+extern swig_type_81 _wrap_cull_tvm_nms_options_coord_start_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_tvm_nms_options_score_index_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
 extern int _wrap_cull_tvm_nms_options_score_index_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_tvm_nms_options_id_index_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
@@ -489,28 +491,28 @@ extern void _wrap_cull_tvm_nms_options_score_threshold_set_raw_5ed35d5694447fc9(
 extern double _wrap_cull_tvm_nms_options_score_threshold_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern uintptr_t _wrap_new_cull_tvm_nms_options_raw_5ed35d5694447fc9(void);
 extern void _wrap_delete_cull_tvm_nms_options_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern int _wrap_cull_tvm_nms_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_81 arg2);
+extern int _wrap_cull_tvm_nms_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_82 arg2);
 extern int _wrap_cull_tvm_nms_create_raw_5ed35d5694447fc9(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
 extern void _wrap_cull_tvm_nms_destroy_raw_5ed35d5694447fc9(swig_voidp arg1);
 extern int _wrap_cull_tvm_nms_output_shape_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_cull_tvm_nms_workspace_size_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_cull_tvm_nms_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_82 arg4, uintptr_t arg5);
-extern void _wrap_cull_sort_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_83 arg2);
-extern swig_type_84 _wrap_cull_sort_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern void _wrap_cull_sort_options_k_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_85 arg2);
-extern swig_type_86 _wrap_cull_sort_options_k_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern int _wrap_cull_tvm_nms_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_83 arg4, uintptr_t arg5);
+extern void _wrap_cull_sort_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_84 arg2);
+extern swig_type_85 _wrap_cull_sort_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_sort_options_k_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_86 arg2);
+extern swig_type_87 _wrap_cull_sort_options_k_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_sort_options_axis_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
 extern int _wrap_cull_sort_options_axis_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_sort_options_descending_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
 extern int _wrap_cull_sort_options_descending_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern uintptr_t _wrap_new_cull_sort_options_raw_5ed35d5694447fc9(void);
 extern void _wrap_delete_cull_sort_options_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern int _wrap_cull_sort_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_87 arg2);
+extern int _wrap_cull_sort_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_88 arg2);
 extern int _wrap_cull_sort_create_raw_5ed35d5694447fc9(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
 extern void _wrap_cull_sort_destroy_raw_5ed35d5694447fc9(swig_voidp arg1);
 extern int _wrap_cull_sort_output_shape_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_cull_sort_workspace_size_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_cull_sort_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_88 arg4, uintptr_t arg5);
+extern int _wrap_cull_sort_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_89 arg4, uintptr_t arg5);
 extern swig_intgo _wrap_CULL_POOL_MAX_raw_5ed35d5694447fc9(void);
 extern swig_intgo _wrap_CULL_POOL_AVERAGE_raw_5ed35d5694447fc9(void);
 extern swig_intgo _wrap_CULL_PAD_EXPLICIT_raw_5ed35d5694447fc9(void);
@@ -519,8 +521,8 @@ extern swig_intgo _wrap_CULL_PAD_SAME_LOWER_raw_5ed35d5694447fc9(void);
 extern swig_intgo _wrap_CULL_PAD_VALID_raw_5ed35d5694447fc9(void);
 extern swig_intgo _wrap_CULL_INDEX_IN_PLANE_raw_5ed35d5694447fc9(void);
 extern swig_intgo _wrap_CULL_INDEX_IN_TENSOR_raw_5ed35d5694447fc9(void);
-extern void _wrap_cull_pool_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_89 arg2);
-extern swig_type_90 _wrap_cull_pool_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_pool_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_90 arg2);
+extern swig_type_91 _wrap_cull_pool_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_pool_options_kernel_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_voidp arg2);
 extern swig_voidp _wrap_cull_pool_options_kernel_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_pool_options_stride_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_voidp arg2);
@@ -533,8 +535,8 @@ extern void _wrap_cull_pool_options_pad_end_set_raw_5ed35d5694447fc9(uintptr_t a
 extern swig_voidp _wrap_cull_pool_options_pad_end_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_pool_options_output_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_voidp arg2);
 extern swig_voidp _wrap_cull_pool_options_output_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern void _wrap_cull_pool_options_divisor_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_91 arg2);
-extern swig_type_92 _wrap_cull_pool_options_divisor_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_pool_options_divisor_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_92 arg2);
+extern swig_type_93 _wrap_cull_pool_options_divisor_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_pool_options_spatial_axes_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
 extern int _wrap_cull_pool_options_spatial_axes_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_pool_options_reduction_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
@@ -553,30 +555,30 @@ extern void _wrap_cull_pool_options_column_major_indices_set_raw_5ed35d5694447fc
 extern int _wrap_cull_pool_options_column_major_indices_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern uintptr_t _wrap_new_cull_pool_options_raw_5ed35d5694447fc9(void);
 extern void _wrap_delete_cull_pool_options_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern int _wrap_cull_pool_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_93 arg2);
+extern int _wrap_cull_pool_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_94 arg2);
 extern int _wrap_cull_pool_create_raw_5ed35d5694447fc9(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
 extern void _wrap_cull_pool_destroy_raw_5ed35d5694447fc9(swig_voidp arg1);
 extern int _wrap_cull_pool_output_shape_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_cull_pool_workspace_size_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_cull_pool_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_94 arg4, uintptr_t arg5);
+extern int _wrap_cull_pool_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_95 arg4, uintptr_t arg5);
 extern int _wrap_cull_pool_backward_workspace_size_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_cull_pool_backward_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_95 arg4, uintptr_t arg5);
-extern void _wrap_cull_unpool_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_96 arg2);
-extern swig_type_97 _wrap_cull_unpool_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern int _wrap_cull_pool_backward_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_96 arg4, uintptr_t arg5);
+extern void _wrap_cull_unpool_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_97 arg2);
+extern swig_type_98 _wrap_cull_unpool_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_unpool_options_output_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_voidp arg2);
 extern swig_voidp _wrap_cull_unpool_options_output_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern uintptr_t _wrap_new_cull_unpool_options_raw_5ed35d5694447fc9(void);
 extern void _wrap_delete_cull_unpool_options_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern int _wrap_cull_unpool_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_98 arg2);
+extern int _wrap_cull_unpool_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_99 arg2);
 extern int _wrap_cull_unpool_create_raw_5ed35d5694447fc9(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
 extern void _wrap_cull_unpool_destroy_raw_5ed35d5694447fc9(swig_voidp arg1);
 extern int _wrap_cull_unpool_output_shape_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_cull_unpool_workspace_size_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_cull_unpool_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_99 arg4, uintptr_t arg5);
+extern int _wrap_cull_unpool_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_100 arg4, uintptr_t arg5);
 extern int _wrap_cull_unpool_backward_workspace_size_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_cull_unpool_backward_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_100 arg4, uintptr_t arg5);
-extern void _wrap_cull_onnx_unpool_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_101 arg2);
-extern swig_type_102 _wrap_cull_onnx_unpool_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern int _wrap_cull_unpool_backward_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_101 arg4, uintptr_t arg5);
+extern void _wrap_cull_onnx_unpool_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_102 arg2);
+extern swig_type_103 _wrap_cull_onnx_unpool_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_onnx_unpool_options_kernel_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_voidp arg2);
 extern swig_voidp _wrap_cull_onnx_unpool_options_kernel_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_onnx_unpool_options_stride_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_voidp arg2);
@@ -593,83 +595,83 @@ extern void _wrap_cull_onnx_unpool_options_indices_in_output_set_raw_5ed35d56944
 extern int _wrap_cull_onnx_unpool_options_indices_in_output_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern uintptr_t _wrap_new_cull_onnx_unpool_options_raw_5ed35d5694447fc9(void);
 extern void _wrap_delete_cull_onnx_unpool_options_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern int _wrap_cull_onnx_unpool_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_103 arg2);
+extern int _wrap_cull_onnx_unpool_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_104 arg2);
 extern int _wrap_cull_onnx_unpool_create_raw_5ed35d5694447fc9(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
 extern void _wrap_cull_onnx_unpool_destroy_raw_5ed35d5694447fc9(swig_voidp arg1);
 extern int _wrap_cull_onnx_unpool_output_shape_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_cull_onnx_unpool_workspace_size_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_cull_onnx_unpool_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_104 arg4, uintptr_t arg5);
+extern int _wrap_cull_onnx_unpool_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_105 arg4, uintptr_t arg5);
 extern swig_intgo _wrap_CULL_MASKS_DENSE_raw_5ed35d5694447fc9(void);
 extern swig_intgo _wrap_CULL_MASKS_BITS_raw_5ed35d5694447fc9(void);
 extern swig_intgo _wrap_CULL_MASKS_LABELS_raw_5ed35d5694447fc9(void);
-extern void _wrap_cull_masks_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_105 arg2);
-extern swig_type_106 _wrap_cull_masks_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_masks_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_106 arg2);
+extern swig_type_107 _wrap_cull_masks_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_masks_options_threshold_set_raw_5ed35d5694447fc9(uintptr_t arg1, double arg2);
 extern double _wrap_cull_masks_options_threshold_get_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern void _wrap_cull_masks_options_height_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_107 arg2);
-extern swig_type_108 _wrap_cull_masks_options_height_get_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern void _wrap_cull_masks_options_width_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_109 arg2);
-extern swig_type_110 _wrap_cull_masks_options_width_get_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern void _wrap_cull_masks_options_network_height_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_111 arg2);
-extern swig_type_112 _wrap_cull_masks_options_network_height_get_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern void _wrap_cull_masks_options_network_width_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_113 arg2);
-extern swig_type_114 _wrap_cull_masks_options_network_width_get_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern void _wrap_cull_masks_options_format_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_115 arg2);
-extern swig_type_116 _wrap_cull_masks_options_format_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_masks_options_height_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_108 arg2);
+extern swig_type_109 _wrap_cull_masks_options_height_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_masks_options_width_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_110 arg2);
+extern swig_type_111 _wrap_cull_masks_options_width_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_masks_options_network_height_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_112 arg2);
+extern swig_type_113 _wrap_cull_masks_options_network_height_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_masks_options_network_width_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_114 arg2);
+extern swig_type_115 _wrap_cull_masks_options_network_width_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_masks_options_format_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_116 arg2);
+extern swig_type_117 _wrap_cull_masks_options_format_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern uintptr_t _wrap_new_cull_masks_options_raw_5ed35d5694447fc9(void);
 extern void _wrap_delete_cull_masks_options_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern int _wrap_cull_masks_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_117 arg2);
+extern int _wrap_cull_masks_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_118 arg2);
 extern int _wrap_cull_masks_create_raw_5ed35d5694447fc9(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
 extern void _wrap_cull_masks_destroy_raw_5ed35d5694447fc9(swig_voidp arg1);
 extern int _wrap_cull_masks_output_shape_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_cull_masks_workspace_size_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_cull_masks_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_118 arg4, uintptr_t arg5);
-extern void _wrap_cull_paste_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_119 arg2);
-extern swig_type_120 _wrap_cull_paste_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern int _wrap_cull_masks_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_119 arg4, uintptr_t arg5);
+extern void _wrap_cull_paste_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_120 arg2);
+extern swig_type_121 _wrap_cull_paste_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_paste_options_threshold_set_raw_5ed35d5694447fc9(uintptr_t arg1, double arg2);
 extern double _wrap_cull_paste_options_threshold_get_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern void _wrap_cull_paste_options_height_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_121 arg2);
-extern swig_type_122 _wrap_cull_paste_options_height_get_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern void _wrap_cull_paste_options_width_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_123 arg2);
-extern swig_type_124 _wrap_cull_paste_options_width_get_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern void _wrap_cull_paste_options_format_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_125 arg2);
-extern swig_type_126 _wrap_cull_paste_options_format_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_paste_options_height_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_122 arg2);
+extern swig_type_123 _wrap_cull_paste_options_height_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_paste_options_width_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_124 arg2);
+extern swig_type_125 _wrap_cull_paste_options_width_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_paste_options_format_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_126 arg2);
+extern swig_type_127 _wrap_cull_paste_options_format_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern uintptr_t _wrap_new_cull_paste_options_raw_5ed35d5694447fc9(void);
 extern void _wrap_delete_cull_paste_options_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern int _wrap_cull_paste_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_127 arg2);
+extern int _wrap_cull_paste_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_128 arg2);
 extern int _wrap_cull_paste_create_raw_5ed35d5694447fc9(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
 extern void _wrap_cull_paste_destroy_raw_5ed35d5694447fc9(swig_voidp arg1);
 extern int _wrap_cull_paste_output_shape_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_cull_paste_workspace_size_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_cull_paste_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_128 arg4, uintptr_t arg5);
-extern void _wrap_cull_roi_align_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_129 arg2);
-extern swig_type_130 _wrap_cull_roi_align_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern void _wrap_cull_roi_align_options_output_height_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_131 arg2);
-extern swig_type_132 _wrap_cull_roi_align_options_output_height_get_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern void _wrap_cull_roi_align_options_output_width_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_133 arg2);
-extern swig_type_134 _wrap_cull_roi_align_options_output_width_get_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern void _wrap_cull_roi_align_options_sampling_ratio_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_135 arg2);
-extern swig_type_136 _wrap_cull_roi_align_options_sampling_ratio_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern int _wrap_cull_paste_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_129 arg4, uintptr_t arg5);
+extern void _wrap_cull_roi_align_options_struct_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_130 arg2);
+extern swig_type_131 _wrap_cull_roi_align_options_struct_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_roi_align_options_output_height_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_132 arg2);
+extern swig_type_133 _wrap_cull_roi_align_options_output_height_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_roi_align_options_output_width_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_134 arg2);
+extern swig_type_135 _wrap_cull_roi_align_options_output_width_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_roi_align_options_sampling_ratio_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_136 arg2);
+extern swig_type_137 _wrap_cull_roi_align_options_sampling_ratio_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_roi_align_options_spatial_scales_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_voidp arg2);
 extern swig_voidp _wrap_cull_roi_align_options_spatial_scales_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_roi_align_options_canonical_size_set_raw_5ed35d5694447fc9(uintptr_t arg1, double arg2);
 extern double _wrap_cull_roi_align_options_canonical_size_get_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern void _wrap_cull_roi_align_options_canonical_level_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_137 arg2);
-extern swig_type_138 _wrap_cull_roi_align_options_canonical_level_get_raw_5ed35d5694447fc9(uintptr_t arg1);
+extern void _wrap_cull_roi_align_options_canonical_level_set_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_138 arg2);
+extern swig_type_139 _wrap_cull_roi_align_options_canonical_level_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_roi_align_options_aligned_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
 extern int _wrap_cull_roi_align_options_aligned_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern void _wrap_cull_roi_align_options_reduction_set_raw_5ed35d5694447fc9(uintptr_t arg1, int arg2);
 extern int _wrap_cull_roi_align_options_reduction_get_raw_5ed35d5694447fc9(uintptr_t arg1);
 extern uintptr_t _wrap_new_cull_roi_align_options_raw_5ed35d5694447fc9(void);
 extern void _wrap_delete_cull_roi_align_options_raw_5ed35d5694447fc9(uintptr_t arg1);
-extern int _wrap_cull_roi_align_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_139 arg2);
+extern int _wrap_cull_roi_align_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, swig_type_140 arg2);
 extern int _wrap_cull_roi_align_create_raw_5ed35d5694447fc9(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
 extern void _wrap_cull_roi_align_destroy_raw_5ed35d5694447fc9(swig_voidp arg1);
 extern int _wrap_cull_roi_align_output_shape_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_cull_roi_align_workspace_size_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_cull_roi_align_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_140 arg4, uintptr_t arg5);
+extern int _wrap_cull_roi_align_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_141 arg4, uintptr_t arg5);
 extern int _wrap_cull_roi_align_backward_workspace_size_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_cull_roi_align_backward_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_141 arg4, uintptr_t arg5);
+extern int _wrap_cull_roi_align_backward_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_142 arg4, uintptr_t arg5);
 #undef intgo
 */
 import "C"
@@ -1008,6 +1010,14 @@ func Cull_context_compiles_ptx(arg1 unsafe.Pointer) (_swig_ret int32) {
 	return swig_r
 }
 
+func Cull_context_cpu_threads(arg1 unsafe.Pointer) (_swig_ret int64) {
+	var swig_r int64
+	var _swig_i_0 unsafe.Pointer
+	_swig_i_0 = unsafe.Pointer(arg1)
+	swig_r = (int64)(C._wrap_cull_context_cpu_threads_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0)))
+	return swig_r
+}
+
 func Cull_stream_create(arg1 unsafe.Pointer, arg2 *uintptr) (_swig_ret int32) {
 	var swig_r int32
 	var _swig_i_0 unsafe.Pointer
@@ -1062,7 +1072,7 @@ func Cull_buffer_create(arg1 unsafe.Pointer, arg2 int32, arg3 uint64, arg4 *unsa
 	_swig_i_2 := arg3
 	var _swig_i_3 unsafe.Pointer
 	_swig_i_3 = unsafe.Pointer(arg4)
-	swig_r = (int32)(C._wrap_cull_buffer_create_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), C.swig_type_6(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_cull_buffer_create_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.int(_swig_i_1), C.swig_type_7(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -1087,7 +1097,7 @@ func Cull_buffer_copy(arg1 unsafe.Pointer, arg2 uintptr, arg3 uintptr, arg4 uint
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_buffer_copy_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.uintptr_t(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_7(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_buffer_copy_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.uintptr_t(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_8(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }
 
@@ -1102,7 +1112,7 @@ func Cull_buffer_write(arg1 unsafe.Pointer, arg2 uintptr, arg3 uintptr, arg4 uin
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_buffer_write_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.uintptr_t(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_8(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_buffer_write_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.uintptr_t(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_9(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }
 
@@ -1222,7 +1232,7 @@ func (p SwigcptrCull_nms_options) SwigIsCull_nms_options() {
 func (arg1 SwigcptrCull_nms_options) SetStruct_size(arg2 uint64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_nms_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_9(_swig_i_1))
+	C._wrap_cull_nms_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_10(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_nms_options) GetStruct_size() (_swig_ret uint64) {
@@ -1261,7 +1271,7 @@ func (arg1 SwigcptrCull_nms_options) GetScore_threshold() (_swig_ret float64) {
 func (arg1 SwigcptrCull_nms_options) SetMax_candidates(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_nms_options_max_candidates_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_11(_swig_i_1))
+	C._wrap_cull_nms_options_max_candidates_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_12(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_nms_options) GetMax_candidates() (_swig_ret int64) {
@@ -1274,7 +1284,7 @@ func (arg1 SwigcptrCull_nms_options) GetMax_candidates() (_swig_ret int64) {
 func (arg1 SwigcptrCull_nms_options) SetMax_output(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_nms_options_max_output_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_13(_swig_i_1))
+	C._wrap_cull_nms_options_max_output_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_14(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_nms_options) GetMax_output() (_swig_ret int64) {
@@ -1339,7 +1349,7 @@ func (arg1 SwigcptrCull_nms_options) GetScore_inclusive() (_swig_ret int32) {
 func (arg1 SwigcptrCull_nms_options) SetSuppression(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_nms_options_suppression_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_15(_swig_i_1))
+	C._wrap_cull_nms_options_suppression_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_16(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_nms_options) GetSuppression() (_swig_ret int64) {
@@ -1389,7 +1399,7 @@ func Cull_nms_options_init(arg1 Cull_nms_options, arg2 uint64) (_swig_ret int32)
 	var swig_r int32
 	_swig_i_0 := getSwigcptr(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_cull_nms_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_17(_swig_i_1)))
+	swig_r = (int32)(C._wrap_cull_nms_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_18(_swig_i_1)))
 	return swig_r
 }
 
@@ -1447,7 +1457,7 @@ func Cull_nms_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintptr, arg4 u
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_nms_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_18(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_nms_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_19(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }
 
@@ -1479,7 +1489,7 @@ func (p SwigcptrCull_soft_nms_options) SwigIsCull_soft_nms_options() {
 func (arg1 SwigcptrCull_soft_nms_options) SetStruct_size(arg2 uint64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_soft_nms_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_19(_swig_i_1))
+	C._wrap_cull_soft_nms_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_20(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_soft_nms_options) GetStruct_size() (_swig_ret uint64) {
@@ -1531,7 +1541,7 @@ func (arg1 SwigcptrCull_soft_nms_options) GetScore_threshold() (_swig_ret float6
 func (arg1 SwigcptrCull_soft_nms_options) SetMax_output(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_soft_nms_options_max_output_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_21(_swig_i_1))
+	C._wrap_cull_soft_nms_options_max_output_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_22(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_soft_nms_options) GetMax_output() (_swig_ret int64) {
@@ -1631,7 +1641,7 @@ func Cull_soft_nms_options_init(arg1 Cull_soft_nms_options, arg2 uint64) (_swig_
 	var swig_r int32
 	_swig_i_0 := getSwigcptr(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_cull_soft_nms_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_23(_swig_i_1)))
+	swig_r = (int32)(C._wrap_cull_soft_nms_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_24(_swig_i_1)))
 	return swig_r
 }
 
@@ -1689,7 +1699,7 @@ func Cull_soft_nms_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintptr, a
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_soft_nms_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_24(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_soft_nms_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_25(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }
 
@@ -1705,7 +1715,7 @@ func (p SwigcptrCull_overlap_options) SwigIsCull_overlap_options() {
 func (arg1 SwigcptrCull_overlap_options) SetStruct_size(arg2 uint64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_overlap_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_25(_swig_i_1))
+	C._wrap_cull_overlap_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_26(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_overlap_options) GetStruct_size() (_swig_ret uint64) {
@@ -1767,7 +1777,7 @@ func Cull_overlap_options_init(arg1 Cull_overlap_options, arg2 uint64) (_swig_re
 	var swig_r int32
 	_swig_i_0 := getSwigcptr(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_cull_overlap_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_27(_swig_i_1)))
+	swig_r = (int32)(C._wrap_cull_overlap_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_28(_swig_i_1)))
 	return swig_r
 }
 
@@ -1825,7 +1835,7 @@ func Cull_overlap_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintptr, ar
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_overlap_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_28(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_overlap_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_29(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }
 
@@ -1969,7 +1979,7 @@ func (p SwigcptrCull_detect_options) SwigIsCull_detect_options() {
 func (arg1 SwigcptrCull_detect_options) SetStruct_size(arg2 uint64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_detect_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_29(_swig_i_1))
+	C._wrap_cull_detect_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_30(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_detect_options) GetStruct_size() (_swig_ret uint64) {
@@ -2008,7 +2018,7 @@ func (arg1 SwigcptrCull_detect_options) GetScore_threshold() (_swig_ret float64)
 func (arg1 SwigcptrCull_detect_options) SetMax_candidates(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_detect_options_max_candidates_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_31(_swig_i_1))
+	C._wrap_cull_detect_options_max_candidates_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_32(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_detect_options) GetMax_candidates() (_swig_ret int64) {
@@ -2021,7 +2031,7 @@ func (arg1 SwigcptrCull_detect_options) GetMax_candidates() (_swig_ret int64) {
 func (arg1 SwigcptrCull_detect_options) SetMax_detections(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_detect_options_max_detections_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_33(_swig_i_1))
+	C._wrap_cull_detect_options_max_detections_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_34(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_detect_options) GetMax_detections() (_swig_ret int64) {
@@ -2034,7 +2044,7 @@ func (arg1 SwigcptrCull_detect_options) GetMax_detections() (_swig_ret int64) {
 func (arg1 SwigcptrCull_detect_options) SetNum_classes(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_detect_options_num_classes_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_35(_swig_i_1))
+	C._wrap_cull_detect_options_num_classes_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_36(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_detect_options) GetNum_classes() (_swig_ret int64) {
@@ -2047,7 +2057,7 @@ func (arg1 SwigcptrCull_detect_options) GetNum_classes() (_swig_ret int64) {
 func (arg1 SwigcptrCull_detect_options) SetBackground_class(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_detect_options_background_class_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_37(_swig_i_1))
+	C._wrap_cull_detect_options_background_class_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_38(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_detect_options) GetBackground_class() (_swig_ret int64) {
@@ -2281,7 +2291,7 @@ func (arg1 SwigcptrCull_detect_options) GetMin_size() (_swig_ret float64) {
 func (arg1 SwigcptrCull_detect_options) SetMax_per_level(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_detect_options_max_per_level_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_39(_swig_i_1))
+	C._wrap_cull_detect_options_max_per_level_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_40(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_detect_options) GetMax_per_level() (_swig_ret int64) {
@@ -2294,7 +2304,7 @@ func (arg1 SwigcptrCull_detect_options) GetMax_per_level() (_swig_ret int64) {
 func (arg1 SwigcptrCull_detect_options) SetMax_per_class(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_detect_options_max_per_class_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_41(_swig_i_1))
+	C._wrap_cull_detect_options_max_per_class_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_42(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_detect_options) GetMax_per_class() (_swig_ret int64) {
@@ -2349,7 +2359,7 @@ func (arg1 SwigcptrCull_detect_options) GetStrides() (_swig_ret *[8]float64) {
 func (arg1 SwigcptrCull_detect_options) SetNetwork_height(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_detect_options_network_height_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_43(_swig_i_1))
+	C._wrap_cull_detect_options_network_height_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_44(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_detect_options) GetNetwork_height() (_swig_ret int64) {
@@ -2362,7 +2372,7 @@ func (arg1 SwigcptrCull_detect_options) GetNetwork_height() (_swig_ret int64) {
 func (arg1 SwigcptrCull_detect_options) SetNetwork_width(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_detect_options_network_width_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_45(_swig_i_1))
+	C._wrap_cull_detect_options_network_width_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_46(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_detect_options) GetNetwork_width() (_swig_ret int64) {
@@ -2598,7 +2608,7 @@ func Cull_detect_options_init(arg1 Cull_detect_options, arg2 uint64) (_swig_ret 
 	var swig_r int32
 	_swig_i_0 := getSwigcptr(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_cull_detect_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_47(_swig_i_1)))
+	swig_r = (int32)(C._wrap_cull_detect_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_48(_swig_i_1)))
 	return swig_r
 }
 
@@ -2656,7 +2666,7 @@ func Cull_detect_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintptr, arg
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_detect_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_48(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_detect_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_49(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }
 
@@ -2672,7 +2682,7 @@ func Cull_letterbox(arg1 int64, arg2 int64, arg3 int64, arg4 int64, arg5 *float6
 	_swig_i_5 = unsafe.Pointer(arg6)
 	var _swig_i_6 unsafe.Pointer
 	_swig_i_6 = unsafe.Pointer(arg7)
-	swig_r = (int32)(C._wrap_cull_letterbox_raw_5ed35d5694447fc9(C.swig_type_49(_swig_i_0), C.swig_type_50(_swig_i_1), C.swig_type_51(_swig_i_2), C.swig_type_52(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5), C.swig_voidp(_swig_i_6)))
+	swig_r = (int32)(C._wrap_cull_letterbox_raw_5ed35d5694447fc9(C.swig_type_50(_swig_i_0), C.swig_type_51(_swig_i_1), C.swig_type_52(_swig_i_2), C.swig_type_53(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5), C.swig_voidp(_swig_i_6)))
 	return swig_r
 }
 
@@ -2688,7 +2698,7 @@ func (p SwigcptrCull_peaks_options) SwigIsCull_peaks_options() {
 func (arg1 SwigcptrCull_peaks_options) SetStruct_size(arg2 uint64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_peaks_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_53(_swig_i_1))
+	C._wrap_cull_peaks_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_54(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_peaks_options) GetStruct_size() (_swig_ret uint64) {
@@ -2714,7 +2724,7 @@ func (arg1 SwigcptrCull_peaks_options) GetScore_threshold() (_swig_ret float64) 
 func (arg1 SwigcptrCull_peaks_options) SetK(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_peaks_options_k_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_55(_swig_i_1))
+	C._wrap_cull_peaks_options_k_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_56(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_peaks_options) GetK() (_swig_ret int64) {
@@ -2727,7 +2737,7 @@ func (arg1 SwigcptrCull_peaks_options) GetK() (_swig_ret int64) {
 func (arg1 SwigcptrCull_peaks_options) SetKernel(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_peaks_options_kernel_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_57(_swig_i_1))
+	C._wrap_cull_peaks_options_kernel_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_58(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_peaks_options) GetKernel() (_swig_ret int64) {
@@ -2765,7 +2775,7 @@ func Cull_peaks_options_init(arg1 Cull_peaks_options, arg2 uint64) (_swig_ret in
 	var swig_r int32
 	_swig_i_0 := getSwigcptr(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_cull_peaks_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_59(_swig_i_1)))
+	swig_r = (int32)(C._wrap_cull_peaks_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_60(_swig_i_1)))
 	return swig_r
 }
 
@@ -2823,7 +2833,7 @@ func Cull_peaks_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintptr, arg4
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_peaks_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_60(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_peaks_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_61(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }
 
@@ -2855,7 +2865,7 @@ func (p SwigcptrCull_class_nms_options) SwigIsCull_class_nms_options() {
 func (arg1 SwigcptrCull_class_nms_options) SetStruct_size(arg2 uint64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_class_nms_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_61(_swig_i_1))
+	C._wrap_cull_class_nms_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_62(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_class_nms_options) GetStruct_size() (_swig_ret uint64) {
@@ -2894,7 +2904,7 @@ func (arg1 SwigcptrCull_class_nms_options) GetScore_threshold() (_swig_ret float
 func (arg1 SwigcptrCull_class_nms_options) SetMax_output_per_class(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_class_nms_options_max_output_per_class_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_63(_swig_i_1))
+	C._wrap_cull_class_nms_options_max_output_per_class_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_64(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_class_nms_options) GetMax_output_per_class() (_swig_ret int64) {
@@ -2933,7 +2943,7 @@ func (arg1 SwigcptrCull_class_nms_options) GetDialect() (_swig_ret int32) {
 func (arg1 SwigcptrCull_class_nms_options) SetSkip_padding(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_class_nms_options_skip_padding_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_65(_swig_i_1))
+	C._wrap_cull_class_nms_options_skip_padding_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_66(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_class_nms_options) GetSkip_padding() (_swig_ret int64) {
@@ -2977,7 +2987,7 @@ func Cull_class_nms_options_init(arg1 Cull_class_nms_options, arg2 uint64) (_swi
 	var swig_r int32
 	_swig_i_0 := getSwigcptr(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_cull_class_nms_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_67(_swig_i_1)))
+	swig_r = (int32)(C._wrap_cull_class_nms_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_68(_swig_i_1)))
 	return swig_r
 }
 
@@ -3035,7 +3045,7 @@ func Cull_class_nms_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintptr, 
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_class_nms_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_68(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_class_nms_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_69(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }
 
@@ -3051,7 +3061,7 @@ func (p SwigcptrCull_tvm_filter_options) SwigIsCull_tvm_filter_options() {
 func (arg1 SwigcptrCull_tvm_filter_options) SetStruct_size(arg2 uint64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_tvm_filter_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_69(_swig_i_1))
+	C._wrap_cull_tvm_filter_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_70(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_tvm_filter_options) GetStruct_size() (_swig_ret uint64) {
@@ -3128,7 +3138,7 @@ func Cull_tvm_filter_options_init(arg1 Cull_tvm_filter_options, arg2 uint64) (_s
 	var swig_r int32
 	_swig_i_0 := getSwigcptr(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_cull_tvm_filter_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_71(_swig_i_1)))
+	swig_r = (int32)(C._wrap_cull_tvm_filter_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_72(_swig_i_1)))
 	return swig_r
 }
 
@@ -3186,7 +3196,7 @@ func Cull_tvm_filter_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintptr,
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_tvm_filter_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_72(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_tvm_filter_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_73(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }
 
@@ -3202,7 +3212,7 @@ func (p SwigcptrCull_tvm_nms_options) SwigIsCull_tvm_nms_options() {
 func (arg1 SwigcptrCull_tvm_nms_options) SetStruct_size(arg2 uint64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_tvm_nms_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_73(_swig_i_1))
+	C._wrap_cull_tvm_nms_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_74(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_tvm_nms_options) GetStruct_size() (_swig_ret uint64) {
@@ -3228,7 +3238,7 @@ func (arg1 SwigcptrCull_tvm_nms_options) GetIou_threshold() (_swig_ret float64) 
 func (arg1 SwigcptrCull_tvm_nms_options) SetMax_output_size(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_tvm_nms_options_max_output_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_75(_swig_i_1))
+	C._wrap_cull_tvm_nms_options_max_output_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_76(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_tvm_nms_options) GetMax_output_size() (_swig_ret int64) {
@@ -3241,7 +3251,7 @@ func (arg1 SwigcptrCull_tvm_nms_options) GetMax_output_size() (_swig_ret int64) 
 func (arg1 SwigcptrCull_tvm_nms_options) SetTop_k(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_tvm_nms_options_top_k_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_77(_swig_i_1))
+	C._wrap_cull_tvm_nms_options_top_k_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_78(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_tvm_nms_options) GetTop_k() (_swig_ret int64) {
@@ -3254,7 +3264,7 @@ func (arg1 SwigcptrCull_tvm_nms_options) GetTop_k() (_swig_ret int64) {
 func (arg1 SwigcptrCull_tvm_nms_options) SetCoord_start(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_tvm_nms_options_coord_start_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_79(_swig_i_1))
+	C._wrap_cull_tvm_nms_options_coord_start_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_80(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_tvm_nms_options) GetCoord_start() (_swig_ret int64) {
@@ -3384,7 +3394,7 @@ func Cull_tvm_nms_options_init(arg1 Cull_tvm_nms_options, arg2 uint64) (_swig_re
 	var swig_r int32
 	_swig_i_0 := getSwigcptr(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_cull_tvm_nms_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_81(_swig_i_1)))
+	swig_r = (int32)(C._wrap_cull_tvm_nms_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_82(_swig_i_1)))
 	return swig_r
 }
 
@@ -3442,7 +3452,7 @@ func Cull_tvm_nms_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintptr, ar
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_tvm_nms_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_82(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_tvm_nms_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_83(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }
 
@@ -3458,7 +3468,7 @@ func (p SwigcptrCull_sort_options) SwigIsCull_sort_options() {
 func (arg1 SwigcptrCull_sort_options) SetStruct_size(arg2 uint64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_sort_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_83(_swig_i_1))
+	C._wrap_cull_sort_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_84(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_sort_options) GetStruct_size() (_swig_ret uint64) {
@@ -3471,7 +3481,7 @@ func (arg1 SwigcptrCull_sort_options) GetStruct_size() (_swig_ret uint64) {
 func (arg1 SwigcptrCull_sort_options) SetK(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_sort_options_k_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_85(_swig_i_1))
+	C._wrap_cull_sort_options_k_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_86(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_sort_options) GetK() (_swig_ret int64) {
@@ -3535,7 +3545,7 @@ func Cull_sort_options_init(arg1 Cull_sort_options, arg2 uint64) (_swig_ret int3
 	var swig_r int32
 	_swig_i_0 := getSwigcptr(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_cull_sort_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_87(_swig_i_1)))
+	swig_r = (int32)(C._wrap_cull_sort_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_88(_swig_i_1)))
 	return swig_r
 }
 
@@ -3593,7 +3603,7 @@ func Cull_sort_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintptr, arg4 
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_sort_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_88(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_sort_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_89(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }
 
@@ -3673,7 +3683,7 @@ func (p SwigcptrCull_pool_options) SwigIsCull_pool_options() {
 func (arg1 SwigcptrCull_pool_options) SetStruct_size(arg2 uint64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_pool_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_89(_swig_i_1))
+	C._wrap_cull_pool_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_90(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_pool_options) GetStruct_size() (_swig_ret uint64) {
@@ -3782,7 +3792,7 @@ func (arg1 SwigcptrCull_pool_options) GetOutput_size() (_swig_ret *[3]int64) {
 func (arg1 SwigcptrCull_pool_options) SetDivisor(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_pool_options_divisor_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_91(_swig_i_1))
+	C._wrap_cull_pool_options_divisor_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_92(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_pool_options) GetDivisor() (_swig_ret int64) {
@@ -3948,7 +3958,7 @@ func Cull_pool_options_init(arg1 Cull_pool_options, arg2 uint64) (_swig_ret int3
 	var swig_r int32
 	_swig_i_0 := getSwigcptr(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_cull_pool_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_93(_swig_i_1)))
+	swig_r = (int32)(C._wrap_cull_pool_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_94(_swig_i_1)))
 	return swig_r
 }
 
@@ -4006,7 +4016,7 @@ func Cull_pool_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintptr, arg4 
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_pool_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_94(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_pool_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_95(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }
 
@@ -4033,7 +4043,7 @@ func Cull_pool_backward_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintp
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_pool_backward_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_95(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_pool_backward_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_96(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }
 
@@ -4049,7 +4059,7 @@ func (p SwigcptrCull_unpool_options) SwigIsCull_unpool_options() {
 func (arg1 SwigcptrCull_unpool_options) SetStruct_size(arg2 uint64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_unpool_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_96(_swig_i_1))
+	C._wrap_cull_unpool_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_97(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_unpool_options) GetStruct_size() (_swig_ret uint64) {
@@ -4099,7 +4109,7 @@ func Cull_unpool_options_init(arg1 Cull_unpool_options, arg2 uint64) (_swig_ret 
 	var swig_r int32
 	_swig_i_0 := getSwigcptr(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_cull_unpool_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_98(_swig_i_1)))
+	swig_r = (int32)(C._wrap_cull_unpool_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_99(_swig_i_1)))
 	return swig_r
 }
 
@@ -4157,7 +4167,7 @@ func Cull_unpool_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintptr, arg
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_unpool_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_99(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_unpool_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_100(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }
 
@@ -4184,7 +4194,7 @@ func Cull_unpool_backward_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uin
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_unpool_backward_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_100(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_unpool_backward_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_101(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }
 
@@ -4200,7 +4210,7 @@ func (p SwigcptrCull_onnx_unpool_options) SwigIsCull_onnx_unpool_options() {
 func (arg1 SwigcptrCull_onnx_unpool_options) SetStruct_size(arg2 uint64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_onnx_unpool_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_101(_swig_i_1))
+	C._wrap_cull_onnx_unpool_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_102(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_onnx_unpool_options) GetStruct_size() (_swig_ret uint64) {
@@ -4352,7 +4362,7 @@ func Cull_onnx_unpool_options_init(arg1 Cull_onnx_unpool_options, arg2 uint64) (
 	var swig_r int32
 	_swig_i_0 := getSwigcptr(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_cull_onnx_unpool_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_103(_swig_i_1)))
+	swig_r = (int32)(C._wrap_cull_onnx_unpool_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_104(_swig_i_1)))
 	return swig_r
 }
 
@@ -4410,7 +4420,7 @@ func Cull_onnx_unpool_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintptr
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_onnx_unpool_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_104(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_onnx_unpool_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_105(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }
 
@@ -4450,7 +4460,7 @@ func (p SwigcptrCull_masks_options) SwigIsCull_masks_options() {
 func (arg1 SwigcptrCull_masks_options) SetStruct_size(arg2 uint64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_masks_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_105(_swig_i_1))
+	C._wrap_cull_masks_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_106(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_masks_options) GetStruct_size() (_swig_ret uint64) {
@@ -4476,7 +4486,7 @@ func (arg1 SwigcptrCull_masks_options) GetThreshold() (_swig_ret float64) {
 func (arg1 SwigcptrCull_masks_options) SetHeight(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_masks_options_height_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_107(_swig_i_1))
+	C._wrap_cull_masks_options_height_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_108(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_masks_options) GetHeight() (_swig_ret int64) {
@@ -4489,7 +4499,7 @@ func (arg1 SwigcptrCull_masks_options) GetHeight() (_swig_ret int64) {
 func (arg1 SwigcptrCull_masks_options) SetWidth(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_masks_options_width_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_109(_swig_i_1))
+	C._wrap_cull_masks_options_width_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_110(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_masks_options) GetWidth() (_swig_ret int64) {
@@ -4502,7 +4512,7 @@ func (arg1 SwigcptrCull_masks_options) GetWidth() (_swig_ret int64) {
 func (arg1 SwigcptrCull_masks_options) SetNetwork_height(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_masks_options_network_height_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_111(_swig_i_1))
+	C._wrap_cull_masks_options_network_height_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_112(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_masks_options) GetNetwork_height() (_swig_ret int64) {
@@ -4515,7 +4525,7 @@ func (arg1 SwigcptrCull_masks_options) GetNetwork_height() (_swig_ret int64) {
 func (arg1 SwigcptrCull_masks_options) SetNetwork_width(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_masks_options_network_width_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_113(_swig_i_1))
+	C._wrap_cull_masks_options_network_width_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_114(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_masks_options) GetNetwork_width() (_swig_ret int64) {
@@ -4528,7 +4538,7 @@ func (arg1 SwigcptrCull_masks_options) GetNetwork_width() (_swig_ret int64) {
 func (arg1 SwigcptrCull_masks_options) SetFormat(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_masks_options_format_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_115(_swig_i_1))
+	C._wrap_cull_masks_options_format_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_116(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_masks_options) GetFormat() (_swig_ret int64) {
@@ -4572,7 +4582,7 @@ func Cull_masks_options_init(arg1 Cull_masks_options, arg2 uint64) (_swig_ret in
 	var swig_r int32
 	_swig_i_0 := getSwigcptr(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_cull_masks_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_117(_swig_i_1)))
+	swig_r = (int32)(C._wrap_cull_masks_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_118(_swig_i_1)))
 	return swig_r
 }
 
@@ -4630,7 +4640,7 @@ func Cull_masks_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintptr, arg4
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_masks_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_118(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_masks_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_119(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }
 
@@ -4646,7 +4656,7 @@ func (p SwigcptrCull_paste_options) SwigIsCull_paste_options() {
 func (arg1 SwigcptrCull_paste_options) SetStruct_size(arg2 uint64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_paste_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_119(_swig_i_1))
+	C._wrap_cull_paste_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_120(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_paste_options) GetStruct_size() (_swig_ret uint64) {
@@ -4672,7 +4682,7 @@ func (arg1 SwigcptrCull_paste_options) GetThreshold() (_swig_ret float64) {
 func (arg1 SwigcptrCull_paste_options) SetHeight(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_paste_options_height_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_121(_swig_i_1))
+	C._wrap_cull_paste_options_height_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_122(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_paste_options) GetHeight() (_swig_ret int64) {
@@ -4685,7 +4695,7 @@ func (arg1 SwigcptrCull_paste_options) GetHeight() (_swig_ret int64) {
 func (arg1 SwigcptrCull_paste_options) SetWidth(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_paste_options_width_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_123(_swig_i_1))
+	C._wrap_cull_paste_options_width_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_124(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_paste_options) GetWidth() (_swig_ret int64) {
@@ -4698,7 +4708,7 @@ func (arg1 SwigcptrCull_paste_options) GetWidth() (_swig_ret int64) {
 func (arg1 SwigcptrCull_paste_options) SetFormat(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_paste_options_format_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_125(_swig_i_1))
+	C._wrap_cull_paste_options_format_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_126(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_paste_options) GetFormat() (_swig_ret int64) {
@@ -4738,7 +4748,7 @@ func Cull_paste_options_init(arg1 Cull_paste_options, arg2 uint64) (_swig_ret in
 	var swig_r int32
 	_swig_i_0 := getSwigcptr(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_cull_paste_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_127(_swig_i_1)))
+	swig_r = (int32)(C._wrap_cull_paste_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_128(_swig_i_1)))
 	return swig_r
 }
 
@@ -4796,7 +4806,7 @@ func Cull_paste_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintptr, arg4
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_paste_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_128(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_paste_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_129(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }
 
@@ -4812,7 +4822,7 @@ func (p SwigcptrCull_roi_align_options) SwigIsCull_roi_align_options() {
 func (arg1 SwigcptrCull_roi_align_options) SetStruct_size(arg2 uint64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_roi_align_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_129(_swig_i_1))
+	C._wrap_cull_roi_align_options_struct_size_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_130(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_roi_align_options) GetStruct_size() (_swig_ret uint64) {
@@ -4825,7 +4835,7 @@ func (arg1 SwigcptrCull_roi_align_options) GetStruct_size() (_swig_ret uint64) {
 func (arg1 SwigcptrCull_roi_align_options) SetOutput_height(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_roi_align_options_output_height_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_131(_swig_i_1))
+	C._wrap_cull_roi_align_options_output_height_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_132(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_roi_align_options) GetOutput_height() (_swig_ret int64) {
@@ -4838,7 +4848,7 @@ func (arg1 SwigcptrCull_roi_align_options) GetOutput_height() (_swig_ret int64) 
 func (arg1 SwigcptrCull_roi_align_options) SetOutput_width(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_roi_align_options_output_width_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_133(_swig_i_1))
+	C._wrap_cull_roi_align_options_output_width_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_134(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_roi_align_options) GetOutput_width() (_swig_ret int64) {
@@ -4851,7 +4861,7 @@ func (arg1 SwigcptrCull_roi_align_options) GetOutput_width() (_swig_ret int64) {
 func (arg1 SwigcptrCull_roi_align_options) SetSampling_ratio(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_roi_align_options_sampling_ratio_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_135(_swig_i_1))
+	C._wrap_cull_roi_align_options_sampling_ratio_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_136(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_roi_align_options) GetSampling_ratio() (_swig_ret int64) {
@@ -4893,7 +4903,7 @@ func (arg1 SwigcptrCull_roi_align_options) GetCanonical_size() (_swig_ret float6
 func (arg1 SwigcptrCull_roi_align_options) SetCanonical_level(arg2 int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	C._wrap_cull_roi_align_options_canonical_level_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_137(_swig_i_1))
+	C._wrap_cull_roi_align_options_canonical_level_set_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_138(_swig_i_1))
 }
 
 func (arg1 SwigcptrCull_roi_align_options) GetCanonical_level() (_swig_ret int64) {
@@ -4967,7 +4977,7 @@ func Cull_roi_align_options_init(arg1 Cull_roi_align_options, arg2 uint64) (_swi
 	var swig_r int32
 	_swig_i_0 := getSwigcptr(arg1)
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_cull_roi_align_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_139(_swig_i_1)))
+	swig_r = (int32)(C._wrap_cull_roi_align_options_init_raw_5ed35d5694447fc9(C.uintptr_t(_swig_i_0), C.swig_type_140(_swig_i_1)))
 	return swig_r
 }
 
@@ -5025,7 +5035,7 @@ func Cull_roi_align_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 uintptr, 
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_roi_align_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_140(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_roi_align_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_141(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }
 
@@ -5052,6 +5062,6 @@ func Cull_roi_align_backward_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 
 	_swig_i_3 := arg4
 	var _swig_i_4 uintptr
 	_swig_i_4 = arg5
-	swig_r = (int32)(C._wrap_cull_roi_align_backward_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_141(_swig_i_3), C.uintptr_t(_swig_i_4)))
+	swig_r = (int32)(C._wrap_cull_roi_align_backward_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_142(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
 }

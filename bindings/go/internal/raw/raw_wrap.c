@@ -773,6 +773,19 @@ int _wrap_cull_context_compiles_ptx_raw_5ed35d5694447fc9(cull_context *_swig_go_
 }
 
 
+long long _wrap_cull_context_cpu_threads_raw_5ed35d5694447fc9(cull_context *_swig_go_0) {
+  cull_context *arg1 = 0 ;
+  int64_t result;
+  long long _swig_go_result;
+  
+  arg1 = (cull_context *)_swig_go_0; 
+  
+  result = cull_context_cpu_threads((struct cull_context const *)arg1);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
 int _wrap_cull_stream_create_raw_5ed35d5694447fc9(cull_context *_swig_go_0, void **_swig_go_1) {
   cull_context *arg1 = 0 ;
   void **arg2 = 0 ;

@@ -1575,6 +1575,7 @@ unsafe extern "C" {
     pub fn cull_context_destroy(context: *mut cull_context);
     pub fn cull_context_name(context: *const cull_context) -> *const ::std::os::raw::c_char;
     pub fn cull_context_compiles_ptx(context: *const cull_context) -> i32;
+    pub fn cull_context_cpu_threads(context: *const cull_context) -> i64;
     pub fn cull_stream_create(
         context: *const cull_context,
         stream: *mut *mut ::std::os::raw::c_void,

@@ -127,6 +127,12 @@ impl Context {
         unsafe { sys::cull_context_compiles_ptx(self.raw()) != 0 }
     }
 
+    /// The most threads in one run, the caller's included, or 0 for a GPU.
+    pub fn cpu_threads(&self) -> usize {
+        // SAFETY: the context is alive.
+        unsafe { sys::cull_context_cpu_threads(self.raw()) as usize }
+    }
+
     /// The device's own memory: [`Memory::Host`] or [`Memory::Cuda`].
     pub fn memory(&self) -> Memory {
         self.0.memory

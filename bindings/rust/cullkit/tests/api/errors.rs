@@ -77,6 +77,13 @@ fn a_gpu_past_the_last_is_no_device() {
     }
 }
 
+#[test]
+fn a_context_tells_its_threads() -> Result<()> {
+    assert_eq!(Context::cpu_with_threads(3)?.cpu_threads(), 3);
+    assert!(Context::cpu_with_threads(0)?.cpu_threads() >= 1);
+    Ok(())
+}
+
 on_both_devices!(ptx_is_compiled_only_without_code);
 
 // The GPU check runs this with the variable too.
