@@ -542,6 +542,7 @@ def public_functions(module, prefix=""):
 
 
 FUNCTIONS = dict([*public_functions(cullkit), *public_functions(cullkit.torch, "torch.")])
+del FUNCTIONS["set_num_threads"]  # which changes no result: see test_threads.py
 
 
 def keywords(name):

@@ -17,26 +17,33 @@ std::unique_ptr<LineWalk> make(const Problem& problem, const Tiling& tiling) {
   return std::make_unique<Pooler>(problem, tiling);
 }
 
+// Calls body with an integer that a maximum reads such elements as.
+template <class Body>
+void with_maximum_bits(Dtype dtype, const Body& body) {
+  with_bits_of(dtype, [&]<class Bits>(Bits) {
+    body(std::conditional_t<sizeof(Bits) == 1, Bits, std::make_signed_t<Bits>>{});
+  });
+}
+
 MakePooler choose_pooler(const Problem& problem) {
   MakePooler chosen = nullptr;
   if (problem.average) {
-    with_host_float_or<>(problem.dtype,
-                         [&]<class T>(T) { chosen = make<ValuePooler<SumFold<T>>>; });
+    with_host_float_or<>(problem.dtype, [&]<class T>(T) { chosen = make<AveragePooler<T>>; });
   } else {
-    with_host_float_or<int8_t, uint8_t>(problem.dtype, [&]<class T>(T) {
-      chosen =
-          problem.indices ? make<ArgMaxPooler<T, sizeof(T) == 8>> : make<ValuePooler<MaxFold<T>>>;
+    with_maximum_bits(problem.dtype, [&]<class Bits>(Bits) {
+      using Key = std::conditional_t<sizeof(Bits) == 8, int64_t, int32_t>;
+      chosen = problem.indices ? make<ArgMaxPooler<Bits, Key>> : make<MaxPooler<Bits>>;
     });
   }
   return chosen;
 }
 
 #if HWY_TARGET == HWY_STATIC_TARGET
-// 128-bit states do not vectorise, so one target serves planes of 2^32 elements or more.
+// Planes whose ranks need 64 bits are rare, so one target serves them.
 MakePooler choose_pooler_of_huge_planes(const Problem& problem) {
   MakePooler chosen = nullptr;
-  with_host_float_or<int8_t, uint8_t>(problem.dtype,
-                                      [&]<class T>(T) { chosen = make<ArgMaxPooler<T, true>>; });
+  with_maximum_bits(problem.dtype,
+                    [&]<class Bits>(Bits) { chosen = make<ArgMaxPooler<Bits, int64_t>>; });
   return chosen;
 }
 #endif
@@ -52,7 +59,7 @@ void run_cpu(const Device& device, const Pooling& pooling) {
   const Problem problem =
       pooling.channels_last ? Problem(pooling) : with_whole_axes_joined(pooling);
   const auto& cpu = static_cast<const CpuDevice&>(device);
-  const auto choose = problem.indices && problem.full_plane() > UINT32_MAX
+  const auto choose = problem.indices && problem.full_plane() >= 1 << 30
                           ? &HWY_STATIC_DISPATCH(choose_pooler_of_huge_planes)
                           : CULL_FOR_ISA(cpu.isa(), choose_pooler);
   const MakePooler make = choose(problem);

@@ -1,6 +1,5 @@
-// Folds a line of windows in two steps: down the rows and slices that they share, and then across.
-// The second step is here, as it needs only the type of the states. Compiled once for each SIMD
-// target.
+// The second step of pooling, across a line, which needs only the type of the states. Compiled once
+// for each SIMD target.
 #if defined(CULL_POOL_CPU_LINE_FOLDER_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef CULL_POOL_CPU_LINE_FOLDER_INL_H
 #undef CULL_POOL_CPU_LINE_FOLDER_INL_H
@@ -8,125 +7,218 @@
 #define CULL_POOL_CPU_LINE_FOLDER_INL_H
 #endif
 
-#include <hwy/highway.h>
-
-#include "pool/cpu/folds.h"
 #include "pool/cpu/line_walk.h"
+#include "pool/cpu/states-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace cull::pool::HWY_NAMESPACE {
 
-template <class State>
+// Loops run in whole vectors. What they store past a window or a line, the next one overwrites.
+template <class States>
 class LineFolder : public LineWalk {
  public:
+  using Lane = typename States::Lane;
+
   HWY_NOINLINE LineFolder(const Problem& problem, const Tiling& tiling)
-      : LineWalk(problem, tiling), columns_(line_length()), results_(line_length()) {}
+      : LineWalk(problem, tiling),
+        gap_(sheet_state() + tiling.sheet + tiling.lines_in_batch * tiling.result_pitch +
+             tiling.pitch + 3 * kSlack),
+        memory_(States::kParts * gap_),
+        columns_(memory_.data()),
+        results_(columns_ + sheet_state() + tiling.sheet + kSlack),
+        slid_(results_ + tiling.lines_in_batch * tiling.result_pitch + kSlack) {}
 
  protected:
-  HWY_NOINLINE void reset_padding() { std::ranges::fill(columns_, kNone<State>); }
+  static constexpr int64_t kLanes = States::kLanes;
 
-  std::vector<State> columns_, results_;
+  HWY_NOINLINE void reset_padding() {
+    if (tiling_.slides) std::fill_n(columns_, sheet_state(), States::kNone);
+  }
+
+  const int64_t gap_;
+  std::vector<Lane> memory_;
+  Lane *const columns_, *const results_;
+  Lane* const slid_;  // a line's windows at every column, most of which a stride skips
 
  private:
-  // Folds each of those columns down its rows and slices.
-  virtual void fold_down(Range<int64_t> columns, State* states) = 0;
-  // The same, wherever the states are quickest to come by.
-  virtual const State* states_of(Range<int64_t> columns) = 0;
-  virtual void write(int64_t slice, int64_t row) = 0;
-
-  // Loops over our own buffers run in whole blocks, which have no slow remainder.
-  static constexpr int64_t kBlock = 64 / sizeof(State);
-
-  [[nodiscard]] int64_t line_length() const {
-    const Axis<int64_t>& width = problem_.axes[kWidth];
-    const int64_t padded = width.input() + width.output() * width.stride() + width.span();
-    return std::min(tiling_.most_columns, padded) * tiling_.bundles.channels() +
-           Tiling::kLongestSkip * kBlock;
-  }
-
-  void pool_line(int64_t slice, int64_t row) final {
-    tiling_.slides ? fold_sliding() : fold_each();
-    write(slice, row);
-  }
-
-  static HWY_INLINE void join_into(State* HWY_RESTRICT states, const State* HWY_RESTRICT others,
-                                   int64_t count) {
-    for (int64_t i = 0; i < count; ++i) states[i] = join(states[i], others[i]);
-  }
-
-  template <int kStep>
-  HWY_INLINE void fold_across(int64_t count) {
-    const Axis<int64_t>& width = problem_.axes[kWidth];
-    const int64_t rounded = ceil_div(count, kBlock) * kBlock;
-    const int64_t between_taps = width.dilation() * bundle_.channels;
-    State* const HWY_RESTRICT results = results_.data();
-    const State* HWY_RESTRICT taps = columns_.data();
-    for (int64_t i = 0; i < rounded; ++i) results[i] = taps[i * kStep];
-    for (int64_t left = width.kernel - 1; left > 0; --left) {
-      taps += between_taps;
-      for (int64_t i = 0; i < rounded; ++i) results[i] = join(results[i], taps[i * kStep]);
+  // Folds that many vectors of a line, of which those past `last` overlap it.
+  template <int kCount>
+  static HWY_INLINE void fold_columns(const Lane* tap, int64_t taps, int64_t step, int64_t first,
+                                      int64_t last, Lane* line, int64_t gap) {
+    States folded[kCount];
+    int64_t at[kCount];
+    for (int i = 0; i < kCount; ++i) {
+      at[i] = std::min(first + i * kLanes, last);
+      folded[i] = States::load(tap + at[i], gap);
     }
-  }
-
-  void fold_sliding() {
-    const Axis<int64_t>& width = problem_.axes[kWidth];
-    const int64_t channels = bundle_.channels;
-    const int64_t stride = width.stride();
-    const auto windows = static_cast<int64_t>(windows_.size());
-    const int64_t left = first_window_ * stride - width.pad_begin;
-    fold_down(reach_, &columns_[(reach_.first - left) * channels]);
-
-    State* const results = results_.data();
-    if (channels == 1 && stride == 2) return fold_across<2>(windows);
-    if (channels == 1 && stride == 4) return fold_across<4>(windows);
-    fold_across<1>(((windows - 1) * stride + 1) * channels);
-    if (stride == 1) return;
-    for (int64_t channel = 0; channel < channels; ++channel) {
-      for (int64_t i = 1; i < windows; ++i) {
-        results[i * channels + channel] = results[i * stride * channels + channel];
-      }
+    while (--taps > 0) {
+      tap += step;
+      for (int i = 0; i < kCount; ++i) folded[i].join(States::load(tap + at[i], gap));
     }
+    for (int i = 0; i < kCount; ++i) folded[i].store(line + at[i], gap);
   }
 
-  // Neighbouring taps of one channel, in several partial results so that sums vectorise too.
-  static HWY_INLINE State fold_run(const State* HWY_RESTRICT taps, int64_t count) {
-    State result = kNone<State>;
-    int64_t i = 0;
-    if constexpr (std::is_floating_point_v<State>) {
-      const hwy::HWY_NAMESPACE::ScalableTag<State> tag;
-      const auto lanes = static_cast<int64_t>(Lanes(tag));
-      auto even = Zero(tag), odd = Zero(tag);
-      for (; i + 2 * lanes <= count; i += 2 * lanes) {
-        even = Add(even, LoadU(tag, taps + i));
-        odd = Add(odd, LoadU(tag, taps + i + lanes));
-      }
-      result = GetLane(SumOfLanes(tag, Add(even, odd)));
-    }
-    for (; i < count; ++i) result = join(result, taps[i]);
-    return result;
-  }
-
-  // Windows too wide for the buffer go through the buffer in pieces.
-  void fold_each() {
-    const Axis<int64_t>& width = problem_.axes[kWidth];
-    const int64_t channels = bundle_.channels;
-    std::fill_n(results_.data(), windows_.size() * channels, kNone<State>);
-    for (int64_t left = reach_.first; left < reach_.end; left += tiling_.most_columns) {
-      const int64_t right = std::min(left + tiling_.most_columns, reach_.end);
-      const State* const states = states_of({left, right});
-      State* result = results_.data();
-      for (const Window<int64_t>& window : windows_) {
-        const int64_t first = width.taps_within(std::max<int64_t>(left - window.first, 0));
-        const int64_t end = std::min(window.taps, width.taps_within(right - window.first));
-        const auto column = [&](int64_t tap) {
-          return states + (window.first + tap * width.dilation() - left) * channels;
-        };
-        if (channels == 1 && width.dilation() == 1 && first < end) {
-          *result = join(*result, fold_run(column(first), end - first));
+  void fold_sheet(std::span<const Taps> rows, int64_t count, int64_t first_state) final {
+    constexpr int kMany = States::kUnrolled;
+    const int64_t width = problem_.axes[kWidth].input(), gap = gap_, pitch = tiling_.pitch;
+    const int64_t step = problem_.axes[kHeight].dilation() * width, last = count - kLanes;
+    const int64_t plane = problem_.axes[kHeight].input() * width;
+    const Lane* sheet = columns_;
+    Lane* line = columns_ + first_state;
+    for (int64_t left = batch_.bundles; left > 0; --left, sheet += plane) {
+      for (const auto [first, taps] : rows) {
+        if (count <= kLanes) {
+          States folded[] = {States::load(sheet + first, gap)};
+          fold(folded, sheet + first + step, taps - 1, step, gap);
+          folded[0].then(count, States::all(States::kNone)).store(line, gap);
         } else {
-          for (int64_t tap = first; tap < end; ++tap) join_into(result, column(tap), channels);
+          int64_t done = 0;
+          for (; done + 2 * kLanes < count; done += kMany * kLanes) {
+            fold_columns<kMany>(sheet + first, taps, step, done, last, line, gap);
+          }
+          if (done < count) fold_columns<2>(sheet + first, taps, step, done, last, line, gap);
         }
-        result += channels;
+        line += pitch;
+      }
+    }
+  }
+
+  void fold_across(bool resumes) final {
+    const Axis<int64_t>& width = problem_.axes[kWidth];
+    if (!tiling_.slides) {
+      if (channels_ == 1 && width.dilation() == 1 && width.kernel >= kShortestRun) {
+        return fold_runs(resumes);
+      }
+      if (resumes) return resume_each();
+      return fold_each(taps_, channels_, States::kNone, columns_, batch_.lines(), results_);
+    }
+    if (width.stride() == 2 && channels_ == 1) return slide_by_two();
+    if (width.stride() > 1) return slide_and_pick();
+    const Taps all{0, width.kernel};
+    fold_each({&all, 1}, results_in_line(), States::kNeutral, columns_, batch_.lines(), results_);
+  }
+
+  template <int kCount>
+  static HWY_INLINE void fold(States (&folded)[kCount], const Lane* tap, int64_t taps, int64_t step,
+                              int64_t gap) {
+    for (; taps > 0; --taps, tap += step) {
+      for (int i = 0; i < kCount; ++i) folded[i].join(States::load(tap + i * kLanes, gap));
+    }
+  }
+
+  // Each window has `count` results.
+  HWY_NOINLINE void fold_each(std::span<const Taps> windows, int64_t count, Lane start,
+                              const Lane* line, int64_t lines, Lane* results) const {
+    constexpr int kMany = States::kUnrolled;
+    const int64_t gap = gap_, pitch = tiling_.pitch;
+    const int64_t step = problem_.axes[kWidth].dilation() * channels_;
+    for (; lines > 0; --lines, line += pitch) {
+      for (const auto [first, taps] : windows) {
+        int64_t done = 0;
+        for (; done + kMany / 2 * kLanes < count; done += kMany * kLanes) {
+          States folded[kMany];
+          for (States& own : folded) own = States::all(start);
+          fold(folded, line + first + done, taps, step, gap);
+          for (int i = 0; i < kMany; ++i) folded[i].store(results + done + i * kLanes, gap);
+        }
+        for (; done < count; done += kLanes) {
+          States folded[] = {States::all(start)};
+          fold(folded, line + first + done, taps, step, gap);
+          folded[0].store(results + done, gap);
+        }
+        results += count;
+      }
+    }
+  }
+
+  HWY_NOINLINE void resume_each() const {
+    const int64_t step = problem_.axes[kWidth].dilation() * channels_;
+    Lane* results = results_;
+    for (int64_t line = 0; line < batch_.lines(); ++line) {
+      for (const auto [first, taps] : taps_) {
+        for (int64_t done = 0; done < channels_; done += kLanes) {
+          const States earlier = States::load(results + done, gap_);
+          States folded[] = {earlier};
+          fold(folded, columns_ + line * tiling_.pitch + first + done, taps, step, gap_);
+          folded[0].then(std::min(channels_ - done, kLanes), earlier).store(results + done, gap_);
+        }
+        results += channels_;
+      }
+    }
+  }
+
+  HWY_NOINLINE void slide_by_two() const {
+    const int64_t gap = gap_, pitch = tiling_.pitch, count = results_in_line();
+    const int64_t taps = problem_.axes[kWidth].kernel, step = problem_.axes[kWidth].dilation();
+    const Lane* line = columns_;
+    Lane* results = results_;
+    for (int64_t left = batch_.lines(); left > 0; --left, line += pitch, results += count) {
+      for (int64_t done = 0; done < count; done += kLanes) {
+        const Lane* const first = line + 2 * done;
+        States folded[] = {States::load(first, gap), States::load(first + kLanes, gap)};
+        fold(folded, first + step, taps - 1, step, gap);
+        folded[0].evens_with(folded[1]).store(results + done, gap);
+      }
+    }
+  }
+
+  HWY_NOINLINE void slide_and_pick() const {
+    const Taps all{0, problem_.axes[kWidth].kernel};
+    const int64_t channels = channels_, count = results_in_line(), gap = gap_;
+    const int64_t skip = problem_.axes[kWidth].stride() * channels;
+    for (int64_t line = 0; line < batch_.lines(); ++line) {
+      fold_each({&all, 1}, (std::ssize(windows_) - 1) * skip + channels, States::kNeutral,
+                columns_ + line * tiling_.pitch, 1, slid_);
+      Lane* const results = results_ + line * count;
+      const Lane* slid = slid_;
+      for (int64_t done = 0; done < count; done += channels, slid += skip) {
+        for (int64_t i = 0; i < channels; i += kLanes) {
+          States::load(slid + i, gap).store(results + done + i, gap);
+        }
+      }
+    }
+  }
+
+  // Sums of neighbouring taps take the target's widest vectors, in two halves.
+  using Widest = hn::ScalableTag<Lane>;
+  static constexpr int64_t kShortestRun = States::kSums ? 2 * hn::MaxLanes(Widest()) : kLanes;
+
+  static HWY_INLINE Lane sum_of_run(const Lane* taps, int64_t count) {
+    const Widest tag;
+    auto even = hn::Zero(tag), odd = hn::Zero(tag);
+    int64_t i = 0;
+    for (; i + kShortestRun <= count; i += kShortestRun) {
+      even = hn::Add(even, hn::LoadU(tag, taps + i));
+      odd = hn::Add(odd, hn::LoadU(tag, taps + i + kShortestRun / 2));
+    }
+    Lane sum = hn::GetLane(hn::SumOfLanes(tag, hn::Add(even, odd)));
+    for (; i < count; ++i) sum += taps[i];
+    return sum;
+  }
+
+  static HWY_INLINE States best_of_run(const Lane* taps, int64_t count, int64_t gap) {
+    States best = States::load(taps + std::max<int64_t>(count - kLanes, 0), gap);
+    if (count < kLanes) best = best.then(count, States::all(States::kNone));
+    for (int64_t i = 0; i + kLanes < count; i += kLanes) best.join(States::load(taps + i, gap));
+    return best.best();
+  }
+
+  // Wide windows of one channel.
+  HWY_NOINLINE void fold_runs(bool resumes) const {
+    const int64_t gap = gap_, pitch = tiling_.pitch;
+    const std::span<const Taps> windows = taps_;
+    const Lane* line = columns_;
+    Lane* result = results_;
+    for (int64_t left = batch_.lines(); left > 0; --left, line += pitch) {
+      for (const auto [first, taps] : windows) {
+        if constexpr (States::kSums) {
+          *result = (resumes ? *result : 0) + sum_of_run(line + first, taps);
+        } else {
+          States best = best_of_run(line + first, taps, gap);
+          if (resumes) best.join(States::load(result, gap));
+          for (int i = 0; i < States::kParts; ++i) result[i * gap] = hn::GetLane(best.part[i]);
+        }
+        ++result;
       }
     }
   }

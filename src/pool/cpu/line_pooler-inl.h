@@ -1,4 +1,4 @@
-// The steps of pooling a line that depend on the elements' type: folding them down into states, and
+// The steps of pooling that depend on the type of the elements: folding them down into states, and
 // writing the finished states. Compiled once for each SIMD target.
 #if defined(CULL_POOL_CPU_LINE_POOLER_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef CULL_POOL_CPU_LINE_POOLER_INL_H
@@ -7,230 +7,264 @@
 #define CULL_POOL_CPU_LINE_POOLER_INL_H
 #endif
 
+#include <numeric>
+
+#include "pool/cpu/descents-inl.h"
 #include "pool/cpu/line_folder-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace cull::pool::HWY_NAMESPACE {
 
-// Calls visit(a row's taps, the position of the first, whether it is the first row).
-template <class T, class Visit>
-HWY_INLINE void for_each_row(const Problem& problem, const Bundle& bundle,
-                             const Window<int64_t>& slices, const Window<int64_t>& rows,
-                             Range<int64_t> columns, Spare& spare, const Visit& visit) {
-  for (int64_t z = 0; z < slices.taps; ++z) {
-    const int64_t slice = slices.first + z * problem.axes[kDepth].dilation();
-    for (int64_t y = 0; y < rows.taps; ++y) {
-      const int64_t row = rows.first + y * problem.axes[kHeight].dilation();
-      const Line line(problem.full, bundle, slice, row, columns);
-      visit(line.read<T>(spare), problem.position(slice, row, columns.first), z + y == 0);
-    }
-  }
-}
-
-// Maxima without indices, and averages.
-template <WindowFold Fold>
-class ValuePooler final : public LineFolder<typename Fold::State> {
+template <class Down>
+class LinePooler : public LineFolder<typename Down::States> {
  public:
-  using T = typename Fold::Element;
-  using State = typename Fold::State;
-  using LineFolder<State>::LineFolder;
-
- private:
-  static constexpr bool kSums = std::is_floating_point_v<State>;
-
-  void start_tile(bool /*new_channels*/) override {
-    this->reset_padding();
-    if constexpr (kSums) {
-      counted_.clear();
-      for (const Window<int64_t>& window : this->windows_) {
-        counted_.insert(counted_.end(), this->bundle_.channels,
-                        this->problem_.divisor == 0 ? window.counted : 1);
-      }
-    }
-  }
-
-  HWY_NOINLINE void fold_down(Range<int64_t> columns, State* HWY_RESTRICT states) override {
-    const int64_t count = (columns.end - columns.first) * this->bundle_.channels;
-    for_each_row<T>(this->problem_, this->bundle_, this->slices_, this->rows_, columns, spare_,
-                    [=](const T* HWY_RESTRICT taps, int64_t, bool first) HWY_ATTR {
-                      if (first) {
-                        for (int64_t i = 0; i < count; ++i) states[i] = Fold::of(taps[i]);
-                      } else {
-                        for (int64_t i = 0; i < count; ++i)
-                          states[i] = join(states[i], Fold::of(taps[i]));
-                      }
-                    });
-  }
-
-  // A lone row of the sums' own type is its own states, and is read in place.
-  const State* states_of(Range<int64_t> columns) override {
-    if constexpr (kSums && std::is_same_v<T, State>) {
-      if (this->slices_.taps * this->rows_.taps == 1) {
-        return Line(this->problem_.full, this->bundle_, this->slices_.first, this->rows_.first,
-                    columns)
-            .template read<T>(spare_);
-      }
-    }
-    fold_down(columns, this->columns_.data());
-    return this->columns_.data();
-  }
-
-  void write(int64_t slice, int64_t row) override {
-    const Line values(this->problem_.pooled, this->bundle_, slice, row, this->window_numbers());
-    const State* const results = this->results_.data();
-    if constexpr (kSums) {
-      const State* const counted = counted_.data();
-      const auto outer =
-          this->problem_.template divisor_of<State>(this->slices_.counted, this->rows_.counted, 1);
-      values.write<T>(spare_,
-                      [=](int64_t i) { return Fold::result(results[i] / (outer * counted[i])); });
-    } else {
-      values.write<T>(spare_, [=](int64_t i) { return Fold::result(results[i]); });
-    }
-  }
-
-  std::vector<State> counted_;  // the width's factor of each divisor
-  Spare spare_;
-};
-
-// Maxima with indices: all that needs only the type of the keys.
-template <class Ranked>
-class IndexPooler : public LineFolder<typename Ranked::State> {
- public:
-  using State = typename Ranked::State;
-  using Key = typename Ranked::Key;
-  using Position = typename Ranked::Position;
-
-  HWY_NOINLINE IndexPooler(const Problem& problem, const Tiling& tiling)
-      : LineFolder<State>(problem, tiling),
-        keys_(this->columns_.size()),
-        rows_of_keys_(keys_.size()),
-        column_of_(keys_.size()) {}
+  using States = typename Down::States;
+  using Lane = typename States::Lane;
+  using LineFolder<States>::LineFolder;
 
  protected:
-  std::vector<Key> keys_;
-  std::vector<Position> rows_of_keys_;
-  Spare spare_;
+  using Constants = typename Down::Constants;
+
+  const Constants constants_{this->problem_.dtype};
+  // If the states have ranks: how far each place in a line, and in a sheet, is from its first.
+  std::vector<Lane> column_of_, place_in_sheet_;
 
  private:
-  // Raises each of the first `count` keys to its column's best, and notes that one's row.
-  virtual void find_best_rows(Range<int64_t> columns, int64_t count) = 0;
-  // Writes the values that the finished keys stand for.
-  virtual void write_values(const Line& values) = 0;
+  static constexpr int64_t kLanes = States::kLanes;
+  static constexpr int64_t kBytes = sizeof(typename Down::Element);
 
-  void start_tile(bool new_channels) final {
-    this->reset_padding();
-    for (size_t i = 0; new_channels && i < column_of_.size(); ++i) {
-      column_of_[i] = i / this->bundle_.channels;
+  // One run of a group's rows.
+  struct Run {
+    std::span<const Descent::Row> rows;
+    int64_t offset;  // in bytes
+    Lane* states;
+    const Lane* column_of;
+    int64_t gap;
+    Constants constants;
+    bool resumes;
+
+    [[nodiscard]] HWY_INLINE States earlier(int64_t at) const {
+      return States::load(states + at, gap);
     }
-  }
 
-  HWY_NOINLINE void fold_down(Range<int64_t> columns, State* HWY_RESTRICT states) final {
-    const int64_t count = (columns.end - columns.first) * this->bundle_.channels;
-    Key* const best = keys_.data();
-    std::fill_n(best, count, kNone<Key>);
-    find_best_rows(columns, count);
-    const Position* const rows = rows_of_keys_.data();
-    const Position* const column_of = column_of_.data();
-    for (int64_t i = 0; i < count; ++i) states[i] = Ranked::of(best[i], rows[i] + column_of[i]);
-  }
-
-  const State* states_of(Range<int64_t> columns) final {
-    fold_down(columns, this->columns_.data());
-    return this->columns_.data();
-  }
-
-  void write(int64_t slice, int64_t row) final {
-    const Problem& problem = this->problem_;
-    const Line values(problem.pooled, this->bundle_, slice, row, this->window_numbers());
-    const State* const results = this->results_.data();
-    Key* const HWY_RESTRICT keys = keys_.data();
-    Key any_lossy = 0;
-    for (int64_t i = 0, count = values.size(); i < count; ++i) {
-      keys[i] = Ranked::key_of(results[i]);
-      any_lossy |= is_lossy(keys[i]);
-    }
-    write_values(values);
-    if (any_lossy != 0) restore_bits(values);
-    const Line indices(problem.indices, this->bundle_, slice, row, this->window_numbers());
-    problem.int64_indices ? write_indices<int64_t>(indices) : write_indices<int32_t>(indices);
-  }
-
-  // A key has lost a zero's sign and a NaN's payload.
-  static HWY_INLINE bool is_lossy(Key key) { return (key == 0) | (key == kNanKey<Key>); }
-
-  HWY_NOINLINE void restore_bits(const Line& values) const {
-    const Problem& problem = this->problem_;
-    const Operand& full = problem.full;
-    with_bits_of(problem.dtype, [&]<class Bits>(Bits) {
-      for (int64_t i = 0; i < values.size(); ++i) {
-        if (!is_lossy(keys_[i])) continue;
-        const int64_t position = Ranked::position_of(this->results_[i]);
-        element_at<Bits>(values.at(column_of_[i], channel_of(i))) = element_at<Bits>(
-            full.at(this->bundle_.item, this->bundle_.channel + channel_of(i)) +
-            (linear_ ? position * full.stride[kWidth] : problem.weigh(position, full.stride)));
+    // A sum goes on from the earlier rows' so as to keep its order.
+    template <int kCount>
+    HWY_INLINE void fold(int64_t first, States (&folded)[kCount]) const {
+      Down down[kCount];
+      if constexpr (States::kSums) {
+        for (int i = 0; resumes && i < kCount; ++i) down[i].sums = earlier(first + i * kLanes);
       }
+      for (const auto [elements, position] : rows) {
+        for (int i = 0; i < kCount; ++i) {
+          down[i].take(elements + offset + (first + i * kLanes) * kBytes, position, constants);
+        }
+      }
+      for (int i = 0; i < kCount; ++i) {
+        const int64_t at = first + i * kLanes;
+        folded[i] = down[i].states(States::kParts == 2 ? column_of + at : nullptr, constants);
+        if (!States::kSums && resumes) folded[i].join(earlier(at));
+      }
+    }
+  };
+
+  // The last vector overlaps the one before it. A run that is shorter than a vector is followed by
+  // padding.
+  static HWY_INLINE void fold_run(const Run& run, int64_t count) {
+    constexpr int kMany = States::kUnrolled;
+    int64_t done = 0;
+    for (; done + kMany * kLanes <= count; done += kMany * kLanes) {
+      States folded[kMany];
+      run.fold(done, folded);
+      for (int i = 0; i < kMany; ++i) folded[i].store(run.states + done + i * kLanes, run.gap);
+    }
+    for (; done < count; done += kLanes) {
+      const int64_t at = std::clamp<int64_t>(count - kLanes, 0, done);
+      States folded[1];
+      run.fold(at, folded);
+      if (count < kLanes) folded[0] = folded[0].then(count, States::all(States::kNone));
+      if (States::kSums && run.resumes) folded[0] = run.earlier(at).then(done - at, folded[0]);
+      folded[0].store(run.states + at, run.gap);
+    }
+  }
+
+  void fold_down(const Descent& given) final {
+    const Descent descent = given;  // copies, which the stores cannot alias
+    const Constants constants = constants_;
+    Lane* const columns = this->columns_;
+    const Lane* const column_of = (descent.is_sheet ? place_in_sheet_ : column_of_).data();
+    const int64_t gap = this->gap_;
+    const Descent::Row* rows = descent.rows;
+    for (const Descent::Group group : descent.groups) {
+      for (int64_t i = 0; i < descent.runs; ++i) {
+        const int64_t first = i * descent.run_length;
+        fold_run({{rows, rows + group.rows},
+                  i * descent.run_stride,
+                  columns + group.state + first,
+                  States::kParts == 2 ? column_of + first : nullptr,
+                  gap,
+                  constants,
+                  group.resumes},
+                 descent.run_length);
+      }
+      rows += group.rows;
+    }
+  }
+};
+
+template <class T>
+class AveragePooler final : public LinePooler<SumDescent<T>> {
+ public:
+  using LinePooler<SumDescent<T>>::LinePooler;
+
+ private:
+  using Sum = RealOf<T>;
+  using Sums = States<Sum>;
+  using Output = typename LineWalk::Output;
+
+  void start_tile() override {
+    this->reset_padding();
+    const int64_t count = this->results_in_line();
+    divisors_.assign(this->tiling_.lines_in_batch * count + Sums::kLanes,
+                     static_cast<Sum>(this->problem_.divisor));
+    if (this->problem_.divisor != 0) return;
+    counted_.resize(count + Sums::kLanes);
+    for (Sum* own = counted_.data(); const Window<int64_t>& window : this->windows_) {
+      own = std::fill_n(own, this->channels_, static_cast<Sum>(window.counted));
+    }
+  }
+
+  void list_divisors() {
+    const typename Sums::Tag tag;
+    const int64_t count = this->results_in_line();
+    const Sum* const counted = counted_.data();
+    Sum* divisors = divisors_.data();
+    const Batch& batch = this->batch_;
+    for (int64_t bundle = 0; bundle < batch.bundles; ++bundle) {
+      for (const Window<int64_t>& row : batch.rows) {
+        const auto outer = hn::Set(
+            tag, this->problem_.template divisor_of<Sum>(batch.slices.counted, row.counted, 1));
+        for (int64_t i = 0; i < count; i += Sums::kLanes) {
+          hn::StoreU(hn::Mul(outer, hn::LoadU(tag, counted + i)), tag, divisors + i);
+        }
+        divisors += count;
+      }
+    }
+  }
+
+  void write_results() override {
+    if (this->problem_.divisor == 0) list_divisors();
+    this->write(Output::kValues);
+  }
+
+  void finish(Output /*output*/, int64_t first, int64_t count, char* elements) override {
+    const typename Sums::Tag tag;
+    const Sum *const sums = this->results_ + first, *const divisors = divisors_.data() + first;
+    simd::HWY_NAMESPACE::write_reals<T>(elements, count, [&](int64_t i) HWY_ATTR {
+      return hn::Div(hn::LoadU(tag, sums + i), hn::LoadU(tag, divisors + i));
     });
   }
 
-  [[nodiscard]] HWY_INLINE int64_t channel_of(int64_t i) const {
-    return i - static_cast<int64_t>(column_of_[i]) * this->bundle_.channels;
+  std::vector<Sum> counted_;   // the width's factor of each divisor in a line
+  std::vector<Sum> divisors_;  // of the batch's results
+};
+
+// The element with this key, which for a NaN or a zero is the positive one.
+template <class Bits, class Key>
+HWY_INLINE Bits element_of(Key key, Key flip) {
+  if constexpr (sizeof(Bits) == 1) return static_cast<Bits>(key ^ flip);
+  return static_cast<Bits>(key < 0 ? -key | std::numeric_limits<Bits>::min() : key);
+}
+
+template <class Bits>
+class MaxPooler final : public LinePooler<MaxDescent<Bits>> {
+ public:
+  using LinePooler<MaxDescent<Bits>>::LinePooler;
+
+ private:
+  using Key = typename MaxDescent<Bits>::Key;
+  using Output = typename LineWalk::Output;
+
+  void start_tile() override { this->reset_padding(); }
+  void write_results() override { this->write(Output::kValues); }
+
+  void finish(Output /*output*/, int64_t first, int64_t count, char* elements) override {
+    const Key* const HWY_RESTRICT keys = this->results_ + first;
+    auto* const HWY_RESTRICT values = reinterpret_cast<Bits*>(elements);
+    const Key flip = this->constants_.flip;
+    for (int64_t i = 0; i < count; ++i) values[i] = element_of<Bits>(keys[i], flip);
+  }
+};
+
+template <class Bits, class Key>
+class ArgMaxPooler final : public LinePooler<ArgMaxDescent<Bits, Key>> {
+ public:
+  using Down = ArgMaxDescent<Bits, Key>;
+  using LinePooler<Down>::LinePooler;
+
+ private:
+  using Output = typename LineWalk::Output;
+
+  void start_tile() override {
+    this->reset_padding();
+    this->column_of_.resize(this->tiling_.pitch + Down::States::kLanes);
+    Key* own = this->column_of_.data();
+    for (Key column = 0; column < this->tiling_.most_columns; ++column) {
+      own = std::fill_n(own, this->channels_, column);
+    }
+    std::vector<Key>& places = this->place_in_sheet_;
+    places.resize(this->tiling_.sheet + Down::States::kLanes);
+    const int64_t slice = this->problem_.position(1, 0, 0);
+    for (int64_t first = 0; first < std::ssize(places); first += slice) {
+      std::iota(&places[first], places.data() + std::min(first + slice, std::ssize(places)), Key{0});
+    }
+  }
+
+  void write_results() override {
+    const Numbering& numbering = this->problem_.numbering;
+    const bool is_position = !numbering.column_major && numbering.channel_step == 0;
+    any_nan_ = false;
+    this->write(Output::kValues);
+    if (is_position) this->write(Output::kIndices);
+    if (any_nan_ || !is_position) {
+      this->write_maxima([this](int64_t i) HWY_ATTR {
+        return Down::position_of(this->results_[i], this->results_[this->gap_ + i]);
+      });
+    }
+  }
+
+  void finish(Output output, int64_t first, int64_t count, char* elements) override {
+    const Key* const keys = this->results_ + first;
+    const Key* const ranks = keys + this->gap_;
+    if (output == Output::kValues) {
+      write_values(keys, ranks, count, reinterpret_cast<Bits*>(elements));
+    } else if (this->problem_.int64_indices) {
+      write_positions(keys, ranks, count, reinterpret_cast<int64_t*>(elements));
+    } else {
+      write_positions(keys, ranks, count, reinterpret_cast<int32_t*>(elements));
+    }
+  }
+
+  HWY_INLINE void write_values(const Key* keys, const Key* ranks, int64_t count,
+                               Bits* HWY_RESTRICT values) {
+    const Key flip = this->constants_.flip;
+    Key highest = 0;
+    for (int64_t i = 0; i < count; ++i) {
+      const Key sign = -(ranks[i] & 1) & std::numeric_limits<Bits>::min();
+      values[i] = static_cast<Bits>(element_of<Bits>(keys[i], flip) | sign);
+      highest = greater(highest, keys[i]);
+    }
+    any_nan_ |= highest == kNanKey<Key>;
   }
 
   template <class Index>
-  HWY_INLINE void write_indices(const Line& indices) {
-    const Problem& problem = this->problem_;
-    const State* const results = this->results_.data();
-    if (!problem.numbering.column_major && problem.numbering.channel_step == 0) {
-      return indices.write<Index>(spare_,
-                                  [=](int64_t i) { return Ranked::position_of(results[i]); });
-    }
-    for (int64_t i = 0; i < indices.size(); ++i) {
-      element_at<Index>(indices.at(column_of_[i], channel_of(i))) =
-          problem.first_index(this->bundle_.item, this->bundle_.channel + channel_of(i)) +
-          problem.index_in_plane(Ranked::position_of(results[i]));
-    }
-  }
-
-  const bool linear_ = this->problem_.has_linear_planes();
-  std::vector<Position> column_of_;  // for each place in a line
-};
-
-template <class T, bool kWide>
-class ArgMaxPooler final : public IndexPooler<RankedKey<typename Order<T>::Key, kWide>> {
- public:
-  using Base = IndexPooler<RankedKey<typename Order<T>::Key, kWide>>;
-  using Base::Base;
-
- private:
-  using Key = typename Base::Key;
-  using Position = typename Base::Position;
-
-  // Rows come in order, so plain keys find the best row, at twice as many to a vector as states.
-  static HWY_INLINE void challenge(Key* HWY_RESTRICT best, Position* HWY_RESTRICT rows,
-                                   const T* HWY_RESTRICT taps, Position row, int64_t count) {
+  static HWY_INLINE void write_positions(const Key* keys, const Key* ranks, int64_t count,
+                                         Index* HWY_RESTRICT indices) {
     for (int64_t i = 0; i < count; ++i) {
-      const Key key = Order<T>::encode(taps[i]);
-      const Key old = best[i];
-      const Position old_row = rows[i];
-      rows[i] = lesser<Key>(old, kNanKey<Key> - 1) < key ? row : old_row;
-      best[i] = greater(old, key);
+      indices[i] = static_cast<Index>(Down::position_of(keys[i], ranks[i]));
     }
   }
 
-  void find_best_rows(Range<int64_t> columns, int64_t count) override {
-    Key* const best = this->keys_.data();
-    Position* const rows = this->rows_of_keys_.data();
-    for_each_row<T>(this->problem_, this->bundle_, this->slices_, this->rows_, columns,
-                    this->spare_, [=](const T* taps, Position row, bool /*first*/) HWY_ATTR {
-                      challenge(best, rows, taps, row, count);
-                    });
-  }
-
-  void write_values(const Line& values) override {
-    const Key* const keys = this->keys_.data();
-    values.write<T>(this->spare_, [=](int64_t i) { return Order<T>::decode(keys[i]); });
-  }
+  bool any_nan_ = false;  // whose payload its key has lost
 };
 
 }  // namespace cull::pool::HWY_NAMESPACE

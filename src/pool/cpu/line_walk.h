@@ -1,8 +1,14 @@
-// The order in which a thread visits lines of windows, and each line's geometry.
+// The order in which a thread visits lines of windows, and their geometry. It is compiled once, and
+// leaves the arithmetic to a class for each type and SIMD target.
+//
+// Windows are folded in two steps: down the rows and slices that a line shares, into a state for
+// each column, and then across. Short lines go through each step in batches. If their rows follow
+// on in memory, a whole sheet of them first becomes states in one long loop.
 #pragma once
 
-#include <algorithm>
+#include <functional>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "pool/cpu/lines.h"
@@ -10,101 +16,120 @@
 namespace cull::pool {
 
 // Rows are cut into tiles, so that a tile's states stay in the first-level cache.
-class Tiling {
- public:
-  static constexpr int64_t kStates = 4096;
-  static constexpr int64_t kMostChannels = 256;
-  static constexpr int64_t kLongestSkip = 4;
-
-  explicit Tiling(const Problem& problem) : bundles(problem, kMostChannels) {
-    constexpr int64_t kWidestSliding = 64;
-    const Axis<int64_t>& width = problem.axes[kWidth];
-    slides = !width.adaptive && width.output() > 1 && width.span() <= kWidestSliding &&
-             width.stride() <= (bundles.channels() < 8 ? kLongestSkip : 1);
-    const int64_t columns = kStates / bundles.channels();
-    windows = std::clamp<int64_t>(columns / width.stride(), 1, width.output());
-    per_row = ceil_div(width.output(), windows);
-    most_columns = std::max(columns, kLongestSkip) + (slides ? kWidestSliding : columns);
-    tasks =
-        per_row * bundles.count() * problem.axes[kDepth].output() * problem.axes[kHeight].output();
-  }
+struct Tiling {
+  explicit Tiling(const Problem& problem);
 
   Bundles bundles;
   // Whether all windows take each tap together, which vectorises across columns. Otherwise each
   // window is folded alone, across its channels.
   bool slides;
-  int64_t windows, per_row, most_columns, tasks;
+  int64_t windows, per_row, most_columns;
+  int64_t pitch, result_pitch;  // a line's states, of its columns and of its windows
+  // A series is bundles that are evenly spaced. A batch has several only if each is one slice.
+  int64_t series, bundles_in_batch, rows_in_batch, lines_in_batch;
+  WideDivisor row_batches, series_batches, all_series;
+  int64_t tasks;
+  int64_t sheet;  // the most elements in a batch's sheet, or 0 if it has none
+  // Where the input ends if it has no gaps, so that a vector may read past a short line.
+  const char* readable_end;
+};
+
+// Some rows of windows in one slice of each of some bundles.
+struct Batch {
+  Bundle first;
+  int64_t bundles, slice, first_row;
+  Window<int64_t> slices;
+  std::vector<Window<int64_t>> rows;
+
+  [[nodiscard]] int64_t lines() const { return bundles * std::ssize(rows); }
+};
+
+// Input rows to fold down into states.
+struct Descent {
+  struct Row {
+    const char* elements;
+    int64_t position;  // of its first column
+  };
+  // The next few rows, which are all or a part of one line's.
+  struct Group {
+    int64_t rows, state;
+    bool resumes;  // an earlier group has begun these states
+  };
+
+  const Row* rows;
+  std::span<const Group> groups;
+  // A row is runs of neighbouring elements. A lone run may be read as a whole vector.
+  int64_t runs, run_length, run_stride;
+  bool is_sheet;
+};
+
+// The taps of a window that a line's states hold.
+struct Taps {
+  int64_t state, count;
 };
 
 class LineWalk {
  public:
-  LineWalk(const Problem& problem, const Tiling& tiling) : problem_(problem), tiling_(tiling) {}
+  static constexpr int64_t kVectorBytes = 32;
+
+  LineWalk(const Problem& problem, const Tiling& tiling);
   LineWalk(const LineWalk&) = delete;
   LineWalk& operator=(const LineWalk&) = delete;
-  virtual ~LineWalk() = default;
+  virtual ~LineWalk();
 
-  [[gnu::noinline]] void run(int64_t task, int64_t end) {
-    const Axis<int64_t>&depth = problem_.axes[kDepth], &height = problem_.axes[kHeight];
-    int64_t tile = task;
-    int64_t row = take_digit(tile, height.by_output);
-    int64_t slice = take_digit(tile, depth.by_output);
-    int64_t bundle = take_digit(tile, WideDivisor(tiling_.bundles.count()));
-    slices_ = depth.window(slice);
-    rows_ = height.window(row);
-    for (; task < end; ++task) {
-      bundle_ = tiling_.bundles[bundle];
-      if (tile != prepared_tile_ || bundle_.channels != prepared_channels_) prepare(tile);
-      pool_line(slice, row);
-      if (!advance(height, row, rows_) || !advance(depth, slice, slices_)) continue;
-      if (++bundle < tiling_.bundles.count()) continue;
-      bundle = 0;
-      ++tile;
-    }
-  }
+  void run(int64_t task, int64_t end);
 
  protected:
-  [[nodiscard]] Range<int64_t> window_numbers() const {
-    return {first_window_, first_window_ + std::ssize(windows_)};
+  enum class Output : uint8_t { kValues, kIndices };
+
+  // The states that a loop in whole vectors may pass the end of its array by.
+  static constexpr int64_t kSlack = 2 * kVectorBytes;
+
+  [[nodiscard]] int64_t results_in_line() const { return std::ssize(windows_) * channels_; }
+  [[nodiscard]] int64_t sheet_state() const {
+    return tiling_.lines_in_batch * tiling_.pitch + kSlack;
   }
+
+  // Has `finish` fill the batch's part of an output.
+  void write(Output output);
+  // The slow way to both outputs, which copies the maxima and serves any numbering.
+  void write_maxima(const std::function<int64_t(int64_t result)>& position_of) const;
 
   const Problem& problem_;
   const Tiling& tiling_;
-  int64_t first_window_ = 0;
+  Batch batch_{};
+  int64_t channels_ = 0;                  // of each line in the batch
   std::vector<Window<int64_t>> windows_;  // the tile's, along the width
-  Range<int64_t> reach_{};                // the columns of those windows
-  Bundle bundle_{};
-  Window<int64_t> slices_{}, rows_{};
+  std::vector<Taps> taps_;                // of each of those, unless they slide
 
  private:
+  static constexpr int64_t kMostGroups = 64, kRowsInGroup = 8;
+
   // Called when the windows or the count of channels have changed, before their first line.
-  virtual void start_tile(bool new_channels) = 0;
-  virtual void pool_line(int64_t slice, int64_t row) = 0;
+  virtual void start_tile() = 0;
+  virtual void fold_down(const Descent& descent) = 0;
+  // Folds `count` columns of the sheet down into each line, from its state `first_state` on.
+  virtual void fold_sheet(std::span<const Taps> rows, int64_t count, int64_t first_state) = 0;
+  // Leaves the lines' results one after another. It resumes for windows that come in pieces.
+  virtual void fold_across(bool resumes) = 0;
+  virtual void write_results() = 0;
+  // Turns that many results, from `first` on, into neighbouring elements.
+  virtual void finish(Output output, int64_t first, int64_t count, char* elements) = 0;
 
-  // Says whether the axis started over.
-  static bool advance(const Axis<int64_t>& axis, int64_t& index, Window<int64_t>& window) {
-    if (axis.output() == 1) return true;
-    index = index + 1 == axis.output() ? 0 : index + 1;
-    window = axis.window(index);
-    return index == 0;
-  }
+  [[nodiscard]] Bundle bundle_at(int64_t place) const;
+  [[nodiscard]] Line part_of(const Operand& output, int64_t bundle, int64_t row) const;
 
-  void prepare(int64_t tile) {
-    const Axis<int64_t>& width = problem_.axes[kWidth];
-    const bool new_channels = bundle_.channels != prepared_channels_;
-    prepared_tile_ = tile;
-    prepared_channels_ = bundle_.channels;
-    first_window_ = tile * tiling_.windows;
-    windows_.resize(std::min(tiling_.windows, width.output() - first_window_));
-    reach_ = {width.input(), 0};
-    for (size_t i = 0; i < windows_.size(); ++i) {
-      const Window<int64_t> window = windows_[i] = width.window(first_window_ + i);
-      reach_.first = std::min(reach_.first, window.first);
-      reach_.end = std::max(reach_.end, window.first + (window.taps - 1) * width.dilation() + 1);
-    }
-    start_tile(new_channels);
-  }
+  void prepare(int64_t tile, int64_t channels);
+  void list_taps(Range<int64_t> columns);
+  void list_rows(int64_t first);
+  void descend(Range<int64_t> columns, int64_t first_state);
+  bool descend_as_sheet(int64_t first_state);
+  void pool_batch();
 
-  int64_t prepared_tile_ = -1, prepared_channels_ = 0;
+  int64_t tile_ = -1, first_window_ = 0;
+  Range<int64_t> reach_{}, row_reach_{};  // the columns and rows of the batch's windows
+  std::vector<Taps> row_taps_;            // in the sheet
+  Spare spare_;
 };
 
 using MakePooler = std::unique_ptr<LineWalk> (*)(const Problem&, const Tiling&);

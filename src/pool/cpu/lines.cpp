@@ -33,12 +33,10 @@ char* Spare::room_for(int64_t bytes) {
   return bytes_.data();
 }
 
-const char* Line::gather(int element_bytes, Spare& spare) const {
-  char* const dense = spare.room_for(size() * element_bytes);
+void Line::gather(int element_bytes, char* dense) const {
   for_each_run(*this, element_bytes, [dense](const char* source, int64_t place, size_t bytes) {
     std::memcpy(dense + place, source, bytes);
   });
-  return dense;
 }
 
 void Line::scatter(int element_bytes, const char* dense) const {

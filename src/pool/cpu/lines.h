@@ -45,6 +45,11 @@ struct Line {
            (columns == 1 || column_stride == channels * element_bytes);
   }
 
+  // Whether each column's channels are neighbours, and take at least `least_bytes`.
+  [[nodiscard]] bool has_runs(int64_t element_bytes, int64_t least_bytes) const {
+    return channel_stride == element_bytes && channels * element_bytes >= least_bytes;
+  }
+
   [[nodiscard]] char* at(int64_t column, int64_t channel) const {
     return data + column * column_stride + channel * channel_stride;
   }
@@ -52,7 +57,10 @@ struct Line {
   // The line itself if it is dense, and otherwise a copy in `spare`.
   template <class T>
   CULL_HOST_DEVICE const T* read(Spare& spare) const {
-    return reinterpret_cast<const T*>(is_dense(sizeof(T)) ? data : gather(sizeof(T), spare));
+    if (is_dense(sizeof(T))) return reinterpret_cast<const T*>(data);
+    char* const dense = spare.room_for(size() * sizeof(T));
+    gather(sizeof(T), dense);
+    return reinterpret_cast<const T*>(dense);
   }
 
   // Sets each element to make(its place in the dense line).
@@ -68,8 +76,7 @@ struct Line {
     if (!in_place) scatter(sizeof(T), dense);
   }
 
- private:
-  const char* gather(int element_bytes, Spare& spare) const;
+  void gather(int element_bytes, char* dense) const;
   void scatter(int element_bytes, const char* dense) const;
 };
 
@@ -97,7 +104,7 @@ class Bundles {
 };
 
 inline int64_t useful_threads(const Problem& problem) {
-  constexpr int64_t kElementsWorthAThread = 1 << 17;
+  constexpr int64_t kElementsWorthAThread = 1 << 16;
   return problem.batch * problem.channels * (problem.full_plane() + problem.pooled_plane()) /
          kElementsWorthAThread;
 }

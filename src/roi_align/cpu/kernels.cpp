@@ -53,7 +53,7 @@ void fold_runs_down(const Block& map, Taps<Real> rows, Columns columns, Real* pa
       const char* const top = map.view.data + column * sizeof(T);
       Vector<Real> square[kSide];
       fold<kIsMax>(rows, square, [&](int64_t row, int64_t i) HWY_ATTR {
-        return load_run<T>(top + row * row_step + planes[i]);
+        return load_reals<T>(top + row * row_step + planes[i]);
       });
       transpose<Real>(square);
       for (int64_t i = 0; i < kSide; ++i, place += pitch)
@@ -77,7 +77,7 @@ void fold_columns_down(const Block& map, Taps<Real> rows, Columns columns, Real*
         const char* const top = view(channel, 0, column).address;
         Vector<Real> folded[kCount];
         fold<kIsMax>(rows, folded, [&](int64_t row, int64_t i) HWY_ATTR {
-          return load_run<T>(top + row * view.stride[1] + i * kSide * sizeof(T));
+          return load_reals<T>(top + row * view.stride[1] + i * kSide * sizeof(T));
         });
         for (int64_t i = 0; i < kCount; ++i)
           hn::StoreU(folded[i], Tag<Real>(), panel + channel + i * kSide);

@@ -10,7 +10,7 @@
 
 #include <algorithm>
 
-#include "core/cpu/floats.h"
+#include "core/cpu/reals-inl.h"
 #include "roi_align/cpu/kernels.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -18,14 +18,11 @@ namespace cull::roi_align::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-template <class Real>
-using Tag = hn::CappedTag<Real, 32 / sizeof(Real)>;
-
-template <class Real>
-using Vector = hn::Vec<Tag<Real>>;
-
-template <class Real>
-inline constexpr int64_t kLanes = hn::MaxLanes(Tag<Real>());
+using simd::HWY_NAMESPACE::kLanes;
+using simd::HWY_NAMESPACE::load_reals;
+using simd::HWY_NAMESPACE::store_reals;
+using simd::HWY_NAMESPACE::Tag;
+using simd::HWY_NAMESPACE::Vector;
 
 template <class Real>
 HWY_INLINE void transpose([[maybe_unused]] Vector<Real> (&rows)[kLanes<Real>]) {
@@ -51,59 +48,6 @@ HWY_INLINE void transpose([[maybe_unused]] Vector<Real> (&rows)[kLanes<Real>]) {
 #endif
 }
 
-// These two are calls, since a copy at every use would take longer to compile than it saves.
-HWY_NOINLINE inline Vector<float> widen_halves(const uint16_t* halves) {
-  float values[kLanes<float>];
-  for (int64_t i = 0; i < kLanes<float>; ++i) values[i] = widen_half(halves[i]);
-  return hn::LoadU(Tag<float>(), values);
-}
-
-template <class T>
-HWY_NOINLINE void store_narrowed(Vector<float> run, uint16_t* halves) {
-  float values[kLanes<float>];
-  hn::StoreU(run, Tag<float>(), values);
-  for (int64_t i = 0; i < kLanes<float>; ++i) {
-    halves[i] = std::is_same_v<T, Half> ? narrow_to_half(values[i]) : narrow_to_bfloat(values[i]);
-  }
-}
-
-// A vector of neighbouring elements.
-template <class T>
-HWY_INLINE Vector<RealOf<T>> load_run(const char* first) {
-  const Tag<RealOf<T>> tag;
-  const auto* const halves = reinterpret_cast<const uint16_t*>(first);
-  if constexpr (std::is_floating_point_v<T>) {
-    return hn::LoadU(tag, reinterpret_cast<const T*>(first));
-  } else if constexpr (std::is_same_v<T, Bfloat>) {
-    const hn::RebindToUnsigned<decltype(tag)> words;
-    const auto bits = hn::LoadU(hn::Rebind<uint16_t, decltype(tag)>(), halves);
-    return hn::BitCast(tag, hn::ShiftLeft<16>(hn::PromoteTo(words, bits)));
-  } else {
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
-    return Vector<float>{
-        _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(halves)))};
-#else
-    return widen_halves(halves);
-#endif
-  }
-}
-
-template <class T>
-HWY_INLINE void store_run(Vector<RealOf<T>> run, char* first) {
-  const Tag<RealOf<T>> tag;
-  auto* const halves = reinterpret_cast<uint16_t*>(first);
-  if constexpr (std::is_floating_point_v<T>) {
-    hn::StoreU(run, tag, reinterpret_cast<T*>(first));
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
-  } else if constexpr (std::is_same_v<T, Half>) {
-    _mm_storeu_si128(reinterpret_cast<__m128i*>(halves),
-                     _mm256_cvtps_ph(run.raw, _MM_FROUND_TO_NEAREST_INT));
-#endif
-  } else {
-    store_narrowed<T>(run, halves);
-  }
-}
-
 // Moves a vector's worth of channels of one row, whose columns are neighbours, a square at a time.
 // The last square overlaps the one before it.
 template <class T, bool kStores>
@@ -118,12 +62,12 @@ HWY_INLINE void move_squares(char* row, int64_t channel_step, int64_t channels, 
     Vector<Real> square[kSide];
     for (int64_t i = 0; i < kSide; ++i) {
       square[i] = kStores ? hn::LoadU(tag, panel + (column + i) * pitch)
-                          : load_run<T>(first + std::min(i, channels - 1) * channel_step);
+                          : load_reals<T>(first + std::min(i, channels - 1) * channel_step);
     }
     transpose<Real>(square);
     for (int64_t i = 0; i < kSide; ++i) {
       if (!kStores) hn::StoreU(square[i], tag, panel + (column + i) * pitch);
-      if (kStores && i < channels) store_run<T>(square[i], first + i * channel_step);
+      if (kStores && i < channels) store_reals<T>(square[i], first + i * channel_step);
     }
   }
 }
@@ -149,8 +93,8 @@ void move_panel(Block block, RealOf<T>* panel, int64_t pitch) {
       Real* const values = panel + column * pitch;
       for (int64_t channel = 0; channel < in_runs; channel += kSide) {
         char* const run = first + channel * sizeof(T);
-        kStores ? store_run<T>(hn::LoadU(tag, values + channel), run)
-                : hn::StoreU(load_run<T>(run), tag, values + channel);
+        kStores ? store_reals<T>(hn::LoadU(tag, values + channel), run)
+                : hn::StoreU(load_reals<T>(run), tag, values + channel);
       }
       for (int64_t channel = in_runs; channel < block.channels; ++channel) {
         const Element element{first + channel * step[0], dtype_of(T{})};
