@@ -39,25 +39,44 @@ std::unique_lock<std::mutex> lock_soon(std::mutex& mutex) {
 
 }  // namespace
 
+// Each thread starts on a share of its own, and then helps with the others. So calls on the same
+// arrays tend to find them in each core's cache.
 struct ThreadPool::Job {
-  const RangeTask& task;
-  const int64_t tasks, grain;
-  int64_t seats;  // for more workers
-  Job* older = nullptr;
-  std::atomic<int64_t> next = 0, helping = 0;
-  std::atomic<bool> failed = false;
-  std::exception_ptr failure{};
+  struct alignas(64) Share {
+    std::atomic<int64_t> next;
+    int64_t end;
+  };
 
-  void work() noexcept {
+  Job(const RangeTask& task, int64_t tasks, int64_t grain, int64_t helpers)
+      : task(task), grain(grain), seats(helpers), shares(helpers + 1) {
+    const int64_t each = tasks / (helpers + 1), extra = tasks % (helpers + 1);
+    for (int64_t i = 0, first = 0; i <= helpers; ++i) {
+      shares[i].next = first;
+      shares[i].end = first += each + (i < extra ? 1 : 0);
+    }
+  }
+
+  void work(size_t home) noexcept {
     try {
-      for (int64_t first = 0; (first = next.fetch_add(grain)) < tasks;) {
-        task(first, std::min(tasks, first + grain));
+      for (size_t i = 0; i < shares.size(); ++i) {
+        auto& [next, end] = shares[(home + i) % shares.size()];
+        for (int64_t first = 0; next < end && !failed && (first = next.fetch_add(grain)) < end;) {
+          task(first, std::min(end, first + grain));
+        }
       }
     } catch (...) {
-      next = tasks;
       if (!failed.exchange(true)) failure = std::current_exception();
     }
   }
+
+  const RangeTask& task;
+  const int64_t grain;
+  int64_t seats;  // for more workers
+  Job* older = nullptr;
+  std::vector<Share> shares;
+  std::atomic<int64_t> helping = 0;
+  std::atomic<bool> failed = false;
+  std::exception_ptr failure;
 };
 
 ThreadPool::ThreadPool(int64_t most_workers) : forks_at_birth_(forks) {
@@ -76,9 +95,9 @@ ThreadPool::~ThreadPool() {
 bool ThreadPool::is_from_before_a_fork() const { return forks != forks_at_birth_; }
 
 void ThreadPool::run(int64_t tasks, int64_t grain, int64_t helpers, const RangeTask& task) {
-  Job job{task, tasks, grain, helpers};
+  Job job(task, tasks, grain, helpers);
   offer(job);
-  job.work();
+  job.work(0);
   withdraw(job);
   if (job.failed) std::rethrow_exception(job.failure);
 }
@@ -129,8 +148,9 @@ void ThreadPool::start_workers(int64_t count) {
 }
 
 void ThreadPool::serve() {
+  const size_t number = started_++;
   while (Job* const job = take_seat()) {
-    job->work();
+    job->work(1 + number % (job->shares.size() - 1));
     // The job may be gone as soon as it has no helper.
     if (--job->helping > 0) continue;
     lock_soon(mutex_).unlock();

@@ -47,6 +47,7 @@ class ThreadPool {
   Job* jobs_ = nullptr;             // a list, the newest first
   std::atomic<int64_t> seats_ = 0;  // free ones, in all jobs
   std::atomic<int64_t> polling_ = 0;
+  std::atomic<size_t> started_ = 0;
   std::atomic<bool> closing_ = false;
 };
 

@@ -1,5 +1,5 @@
-// The first step of pooling: a vector of columns, on its way down their rows. Compiled once for each
-// SIMD target.
+// The first step of pooling: a vector of columns, on its way down their rows. Compiled once for
+// each SIMD target.
 #if defined(CULL_POOL_CPU_DESCENTS_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef CULL_POOL_CPU_DESCENTS_INL_H
 #undef CULL_POOL_CPU_DESCENTS_INL_H
@@ -49,7 +49,7 @@ HWY_INLINE auto load_bits(const char* address, const Coding<Key>& coding) {
   return sizeof(Bits) == 1 ? hn::Xor(bits, hn::Set(tag, coding.flip)) : bits;
 }
 
-// Each descent has `take`, for the elements of a row, and then `states`.
+// Each descent has `start` for the first row, `take` for the others, and then `states`.
 
 template <class T>
 struct SumDescent {
@@ -61,8 +61,11 @@ struct SumDescent {
 
   States sums;
 
-  HWY_INLINE SumDescent() : sums(States::all(States::kNeutral)) {}
+  static constexpr int kUnrolled = 4;
 
+  HWY_INLINE void start(const char* elements, int64_t /*position*/, const Constants& /*none*/) {
+    sums = {simd::HWY_NAMESPACE::load_reals<T>(elements)};
+  }
   HWY_INLINE void take(const char* elements, int64_t /*position*/, const Constants& /*none*/) {
     sums.join({simd::HWY_NAMESPACE::load_reals<T>(elements)});
   }
@@ -85,10 +88,12 @@ struct MaxDescent {
   // If all are negative, the first is the maximum. The second shows a negative NaN.
   hn::Vec<Unsigned> least_bits, most_bits;
 
-  HWY_INLINE MaxDescent()
-      : highest(hn::Set(Tag(), States::kNone)),
-        least_bits(hn::Not(hn::Zero(Unsigned()))),
-        most_bits(hn::Zero(Unsigned())) {}
+  static constexpr int kUnrolled = 2;
+
+  HWY_INLINE void start(const char* elements, int64_t /*position*/, const Constants& coding) {
+    highest = load_bits<Bits>(elements, coding);
+    least_bits = most_bits = hn::BitCast(Unsigned(), highest);
+  }
 
   HWY_INLINE void take(const char* elements, int64_t /*position*/, const Constants& coding) {
     const auto bits = load_bits<Bits>(elements, coding);
@@ -120,16 +125,20 @@ struct ArgMaxDescent {
 
   typename States::Vector best, best_bits, best_row;
 
-  HWY_INLINE ArgMaxDescent() : best(hn::Set(Tag(), States::kNone)), best_bits(best), best_row(best) {}
+  static constexpr int kUnrolled = 2;
+
+  HWY_INLINE void start(const char* elements, int64_t position, const Constants& coding) {
+    best_bits = load_bits<Bits>(elements, coding);
+    best = key_of(best_bits, coding);
+    best_row = hn::Set(Tag(), static_cast<Key>(position));
+  }
 
   HWY_INLINE void take(const char* elements, int64_t position, const Constants& coding) {
     const Tag tag;
     const auto bits = load_bits<Bits>(elements, coding);
-    const auto size = hn::And(bits, hn::Set(tag, std::numeric_limits<Bits>::max()));
-    const auto key = hn::IfThenElse(hn::Lt(bits, hn::Zero(tag)), hn::Neg(size), size);
-    const auto is_nan = hn::Gt(size, hn::Set(tag, coding.infinity));
-    const auto wins = hn::Or(is_nan, hn::Gt(key, best));
-    best = hn::IfThenElse(is_nan, hn::Set(tag, kNanKey<Key>), hn::Max(best, key));
+    const auto key = key_of(bits, coding);
+    const auto wins = hn::Or(hn::Eq(key, hn::Set(tag, kNanKey<Key>)), hn::Gt(key, best));
+    best = hn::Max(best, key);
     best_bits = hn::IfThenElse(wins, bits, best_bits);
     best_row = hn::IfThenElse(wins, hn::Set(tag, static_cast<Key>(position)), best_row);
   }
@@ -141,6 +150,13 @@ struct ArgMaxDescent {
         hn::IfThenElse(hn::Eq(best, hn::Set(tag, kNanKey<Key>)), position, hn::Not(position));
     const auto minus_sign = hn::VecFromMask(tag, hn::Lt(best_bits, hn::Zero(tag)));
     return {best, hn::Sub(hn::Add(order, order), minus_sign)};
+  }
+
+  static HWY_INLINE auto key_of(typename States::Vector bits, const Constants& coding) {
+    const Tag tag;
+    const auto size = hn::And(bits, hn::Set(tag, std::numeric_limits<Bits>::max()));
+    return hn::IfThenElse(hn::Gt(size, hn::Set(tag, coding.infinity)), hn::Set(tag, kNanKey<Key>),
+                          hn::IfThenElse(hn::Lt(bits, hn::Zero(tag)), hn::Neg(size), size));
   }
 
   static HWY_INLINE Key position_of(Key key, Key rank) {

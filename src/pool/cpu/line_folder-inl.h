@@ -67,6 +67,7 @@ class LineFolder : public LineWalk {
     Lane* line = columns_ + first_state;
     for (int64_t left = batch_.bundles; left > 0; --left, sheet += plane) {
       for (const auto [first, taps] : rows) {
+        lookahead_.step();
         if (count <= kLanes) {
           States folded[] = {States::load(sheet + first, gap)};
           fold(folded, sheet + first + step, taps - 1, step, gap);
@@ -108,12 +109,13 @@ class LineFolder : public LineWalk {
 
   // Each window has `count` results.
   HWY_NOINLINE void fold_each(std::span<const Taps> windows, int64_t count, Lane start,
-                              const Lane* line, int64_t lines, Lane* results) const {
+                              const Lane* line, int64_t lines, Lane* results) {
     constexpr int kMany = States::kUnrolled;
     const int64_t gap = gap_, pitch = tiling_.pitch;
     const int64_t step = problem_.axes[kWidth].dilation() * channels_;
     for (; lines > 0; --lines, line += pitch) {
       for (const auto [first, taps] : windows) {
+        lookahead_.step();
         int64_t done = 0;
         for (; done + kMany / 2 * kLanes < count; done += kMany * kLanes) {
           States folded[kMany];
@@ -147,12 +149,13 @@ class LineFolder : public LineWalk {
     }
   }
 
-  HWY_NOINLINE void slide_by_two() const {
+  HWY_NOINLINE void slide_by_two() {
     const int64_t gap = gap_, pitch = tiling_.pitch, count = results_in_line();
     const int64_t taps = problem_.axes[kWidth].kernel, step = problem_.axes[kWidth].dilation();
     const Lane* line = columns_;
     Lane* results = results_;
     for (int64_t left = batch_.lines(); left > 0; --left, line += pitch, results += count) {
+      lookahead_.step();
       for (int64_t done = 0; done < count; done += kLanes) {
         const Lane* const first = line + 2 * done;
         States folded[] = {States::load(first, gap), States::load(first + kLanes, gap)};
@@ -162,7 +165,7 @@ class LineFolder : public LineWalk {
     }
   }
 
-  HWY_NOINLINE void slide_and_pick() const {
+  HWY_NOINLINE void slide_and_pick() {
     const Taps all{0, problem_.axes[kWidth].kernel};
     const int64_t channels = channels_, count = results_in_line(), gap = gap_;
     const int64_t skip = problem_.axes[kWidth].stride() * channels;
@@ -204,13 +207,14 @@ class LineFolder : public LineWalk {
   }
 
   // Wide windows of one channel.
-  HWY_NOINLINE void fold_runs(bool resumes) const {
+  HWY_NOINLINE void fold_runs(bool resumes) {
     const int64_t gap = gap_, pitch = tiling_.pitch;
     const std::span<const Taps> windows = taps_;
     const Lane* line = columns_;
     Lane* result = results_;
     for (int64_t left = batch_.lines(); left > 0; --left, line += pitch) {
       for (const auto [first, taps] : windows) {
+        lookahead_.step();
         if constexpr (States::kSums) {
           *result = (resumes ? *result : 0) + sum_of_run(line + first, taps);
         } else {

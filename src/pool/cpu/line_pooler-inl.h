@@ -51,12 +51,16 @@ class LinePooler : public LineFolder<typename Down::States> {
     template <int kCount>
     HWY_INLINE void fold(int64_t first, States (&folded)[kCount]) const {
       Down down[kCount];
-      if constexpr (States::kSums) {
-        for (int i = 0; resumes && i < kCount; ++i) down[i].sums = earlier(first + i * kLanes);
+      const int64_t bytes = offset + first * kBytes;
+      for (int i = 0; i < kCount; ++i) {
+        down[i].start(rows[0].elements + bytes + i * kLanes * kBytes, rows[0].position, constants);
+        if constexpr (States::kSums) {
+          if (resumes) down[i].sums.join(earlier(first + i * kLanes));
+        }
       }
-      for (const auto [elements, position] : rows) {
+      for (const auto [elements, position] : rows.subspan(1)) {
         for (int i = 0; i < kCount; ++i) {
-          down[i].take(elements + offset + (first + i * kLanes) * kBytes, position, constants);
+          down[i].take(elements + bytes + i * kLanes * kBytes, position, constants);
         }
       }
       for (int i = 0; i < kCount; ++i) {
@@ -70,7 +74,7 @@ class LinePooler : public LineFolder<typename Down::States> {
   // The last vector overlaps the one before it. A run that is shorter than a vector is followed by
   // padding.
   static HWY_INLINE void fold_run(const Run& run, int64_t count) {
-    constexpr int kMany = States::kUnrolled;
+    constexpr int kMany = Down::kUnrolled;
     int64_t done = 0;
     for (; done + kMany * kLanes <= count; done += kMany * kLanes) {
       States folded[kMany];
@@ -94,6 +98,12 @@ class LinePooler : public LineFolder<typename Down::States> {
     const Lane* const column_of = (descent.is_sheet ? place_in_sheet_ : column_of_).data();
     const int64_t gap = this->gap_;
     const Descent::Row* rows = descent.rows;
+    if (const Descent::Group& group = descent.groups[0];
+        descent.is_sheet && group.rows == 1 && !group.resumes) {
+      const Descent::Row row = *rows;  // the common case, which is worth a loop of its own
+      return fold_run({{&row, 1}, 0, columns + group.state, column_of, gap, constants, false},
+                      descent.run_length);
+    }
     for (const Descent::Group group : descent.groups) {
       for (int64_t i = 0; i < descent.runs; ++i) {
         const int64_t first = i * descent.run_length;
@@ -215,7 +225,8 @@ class ArgMaxPooler final : public LinePooler<ArgMaxDescent<Bits, Key>> {
     places.resize(this->tiling_.sheet + Down::States::kLanes);
     const int64_t slice = this->problem_.position(1, 0, 0);
     for (int64_t first = 0; first < std::ssize(places); first += slice) {
-      std::iota(&places[first], places.data() + std::min(first + slice, std::ssize(places)), Key{0});
+      std::iota(&places[first], places.data() + std::min(first + slice, std::ssize(places)),
+                Key{0});
     }
   }
 

@@ -57,10 +57,10 @@ int64_t elements_in_sheet(const Problem& problem, const Tiling& tiling) {
       (problem.average && depth.kernel > 1) || (problem.channels == 1 && problem.batch > 1)) {
     return 0;
   }
-  const int64_t rows = tiling.bundles_in_batch > 1
-                           ? tiling.bundles_in_batch * height.input()
-                           : std::min((tiling.rows_in_batch - 1) * height.stride() + height.span(),
-                                      height.input());
+  const int64_t rows =
+      tiling.bundles_in_batch > 1
+          ? tiling.bundles_in_batch * height.input()
+          : std::min((tiling.rows_in_batch - 1) * height.stride() + height.span(), height.input());
   return rows * width.input() <= 2 * kStates ? rows * width.input() : 0;
 }
 
@@ -74,15 +74,16 @@ Tiling::Tiling(const Problem& problem)
   const int64_t columns = kStates / channels;
   windows = std::clamp<int64_t>(columns / width.stride(), 1, width.output());
   per_row = ceil_div(width.output(), windows);
-  most_columns = slides ? (windows - 1) * width.stride() + width.span()
-                        : std::min(2 * columns, width.input());
+  most_columns =
+      slides ? (windows - 1) * width.stride() + width.span() : std::min(2 * columns, width.input());
   pitch = most_columns * channels;
   result_pitch = windows * channels;
 
   const int64_t slices = problem.axes[kDepth].output(), rows = problem.axes[kHeight].output();
-  const int64_t rows_passed = std::min(problem.axes[kHeight].stride(), problem.axes[kHeight].input());
-  const int64_t lines = std::max<int64_t>(
-      kStates / std::max({2 * pitch, 2 * result_pitch, rows_passed * pitch}), 1);
+  const int64_t rows_passed =
+      std::min(problem.axes[kHeight].stride(), problem.axes[kHeight].input());
+  const int64_t lines =
+      std::max<int64_t>(kStates / std::max({2 * pitch, 2 * result_pitch, rows_passed * pitch}), 1);
   series = channels == problem.channels ? problem.batch : channels == 1 ? problem.channels : 1;
   rows_in_batch = ceil_div(rows, ceil_div(rows, lines));
   bundles_in_batch = slices > 1 ? 1 : std::clamp<int64_t>(lines / rows, 1, series);
@@ -173,10 +174,26 @@ void LineWalk::list_rows(int64_t first) {
   }
 }
 
+// Where batches follow each other in memory, the next starts at the end of this one's last row.
+void LineWalk::look_ahead(int64_t steps) {
+  const auto& [depth, height, width] = problem_.axes;
+  const Line row(problem_.full, bundle_at(batch_.bundles - 1), end_of(depth, batch_.slices) - 1,
+                 row_reach_.end - 1, {0, width.input()});
+  const int64_t row_bytes = row.size() * size_of(problem_.dtype);
+  const bool follows = tiling_.readable_end != nullptr && tiling_.per_row == 1 &&
+                       row.is_dense(size_of(problem_.dtype)) && height.stride() <= height.span();
+  const int64_t rows = std::min(std::ssize(batch_.rows) * height.stride(), height.input());
+  lookahead_ = {
+      reinterpret_cast<uintptr_t>(row.data) + row_bytes,
+      follows ? ceil_div(batch_.bundles * rows * row_bytes, steps * Lookahead::kCacheLine) : 0};
+}
+
 void LineWalk::pool_batch() {
   const Axis<int64_t>& width = problem_.axes[kWidth];
   const int64_t padding =
       tiling_.slides ? reach_.first - (first_window_ * width.stride() - width.pad_begin) : 0;
+  const int64_t steps_across = tiling_.slides ? 1 : std::ssize(taps_);
+  look_ahead(batch_.lines() * (steps_across + (tiling_.sheet > 0 ? 1 : 0)));
   // Windows too wide for the states go through them in pieces.
   const bool in_pieces = reach_.end - reach_.first > tiling_.most_columns;
   for (int64_t left = reach_.first; left < reach_.end; left += tiling_.most_columns) {
@@ -292,7 +309,8 @@ void LineWalk::write(Output output) {
   // How many lines follow on from each other.
   int64_t joined = 1;
   if (dense && (rows == 1 || operand.stride[kHeight] == count * bytes)) {
-    const bool all = batch_.bundles > 1 && part_of(operand, 1, 0).data == form.data + rows * count * bytes;
+    const bool all =
+        batch_.bundles > 1 && part_of(operand, 1, 0).data == form.data + rows * count * bytes;
     joined = all ? batch_.lines() : rows;
   }
   for (int64_t i = 0; i < batch_.lines(); i += joined) {

@@ -68,6 +68,20 @@ struct Taps {
   int64_t state, count;
 };
 
+// Asks for the next batch's input a little at a time, while this batch is worked on in the cache.
+struct Lookahead {
+  static constexpr int64_t kCacheLine = 64;
+
+  uintptr_t next = 0;
+  int64_t lines = 0;  // of the cache, in a step
+
+  void step() {
+    for (int64_t i = 0; i < lines; ++i, next += kCacheLine) {
+      __builtin_prefetch(reinterpret_cast<const char*>(next), 0, 2);
+    }
+  }
+};
+
 class LineWalk {
  public:
   static constexpr int64_t kVectorBytes = 32;
@@ -98,6 +112,8 @@ class LineWalk {
   const Problem& problem_;
   const Tiling& tiling_;
   Batch batch_{};
+  // Steps for each line of a sheet, and then for each line or each of its `taps_`.
+  Lookahead lookahead_;
   int64_t channels_ = 0;                  // of each line in the batch
   std::vector<Window<int64_t>> windows_;  // the tile's, along the width
   std::vector<Taps> taps_;                // of each of those, unless they slide
@@ -124,6 +140,7 @@ class LineWalk {
   void list_rows(int64_t first);
   void descend(Range<int64_t> columns, int64_t first_state);
   bool descend_as_sheet(int64_t first_state);
+  void look_ahead(int64_t steps);
   void pool_batch();
 
   int64_t tile_ = -1, first_window_ = 0;

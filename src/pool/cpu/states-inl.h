@@ -18,9 +18,9 @@ namespace cull::pool::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-// A float is a sum. A signed integer is a maximum's key, which is in the order of the elements: both
-// zeros are equal, and all NaNs are the greatest. A second part is a rank, the greater of which
-// wins among equal keys. In memory the parts are `gap` lanes apart.
+// A float is a sum. A signed integer is a maximum's key, which is in the order of the elements:
+// both zeros are equal, and all NaNs are the greatest. A second part is a rank, the greater of
+// which wins among equal keys. In memory the parts are `gap` lanes apart.
 template <class Number, int kPartCount = 1>
 struct States {
   using Lane = Number;
@@ -81,7 +81,8 @@ struct States {
     States made;
     made.part[0] = hn::MaxOfLanes(Tag(), part[0]);
     if constexpr (kParts == 2) {
-      made.part[1] = hn::MaxOfLanes(Tag(), where(hn::Eq(part[0], made.part[0]), all(kNone)).part[1]);
+      made.part[1] =
+          hn::MaxOfLanes(Tag(), where(hn::Eq(part[0], made.part[0]), all(kNone)).part[1]);
     }
     return made;
   }
