@@ -34,13 +34,10 @@ HWY_NOINLINE inline Vector<float> widen_halves(const uint16_t* halves) {
   return hn::LoadU(Tag<float>(), values);
 }
 
-template <class T>
-HWY_NOINLINE void store_narrowed(Vector<float> run, uint16_t* halves) {
+HWY_NOINLINE inline void store_halves(Vector<float> run, uint16_t* halves) {
   float values[kLanes<float>];
   hn::StoreU(run, Tag<float>(), values);
-  for (int64_t i = 0; i < kLanes<float>; ++i) {
-    halves[i] = std::is_same_v<T, Half> ? narrow_to_half(values[i]) : narrow_to_bfloat(values[i]);
-  }
+  for (int64_t i = 0; i < kLanes<float>; ++i) halves[i] = narrow_to_half(values[i]);
 }
 
 // A vector of neighbouring elements.
@@ -75,8 +72,18 @@ HWY_INLINE void store_reals(Vector<RealOf<T>> run, char* first) {
     _mm_storeu_si128(reinterpret_cast<__m128i*>(halves),
                      _mm256_cvtps_ph(run.raw, _MM_FROUND_TO_NEAREST_INT));
 #endif
+  } else if constexpr (std::is_same_v<T, Bfloat>) {
+    // As narrow_to_bfloat does. With the sign carried down, the packing does not saturate.
+    const hn::RebindToSigned<decltype(tag)> words;
+    const auto bits = hn::BitCast(words, run);
+    const auto odd = hn::And(hn::ShiftRight<16>(bits), hn::Set(words, 1));
+    const auto rounded = hn::ShiftRight<16>(hn::Add(hn::Add(bits, hn::Set(words, 0x7fff)), odd));
+    const auto is_number = hn::RebindMask(words, hn::Eq(run, run));
+    const hn::Rebind<int16_t, decltype(tag)> narrow;
+    hn::StoreU(hn::DemoteTo(narrow, hn::IfThenElse(is_number, rounded, hn::Set(words, 0x7fc0))),
+               narrow, reinterpret_cast<int16_t*>(halves));
   } else {
-    store_narrowed<T>(run, halves);
+    store_halves(run, halves);
   }
 }
 

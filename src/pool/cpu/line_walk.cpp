@@ -18,6 +18,7 @@ bool can_slide(const Axis<int64_t>& width, int64_t longest_stride) {
 
 // Overlapping windows share more columns in a tile of fewer channels.
 int64_t most_channels(const Problem& problem) {
+  if (!problem.channels_last) return 1;
   return can_slide(problem.axes[kWidth], 1) ? 128 : 256;
 }
 

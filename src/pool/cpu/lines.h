@@ -54,28 +54,6 @@ struct Line {
     return data + column * column_stride + channel * channel_stride;
   }
 
-  // The line itself if it is dense, and otherwise a copy in `spare`.
-  template <class T>
-  CULL_HOST_DEVICE const T* read(Spare& spare) const {
-    if (is_dense(sizeof(T))) return reinterpret_cast<const T*>(data);
-    char* const dense = spare.room_for(size() * sizeof(T));
-    gather(sizeof(T), dense);
-    return reinterpret_cast<const T*>(dense);
-  }
-
-  // Sets each element to make(its place in the dense line).
-  template <class T, class Make>
-  CULL_HOST_DEVICE void write(Spare& spare, const Make& make) const {
-    const bool in_place = is_dense(sizeof(T));
-    const int64_t count = size();
-    char* const dense = in_place ? data : spare.room_for(count * sizeof(T));
-    {
-      T* __restrict const elements = reinterpret_cast<T*>(dense);
-      for (int64_t i = 0; i < count; ++i) elements[i] = make(i);
-    }
-    if (!in_place) scatter(sizeof(T), dense);
-  }
-
   void gather(int element_bytes, char* dense) const;
   void scatter(int element_bytes, const char* dense) const;
 };
@@ -84,9 +62,12 @@ class Bundles {
  public:
   Bundles(const Problem& problem, int64_t most_channels)
       : channels_(problem.channels),
-        in_bundle_(problem.channels_last ? std::min(channels_, most_channels) : 1),
+        in_bundle_(std::min(channels_, most_channels)),
         per_item_(ceil_div(channels_, in_bundle_)),
         count_(problem.batch * per_item_.value()) {}
+
+  // Of even sizes, and smaller if threads would lack work.
+  static Bundles for_threads(const CpuDevice& cpu, const Problem& problem, int64_t most_channels);
 
   [[nodiscard]] int64_t count() const { return count_; }
   [[nodiscard]] int64_t channels() const { return in_bundle_; }

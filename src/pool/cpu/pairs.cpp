@@ -1,0 +1,77 @@
+#include "pool/cpu/pairs.h"
+
+#include <cstring>
+
+#include "pool/cpu/block.h"
+
+namespace cull::pool {
+namespace {
+
+constexpr int64_t kInterleavedPlanes = 4;
+
+// Neighbours then often have one index, and each sum would wait for the last.
+bool overlaps_much(const Problem& problem) {
+  const Axis<int64_t>& width = problem.axes[kWidth];
+  return width.kernel >= 2 * width.stride();
+}
+
+}  // namespace
+
+Bundles bundles_of_pairs(const CpuDevice& cpu, const Problem& problem) {
+  constexpr int64_t kCachedElements = 4096, kMostPlanes = 256;
+  if (problem.channels_last) return Bundles::for_threads(cpu, problem, problem.channels);
+  const int64_t least = overlaps_much(problem) ? kInterleavedPlanes : 1;
+  return Bundles::for_threads(
+      cpu, problem, std::clamp(kCachedElements / problem.full_plane(), least, kMostPlanes));
+}
+
+bool clear_ahead(const CpuDevice& cpu, const Problem& problem, const Bundles& bundles) {
+  constexpr int64_t kBytesAtOnce = 1 << 16, kBytesWorthAThread = 1 << 19;
+  const bool splits_rows = problem.channels_last && bundles.channels() < problem.channels;
+  const Block item(problem, {0, 0, problem.channels});
+  if (!(splits_rows || bundles.count() < cpu.threads()) || !item.is_one_run()) return false;
+  const int64_t bytes = item.size() * size_of(problem.dtype);
+  const int64_t pieces = ceil_div(bytes, kBytesAtOnce);
+  cpu.parallel_for(problem.batch * pieces, problem.batch * bytes / kBytesWorthAThread,
+                   [&](int64_t piece, int64_t end) {
+                     for (; piece < end; ++piece) {
+                       const int64_t first = piece % pieces * kBytesAtOnce;
+                       std::memset(problem.full.at(piece / pieces, 0) + first, 0,
+                                   std::min(kBytesAtOnce, bytes - first));
+                     }
+                   });
+  return true;
+}
+
+Pairs::Pairs(const Problem& problem, const Operand& full)
+    : problem_(problem),
+      full_(full),
+      is_linear_(!problem.numbering.column_major &&
+                 problem.is_linear(full.stride, full.stride[kWidth], Plane::kFull)),
+      slices_(problem.axes[kDepth].output()),
+      rows_(problem.axes[kHeight].output()),
+      columns_{problem.axes[kWidth].output(), problem.pooled.stride[kWidth],
+               problem.indices.stride[kWidth], 0, 0},
+      channels_{0, problem.pooled.channel_stride, problem.indices.channel_stride,
+                full.channel_stride, static_cast<uint64_t>(problem.numbering.channel_step)} {
+  constexpr int64_t kShortestLoop = 12;
+  // The stride of an axis of one element means nothing.
+  const int axis = columns_.count > 1 ? kWidth : rows_ > 1 ? kHeight : kDepth;
+  const int64_t pooled = problem.pooled.stride[axis], indices = problem.indices.stride[axis];
+  if (problem.is_linear(problem.pooled.stride, pooled, Plane::kPooled) &&
+      problem.is_linear(problem.indices.stride, indices, Plane::kPooled)) {
+    columns_ = {problem.pooled_plane(), pooled, indices, 0, 0};
+    slices_ = rows_ = 1;
+  }
+  channels_inside_ = problem.channels >= kInterleavedPlanes &&
+                     (problem.channels_last || columns_.count < kShortestLoop || overlaps_much(problem));
+}
+
+int64_t Pairs::offset_of(int64_t number) const {
+  if (!problem_.numbering.column_major) return problem_.weigh(number, full_.stride);
+  const int64_t slice = take_digit(number, problem_.axes[kDepth].by_input);
+  const int64_t row = take_digit(number, problem_.axes[kHeight].by_input);
+  return slice * full_.stride[kDepth] + row * full_.stride[kHeight] + number * full_.stride[kWidth];
+}
+
+}  // namespace cull::pool

@@ -1,0 +1,79 @@
+// The walk over pooled elements and the inputs at their indices, which unpooling and the backward
+// pass of a maximum share.
+#pragma once
+
+#include "pool/cpu/lines.h"
+
+namespace cull::pool {
+
+// Small planes go several at a time, within the first-level cache.
+Bundles bundles_of_pairs(const CpuDevice& cpu, const Problem& problem);
+
+// Zeroes all of `full` and says so, if its bundles would do that worse.
+bool clear_ahead(const CpuDevice& cpu, const Problem& problem, const Bundles& bundles);
+
+class Pairs {
+ public:
+  // `full` stands in for the problem's own.
+  Pairs(const Problem& problem, const Operand& full);
+
+  // Calls visit(a pooled element, the full one at its index or null), row by row in each plane.
+  // `planes` is where the bundle starts in `full`.
+  template <class T, class Full, class Visit>
+  void for_each(const Bundle& bundle, char* planes, const Visit& visit) const {
+    problem_.int64_indices ? walk<int64_t, T, Full>(bundle, planes, visit)
+                           : walk<int32_t, T, Full>(bundle, planes, visit);
+  }
+
+ private:
+  struct Loop {
+    int64_t count, pooled, indices, full;  // the last three are strides
+    uint64_t numbers;                      // how far the first index moves
+  };
+
+  template <class Index, class T, class Full, class Visit>
+  [[gnu::noinline]] void walk(const Bundle& bundle, char* planes, const Visit& visit) const {
+    Loop channels = channels_;
+    channels.count = bundle.channels;
+    const Loop inner = channels_inside_ ? channels : columns_;
+    const Loop outer = channels_inside_ ? columns_ : channels;
+    const uint64_t plane = problem_.full_plane();
+    const uint64_t first_index = problem_.first_index(bundle.item, bundle.channel);
+    const int64_t stride = full_.stride[kWidth];
+    const uint64_t linear_under = is_linear_ ? plane : 0;
+    for (int64_t slice = 0; slice < slices_; ++slice) {
+      for (int64_t row = 0; row < rows_; ++row) {
+        char* const pooled_row = problem_.pooled.at(bundle.item, bundle.channel, slice, row);
+        char* const index_row = problem_.indices.at(bundle.item, bundle.channel, slice, row);
+        for (int64_t j = 0; j < outer.count; ++j) {
+          char *pooled = pooled_row + j * outer.pooled, *index = index_row + j * outer.indices;
+          char* full = planes + j * outer.full;
+          uint64_t first = first_index + j * outer.numbers;
+          for (int64_t left = inner.count; left > 0; --left) {
+            const uint64_t number = element_at<Index>(index) - first;
+            if (number < linear_under) [[likely]] {
+              visit(element_at<T>(pooled),
+                    &element_at<Full>(full + static_cast<int64_t>(number) * stride));
+            } else {
+              visit(element_at<T>(pooled),
+                    number < plane ? &element_at<Full>(full + offset_of(number)) : nullptr);
+            }
+            pooled += inner.pooled, index += inner.indices;
+            full += inner.full, first += inner.numbers;
+          }
+        }
+      }
+    }
+  }
+
+  // In bytes, of the input with this number in its plane.
+  [[nodiscard, gnu::cold]] int64_t offset_of(int64_t number) const;
+
+  const Problem& problem_;
+  Operand full_;
+  bool is_linear_, channels_inside_;
+  int64_t slices_, rows_;  // 1 if they are a part of `columns_`
+  Loop columns_, channels_;
+};
+
+}  // namespace cull::pool
