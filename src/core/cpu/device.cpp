@@ -81,7 +81,7 @@ void CpuDevice::parallel_for(int64_t tasks, int64_t useful_threads, const RangeT
   const int64_t threads = std::min({threads_, useful_threads, tasks});
   if (threads <= 1) return task(0, tasks);
   // More ranges even out late and slow threads, but each sets up its own scratch.
-  const int64_t ranges = threads * std::clamp<int64_t>(useful_threads / threads, 4, 16);
+  const int64_t ranges = threads * std::clamp<int64_t>(useful_threads / threads / 4, 2, 16);
   pool().run(tasks, std::max<int64_t>(1, tasks / ranges), threads - 1, task);
 }
 

@@ -103,7 +103,11 @@ class BandSums {
     block.read(isa_, parts);
     if (problem_.divisor != 0) {
       const auto divisor = static_cast<Sum>(problem_.divisor);
-      for (int64_t i = 0; i < size; ++i) parts[i] /= divisor;
+      if (has_exact_inverse(divisor)) {
+        for (int64_t i = 0; divisor > 1 && i < size; ++i) parts[i] *= 1 / divisor;
+      } else {
+        for (int64_t i = 0; i < size; ++i) parts[i] /= divisor;
+      }
       return parts;
     }
     const int64_t slices = problem_.axes[kDepth].window(slice).counted;

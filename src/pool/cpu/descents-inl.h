@@ -114,6 +114,41 @@ struct MaxDescent {
   }
 };
 
+// Most processors have a maximum of doubles, but none of 64-bit integers.
+template <>
+struct MaxDescent<int64_t> {
+  using Element = int64_t;
+  using Key = int64_t;
+  using States = HWY_NAMESPACE::States<Key>;
+  using Constants = Coding<Key>;
+  using Tag = States::Tag;
+  using Reals = simd::HWY_NAMESPACE::Tag<double>;
+
+  hn::Vec<Reals> highest;
+  hn::Mask<Reals> has_no_nan;
+
+  static constexpr int kUnrolled = 4;
+
+  HWY_INLINE void start(const char* elements, int64_t /*position*/, const Constants& /*coding*/) {
+    highest = simd::HWY_NAMESPACE::load_reals<double>(elements);
+    has_no_nan = hn::Eq(highest, highest);
+  }
+
+  HWY_INLINE void take(const char* elements, int64_t /*position*/, const Constants& /*coding*/) {
+    const auto values = simd::HWY_NAMESPACE::load_reals<double>(elements);
+    highest = hn::Max(highest, values);
+    has_no_nan = hn::And(has_no_nan, hn::Eq(values, values));
+  }
+
+  HWY_INLINE States states(const Key* /*columns*/, const Constants& /*coding*/) const {
+    const Tag tag;
+    const auto bits = hn::BitCast(tag, highest);
+    const auto key = hn::IfThenElse(hn::Lt(bits, hn::Zero(tag)),
+                                    hn::Sub(hn::Set(tag, States::kNone), bits), bits);
+    return {hn::IfThenElse(hn::RebindMask(tag, has_no_nan), key, hn::Set(tag, kNanKey<Key>))};
+  }
+};
+
 // A rank favours the first of equal numbers and the last of NaNs. Its lowest bit is the element's
 // sign, which the key of a zero has lost.
 template <class Bits, class Key>

@@ -55,15 +55,38 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace cull::pool {
 
+namespace {
+
+// Many channels make a line by themselves, so a wide window over one row does best as a tall one.
+// Sums keep the order of the axes that they were given.
+Problem with_long_lines(const Problem& given) {
+  constexpr int64_t kManyChannels = 32, kWide = 16;
+  // A maximum costs least on the way down.
+  const bool has_long_rows = !given.average && given.axes[kWidth].input() > kWide;
+  if (!given.channels_last) return has_long_rows ? given : with_whole_axes_joined(given);
+  Problem problem = given.average ? given : with_whole_axes_joined(given);
+  const auto& [depth, height, width] = problem.axes;
+  if (problem.channels < kManyChannels || width.kernel <= kWide || (width.stride() < width.kernel / 2 && width.output() > 1) ||
+      !depth.is_whole() || !height.is_whole() || depth.input() * height.input() > 1) {
+    return given;
+  }
+  const auto turn = [](auto& entries) { std::swap(entries[kHeight], entries[kWidth]); };
+  turn(problem.axes);
+  turn(problem.numbering.step);
+  for (Operand* operand : {&problem.full, &problem.pooled, &problem.indices}) turn(operand->stride);
+  return problem;
+}
+
+}  // namespace
+
 void run_cpu(const Device& device, const Pooling& pooling) {
-  const Problem problem =
-      pooling.channels_last ? Problem(pooling) : with_whole_axes_joined(pooling);
+  const Problem problem = with_long_lines(pooling);
   const auto& cpu = static_cast<const CpuDevice&>(device);
   const auto choose = problem.indices && problem.full_plane() >= 1 << 30
                           ? &HWY_STATIC_DISPATCH(choose_pooler_of_huge_planes)
                           : CULL_FOR_ISA(cpu.isa(), choose_pooler);
   const MakePooler make = choose(problem);
-  const Tiling tiling(problem);
+  const Tiling tiling(cpu, problem);
   cpu.parallel_for(tiling.tasks, useful_threads(problem),
                    [&](int64_t first, int64_t end) { make(problem, tiling)->run(first, end); });
 }

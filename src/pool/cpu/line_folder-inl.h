@@ -87,9 +87,7 @@ class LineFolder : public LineWalk {
   void fold_across(bool resumes) final {
     const Axis<int64_t>& width = problem_.axes[kWidth];
     if (!tiling_.slides) {
-      if (channels_ == 1 && width.dilation() == 1 && width.kernel >= kShortestRun) {
-        return fold_runs(resumes);
-      }
+      if (fold_runs(columns_, tiling_.pitch, resumes)) return;
       if (resumes) return resume_each();
       return fold_each(taps_, channels_, States::kNone, columns_, batch_.lines(), results_);
     }
@@ -206,11 +204,12 @@ class LineFolder : public LineWalk {
     return best.best();
   }
 
-  // Wide windows of one channel.
-  HWY_NOINLINE void fold_runs(bool resumes) {
-    const int64_t gap = gap_, pitch = tiling_.pitch;
+  HWY_NOINLINE bool fold_runs(const void* lines, int64_t pitch, bool resumes) final {
+    const Axis<int64_t>& width = problem_.axes[kWidth];
+    if (channels_ > 1 || width.dilation() > 1 || width.kernel < kShortestRun) return false;
+    const int64_t gap = gap_;
     const std::span<const Taps> windows = taps_;
-    const Lane* line = columns_;
+    const auto* line = static_cast<const Lane*>(lines);
     Lane* result = results_;
     for (int64_t left = batch_.lines(); left > 0; --left, line += pitch) {
       for (const auto [first, taps] : windows) {
@@ -225,6 +224,7 @@ class LineFolder : public LineWalk {
         ++result;
       }
     }
+    return true;
   }
 };
 

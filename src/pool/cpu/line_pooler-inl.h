@@ -91,6 +91,65 @@ class LinePooler : public LineFolder<typename Down::States> {
     }
   }
 
+  // One window's inputs. A sum takes each column apart, as in two steps.
+  struct Patch {
+    std::span<const Descent::Row> rows;
+    Window<int64_t> columns;
+    int64_t dilation, column_stride;
+    Constants constants;
+
+    template <int kCount>
+    HWY_INLINE void fold(int64_t first, Lane* results, int64_t gap) const {
+      static constexpr Lane kSameColumn[kLanes] = {};
+      Down down[kCount];
+      const auto take = [&](const Descent::Row& row, int64_t column, bool starts) HWY_ATTR {
+        const char* const elements = row.elements + column * column_stride + first * kBytes;
+        for (int i = 0; i < kCount; ++i) {
+          const char* const own = elements + i * kLanes * kBytes;
+          starts ? down[i].start(own, row.position + column, constants)
+                 : down[i].take(own, row.position + column, constants);
+        }
+      };
+      const int64_t end = columns.first + columns.taps * dilation;
+      States folded[kCount];
+      if constexpr (States::kSums) {
+        for (States& own : folded) own = States::all(States::kNone);
+        for (int64_t column = columns.first; column < end; column += dilation) {
+          take(rows[0], column, true);
+          for (const Descent::Row& row : rows.subspan(1)) take(row, column, false);
+          for (int i = 0; i < kCount; ++i) folded[i].join(down[i].sums);
+        }
+      } else {
+        take(rows[0], columns.first, true);
+        int64_t column = columns.first + dilation;
+        for (const Descent::Row& row : rows) {
+          for (; column < end; column += dilation) take(row, column, false);
+          column = columns.first;
+        }
+        for (int i = 0; i < kCount; ++i) folded[i] = down[i].states(kSameColumn, constants);
+      }
+      for (int i = 0; i < kCount; ++i) folded[i].store(results + first + i * kLanes, gap);
+    }
+  };
+
+  void fold_at_once(std::span<const Descent::Row> rows, int64_t first_result) final {
+    constexpr int kMany = Down::kUnrolled;
+    const int64_t count = this->channels_, gap = this->gap_;
+    Patch patch{rows, {}, this->problem_.axes[kWidth].dilation(), this->problem_.full.stride[kWidth], constants_};
+    Lane* results = this->results_ + first_result;
+    for (const Window<int64_t>& window : this->windows_) {
+      patch.columns = window;
+      int64_t done = 0;
+      for (; done + kMany * kLanes <= count; done += kMany * kLanes) {
+        patch.template fold<kMany>(done, results, gap);
+      }
+      for (; done < count; done += kLanes) {
+        patch.template fold<1>(std::min(done, count - kLanes), results, gap);
+      }
+      results += count;
+    }
+  }
+
   void fold_down(const Descent& given) final {
     const Descent descent = given;  // copies, which the stores cannot alias
     const Constants constants = constants_;
@@ -133,10 +192,9 @@ class AveragePooler final : public LinePooler<SumDescent<T>> {
 
   void start_tile() override {
     this->reset_padding();
-    const int64_t count = this->results_in_line();
-    divisors_.assign(this->tiling_.lines_in_batch * count + Sums::kLanes,
-                     static_cast<Sum>(this->problem_.divisor));
     if (this->problem_.divisor != 0) return;
+    const int64_t count = this->results_in_line();
+    divisors_.resize(this->tiling_.lines_in_batch * count + Sums::kLanes, 1);
     counted_.resize(count + Sums::kLanes);
     for (Sum* own = counted_.data(); const Window<int64_t>& window : this->windows_) {
       own = std::fill_n(own, this->channels_, static_cast<Sum>(window.counted));
@@ -168,14 +226,20 @@ class AveragePooler final : public LinePooler<SumDescent<T>> {
 
   void finish(Output /*output*/, int64_t first, int64_t count, char* elements) override {
     const typename Sums::Tag tag;
-    const Sum *const sums = this->results_ + first, *const divisors = divisors_.data() + first;
+    const Sum* const sums = this->results_ + first;
+    const auto divisor = static_cast<Sum>(this->problem_.divisor);
+    const Sum* const divisors = divisor == 0 ? divisors_.data() + first : nullptr;
+    const bool multiplies = has_exact_inverse(divisor);
+    const auto common = hn::Set(tag, multiplies ? 1 / divisor : divisor);
     simd::HWY_NAMESPACE::write_reals<T>(elements, count, [&](int64_t i) HWY_ATTR {
-      return hn::Div(hn::LoadU(tag, sums + i), hn::LoadU(tag, divisors + i));
+      const auto sum = hn::LoadU(tag, sums + i);
+      if (multiplies) return hn::Mul(sum, common);
+      return hn::Div(sum, divisors == nullptr ? common : hn::LoadU(tag, divisors + i));
     });
   }
 
   std::vector<Sum> counted_;   // the width's factor of each divisor in a line
-  std::vector<Sum> divisors_;  // of the batch's results
+  std::vector<Sum> divisors_;  // of the batch's results, unless all have the same
 };
 
 // The element with this key, which for a NaN or a zero is the positive one.
@@ -218,7 +282,7 @@ class ArgMaxPooler final : public LinePooler<ArgMaxDescent<Bits, Key>> {
     this->reset_padding();
     this->column_of_.resize(this->tiling_.pitch + Down::States::kLanes);
     Key* own = this->column_of_.data();
-    for (Key column = 0; column < this->tiling_.most_columns; ++column) {
+    for (Key column = 0; column < this->tiling_.pitch / this->tiling_.bundles.channels(); ++column) {
       own = std::fill_n(own, this->channels_, column);
     }
     std::vector<Key>& places = this->place_in_sheet_;

@@ -16,10 +16,24 @@ bool can_slide(const Axis<int64_t>& width, int64_t longest_stride) {
          width.stride() <= longest_stride;
 }
 
-// Overlapping windows share more columns in a tile of fewer channels.
-int64_t most_channels(const Problem& problem) {
-  if (!problem.channels_last) return 1;
-  return can_slide(problem.axes[kWidth], 1) ? 128 : 256;
+bool can_fold_at_once(const Problem& problem) {
+  constexpr int64_t kMostColumns = 5;
+  const auto& [depth, height, width] = problem.axes;
+  const int bytes = size_of(problem.dtype);
+  return problem.channels_last && problem.full.channel_stride == bytes &&
+         problem.channels * bytes >= LineWalk::kVectorBytes && !can_slide(width, 1) &&
+         depth.kernel * height.kernel <= LineWalk::kMostRowsAtOnce &&
+         width.kernel <= kMostColumns && (width.kernel <= 2 * width.stride() || width.output() == 1);
+}
+
+// Whole columns are read fastest, but overlapping windows share more of them in a narrow bundle.
+Bundles bundles_of_lines(const CpuDevice& cpu, const Problem& problem) {
+  if (!problem.channels_last) return {problem, 1};
+  const auto& [depth, height, width] = problem.axes;
+  const int64_t most = can_slide(width, 1) ? 128 : can_fold_at_once(problem) ? 1024 : 512;
+  const bool has_lines_enough = depth.output() * height.output() >= cpu.threads();
+  return has_lines_enough ? Bundles::evenly(problem, ceil_div(problem.channels, most))
+                          : Bundles::for_threads(cpu, problem, most);
 }
 
 // Null if the input has gaps, repeats or axes that run backwards.
@@ -54,7 +68,7 @@ int64_t elements_in_sheet(const Problem& problem, const Tiling& tiling) {
       (tiling.bundles_in_batch == 1 || full.channel_stride == height.input() * row_bytes);
   // A sheet folds slices before rows, which is not the order of a sum.
   if (!follows_on || tiling.bundles.channels() > 1 || width.input() > kWidestSheet ||
-      tiling.per_row > 1 || height.stride() > height.span() ||
+      tiling.per_row > 1 || height.stride() > height.span() || (height.output() == 1 && height.kernel > 4 && width.input() > 16) ||
       (problem.average && depth.kernel > 1) || (problem.channels == 1 && problem.batch > 1)) {
     return 0;
   }
@@ -67,17 +81,21 @@ int64_t elements_in_sheet(const Problem& problem, const Tiling& tiling) {
 
 }  // namespace
 
-Tiling::Tiling(const Problem& problem)
-    : bundles(problem, most_channels(problem)), readable_end(end_of_dense_input(problem)) {
+Tiling::Tiling(const CpuDevice& cpu, const Problem& problem)
+    : bundles(bundles_of_lines(cpu, problem)), readable_end(end_of_dense_input(problem)) {
   const Axis<int64_t>& width = problem.axes[kWidth];
   const int64_t channels = bundles.channels();
   slides = can_slide(width, channels < 8 ? kLongestSkip : 1);
-  const int64_t columns = kStates / channels;
+  const int64_t fewest_channels = bundles[bundles.count() - 1].channels;
+  at_once = can_fold_at_once(problem) &&
+            fewest_channels * size_of(problem.dtype) >= LineWalk::kVectorBytes;
+  // Where columns are not stored, lines may be long.
+  const int64_t columns = (at_once ? kStates * width.stride() : kStates) / channels;
   windows = std::clamp<int64_t>(columns / width.stride(), 1, width.output());
   per_row = ceil_div(width.output(), windows);
   most_columns =
       slides ? (windows - 1) * width.stride() + width.span() : std::min(2 * columns, width.input());
-  pitch = most_columns * channels;
+  pitch = at_once ? 0 : most_columns * channels;
   result_pitch = windows * channels;
 
   const int64_t slices = problem.axes[kDepth].output(), rows = problem.axes[kHeight].output();
@@ -114,7 +132,7 @@ void LineWalk::run(int64_t task, int64_t end) {
     const bool is_new = tile != tile_ || batch_.first.channels != channels_;
     if (is_new) prepare(tile, batch_.first.channels);
     if (is_new || first_row != batch_.first_row) list_rows(first_row);
-    pool_batch();
+    tiling_.at_once ? pool_at_once() : pool_batch();
   }
 }
 
@@ -189,6 +207,29 @@ void LineWalk::look_ahead(int64_t steps) {
       follows ? ceil_div(batch_.bundles * rows * row_bytes, steps * Lookahead::kCacheLine) : 0};
 }
 
+void LineWalk::pool_at_once() {
+  const auto& [depth, height, width] = problem_.axes;
+  std::array<Descent::Row, kMostRowsAtOnce> rows;
+  int64_t result = 0;
+  for (int64_t place = 0; place < batch_.bundles; ++place) {
+    const Bundle bundle = bundle_at(place);
+    for (const Window<int64_t> window : batch_.rows) {
+      size_t count = 0;
+      for (int64_t z = 0; z < batch_.slices.taps; ++z) {
+        const int64_t slice = batch_.slices.first + z * depth.dilation();
+        for (int64_t y = 0; y < window.taps; ++y) {
+          const int64_t row = window.first + y * height.dilation();
+          rows[count++] = {problem_.full.at(bundle.item, bundle.channel, slice, row),
+                           problem_.position(slice, row, 0)};
+        }
+      }
+      fold_at_once({rows.data(), count}, result);
+      result += results_in_line();
+    }
+  }
+  write_results();
+}
+
 void LineWalk::pool_batch() {
   const Axis<int64_t>& width = problem_.axes[kWidth];
   const int64_t padding =
@@ -200,13 +241,29 @@ void LineWalk::pool_batch() {
   for (int64_t left = reach_.first; left < reach_.end; left += tiling_.most_columns) {
     const Range<int64_t> columns{left, std::min(left + tiling_.most_columns, reach_.end)};
     if (in_pieces) list_taps(columns);
+    if (sum_in_place(columns, left > reach_.first)) continue;
     if (!descend_as_sheet(padding)) descend(columns, padding * channels_);
     fold_across(left > reach_.first);
   }
   write_results();
 }
 
-// Says whether it could.
+// Lone rows of floats are their own states. Like the next, this says whether it could.
+bool LineWalk::sum_in_place(Range<int64_t> columns, bool resumes) {
+  const auto& [depth, height, width] = problem_.axes;
+  const Operand& full = problem_.full;
+  const int bytes = size_of(problem_.dtype);
+  if (!problem_.average || bytes < 4 || full.stride[kWidth] != bytes || channels_ > 1 ||
+      tiling_.slides || depth.kernel * height.kernel > 1 || height.output() > 1) {
+    return false;
+  }
+  const char* const first = full.at(batch_.first.item, batch_.first.channel, batch_.slices.first,
+                                    batch_.rows[0].first, columns.first);
+  const int64_t stride = problem_.channels == 1 ? full.batch_stride : full.channel_stride;
+  lookahead_ = {};
+  return fold_runs(first, stride / bytes, resumes);
+}
+
 bool LineWalk::descend_as_sheet(int64_t first_state) {
   const auto& [depth, height, width] = problem_.axes;
   const int64_t size = batch_.bundles * (row_reach_.end - row_reach_.first) * width.input();

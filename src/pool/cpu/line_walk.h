@@ -3,7 +3,8 @@
 //
 // Windows are folded in two steps: down the rows and slices that a line shares, into a state for
 // each column, and then across. Short lines go through each step in batches. If their rows follow
-// on in memory, a whole sheet of them first becomes states in one long loop.
+// on in memory, a whole sheet of them first becomes states in one long loop. Small windows of many
+// channels that share few columns go through both steps at once.
 #pragma once
 
 #include <functional>
@@ -17,12 +18,13 @@ namespace cull::pool {
 
 // Rows are cut into tiles, so that a tile's states stay in the first-level cache.
 struct Tiling {
-  explicit Tiling(const Problem& problem);
+  Tiling(const CpuDevice& cpu, const Problem& problem);
 
   Bundles bundles;
   // Whether all windows take each tap together, which vectorises across columns. Otherwise each
   // window is folded alone, across its channels.
   bool slides;
+  bool at_once;  // whether a window goes through both steps without storing its columns
   int64_t windows, per_row, most_columns;
   int64_t pitch, result_pitch;  // a line's states, of its columns and of its windows
   // A series is bundles that are evenly spaced. A batch has several only if each is one slice.
@@ -84,7 +86,7 @@ struct Lookahead {
 
 class LineWalk {
  public:
-  static constexpr int64_t kVectorBytes = 32;
+  static constexpr int64_t kVectorBytes = 32, kMostRowsAtOnce = 16;
 
   LineWalk(const Problem& problem, const Tiling& tiling);
   LineWalk(const LineWalk&) = delete;
@@ -126,8 +128,12 @@ class LineWalk {
   virtual void fold_down(const Descent& descent) = 0;
   // Folds `count` columns of the sheet down into each line, from its state `first_state` on.
   virtual void fold_sheet(std::span<const Taps> rows, int64_t count, int64_t first_state) = 0;
+  // Both steps for a line of `windows_`, given its rows from their first column.
+  virtual void fold_at_once(std::span<const Descent::Row> rows, int64_t first_result) = 0;
   // Leaves the lines' results one after another. It resumes for windows that come in pieces.
   virtual void fold_across(bool resumes) = 0;
+  // The same for lines of states anywhere. Says whether their windows are wide runs, as it needs.
+  virtual bool fold_runs(const void* lines, int64_t pitch, bool resumes) = 0;
   virtual void write_results() = 0;
   // Turns that many results, from `first` on, into neighbouring elements.
   virtual void finish(Output output, int64_t first, int64_t count, char* elements) = 0;
@@ -139,7 +145,9 @@ class LineWalk {
   void list_taps(Range<int64_t> columns);
   void list_rows(int64_t first);
   void descend(Range<int64_t> columns, int64_t first_state);
+  bool sum_in_place(Range<int64_t> columns, bool resumes);
   bool descend_as_sheet(int64_t first_state);
+  void pool_at_once();
   void look_ahead(int64_t steps);
   void pool_batch();
 

@@ -66,7 +66,9 @@ class Bundles {
         per_item_(ceil_div(channels_, in_bundle_)),
         count_(problem.batch * per_item_.value()) {}
 
-  // Of even sizes, and smaller if threads would lack work.
+  // Cuts an item's channels into that many parts or fewer, in whole lines of the cache.
+  static Bundles evenly(const Problem& problem, int64_t parts);
+  // Smaller than the most, if threads would lack work.
   static Bundles for_threads(const CpuDevice& cpu, const Problem& problem, int64_t most_channels);
 
   [[nodiscard]] int64_t count() const { return count_; }

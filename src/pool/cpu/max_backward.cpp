@@ -6,52 +6,53 @@
 namespace cull::pool {
 namespace {
 
-// Of a bundle's sums in a block's dense form.
-Operand strides_of_sums(const Problem& problem, int64_t channels) {
-  Operand sums;
-  int64_t stride = sizeof(float) * (problem.channels_last ? channels : 1);
+// A block's dense form as an operand.
+Operand dense_operand(const Problem& problem, Plane plane, float* values) {
+  Operand dense{reinterpret_cast<char*>(values)};
+  int64_t stride = sizeof(float) * (problem.channels_last ? problem.channels : 1);
   for (int axis = kWidth; axis >= 0; --axis) {
-    sums.stride[axis] = stride;
-    stride *= problem.axes[axis].input();
+    dense.stride[axis] = stride;
+    stride *= plane == Plane::kFull ? problem.axes[axis].input() : problem.axes[axis].output();
   }
-  sums.channel_stride = problem.channels_last ? sizeof(float) : stride;
-  return sums;
+  dense.channel_stride = problem.channels_last ? sizeof(float) : stride;
+  return dense;
+}
+
+template <class Real>
+void add_at_indices(const Pairs& pairs, const Bundle& bundle) {
+  pairs.for_each<Real, Real>(bundle, [](Real gradient, Real* sum) {
+    if (sum != nullptr) *sum += gradient;
+  });
 }
 
 template <class T>
 class MaximaSums {
  public:
   MaximaSums(const CpuDevice& cpu, const Problem& problem, bool cleared)
-      : isa_(cpu.isa()), problem_(problem), pairs_(problem, problem.full), cleared_(cleared) {}
+      : isa_(cpu.isa()), problem_(problem), pairs_(problem), cleared_(cleared) {}
 
   // 16-bit gradients can go straight to the result until two of them meet.
   static bool starts_in_place(const Problem& problem) {
     return sizeof(T) > 2 || std::ranges::all_of(problem.axes, [](const Axis<int64_t>& axis) {
-             return axis.output() == 1 || axis.span() <= axis.stride();
+             return axis.output() == 1 || axis.span() <= axis.stride() + (axis.adaptive && axis.stride() > 4 ? 1 : 0);
            });
   }
 
   void run(const Bundle& bundle) {
-    char* const planes = problem_.full.at(bundle.item, bundle.channel);
     if (in_place_ && !cleared_) Block(problem_, bundle).clear();
     if constexpr (sizeof(T) > 2) {
-      pairs_.for_each<T, T>(bundle, planes, kAdd);
+      add_at_indices<T>(pairs_, bundle);
     } else {
-      if (in_place_) in_place_ = place_alone(bundle, planes);
-      if (!in_place_) sum_apart(bundle);
+      if (!in_place_ || !place_alone(bundle)) sum_apart(bundle);
     }
   }
 
  private:
-  static constexpr auto kAdd = [](T gradient, RealOf<T>* sum) {
-    if (sum != nullptr) *sum += widen(gradient);
-  };
-
   // Says whether no two met. A NaN counts as a meeting, which leaves its bits to the usual rounding.
-  bool place_alone(const Bundle& bundle, char* planes) const {
+  bool place_alone(const Bundle& bundle) const {
     constexpr int kInfinity = std::is_same_v<T, Half> ? 0x7c00 : 0x7f80;
     int met = 0;
-    pairs_.for_each<uint16_t, uint16_t>(bundle, planes, [&met](uint16_t gradient, uint16_t* place) {
+    pairs_.for_each<uint16_t, uint16_t>(bundle, [&met](uint16_t gradient, uint16_t* place) {
       if (place == nullptr) return;
       const int size = gradient & 0x7fff;
       if (*place != 0 || size > kInfinity) met = 1;
@@ -62,8 +63,17 @@ class MaximaSums {
 
   void sum_apart(const Bundle& bundle) {
     sums_.assign(problem_.full_plane() * bundle.channels, 0);
-    Pairs(problem_, strides_of_sums(problem_, bundle.channels))
-        .for_each<T, float>(bundle, reinterpret_cast<char*>(sums_.data()), kAdd);
+    gradients_.resize(problem_.pooled_plane() * bundle.channels);
+    Block(problem_, Plane::kPooled, bundle, {0, problem_.axes[kDepth].output()},
+          {0, problem_.axes[kHeight].output()})
+        .read(isa_, gradients_.data());
+    Problem widened = problem_;
+    widened.channels = bundle.channels;
+    widened.full = dense_operand(widened, Plane::kFull, sums_.data());
+    widened.pooled = dense_operand(widened, Plane::kPooled, gradients_.data());
+    widened.indices.data = problem_.indices.at(bundle.item, bundle.channel);
+    widened.numbering.origin = problem_.first_index(bundle.item, bundle.channel);
+    add_at_indices<float>(Pairs(widened), {0, 0, bundle.channels});
     Block(problem_, bundle).write(isa_, sums_.data());
   }
 
@@ -71,8 +81,8 @@ class MaximaSums {
   const Problem& problem_;
   const Pairs pairs_;
   const bool cleared_;
-  bool in_place_ = starts_in_place(problem_);
-  std::vector<float> sums_;
+  const bool in_place_ = starts_in_place(problem_);
+  std::vector<float> gradients_, sums_;
 };
 
 }  // namespace

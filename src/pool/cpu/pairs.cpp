@@ -19,18 +19,22 @@ bool overlaps_much(const Problem& problem) {
 
 Bundles bundles_of_pairs(const CpuDevice& cpu, const Problem& problem) {
   constexpr int64_t kCachedElements = 4096, kMostPlanes = 256;
-  if (problem.channels_last) return Bundles::for_threads(cpu, problem, problem.channels);
+  if (problem.channels_last) {
+    // Threads that write short runs side by side would take each other's lines of the cache.
+    constexpr int64_t kShortestRun = 1024;
+    const int64_t most_parts = problem.channels * size_of(problem.dtype) / kShortestRun;
+    return Bundles::evenly(problem, std::max<int64_t>(std::min(ceil_div(cpu.threads(), problem.batch), most_parts), 1));
+  }
   const int64_t least = overlaps_much(problem) ? kInterleavedPlanes : 1;
   return Bundles::for_threads(
       cpu, problem, std::clamp(kCachedElements / problem.full_plane(), least, kMostPlanes));
 }
 
 bool clear_ahead(const CpuDevice& cpu, const Problem& problem, const Bundles& bundles) {
-  constexpr int64_t kBytesAtOnce = 1 << 16, kBytesWorthAThread = 1 << 19;
-  const bool splits_rows = problem.channels_last && bundles.channels() < problem.channels;
+  constexpr int64_t kBytesAtOnce = 1 << 16, kBytesWorthAThread = 1 << 19, kCachedBytes = 1 << 22;
   const Block item(problem, {0, 0, problem.channels});
-  if (!(splits_rows || bundles.count() < cpu.threads()) || !item.is_one_run()) return false;
   const int64_t bytes = item.size() * size_of(problem.dtype);
+  if (bundles.count() >= cpu.threads() || bytes <= kCachedBytes || !item.is_one_run()) return false;
   const int64_t pieces = ceil_div(bytes, kBytesAtOnce);
   cpu.parallel_for(problem.batch * pieces, problem.batch * bytes / kBytesWorthAThread,
                    [&](int64_t piece, int64_t end) {
@@ -43,17 +47,16 @@ bool clear_ahead(const CpuDevice& cpu, const Problem& problem, const Bundles& bu
   return true;
 }
 
-Pairs::Pairs(const Problem& problem, const Operand& full)
+Pairs::Pairs(const Problem& problem)
     : problem_(problem),
-      full_(full),
       is_linear_(!problem.numbering.column_major &&
-                 problem.is_linear(full.stride, full.stride[kWidth], Plane::kFull)),
+                 problem.has_linear_planes()),
       slices_(problem.axes[kDepth].output()),
       rows_(problem.axes[kHeight].output()),
       columns_{problem.axes[kWidth].output(), problem.pooled.stride[kWidth],
                problem.indices.stride[kWidth], 0, 0},
       channels_{0, problem.pooled.channel_stride, problem.indices.channel_stride,
-                full.channel_stride, static_cast<uint64_t>(problem.numbering.channel_step)} {
+problem.full.channel_stride, static_cast<uint64_t>(problem.numbering.channel_step)} {
   constexpr int64_t kShortestLoop = 12;
   // The stride of an axis of one element means nothing.
   const int axis = columns_.count > 1 ? kWidth : rows_ > 1 ? kHeight : kDepth;
@@ -68,10 +71,11 @@ Pairs::Pairs(const Problem& problem, const Operand& full)
 }
 
 int64_t Pairs::offset_of(int64_t number) const {
-  if (!problem_.numbering.column_major) return problem_.weigh(number, full_.stride);
+  const Operand& full = problem_.full;
+  if (!problem_.numbering.column_major) return problem_.weigh(number, full.stride);
   const int64_t slice = take_digit(number, problem_.axes[kDepth].by_input);
   const int64_t row = take_digit(number, problem_.axes[kHeight].by_input);
-  return slice * full_.stride[kDepth] + row * full_.stride[kHeight] + number * full_.stride[kWidth];
+  return slice * full.stride[kDepth] + row * full.stride[kHeight] + number * full.stride[kWidth];
 }
 
 }  // namespace cull::pool

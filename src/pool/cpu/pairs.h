@@ -9,20 +9,18 @@ namespace cull::pool {
 // Small planes go several at a time, within the first-level cache.
 Bundles bundles_of_pairs(const CpuDevice& cpu, const Problem& problem);
 
-// Zeroes all of `full` and says so, if its bundles would do that worse.
+// Zeroes all of `full` and says so, if it is large and its bundles are too few for the threads.
 bool clear_ahead(const CpuDevice& cpu, const Problem& problem, const Bundles& bundles);
 
 class Pairs {
  public:
-  // `full` stands in for the problem's own.
-  Pairs(const Problem& problem, const Operand& full);
+  explicit Pairs(const Problem& problem);
 
   // Calls visit(a pooled element, the full one at its index or null), row by row in each plane.
-  // `planes` is where the bundle starts in `full`.
   template <class T, class Full, class Visit>
-  void for_each(const Bundle& bundle, char* planes, const Visit& visit) const {
-    problem_.int64_indices ? walk<int64_t, T, Full>(bundle, planes, visit)
-                           : walk<int32_t, T, Full>(bundle, planes, visit);
+  void for_each(const Bundle& bundle, const Visit& visit) const {
+    problem_.int64_indices ? walk<int64_t, T, Full>(bundle, visit)
+                           : walk<int32_t, T, Full>(bundle, visit);
   }
 
  private:
@@ -32,14 +30,15 @@ class Pairs {
   };
 
   template <class Index, class T, class Full, class Visit>
-  [[gnu::noinline]] void walk(const Bundle& bundle, char* planes, const Visit& visit) const {
+  [[gnu::noinline]] void walk(const Bundle& bundle, const Visit& visit) const {
     Loop channels = channels_;
     channels.count = bundle.channels;
     const Loop inner = channels_inside_ ? channels : columns_;
     const Loop outer = channels_inside_ ? columns_ : channels;
     const uint64_t plane = problem_.full_plane();
     const uint64_t first_index = problem_.first_index(bundle.item, bundle.channel);
-    const int64_t stride = full_.stride[kWidth];
+    char* const planes = problem_.full.at(bundle.item, bundle.channel);
+    const int64_t stride = problem_.full.stride[kWidth];
     const uint64_t linear_under = is_linear_ ? plane : 0;
     for (int64_t slice = 0; slice < slices_; ++slice) {
       for (int64_t row = 0; row < rows_; ++row) {
@@ -70,7 +69,6 @@ class Pairs {
   [[nodiscard, gnu::cold]] int64_t offset_of(int64_t number) const;
 
   const Problem& problem_;
-  Operand full_;
   bool is_linear_, channels_inside_;
   int64_t slices_, rows_;  // 1 if they are a part of `columns_`
   Loop columns_, channels_;

@@ -8,13 +8,13 @@ void run_cpu(const Device& device, const Unpooling& problem) {
   const auto& cpu = static_cast<const CpuDevice&>(device);
   const Bundles bundles = bundles_of_pairs(cpu, problem);
   const bool cleared = clear_ahead(cpu, problem, bundles);
-  const Pairs pairs(problem, problem.full);
+  const Pairs pairs(problem);
   cpu.parallel_for(bundles.count(), useful_threads(problem), [&](int64_t first, int64_t end) {
     for (; first < end; ++first) {
       const Bundle bundle = bundles[first];
       if (!cleared) Block(problem, bundle).clear();
       with_bits_of(problem.dtype, [&]<class Bits>(Bits) {
-        pairs.for_each<Bits, Bits>(bundle, problem.full.at(bundle.item, bundle.channel),
+        pairs.for_each<Bits, Bits>(bundle,
                                    [](Bits value, Bits* place) {
                                      if (place != nullptr) *place = value;
                                    });
@@ -26,13 +26,13 @@ void run_cpu(const Device& device, const Unpooling& problem) {
 void run_cpu(const Device& device, const UnpoolingBackward& problem) {
   const auto& cpu = static_cast<const CpuDevice&>(device);
   const Bundles bundles = bundles_of_pairs(cpu, problem);
-  const Pairs pairs(problem, problem.full);
+  const Pairs pairs(problem);
   cpu.parallel_for(bundles.count(), useful_threads(problem), [&](int64_t first, int64_t end) {
     for (; first < end; ++first) {
       const Bundle bundle = bundles[first];
       with_bits_of(problem.dtype, [&]<class Bits>(Bits) {
         pairs.for_each<Bits, Bits>(
-            bundle, problem.full.at(bundle.item, bundle.channel),
+            bundle,
             [](Bits& gradient, const Bits* place) { gradient = place == nullptr ? 0 : *place; });
       });
     }
