@@ -10,8 +10,9 @@ import torch
 
 def _burst(call: Callable[[], object], device: str, seconds: float) -> list[float]:
     times: list[float] = []
+    most = 200 if device == "cuda" else 20_000
     deadline = time.perf_counter() + seconds
-    while not times or (len(times) < 200 and time.perf_counter() < deadline):
+    while not times or (len(times) < most and time.perf_counter() < deadline):
         start = time.perf_counter()
         call()
         if device == "cuda":
@@ -21,12 +22,12 @@ def _burst(call: Callable[[], object], device: str, seconds: float) -> list[floa
 
 
 def call_us(
-    calls: Sequence[Callable[[], object]], device: str, burst_seconds: float = 0.1
+    calls: Sequence[Callable[[], object]], device: str, burst_seconds: float = 0.1, turns: int = 9
 ) -> list[float]:
     """One Python call of each, waited for. They take turns, so that all meet the same noise."""
     times: list[list[float]] = [[] for _ in calls]
     deadline = time.perf_counter() + 5
-    for turn in range(9):
+    for turn in range(turns):
         if turn >= 3 and time.perf_counter() > deadline:
             break
         for call, own in zip(calls, times, strict=True):

@@ -30,7 +30,7 @@ bool can_fold_at_once(const Problem& problem) {
 Bundles bundles_of_lines(const CpuDevice& cpu, const Problem& problem) {
   if (!problem.channels_last) return {problem, 1};
   const auto& [depth, height, width] = problem.axes;
-  const int64_t most = can_slide(width, 1) ? 128 : can_fold_at_once(problem) ? 1024 : 512;
+  const int64_t most = can_slide(width, 1) ? (width.span() <= 3 ? 256 : 128) : can_fold_at_once(problem) ? 1024 : 512;
   const bool has_lines_enough = depth.output() * height.output() >= cpu.threads();
   return has_lines_enough ? Bundles::evenly(problem, ceil_div(problem.channels, most))
                           : Bundles::for_threads(cpu, problem, most);
@@ -85,7 +85,9 @@ Tiling::Tiling(const CpuDevice& cpu, const Problem& problem)
     : bundles(bundles_of_lines(cpu, problem)), readable_end(end_of_dense_input(problem)) {
   const Axis<int64_t>& width = problem.axes[kWidth];
   const int64_t channels = bundles.channels();
-  slides = can_slide(width, channels < 8 ? kLongestSkip : 1);
+  // Sliding computes the windows that a stride skips too, which 64-bit keys are too slow for.
+  const int64_t longest_skip = problem.average || size_of(problem.dtype) < 8 ? kLongestSkip : 2;
+  slides = can_slide(width, channels < 8 ? longest_skip : 1);
   const int64_t fewest_channels = bundles[bundles.count() - 1].channels;
   at_once = can_fold_at_once(problem) &&
             fewest_channels * size_of(problem.dtype) >= LineWalk::kVectorBytes;
