@@ -61,6 +61,8 @@ class ScoreKeys {
 
   [[nodiscard]] CULL_HOST_DEVICE bool passes(Real score) const { return score >= least_score_; }
 
+  [[nodiscard]] Real least_score() const { return least_score_; }
+
   [[nodiscard]] CULL_HOST_DEVICE Key key(Real score) const {
     return passes(score) ? sort::descending_key(score) : kLeftOut;
   }

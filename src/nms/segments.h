@@ -132,14 +132,4 @@ inline Problem plain_problem(const Segments& segments, const Settings& settings,
   return problem;
 }
 
-inline Problem only_image(Problem problem, int64_t image) {
-  problem.images = 1;
-  problem.boxes = problem.boxes.from_image(image);
-  for (View* view : {&problem.scores, &problem.classes, &problem.valid_counts, &problem.indices,
-                     &problem.ranks, &problem.counts}) {
-    *view = view->from(0, image);
-  }
-  return problem;
-}
-
 }  // namespace cull::nms

@@ -20,7 +20,7 @@ class ImageDetector {
   void run(int64_t image) {
     finder_.run(image);
     if (problem_.writing.clip_first) move_to_image(image);
-    problem_.suppresses() ? suppress() : rank(candidates_, kept_);
+    problem_.suppresses() ? suppress() : rank(cpu_.isa(), candidates_, kept_);
     write(image);
     if (problem_.extras.wanted() != 0) write_extras(image);
   }

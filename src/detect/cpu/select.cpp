@@ -1,12 +1,13 @@
 // Caps on the CPU's candidates, which keep their order.
 #include "core/cpu/simd.h"
 #include "detect/cpu/stages.h"
+#include "sort/cpu/sorter.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "detect/cpu/select.cpp"
 #include <hwy/foreach_target.h>  // NOLINT(misc-header-include-cycle): once for each target
 
-#include "sort/cpu/first_k-inl.h"
+#include "sort/cpu/cutoff-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace cull::detect::HWY_NAMESPACE {
@@ -69,17 +70,17 @@ void keep_best_of_classes([[maybe_unused]] Isa isa, Candidates<Score>& candidate
 }
 
 template <class Score>
-void rank(const Candidates<Score>& candidates, std::vector<int32_t>& places) {
+void rank(Isa isa, const Candidates<Score>& candidates, std::vector<int32_t>& places) {
   using Entry = sort::Entry<sort::KeyOf<Score>>;
   const size_t count = candidates.size();
   places.resize(count);
   if (count == 0) return;
-  const auto entries = std::make_unique_for_overwrite<Entry[]>(2 * count);
+  const auto entries = std::make_unique_for_overwrite<Entry[]>(count);
   for (size_t i = 0; i < count; ++i) {
     entries[i] = {sort::descending_key(candidates.scores[i]), static_cast<int32_t>(i)};
   }
-  const auto sorted =
-      sort::radix_sort<sort::KeyOf<Score>>({&entries[0], count}, {&entries[count], count});
+  sort::Sorter<sort::KeyOf<Score>> sorter;
+  const auto sorted = sorter.sort(isa, {entries.get(), count});
   for (size_t i = 0; i < count; ++i) places[i] = sorted[i].index;
 }
 
@@ -87,8 +88,8 @@ template void keep_best(Isa, Candidates<float>&, size_t, size_t);
 template void keep_best(Isa, Candidates<double>&, size_t, size_t);
 template void keep_best_of_classes(Isa, Candidates<float>&, size_t);
 template void keep_best_of_classes(Isa, Candidates<double>&, size_t);
-template void rank(const Candidates<float>&, std::vector<int32_t>&);
-template void rank(const Candidates<double>&, std::vector<int32_t>&);
+template void rank(Isa, const Candidates<float>&, std::vector<int32_t>&);
+template void rank(Isa, const Candidates<double>&, std::vector<int32_t>&);
 
 }  // namespace cull::detect
 #endif

@@ -29,6 +29,6 @@ void keep_best_of_classes(Isa isa, Candidates<Score>& candidates, size_t k);
 
 // Writes the candidates' places, best first.
 template <class Score>
-void rank(const Candidates<Score>& candidates, std::vector<int32_t>& places);
+void rank(Isa isa, const Candidates<Score>& candidates, std::vector<int32_t>& places);
 
 }  // namespace cull::detect

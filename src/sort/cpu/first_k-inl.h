@@ -2,7 +2,11 @@
 // each SIMD target.
 //
 // Keys stream past a threshold, a vector at a time. Whenever enough have passed, the best k of
-// them stay and the threshold tightens. What remains is ranked by counting, or radix sorted.
+// them stay and the threshold tightens. What remains is ranked by counting, or goes to a Sorter.
+//
+// A source of keys has `key(index)` and `fill(first, count, keys)`. If `plain()` gives its values as
+// an array, `falls()` says which way they go and `key_of(value)` gives a key. No value with a key
+// or a better one is worse than `value_of(key)`, which may be NaN.
 #if defined(CULL_SORT_CPU_FIRST_K_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef CULL_SORT_CPU_FIRST_K_INL_H
 #undef CULL_SORT_CPU_FIRST_K_INL_H
@@ -14,163 +18,216 @@
 
 #include <algorithm>
 #include <array>
-#include <memory>
+#include <cmath>
 #include <span>
 #include <type_traits>
 
-#include "core/cpu/huge_pages.h"
-#include "core/cpu/mask_bits-inl.h"
-#include "core/portable.h"
-#include "sort/cpu/radix.h"
+#include "sort/cpu/cutoff-inl.h"
+#include "sort/cpu/sieve-inl.h"
+#include "sort/cpu/sorter.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace cull::sort::HWY_NAMESPACE {
 
-namespace hn = hwy::HWY_NAMESPACE;
-using simd::HWY_NAMESPACE::mask_bits;
+inline constexpr Isa kIsa = HWY_TARGET == HWY_AVX3   ? Isa::kAvx512
+                            : HWY_TARGET == HWY_AVX2 ? Isa::kAvx2
+                                                     : Isa::kBaseline;
 
-struct SkipsNone {
-  bool operator()(size_t /*first*/, size_t /*count*/) const { return false; }
+// Selection pays once a row is this many times k.
+inline constexpr size_t kSelectShare = 4;
+
+struct Stretch {
+  size_t first, end;
 };
 
-// Tells the best k of more than k keys, the earlier first among equals.
-template <class Key>
-class Cutoff {
- public:
-  // Bisects the range of keys, since counting vectorises and has no branch to mispredict.
-  HWY_INLINE Cutoff(std::span<const Key> keys, size_t k) {
-    Key low = ~Key{0};
-    Key high = 0;
-    for (const Key key : keys) low = lesser(low, key), high = greater(high, key);
-    size_t under_low = 0;
-    while (low < high) {
-      const Key middle = low + (high - low) / 2;
-      Key within = 0;
-      for (const Key key : keys) within += key <= middle;
-      if (within == k) under_low = 0, low = middle;  // no tie is left to break
-      if (within >= k) {
-        high = middle;
-      } else {
-        under_low = within, low = middle + 1;
-      }
-    }
-    bound_ = low;
-    ties_ = k - under_low;
-  }
+template <class Source, class Key>
+HWY_NOINLINE void fill_keys(const Source& source, size_t first, size_t count, Key* keys) {
+  source.fill(first, count, keys);
+}
 
-  // Call once for each key, in their order.
-  HWY_INLINE bool admits(Key key) {
-    const bool tie = (key == bound_) & (ties_ > 0);
-    ties_ -= tie;
-    return (key < bound_) | tie;
-  }
-
- private:
-  Key bound_;
-  size_t ties_;
-};
-
-// A FirstK keeps its memory from one row to the next.
+// A FirstK keeps its memory from one row to the next, and a result lasts until the next call.
 template <class Key>
 class FirstK {
  public:
   using Entries = std::span<const Entry<Key>>;
 
-  // fill(first, count, keys) writes that many of the row's keys. Keys over last_key are left out,
-  // so there may be fewer than k. k is at least 1. The result lasts until the next call.
-  // skips(first, count) may say that all of that stretch is left out, which spares making its keys.
-  template <class Fill, class Skips = SkipsNone>
-  Entries run(const Fill& fill, size_t length, size_t k, Key last_key = ~Key{0},
-              const Skips& skips = {}) {
+  FirstK() { std::fill_n(keys_.data(), kCountingUpTo, 0); }  // counting reads whole vectors
+
+  // Keys over last_key are left out, so there may be fewer than k. k is at least 1.
+  template <class Source>
+  Entries run(const Source& source, size_t length, size_t k, Key last_key = ~Key{0}) {
     Entries sorted;
     if (length <= kCountingUpTo && length < kSelectShare * k + kLeastSlack) {
-      fill(0, length, keys_.data());
+      fill_keys(source, 0, length, keys_.data());
       sorted = rank_by_counting(length, [](size_t i) { return static_cast<int32_t>(i); });
       while (!sorted.empty() && sorted.back().key > last_key)
         sorted = sorted.first(sorted.size() - 1);
     } else {
-      sorted = sort(length < kSelectShare * k ? take_all(fill, skips, length, last_key)
-                                              : select(fill, skips, length, k, last_key));
+      const size_t most = length < kSelectShare * k ? length : k + k / 2 + kLeastSlack;
+      sorted = sort(select(source, {0, length}, k, last_key, most));
     }
     return sorted.first(std::min(k, sorted.size()));
   }
 
+  // The best k and others, in the order of their indices and no more than `most` in all.
+  template <class Source>
+  HWY_NOINLINE std::span<Entry<Key>> select(const Source& source, Stretch stretch, size_t k,
+                                            Key last_key, size_t most) {
+    const size_t length = stretch.end - stretch.first;
+    const size_t enough = most >= length ? length + 1 : 2 * most;
+    Entry<Key>* const entries = entries_.room_for(std::min(enough + kChunk, length + 1));
+    // A caller's own limit tends to be the better one.
+    const bool guesses = last_key == ~Key{0} && most < length;
+    size_t count = guesses ? collect(source, stretch, k, guess(source, stretch, k), enough) : 0;
+    if (count < k) count = collect(source, stretch, k, last_key, enough);
+    if (count <= most) return {entries, count};
+    keep_best<Key>({entries, count}, k, spare_.room_for(count));
+    return {entries, k};
+  }
+
  private:
+  using Real = std::conditional_t<sizeof(Key) == 8, double, float>;
   // Vectors compare signed numbers.
   using Signed = std::make_signed_t<Key>;
   static constexpr Key kSign = ~(~Key{0} >> 1);
   using Tag = hn::CappedTag<Signed, 32 / sizeof(Key)>;
 
-  static constexpr size_t kChunk = 256;
-  static constexpr size_t kCountingUpTo = sizeof(Key) == 4 && HWY_MAX_BYTES >= 32 ? 256 : 96;
-  static constexpr size_t kSelectShare = 6;
-  static constexpr size_t kLeastSlack = 32;
-  static constexpr size_t kScanned = 32;  // keys between two branches
+  static constexpr size_t kChunk = Sieve<Real>::kMostValues;
+  static constexpr size_t kCountingUpTo = HWY_ARCH_X86 && HWY_MAX_BYTES < 32 ? 96 : sizeof(Key) == 4 ? 72 : 40;
+  static constexpr size_t kLeastSlack = 24;
 
-  void reserve(size_t count) {
-    if (count <= capacity_) return;
-    entries_ = std::make_unique_for_overwrite<Entry<Key>[]>(2 * count);
-    capacity_ = count;
-    prefer_huge_pages(entries_.get(), 2 * count * sizeof(Entry<Key>));
+  // A key that k are very likely within, and few more.
+  template <class Source>
+  HWY_INLINE Key guess(const Source& source, Stretch stretch, size_t k) {
+    constexpr size_t kRun = 16, kShare = 32, kMostForLanes = 24, kCached = 1 << 13;
+    const size_t length = stretch.end - stretch.first;
+    if (k <= kMostForLanes && length >= 2 * kLanesOfBest && length <= kCached) {
+      return bound_from_lanes(source, stretch, k);
+    }
+    // A sample holds its share of the best k, to within a few standard deviations.
+    const size_t share = std::clamp<size_t>(k / 8, 4, kShare), runs = length / (kRun * share);
+    const size_t rank = k / share + 3 * static_cast<size_t>(std::sqrt(k / share)) + 3;
+    if (k < 2 * kShare || runs * kRun < 2 * rank) return ~Key{0};
+    Key* const sample = spare_.room_for(runs * kRun);
+    for (size_t run = 0; run < runs; ++run) {
+      fill_keys(source, stretch.first + run * kRun * share, kRun, sample + run * kRun);
+    }
+    return Cutoff<Key>({sample, runs * kRun}, rank).bound();
   }
 
-  template <class Fill, class Skips>
-  size_t take_all(const Fill& fill, const Skips& skips, size_t length, Key last_key) {
-    reserve(length);
-    Entry<Key>* const entries = entries_.get();
-    size_t count = 0;
-    for (size_t first = 0; first < length; first += kChunk) {
-      const size_t size = std::min(kChunk, length - first);
-      if (skips(first, size)) continue;
-      fill(first, size, keys_.data());
-      for (size_t i = 0; i < size; ++i) {
-        const Key key = keys_[i];
-        entries[count] = {key, static_cast<int32_t>(first + i)};
-        count += key <= last_key;
+  static constexpr size_t kLanesOfBest = 64;
+
+  // The kth best among the best of each lane.
+  template <class Source>
+  HWY_INLINE Key bound_from_lanes(const Source& source, Stretch stretch, size_t k) {
+    const size_t end = stretch.end - (stretch.end - stretch.first) % kLanesOfBest;
+    std::array<Key, kLanesOfBest> best;
+    if (const Real* const values = source.plain()) {
+      const Real sign = source.falls() ? 1 : -1;
+      std::array<Real, kLanesOfBest> peaks;
+      peaks.fill(-INFINITY);
+      for (size_t first = stretch.first; first < end; first += kLanesOfBest) {
+        for (size_t i = 0; i < kLanesOfBest; ++i) peaks[i] = greater(values[first + i] * sign, peaks[i]);
       }
+      for (size_t i = 0; i < kLanesOfBest; ++i) best[i] = source.key_of(peaks[i] * sign);
+    } else {
+      best.fill(~Key{0});
+      for (size_t first = stretch.first; first < end; first += kChunk) {
+        const size_t size = std::min(kChunk, end - first);
+        fill_keys(source, first, size, keys_.data());
+        for (const Key* keys = keys_.data(); keys < keys_.data() + size; keys += kLanesOfBest) {
+          for (size_t i = 0; i < kLanesOfBest; ++i) best[i] = lesser(keys[i], best[i]);
+        }
+      }
+    }
+    // Fewer lanes are quicker to choose among.
+    size_t lanes = kLanesOfBest;
+    for (; lanes >= 8 * k && lanes > 8; lanes /= 2) {
+      for (size_t i = 0; i < lanes / 2; ++i) best[i] = lesser(best[i], best[lanes / 2 + i]);
+    }
+    Key bound = ~Key{0};
+    std::array<Key, kLanesOfBest> within{};
+    for (size_t first = 0; first < lanes; first += 8) {
+      for (size_t other = 0; other < lanes; ++other) {
+        for (size_t i = first; i < first + 8; ++i) within[i] += best[other] <= best[i];
+      }
+    }
+    for (size_t i = 0; i < lanes; ++i) bound = lesser(bound, within[i] >= k ? best[i] : ~Key{0});
+    return bound;
+  }
+
+  // Leaves at least the best k of those within last_key, and gives how many it left.
+  template <class Source>
+  HWY_NOINLINE size_t collect(const Source& source, Stretch stretch, size_t k, Key last_key,
+                              size_t enough) {
+    constexpr size_t kBlock = Sieve<Real>::kBlock;
+    Entry<Key>* const entries = entries_.data();
+    const Real* const values = source.plain();
+    size_t count = 0;
+    const auto offer = [&](Key key, size_t index) HWY_ATTR {
+      entries[count] = {key, static_cast<int32_t>(index)};
+      count += key <= last_key;
+    };
+    for (size_t first = stretch.first, size = 0; first < stretch.end; first += size) {
+      // Early chunks are short, so that the threshold tightens soon.
+      size = std::min({kChunk, stretch.end - first, last_key == ~Key{0} ? enough + kBlock : kChunk});
+      const size_t whole = size - size % kBlock;
+      std::span<const uint16_t> places;
+      const bool sifts = values != nullptr && whole > 0 && last_key != ~Key{0};
+      if (sifts) places = sieve_.sift(values + first, whole, source.falls(), source.value_of(last_key), whole / 8);
+      if (sifts && places.size() <= whole / 8) {
+        size = whole;
+        for (const size_t place : places) offer(source.key(first + place), first + place);
+      } else {
+        fill_keys(source, first, size, keys_.data());
+        count += append(size, first, last_key, entries + count);
+      }
+      if (count < enough) continue;
+      const Key worst = keep_best<Key>({entries, count}, k, spare_.room_for(count));
+      if (worst == 0) return k;
+      count = k;
+      last_key = worst - 1;  // a later equal key loses the tie
     }
     return count;
   }
 
-  // Leaves at least the best k, in index order.
-  template <class Fill, class Skips>
-  size_t select(const Fill& fill, const Skips& skips, size_t length, size_t k, Key last_key) {
-    const size_t enough = k + std::max(k, kLeastSlack);
-    reserve(enough + kScanned);
-    size_t count = 0;
-    for (size_t first = 0; first < length; first += kChunk) {
-      const size_t size = std::min(kChunk, length - first);
-      if (skips(first, size)) continue;
-      fill(first, size, keys_.data());
-      if (first == 0) last_key = std::min(last_key, bound_from_stretches(size, k));
-      for (size_t start = 0; start < size; start += kScanned) {
-        uint64_t passing = at_most(&keys_[start], last_key);
-        if (size - start < kScanned) passing &= (uint64_t{1} << (size - start)) - 1;
-        for (; passing != 0; passing &= passing - 1) {
-          const size_t i = start + lowest_bit(passing);
-          entries_[count++] = {keys_[i], static_cast<int32_t>(first + i)};
+  // Makes entries of those among `size` of keys_ that are within last_key, and gives their count.
+  HWY_NOINLINE size_t append(size_t size, size_t first_index, Key last_key,
+                             Entry<Key>* HWY_RESTRICT entries) const {
+    constexpr size_t kScanned = 32;  // keys between two branches
+    const Key* const HWY_RESTRICT keys = keys_.data();
+    const auto index = static_cast<int32_t>(first_index);
+    Key passing = 0;
+    for (size_t i = 0; last_key != ~Key{0} && i < size; ++i) passing += keys[i] <= last_key;
+    if (last_key == ~Key{0} || passing == size) {
+      size_t i = 0;
+      if constexpr (sizeof(Key) == 4) {
+        const hn::RebindToUnsigned<Tag> tag;
+        for (; i + hn::Lanes(tag) <= size; i += hn::Lanes(tag)) {
+          const auto indices = hn::Add(hn::Iota(tag, 0), hn::Set(tag, first_index + i));
+          hn::StoreInterleaved2(hn::LoadU(tag, keys + i), indices, tag, &entries[i].key);
         }
-        if (count < enough) continue;
-        const Key worst = keep_best(count, k);
-        if (worst == 0) return k;
-        count = k;
-        last_key = worst - 1;  // a later equal key loses the tie
+      }
+      for (; i < size; ++i) entries[i] = {keys[i], index + static_cast<int32_t>(i)};
+      return size;
+    }
+    size_t count = 0, start = 0;
+    for (; passing * 16 < size && count < passing && start + kScanned <= size; start += kScanned) {
+      uint32_t over = 0;
+      for (size_t i = 0; i < kScanned; i += hn::Lanes(Tag())) {
+        const auto is_over = hn::Gt(load_signed(keys + start + i), broadcast_bits(last_key ^ kSign));
+        over |= mask_bits(Tag(), is_over) << i;
+      }
+      for (uint32_t rest = ~over; rest != 0; rest &= rest - 1) {
+        const size_t i = start + lowest_bit(rest);
+        entries[count++] = {keys[i], index + static_cast<int32_t>(i)};
       }
     }
-    return count > k + kLeastSlack ? (keep_best(count, k), k) : count;
-  }
-
-  // For a small k, a key that k of the first chunk's are within: the worst of k stretches' best.
-  [[nodiscard]] Key bound_from_stretches(size_t size, size_t k) const {
-    const size_t stretch = size / k;
-    if (stretch < kSelectShare) return ~Key{0};
-    Key bound = 0;
-    for (const Key* keys = keys_.data(); k > 0; --k, keys += stretch) {
-      Key best = ~Key{0};
-      for (size_t i = 0; i < stretch; ++i) best = lesser(best, keys[i]);
-      bound = greater(bound, best);
+    for (size_t i = count < passing ? start : size; i < size; ++i) {
+      entries[count] = {keys[i], index + static_cast<int32_t>(i)};
+      count += keys[i] <= last_key;
     }
-    return bound;
+    return count;
   }
 
   static auto load_signed(const Key* keys) {
@@ -178,40 +235,10 @@ class FirstK {
   }
   static auto broadcast_bits(Key bits) { return hn::Set(Tag(), static_cast<Signed>(bits)); }
 
-  // A bit for each of kScanned keys.
-  static HWY_INLINE uint64_t at_most(const Key* keys, Key last_key) {
-    uint64_t over = 0;
-    for (size_t i = 0; i < kScanned; i += hn::Lanes(Tag())) {
-      over |= mask_bits(Tag(), hn::Gt(load_signed(keys + i), broadcast_bits(last_key ^ kSign)))
-              << i;
-    }
-    return over ^ ((uint64_t{1} << kScanned) - 1);
-  }
-
-  // Moves the best k to the front, in order of index, and returns the worst of their keys.
-  HWY_NOINLINE Key keep_best(size_t count, size_t k) {
-    Entry<Key>* const entries = entries_.get();
-    auto* const keys = reinterpret_cast<Key*>(entries + capacity_);
-    for (size_t i = 0; i < count; ++i) keys[i] = entries[i].key;
-    Cutoff<Key> cutoff({keys, count}, k);
-    size_t kept = 0;
-    Key worst = 0;
-    for (size_t i = 0; i < count; ++i) {
-      const Entry<Key> entry = entries[i];
-      const bool stays = cutoff.admits(entry.key);
-      entries[kept] = entry;
-      kept += stays;
-      worst = greater<Key>(worst, stays ? entry.key : 0);
-    }
-    return worst;
-  }
-
-  Entries sort(size_t count) {
-    Entry<Key>* const entries = entries_.get();
-    if (count > kCountingUpTo)
-      return radix_sort<Key>({entries, count}, {entries + capacity_, count});
-    for (size_t i = 0; i < count; ++i) keys_[i] = entries[i].key;
-    return rank_by_counting(count, [&](size_t i) { return entries[i].index; });
+  HWY_NOINLINE Entries sort(std::span<Entry<Key>> entries) {
+    if (entries.size() > kCountingUpTo) return sorter_.sort(kIsa, entries);
+    for (size_t i = 0; i < entries.size(); ++i) keys_[i] = entries[i].key;
+    return rank_by_counting(entries.size(), [&](size_t i) { return entries[i].index; });
   }
 
   // A lane for each key counts the keys before it. Sorts the first `count` of keys_.
@@ -241,11 +268,13 @@ class FirstK {
     return {ranked_.data(), count};
   }
 
-  std::array<Key, kChunk> keys_{};
+  std::array<Key, kChunk> keys_;
   std::array<Signed, kCountingUpTo> signed_;
   std::array<Entry<Key>, kCountingUpTo> ranked_;
-  std::unique_ptr<Entry<Key>[]> entries_;  // two halves
-  size_t capacity_ = 0;
+  Scratch<Entry<Key>> entries_;
+  Scratch<Key> spare_;
+  Sieve<Real> sieve_;
+  Sorter<Key> sorter_;
 };
 
 }  // namespace cull::sort::HWY_NAMESPACE

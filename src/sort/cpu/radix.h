@@ -7,6 +7,8 @@
 #include <span>
 #include <utility>
 
+#include "core/cpu/batches.h"
+
 namespace cull::sort {
 
 template <class Key>
@@ -24,17 +26,21 @@ std::span<Entry<Key>> radix_sort(std::span<Entry<Key>> entries, std::span<Entry<
     return static_cast<size_t>(key >> (place * kDigitBits)) % (size_t{1} << kDigitBits);
   };
   std::array<std::array<uint32_t, size_t{1} << kDigitBits>, kDigits> counts{};
-  for (const Entry<Key> entry : entries) {
+  in_batches(
+      entries.size(), [entries](size_t i) { return entries[i].key; },
+      [&](Key key) {
 #pragma GCC unroll 8
-    for (int place = 0; place < kDigits; ++place) ++counts[place][digit(entry.key, place)];
-  }
+        for (int place = 0; place < kDigits; ++place) ++counts[place][digit(key, place)];
+      });
 #pragma GCC unroll 8
   for (int place = 0; place < kDigits; ++place) {
     auto& offsets = counts[place];
     if (offsets[digit(entries[0].key, place)] == entries.size()) continue;
     uint32_t total = 0;
     for (uint32_t& offset : offsets) total += std::exchange(offset, total);
-    for (const Entry<Key> entry : entries) spare[offsets[digit(entry.key, place)]++] = entry;
+    deal(
+        offsets.data(), entries.size(), [=](size_t i) { return digit(entries[i].key, place); },
+        [=](size_t i, size_t to) { spare[to] = entries[i]; });
     std::swap(entries, spare);
   }
   return entries;

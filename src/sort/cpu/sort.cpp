@@ -1,4 +1,4 @@
-// Sort and top-k of tensors on the CPU, with threads across rows.
+// Sort and top-k of tensors on the CPU, with threads across rows, or along each of a few long ones.
 #include "sort/sort.h"
 
 #include <algorithm>
@@ -10,69 +10,40 @@
 #define HWY_TARGET_INCLUDE "sort/cpu/sort.cpp"
 #include <hwy/foreach_target.h>  // NOLINT(misc-header-include-cycle): once for each target
 
-#include "sort/cpu/first_k-inl.h"
+#include "sort/cpu/long_row-inl.h"
+#include "sort/cpu/short_rows-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace cull::sort::HWY_NAMESPACE {
 namespace {
 
-// Bits is an unsigned type of the elements' size. Views and codecs come by value, so that stores
-// cannot alias them.
-template <class Bits, class Key>
-HWY_INLINE void fill_keys(View input, Codec<Key> codec, size_t valid_length, size_t first,
-                          size_t count, Key* HWY_RESTRICT keys) {
-  if (input.stride[0] == sizeof(Bits)) {
-    const Bits* const dense = &input.at<Bits>(0) + first;
-    for (size_t i = 0; i < count; ++i) keys[i] = codec.encode(dense[i]);
-  } else {
-    for (size_t i = 0; i < count; ++i) keys[i] = codec.encode(input.at<Bits>(first + i));
-  }
-  // With the greatest key, the elements past the valid length stay where they are.
-  for (size_t i = std::max(valid_length, first) - first; i < count; ++i) keys[i] = codec.all_bits();
-}
-
-template <class Bits, class Key>
-HWY_INLINE void write_values(std::span<const Entry<Key>> sorted, View input, Codec<Key> codec,
-                             View values) {
-  // While a row is in the cache, reading a value again is quicker than decoding its key.
-  constexpr size_t kCachedUpTo = 1 << 15;
-  int64_t rank = 0;
-  if (sorted.size() <= kCachedUpTo && input.stride[0] == sizeof(Bits)) {
-    for (const Entry<Key> entry : sorted) values.at<Bits>(rank++) = input.at<Bits>(entry.index);
-    return;
-  }
-  for (const Entry<Key> entry : sorted) {
-    values.at<Bits>(rank++) = codec.decodes(entry.key) ? static_cast<Bits>(codec.decode(entry.key))
-                                                       : input.at<Bits>(entry.index);
-  }
-}
-
+// `threads` are for each row.
 template <class Bits>
-void sort_rows_of(const Problem& problem, int64_t first_row, int64_t end_row) {
+void sort_rows_of(const CpuDevice& cpu, const Problem& problem, int64_t threads, int64_t first, int64_t end) {
   using Key = KeyOf<Bits>;
   const Codec<Key> codec(problem.operands[kInput].dtype, problem.descending);
-  FirstK<Key> sorter;
-  for (auto row = static_cast<uint32_t>(first_row); row < end_row; ++row) {
-    const View input = problem.row_of(kInput, row);
-    const size_t valid_length = problem.valid_length(problem.row_of(kValidCounts, row));
-    const auto fill = [&](size_t first, size_t count, Key* keys) HWY_ATTR {
-      fill_keys<Bits>(input, codec, valid_length, first, count, keys);
-    };
-    const auto sorted = sorter.run(fill, problem.length, problem.k);
-    if (problem.operands[kValues]) {
-      write_values<Bits>(sorted, input, codec, problem.row_of(kValues, row));
-    }
-    if (problem.operands[kIndices]) {
-      const View indices = problem.row_of(kIndices, row);
-      int64_t rank = 0;
-      for (const Entry<Key> entry : sorted) indices(rank++).set_index(entry.index);
+  if (ShortRows<Bits>::serve(problem)) return ShortRows<Bits>().run(problem, codec, first, end);
+  const size_t length = problem.length, k = problem.k;
+  const size_t pieces = std::min<size_t>(threads, length / (2 * kSelectShare * k));
+  const bool deals = length < kSelectShare * k * (threads > 1 ? 4 : 1) &&
+                     length > (threads > 1 ? 4 * kEntriesInPart : kRadixSortsUpTo);
+  FirstK<Key> first_k;
+  LongRowSort<Bits> long_row(cpu, problem, threads);
+  for (; first < end; ++first) {
+    const Row<Bits> row(problem, codec, first);
+    if (deals) {
+      long_row.run(row);
+    } else if (pieces > 1) {
+      select_in_pieces(cpu, problem, row, pieces);
+    } else {
+      row.write(first_k.run(row, length, k), 0);
     }
   }
 }
 
-void sort_rows(const Problem& problem, int64_t first_row, int64_t end_row) {
+void sort_rows(const CpuDevice& cpu, const Problem& problem, int64_t threads, int64_t first, int64_t end) {
   with_bits_of(problem.operands[kInput].dtype,
-               [&]<class Bits>(Bits) { sort_rows_of<Bits>(problem, first_row, end_row); });
+               [&]<class Bits>(Bits) { sort_rows_of<Bits>(cpu, problem, threads, first, end); });
 }
 
 }  // namespace
@@ -84,13 +55,15 @@ namespace cull::sort {
 
 void run_cpu(const Device& device, const Problem& problem) {
   // Selection passes over an element in a small share of the time that sorting it takes.
-  constexpr int64_t kSortedWorthAThread = 1 << 14;
-  constexpr int64_t kPassedPerSorted = 16;
-  const int64_t work = int64_t{problem.rows} * (problem.k + problem.length / kPassedPerSorted);
+  constexpr int64_t kSortedWorthAThread = 1 << 12, kPassedPerSorted = 16, kSortedLikeARow = 4;
+  const int64_t work_in_row = problem.k + problem.length / kPassedPerSorted + kSortedLikeARow;
   const auto& cpu = static_cast<const CpuDevice&>(device);
+  // Threads that share a row meet several times, and each needs more to do.
+  const int64_t in_row = std::clamp<int64_t>(work_in_row / (2 * kSortedWorthAThread), 1,
+                                             ceil_div(cpu.threads(), int64_t{problem.rows}));
   const auto run = CULL_FOR_ISA(cpu.isa(), sort_rows);
-  cpu.parallel_for(problem.rows, work / kSortedWorthAThread,
-                   [&](int64_t first, int64_t end) { run(problem, first, end); });
+  cpu.parallel_for(problem.rows, problem.rows * work_in_row / kSortedWorthAThread,
+                   [&](int64_t first, int64_t end) { run(cpu, problem, in_row, first, end); });
 }
 
 }  // namespace cull::sort
