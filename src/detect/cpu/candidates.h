@@ -34,6 +34,11 @@ struct Candidates {
     resize(kept);
   }
 
+  void append(const Candidates& later) {
+    found.insert(found.end(), later.found.begin(), later.found.end());
+    scores.insert(scores.end(), later.scores.begin(), later.scores.end());
+  }
+
   void resize(size_t count) {
     found.resize(count);
     scores.resize(count);

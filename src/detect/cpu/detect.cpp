@@ -1,4 +1,4 @@
-// Detection on the CPU, with threads across images. Only the candidates' boxes are decoded, and
+// Detection on the CPU, with threads across images, and in each if those are few. Only the candidates' boxes are decoded, and
 // they go to NMS as plain arrays.
 #include "detect/detect.h"
 
@@ -15,7 +15,7 @@ template <class Real, class Score>
 class ImageDetector {
  public:
   ImageDetector(const CpuDevice& cpu, const Problem& problem)
-      : cpu_(cpu), problem_(problem), finder_(cpu.isa(), problem) {}
+      : cpu_(cpu), problem_(problem), finder_(cpu, problem, ceil_div(cpu.threads(), int64_t{problem.scoring.images})) {}
 
   void run(int64_t image) {
     finder_.run(image);
@@ -117,7 +117,6 @@ class ImageDetector {
 }  // namespace
 
 void run_cpu(const Device& device, const Problem& problem) {
-  constexpr int64_t kValuesWorthAThread = 1 << 19;
   constexpr int64_t kValuesLikeADetection = 128;
   const auto& cpu = static_cast<const CpuDevice&>(device);
   const Scoring& scoring = problem.scoring;

@@ -8,12 +8,15 @@
 
 namespace cull::detect {
 
+inline constexpr int64_t kValuesWorthAThread = 1 << 17;
+
 // Keeps its memory from one image to the next.
 template <class Real, class Score>
 class Finder {
  public:
-  Finder(Isa isa, const Problem& problem)
-      : isa_(isa), problem_(problem), least_(lowest_passing_score(problem)) {
+  // `threads` share each image.
+  Finder(const CpuDevice& cpu, const Problem& problem, int64_t threads)
+      : cpu_(cpu), isa_(cpu.isa()), threads_(threads), problem_(problem), least_(lowest_passing_score(problem)) {
     candidates.when_full = [this] { cut(); };
   }
   Finder(const Finder&) = delete;
@@ -94,7 +97,7 @@ class Finder {
     sample.classes.column_step *= kShare;
     sample.objectness.column_step *= kShare;
     start_group(wanted * 5 / 4 / kShare + 10, least_, false);
-    score(isa_, scoring, sample, image_, candidates);
+    score(isa_, scoring, sample, image_, {}, candidates);
     cut();
     return candidates.size() == most_ ? std::ranges::min(candidates.scores) : least_;
   }
@@ -109,10 +112,34 @@ class Finder {
     candidates.full_at = first_ + most + std::max(most + most / 2, kLeastSlack);
   }
 
-  void score_levels(int first, int end) {
-    for (int level = first; level < end; ++level) {
-      score(isa_, problem_.scoring, problem_.head[level], image_, candidates);
+  void score_boxes(BoxRange boxes) {
+    for (int level = 0; level < problem_.head.count; ++level) {
+      score(isa_, problem_.scoring, problem_.head[level], image_, boxes, candidates);
     }
+  }
+
+  // Each piece keeps its own best, among which are the best of all.
+  void score_in_pieces(BoxRange boxes, int64_t pieces) {
+    std::vector<Candidates<Score>> found(pieces);
+    cpu_.parallel_for(pieces, pieces, [&](int64_t piece, int64_t end) {
+      for (const int64_t count = boxes.end - boxes.first; piece < end; ++piece) {
+        Finder helper(cpu_, problem_, 1);
+        helper.image_ = image_;
+        helper.start_group(most_, candidates.least, sifts_);
+        helper.score_boxes({boxes.first + count * piece / pieces, boxes.first + count * (piece + 1) / pieces});
+        found[piece].found = std::move(helper.candidates.found);
+        found[piece].scores = std::move(helper.candidates.scores);
+      }
+    });
+    for (const Candidates<Score>& own : found) candidates.append(own);
+    if (candidates.size() >= candidates.full_at) cut();
+  }
+
+  void score_levels(int first, int end) {
+    const Cells& last = problem_.head[end - 1].cells;
+    const BoxRange boxes{problem_.head[first].cells.first, last.first + last.boxes};
+    const int64_t pieces = std::min(threads_, (boxes.end - boxes.first) * problem_.scoring.values() / kValuesWorthAThread);
+    pieces > 1 ? score_in_pieces(boxes, pieces) : score_boxes(boxes);
     // NMS has a cap of its own.
     const bool left_to_nms = !problem_.cap && problem_.suppresses();
     if (!left_to_nms) cut();
@@ -132,7 +159,12 @@ class Finder {
   void decode_from(size_t first) {
     const Decoding& decoding = problem_.decoding;
     rows.resize((candidates.size() - first) * decoding.columns());
-    decode(isa_, problem_, image_, std::span(candidates.found).subspan(first), rows.data());
+    const auto found = std::span(candidates.found).subspan(first);
+    const int64_t boxes_worth_a_thread = 2048 / decoding.bins + 1;
+    cpu_.parallel_for(std::ssize(found), std::min(threads_, std::ssize(found) / boxes_worth_a_thread),
+                      [&](int64_t start, int64_t end) {
+                        decode(isa_, problem_, image_, found.subspan(start, end - start), rows.data() + start * decoding.columns());
+                      });
   }
 
   // Leaves the rows of those that stay.
@@ -152,7 +184,9 @@ class Finder {
     });
   }
 
+  const CpuDevice& cpu_;
   const Isa isa_;
+  const int64_t threads_;
   const Problem& problem_;
   const Score least_;
   int64_t image_ = 0;

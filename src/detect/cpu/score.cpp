@@ -1,5 +1,5 @@
 // Stage 1 on the CPU. Vector loops find each box's highest class value, and only the few values
-// that may then pass are scored.
+// that may then pass are scored. Where all boxes have one floor, those values are found directly.
 #include "core/cpu/simd.h"
 #include "detect/cpu/stages.h"
 
@@ -8,6 +8,7 @@
 #include <hwy/foreach_target.h>  // NOLINT(misc-header-include-cycle): once for each target
 
 #include "detect/cpu/tile_peaks-inl.h"
+#include "detect/cpu/tile_sieve-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace cull::detect::HWY_NAMESPACE {
@@ -24,20 +25,24 @@ class LevelScorer {
         candidates_(candidates),
         together_(level.cells.anchors_last ? static_cast<int32_t>(level.cells.anchors.value()) : 1),
         tile_(std::max<int64_t>(TilePeaks<Score>::kTile / together_, 1)),
-        peaks_(scoring, level.classes, tile_ * together_) {
+        peaks_(scoring, level.classes, tile_ * together_),
+        sieve_(scoring, level) {
     set_floor();
     waiting_.reserve(2 * kScoredTogether);
   }
 
   // Visits boxes in the order of their numbers.
-  void run() {
+  void run(BoxRange boxes) {
     const Cells& cells = level_.cells;
     const int64_t columns = cells.columns.value();
     const bool rows_join = level_.classes.row_step == columns * level_.classes.column_step;
     const int64_t all_cells = columns * cells.rows.value();
     const int64_t line = rows_join ? all_cells : columns;
-    for (int64_t done = 0; done < cells.boxes;) {
-      const int64_t count = std::min(tile_, line - done / together_ % line);
+    const auto in_level = [&](int64_t box) {
+      return std::clamp<int64_t>(box - cells.first, 0, cells.boxes) / together_ * together_;
+    };
+    for (int64_t done = in_level(boxes.first), end = in_level(boxes.end); done < end;) {
+      const int64_t count = std::min({tile_, line - done / together_ % line, (end - done) / together_});
       score_tile(static_cast<int32_t>(cells.first + done), count);
       done += count * together_;
     }
@@ -55,6 +60,9 @@ class LevelScorer {
   // Takes `count` cells, with all their anchors if those are numbered together.
   void score_tile(int32_t first_box, int64_t count) {
     Place place = level_.cells.place_of(first_box);
+    if (together_ == 1 && sieve_.find(level_.classes.at(image_, place), count, floor_)) {
+      return take_sieved(first_box);
+    }
     for (int32_t anchor = 0; anchor < together_; ++anchor, ++place.anchor) {
       peaks_.find(level_.classes.at(image_, place), count, anchor * tile_);
     }
@@ -69,6 +77,16 @@ class LevelScorer {
         if (!(peaks[slot] < quick_floor_)) consider(static_cast<int32_t>(box), slot);
       }
     }
+  }
+
+  void take_sieved(int32_t first_box) {
+    const auto found = sieve_.found();
+    const size_t first = waiting_.size();
+    waiting_.resize(first + found.size());
+    for (size_t i = 0; i < found.size(); ++i) {
+      waiting_[first + i] = {{}, found[i].value, first_box + found[i].slot, found[i].label};
+    }
+    if (waiting_.size() >= kScoredTogether) score_waiting();
   }
 
   HWY_INLINE void consider(int32_t box, int64_t slot) {
@@ -213,15 +231,16 @@ class LevelScorer {
   const int32_t together_;
   const int64_t tile_;
   TilePeaks<Score> peaks_;
+  TileSieve<Score> sieve_;
   Score floor_ = 0, quick_floor_ = 0;  // the second needs nothing but the peak
   std::vector<Score> spare_, powers_, scores_;
   std::vector<Value> waiting_;
 };
 
 template <class Score>
-void score_level(const Scoring& scoring, const Level& level, int64_t image,
+void score_level(const Scoring& scoring, const Level& level, int64_t image, BoxRange boxes,
                  Candidates<Score>& candidates) {
-  LevelScorer<Score>(scoring, level, image, candidates).run();
+  LevelScorer<Score>(scoring, level, image, candidates).run(boxes);
 }
 
 }  // namespace
@@ -233,13 +252,13 @@ namespace cull::detect {
 
 template <class Score>
 void score([[maybe_unused]] Isa isa, const Scoring& scoring, const Level& level, int64_t image,
-           Candidates<Score>& candidates) {
-  if (level.cells.boxes == 0) return;
-  CULL_FOR_ISA(isa, score_level<Score>)(scoring, level, image, candidates);
+           BoxRange boxes, Candidates<Score>& candidates) {
+  if (std::max<int64_t>(boxes.first, level.cells.first) >= std::min<int64_t>(boxes.end, level.cells.first + level.cells.boxes)) return;
+  CULL_FOR_ISA(isa, score_level<Score>)(scoring, level, image, boxes, candidates);
 }
 
-template void score(Isa, const Scoring&, const Level&, int64_t, Candidates<float>&);
-template void score(Isa, const Scoring&, const Level&, int64_t, Candidates<double>&);
+template void score(Isa, const Scoring&, const Level&, int64_t, BoxRange, Candidates<float>&);
+template void score(Isa, const Scoring&, const Level&, int64_t, BoxRange, Candidates<double>&);
 
 }  // namespace cull::detect
 #endif

@@ -9,9 +9,13 @@
 
 namespace cull::detect {
 
-// Adds the candidates of one level of an image.
+struct BoxRange {
+  int64_t first = 0, end = INT64_MAX;
+};
+
+// Adds the candidates of some boxes, in one level of an image.
 template <class Score>
-void score(Isa isa, const Scoring& scoring, const Level& level, int64_t image,
+void score(Isa isa, const Scoring& scoring, const Level& level, int64_t image, BoxRange boxes,
            Candidates<Score>& candidates);
 
 // Writes each candidate's box, in the network's coordinates.

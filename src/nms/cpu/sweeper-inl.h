@@ -56,20 +56,20 @@ class Sweeper {
       const size_t share = visited == 0 ? 1 : visited / kept_.size() + 1;
       const size_t count = std::min(ranking.order.size() - visited, std::max(missing * share * 3 / 2, visited / 2) + 64);
       if (!load(problem, image, ranking.order, visited, count)) return {};
-      file(count);
+      is_filed_ ? file(count) : leave_unfiled(count);
       vectors_left_ += kVectorsForEach * static_cast<int64_t>(count);
-      for (const Kept& earlier : kept_) sweep(rule, earlier);
+      for (const Kept& earlier : kept_) sweep(rule, earlier, 0);
       const Real* const marks = filed(kMark);
       const uint32_t* const slots = slots_.data();
       for (size_t i = 0; i < count && kept_.size() < most_kept; ++i) {
-        const size_t slot = slots[i];
+        const size_t slot = is_filed_ ? slots[i] : i;
         if (bit_cast<Word>(marks[slot]) != 0) continue;
         if (problem.ranks) problem.ranks.at<int32_t>(image, kept_.size()) = visited + i;
         problem.indices(image, kept_.size()).set_index(ranking.order[visited + i]);
         const Kept kept{{given(kX1)[i], given(kY1)[i], given(kX2)[i], given(kY2)[i]},
                         has_classes_ ? ids_.data()[i] : 0};
         kept_.push_back(kept);
-        sweep(rule, kept);
+        sweep(rule, kept, i + 1);
         if (vectors_left_ < 0) return {};
       }
       visited += count;
@@ -86,6 +86,9 @@ class Sweeper {
   static constexpr double kLeastIou = 0.05;
   // With this many tests for each candidate, a BoxSet would have been as quick.
   static constexpr int64_t kVectorsForEach = 384 / kLanes;
+
+  // A sweep of this many is as quick as finding its cells.
+  static constexpr size_t kFewBoxes = 32 * kLanes;
 
   enum Field : uint8_t { kX1, kY1, kX2, kY2, kClass, kMark, kFields };
 
@@ -120,14 +123,16 @@ class Sweeper {
   }
 
   // One array for each field: in the order of the scores, and in that of the cells.
-  [[nodiscard]] Real* given(Field field) const { return fields_ + field * pitch_; }
+  [[nodiscard]] Real* given(Field field) const { return is_filed_ ? fields_ + field * pitch_ : filed(field); }
   [[nodiscard]] Real* filed(Field field) const { return fields_ + (kY2 + 1 + field) * pitch_; }
 
   // Says whether the boxes and classes are such that the grid holds.
   HWY_NOINLINE bool load(const Problem& problem, int64_t image, const Order order, size_t first,
                          size_t count) {
     constexpr size_t kCacheLine = 64, kInLine = kCacheLine / sizeof(Real);
-    pitch_ = ((count / kInLine + 1) | 1) * kInLine;  // odd, so that the arrays share no sets
+    is_filed_ = count > kFewBoxes;
+    count_ = count;
+    pitch_ = ((count / kInLine + 2) | 1) * kInLine;  // odd, so that the arrays share no sets
     fields_ = memory_.room_for((kY2 + 1 + kFields) * pitch_ + kInLine);
     fields_ += -reinterpret_cast<uintptr_t>(fields_) % kCacheLine / sizeof(Real);
     Real *const HWY_RESTRICT x1 = given(kX1), *const HWY_RESTRICT y1 = given(kY1),
@@ -233,17 +238,30 @@ class Sweeper {
       for (size_t field = kX1; field <= kY2; ++field) fields[field * pitch + slot] = x1[field * pitch + i];
       if (has_classes) fields[kClass * pitch + slot] = bit_cast<Real>(static_cast<Word>(ids[i]));
     });
+    clear_marks(count);
+  }
+
+  void leave_unfiled(size_t count) {
+    for (size_t i = 0; has_classes_ && i < count; ++i) {
+      filed(kClass)[i] = bit_cast<Real>(static_cast<Word>(ids_.data()[i]));
+    }
+    clear_marks(count);
+  }
+
+  // Also fills the last vector of each field.
+  HWY_INLINE void clear_marks(size_t count) {
     std::fill_n(filed(kMark), count, 0);
-    for (size_t field = 0; field < kFields; ++field) {
-      std::fill_n(fields + field * pitch + count, -count % kLanes, 0);
+    for (int field = 0; field < kFields; ++field) {
+      hn::StoreU(hn::Zero(Tag()), Tag(), filed(static_cast<Field>(field)) + count);
     }
   }
 
-  // Marks all that the box drops, by the same arithmetic as the rule's. Whole vectors also test some
-  // boxes out of reach, or already decided, which does no harm.
-  HWY_INLINE void sweep(const Rule& rule, const Kept& kept) {
+  // Marks all that the box drops among the candidates from `first` on. Whole vectors and cells also
+  // test some that are out of reach or already decided, which does no harm.
+  HWY_INLINE void sweep(const Rule& rule, const Kept& kept, size_t first) {
     const Box box = kept.box;
     if (!takes_part(box)) return;
+    if (!is_filed_) return mark(rule, kept, first, count_);
     const auto cells_of = [this](const Axis& axis, Real start, Real end) HWY_ATTR {
       const Real position = start + end;
       const Real reach = (end - start) * reach_ + std::abs(position) * 4 * std::numeric_limits<Real>::epsilon();
@@ -251,20 +269,28 @@ class Sweeper {
     };
     const auto [left, right] = cells_of(across_, box.x1, box.x2);
     const auto [top, bottom] = cells_of(down_, box.y1, box.y2);
+    const size_t columns = columns_;
+    const uint32_t* starts = starts_.data() + (top + (has_classes_ ? first_row_of(kept.class_id) : 0)) * columns;
+    size_t tested = 0;
+    for (size_t row = top; row <= bottom; ++row, starts += columns) {
+      tested += starts[right + 1] - starts[left] + 2 * kLanes;
+      mark(rule, kept, starts[left], starts[right + 1]);
+    }
+    vectors_left_ -= static_cast<int64_t>(tested / kLanes);
+  }
+
+  // Decides as the rule does, for a kept box that takes part and is bounded.
+  HWY_INLINE void mark(const Rule& rule, const Kept& kept, size_t first, size_t end) const {
+    const Box box = kept.box;
     const bool has_classes = has_classes_;
-    const size_t columns = columns_, pitch = pitch_;
-    const uint32_t* starts = starts_.data() + (top + (has_classes ? first_row_of(kept.class_id) : 0)) * columns;
+    const size_t pitch = pitch_;
     Real* const fields = filed(kX1);
     const Tag tag;
     const hn::RebindToSigned<Tag> words;
     const auto x1 = hn::Set(tag, box.x1), y1 = hn::Set(tag, box.y1), x2 = hn::Set(tag, box.x2), y2 = hn::Set(tag, box.y2);
     const auto area = hn::Set(tag, Rule::area(box)), threshold = hn::Set(tag, rule.threshold());
     const auto id = hn::Set(words, static_cast<Word>(kept.class_id));
-    size_t tested = 0;
-    for (size_t row = top; row <= bottom; ++row, starts += columns) {
-      const size_t first = starts[left] / kLanes * kLanes, end = starts[right + 1];
-      tested += end - first + kLanes;
-      for (Real* own = fields + first; own < fields + end; own += kLanes) {
+      for (Real* own = fields + first / kLanes * kLanes; own < fields + end; own += kLanes) {
         const auto load = [&](Field field) HWY_ATTR { return hn::Load(tag, own + field * pitch); };
         const auto width = hn::Sub(hn::Min(x2, load(kX2)), hn::Max(x1, load(kX1)));
         const auto height = hn::Sub(hn::Min(y2, load(kY2)), hn::Max(y1, load(kY1)));
@@ -278,13 +304,12 @@ class Sweeper {
         }
         hn::Store(hn::Or(load(kMark), hn::VecFromMask(tag, drops)), tag, own + kMark * pitch);
       }
-    }
-    vectors_left_ -= static_cast<int64_t>(tested / kLanes);
   }
 
   Real reach_ = 0;  // between two positions, as a share of a side
   int64_t vectors_left_ = 0;
-  bool has_classes_ = false;
+  size_t count_ = 0;
+  bool has_classes_ = false, is_filed_ = false;
   uint32_t groups_ = 1, rows_ = 1, columns_ = 1;
   Axis across_{}, down_{};
   Real* fields_ = nullptr;

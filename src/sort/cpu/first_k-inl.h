@@ -23,11 +23,15 @@
 #include <type_traits>
 
 #include "sort/cpu/cutoff-inl.h"
-#include "sort/cpu/sieve-inl.h"
+#include "core/cpu/sieve-inl.h"
 #include "sort/cpu/sorter.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace cull::sort::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using simd::HWY_NAMESPACE::mask_bits;
+using simd::HWY_NAMESPACE::Sieve;
 
 inline constexpr Isa kIsa = HWY_TARGET == HWY_AVX3   ? Isa::kAvx512
                             : HWY_TARGET == HWY_AVX2 ? Isa::kAvx2

@@ -1,9 +1,9 @@
-// Finds the few floats of a plain array that are worth a key. Compiled once for each SIMD target.
-#if defined(CULL_SORT_CPU_SIEVE_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef CULL_SORT_CPU_SIEVE_INL_H
-#undef CULL_SORT_CPU_SIEVE_INL_H
+// Finds the few floats of a plain array that pass a limit. Compiled once for each SIMD target.
+#if defined(CULL_CORE_CPU_SIEVE_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef CULL_CORE_CPU_SIEVE_INL_H
+#undef CULL_CORE_CPU_SIEVE_INL_H
 #else
-#define CULL_SORT_CPU_SIEVE_INL_H
+#define CULL_CORE_CPU_SIEVE_INL_H
 #endif
 
 #include <hwy/highway.h>
@@ -15,15 +15,17 @@
 #include "core/cpu/mask_bits-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace cull::sort::HWY_NAMESPACE {
+namespace cull::simd::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
-using simd::HWY_NAMESPACE::mask_bits;
 
 template <class Real>
 class Sieve {
  public:
   static constexpr size_t kBlock = 64, kMostValues = 1024;
+
+  // The values that are read next are `bytes_ahead` further on.
+  explicit Sieve(int64_t bytes_ahead = 2048) : bytes_ahead_(bytes_ahead) {}
 
   // Lists the places of the values that are no worse than the limit, and of NaNs. A NaN limit lets
   // all through. The count is in whole blocks. Stops early if over `most` pass.
@@ -39,18 +41,19 @@ class Sieve {
 
   template <bool kFalling>
   HWY_INLINE size_t list(const Real* values, size_t count, Real limit, size_t most) {
-    constexpr size_t kCacheLine = 64, kBytesAhead = 2048;
+    constexpr size_t kCacheLine = 64;
     const Tag tag;
     const auto limits = hn::Set(tag, limit);
     const auto fails = [&](const Real* own) HWY_ATTR {
       return kFalling ? hn::Lt(hn::LoadU(tag, own), limits) : hn::Gt(hn::LoadU(tag, own), limits);
     };
     const bool sparse = sparse_;
+    const int64_t ahead = bytes_ahead_;
     size_t found = 0;
     for (size_t first = 0; first < count && found <= most; first += kBlock) {
       const Real* const block = values + first;
       for (size_t byte = 0; byte < kBlock * sizeof(Real); byte += kCacheLine) {
-        __builtin_prefetch(reinterpret_cast<const char*>(block) + kBytesAhead + byte);
+        __builtin_prefetch(reinterpret_cast<const char*>(block) + ahead + byte);
       }
       if (sparse) {
         auto all = fails(block);
@@ -73,11 +76,12 @@ class Sieve {
     return found;
   }
 
+  int64_t bytes_ahead_;
   bool sparse_ = true;  // whether most blocks had none, the last time
   std::array<uint16_t, kMostValues + 3> places_;
 };
 
-}  // namespace cull::sort::HWY_NAMESPACE
+}  // namespace cull::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif
