@@ -27,6 +27,19 @@ class Decay {
     return gaussian_ ? exponential(-(overlap * overlap) / sigma_) : 1 - overlap;
   }
 
+  // On the CPU: turns overlaps into the same weights, in loops that vectorise.
+  [[gnu::always_inline]] void weigh(Real* overlaps, size_t count) const {
+    const Real threshold = threshold_, sigma = sigma_, drops_from = drops_from_;
+    const auto weigh_by = [&](const auto& curve) __attribute__((always_inline)) {
+      for (size_t i = 0; i < count; ++i) {
+        const Real overlap = overlaps[i], weight = curve(overlap);
+        overlaps[i] = overlap <= threshold ? 1 : overlap >= drops_from ? NAN : weight;
+      }
+    };
+    gaussian_ ? weigh_by([=](Real overlap) { return exponential(-(overlap * overlap) / sigma); })
+              : weigh_by([](Real overlap) { return 1 - overlap; });
+  }
+
   Rule rule;
 
  private:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <functional>
 #include <vector>
 
@@ -35,6 +36,7 @@ struct Candidates {
   }
 
   void append(const Candidates& later) {
+    if (later.least > least || std::isnan(later.least)) least = later.least;  // NaN is past all
     found.insert(found.end(), later.found.begin(), later.found.end());
     scores.insert(scores.end(), later.scores.begin(), later.scores.end());
   }

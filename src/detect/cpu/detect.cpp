@@ -18,14 +18,33 @@ class ImageDetector {
       : cpu_(cpu), problem_(problem), finder_(cpu, problem, ceil_div(cpu.threads(), int64_t{problem.scoring.images})) {}
 
   void run(int64_t image) {
-    finder_.run(image);
-    if (problem_.writing.clip_first) move_to_image(image);
-    problem_.suppresses() ? suppress() : rank(cpu_.isa(), candidates_, kept_);
+    const nms::Problem& engine = problem_.suppressing.problem;
+    const int32_t first_try = likely_enough();
+    detect_among(image, first_try);
+    if (first_try < engine.max_candidates && finder_.left_some_out() && std::ssize(kept_) < engine.max_kept) {
+      detect_among(image, engine.max_candidates);
+    }
     write(image);
     if (problem_.extras.wanted() != 0) write_extras(image);
   }
 
  private:
+  // Under a low threshold, the best few candidates mostly fill the result.
+  [[nodiscard]] int32_t likely_enough() const {
+    constexpr int64_t kCandidatesPerKept = 16;
+    const nms::Problem& engine = problem_.suppressing.problem;
+    if (problem_.cap || !problem_.suppresses()) return engine.max_candidates;
+    const bool drops_none = engine.options.iou_threshold == 1 && engine.options.iou_inclusive == 0;
+    return std::min<int64_t>(engine.max_candidates, engine.max_kept * (drops_none ? 1 : kCandidatesPerKept));
+  }
+
+  void detect_among(int64_t image, int32_t most) {
+    finder_.run(image, most);
+    if (problem_.writing.clip_first) move_to_image(image);
+    if (!problem_.suppresses()) return rank(cpu_.isa(), candidates_, kept_);
+    suppress(finder_.left_some_out() ? most : problem_.suppressing.problem.max_candidates);
+  }
+
   void move_to_image(int64_t image) {
     const Frame frame = problem_.writing.frame;  // a copy, which the stores cannot alias
     const auto axes = frame.axes_of<Real>(image);
@@ -51,12 +70,12 @@ class ImageDetector {
     return view_of(rivalries_.data(), 0, 1);
   }
 
-  void suppress() {
+  void suppress(int32_t most_candidates) {
     const auto count = static_cast<int32_t>(candidates_.size());
     nms::Problem image = problem_.suppressing.problem;
     image.images = 1;
     image.boxes_per_image = count;
-    image.max_candidates = std::min(count, image.max_candidates);
+    image.max_candidates = std::min(count, most_candidates);
     image.slots = image.max_kept = std::min(count, image.max_kept);
     kept_.resize(image.max_kept);
     if (kept_.empty()) return;

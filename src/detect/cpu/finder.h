@@ -22,13 +22,15 @@ class Finder {
   Finder(const Finder&) = delete;
   Finder& operator=(const Finder&) = delete;
 
-  // Leaves the candidates, and their boxes in the network's coordinates.
-  void run(int64_t image) {
+  // Leaves the candidates, and their boxes in the network's coordinates. With no cap of its own, it
+  // may leave out all but the best `most`.
+  void run(int64_t image, size_t most) {
     image_ = image;
     const Cap& cap = problem_.cap;
     const nms::Problem& engine = problem_.suppressing.problem;
-    const size_t wanted = problem_.suppresses() ? engine.max_candidates : engine.max_kept;
+    const size_t wanted = problem_.suppresses() ? most : engine.max_kept;
     candidates.resize(0);
+    candidates.least = least_;
     if (engine.max_kept == 0) return;
     if (!cap) {
       find_best(wanted);
@@ -49,6 +51,8 @@ class Finder {
     }
     problem_.writing.frame.sifts ? sift(0) : decode_from(0);
   }
+
+  [[nodiscard]] bool left_some_out() const { return !(candidates.least <= least_); }
 
   Candidates<Score> candidates;
   std::vector<Real> rows;
@@ -76,7 +80,7 @@ class Finder {
       candidates.resize(0);
       start_group(wanted, least, sifts_before_cap());
       score_levels(0, problem_.head.count);
-      if (!(least > least_) || candidates.size() == wanted) return;
+      if (!(least > least_) || candidates.size() >= wanted) return;
     }
   }
 
@@ -86,7 +90,8 @@ class Finder {
     const Scoring& scoring = problem_.scoring;
     Level sample = problem_.head[0];
     const uint32_t columns = sample.cells.columns.value();
-    if (problem_.suppresses() || !scoring.multi_label || wanted < 4 * kShare ||
+    const bool may_fall_short = problem_.suppresses() && sifts_before_cap();
+    if (may_fall_short || !scoring.multi_label || wanted < 4 * kShare ||
         wanted * 8 > size_t{columns} * scoring.classes || columns < 8 * kShare ||
         columns != static_cast<uint32_t>(scoring.boxes) ||
         std::abs(sample.classes.column_step) < std::abs(sample.classes.channel_step)) {
@@ -127,6 +132,7 @@ class Finder {
         helper.image_ = image_;
         helper.start_group(most_, candidates.least, sifts_);
         helper.score_boxes({boxes.first + count * piece / pieces, boxes.first + count * (piece + 1) / pieces});
+        found[piece].least = helper.candidates.least;
         found[piece].found = std::move(helper.candidates.found);
         found[piece].scores = std::move(helper.candidates.scores);
       }

@@ -30,6 +30,10 @@ class Queue {
   // Gives null if no candidate passes any more.
   [[gnu::noinline]] Candidate* take_best() {
     while (!heap_.empty()) {
+      if (++pops_ > heap_.size() / kEntriesLikeAPop + kEntriesLikeAPop) {
+        refresh();
+        continue;
+      }
       std::ranges::pop_heap(heap_, Later{});
       Waiting& top = heap_.back();
       Candidate& candidate = candidates[top.number];
@@ -39,7 +43,9 @@ class Queue {
         continue;
       }
       heap_.pop_back();
-      if (keys_.passes(candidate.score)) return &candidate;
+      if (!keys_.passes(candidate.score)) continue;
+      --pops_;
+      return &candidate;
     }
     return nullptr;
   }
@@ -58,6 +64,21 @@ class Queue {
     }
   };
 
+  static constexpr size_t kEntriesLikeAPop = 8;
+
+  // Puts all scores right at once, and forgets those that no longer pass.
+  void refresh() {
+    size_t size = 0;
+    for (const Waiting waiting : heap_) {
+      heap_[size] = {candidates[waiting.number].score, waiting.number};
+      size += keys_.passes(heap_[size].score);
+    }
+    heap_.resize(size);
+    std::ranges::make_heap(heap_, Later{});
+    pops_ = 0;
+  }
+
+  size_t pops_ = 0;  // in vain, since the last refresh
   const nms::ScoreKeys<Score>& keys_;
   std::vector<Waiting> heap_;
 };

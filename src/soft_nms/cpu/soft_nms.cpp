@@ -2,6 +2,11 @@
 // neighbours.
 #include "soft_nms/soft_nms.h"
 
+#include <optional>
+#include <span>
+#include <utility>
+
+#include "core/cpu/scratch.h"
 #include "core/cpu/simd.h"
 #include "soft_nms/cpu/queue.h"
 
@@ -15,33 +20,83 @@ HWY_BEFORE_NAMESPACE();
 namespace cull::soft_nms::HWY_NAMESPACE {
 namespace {
 
+// The candidates that still pass, and some that no longer do.
+template <boxes::MeasuringRule Rule, class Score>
+class Neighbourhood {
+ public:
+  using Candidates = std::span<typename Queue<Score>::Candidate>;
+
+  Neighbourhood(const nms::Problem& problem, const Decay<Rule>& decay, const nms::ScoreKeys<Score>& keys,
+                int64_t image, Candidates candidates)
+      : problem_(problem), decay_(decay), keys_(keys), image_(image), candidates_(candidates) {
+    file();
+  }
+
+  // Decays the scores around the box that was kept in this slot.
+  HWY_NOINLINE void decay_around(int32_t index, int32_t slot) {
+    constexpr size_t kVisitsLikeFiling = 8;
+    if (visits_in_vain_ > kVisitsLikeFiling * filed_ + candidates_.size()) file();
+    const auto box = decay_.rule.load(problem_.boxes, image_, index);
+    Near* const near = near_.room_for(candidates_.size() + 1);
+    size_t count = 0;
+    boxes_->for_each_near(box, nms::class_id(problem_.classes, image_, index),
+                          [&](const auto& other, int32_t number) {
+                            auto& candidate = candidates_[number];
+                            const bool is_new = std::exchange(candidate.decayed_by, slot) != slot;
+                            near[count] = {&other, &candidate.score};
+                            count += is_new & keys_.passes(candidate.score);
+                            ++visits_in_vain_;
+                          });
+    visits_in_vain_ -= count;
+    auto* const weights = weights_.room_for(candidates_.size());
+    for (size_t i = 0; i < count; ++i) weights[i] = decay_.rule.overlap(box, *near[i].box);
+    decay_.weigh(weights, count);
+    for (size_t i = 0; i < count; ++i) *near[i].score *= static_cast<Score>(weights[i]);
+  }
+
+ private:
+  struct Near {
+    const typename Rule::Box* box;
+    Score* score;
+  };
+
+  HWY_NOINLINE void file() {
+    const auto passes = [&](const auto& candidate) { return keys_.passes(candidate.score); };
+    filed_ = std::ranges::count_if(candidates_, passes);
+    visits_in_vain_ = 0;
+    boxes_.emplace(decay_.rule, filed_, static_cast<bool>(problem_.classes));
+    for (int32_t number = 0; number < std::ssize(candidates_); ++number) {
+      if (!passes(candidates_[number])) continue;
+      const int32_t index = candidates_[number].index;
+      boxes_->add(decay_.rule.load(problem_.boxes, image_, index),
+                  nms::class_id(problem_.classes, image_, index), number);
+    }
+  }
+
+  const nms::Problem& problem_;
+  const Decay<Rule>& decay_;
+  const nms::ScoreKeys<Score>& keys_;
+  const int64_t image_;
+  const Candidates candidates_;
+  std::optional<boxes::HWY_NAMESPACE::BoxSet<Rule>> boxes_;
+  size_t filed_ = 0, visits_in_vain_ = 0;
+  Scratch<Near> near_;
+  Scratch<typename Rule::Real> weights_;
+};
+
 // Returns how many boxes were kept.
 template <boxes::MeasuringRule Rule, class Score>
 HWY_NOINLINE int32_t decay_image(const Problem& soft, const Decay<Rule>& decay,
                                  const nms::ScoreKeys<Score>& keys, int64_t image) {
-  const nms::Problem& problem = soft.boxes;
   Queue<Score> queue(keys, image);
-  const auto passing = static_cast<int32_t>(queue.candidates.size());
-  boxes::HWY_NAMESPACE::BoxSet<Rule> boxes(decay.rule, passing, static_cast<bool>(problem.classes));
-  for (int32_t number = 0; number < passing; ++number) {
-    const int32_t index = queue.candidates[number].index;
-    boxes.add(decay.rule.load(problem.boxes, image, index),
-              nms::class_id(problem.classes, image, index), number);
-  }
+  Neighbourhood<Rule, Score> neighbourhood(soft.boxes, decay, keys, image, queue.candidates);
   int32_t slot = 0;
-  for (; slot < problem.max_kept; ++slot) {
+  for (; slot < soft.boxes.max_kept; ++slot) {
     auto* const best = queue.take_best();
     if (best == nullptr) break;
     soft.write(image, slot, best->index, best->score);
     best->score = NAN;
-    const auto box = decay.rule.load(problem.boxes, image, best->index);
-    boxes.for_each_near(box, nms::class_id(problem.classes, image, best->index),
-                        [&](const auto& other, int32_t number) {
-                          auto& candidate = queue.candidates[number];
-                          if (!keys.passes(candidate.score) || candidate.decayed_by == slot) return;
-                          candidate.decayed_by = slot;
-                          candidate.score *= static_cast<Score>(decay.weight(box, other));
-                        });
+    neighbourhood.decay_around(best->index, slot);
   }
   return slot;
 }
