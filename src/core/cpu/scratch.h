@@ -11,7 +11,8 @@ template <class T>
 class Scratch {
  public:
   T* room_for(size_t count) {
-    if (count > capacity_) [[unlikely]] grow(count);
+    if (count > capacity_) [[unlikely]]
+      grow(count);
     return values_.get();
   }
 

@@ -1,5 +1,5 @@
-// Detection on the CPU, with threads across images, and in each if those are few. Only the candidates' boxes are decoded, and
-// they go to NMS as plain arrays.
+// Detection on the CPU, with threads across images, and in each if those are few. Only the
+// candidates' boxes are decoded, and they go to NMS as plain arrays.
 #include "detect/detect.h"
 
 #include <algorithm>
@@ -15,13 +15,16 @@ template <class Real, class Score>
 class ImageDetector {
  public:
   ImageDetector(const CpuDevice& cpu, const Problem& problem)
-      : cpu_(cpu), problem_(problem), finder_(cpu, problem, ceil_div(cpu.threads(), int64_t{problem.scoring.images})) {}
+      : cpu_(cpu),
+        problem_(problem),
+        finder_(cpu, problem, ceil_div(cpu.threads(), int64_t{problem.scoring.images})) {}
 
   void run(int64_t image) {
     const nms::Problem& engine = problem_.suppressing.problem;
     const int32_t first_try = likely_enough();
     detect_among(image, first_try);
-    if (first_try < engine.max_candidates && finder_.left_some_out() && std::ssize(kept_) < engine.max_kept) {
+    if (first_try < engine.max_candidates && finder_.left_some_out() &&
+        std::ssize(kept_) < engine.max_kept) {
       detect_among(image, engine.max_candidates);
     }
     write(image);
@@ -35,7 +38,8 @@ class ImageDetector {
     const nms::Problem& engine = problem_.suppressing.problem;
     if (problem_.cap || !problem_.suppresses()) return engine.max_candidates;
     const bool drops_none = engine.options.iou_threshold == 1 && engine.options.iou_inclusive == 0;
-    return std::min<int64_t>(engine.max_candidates, engine.max_kept * (drops_none ? 1 : kCandidatesPerKept));
+    return std::min<int64_t>(engine.max_candidates,
+                             engine.max_kept * (drops_none ? 1 : kCandidatesPerKept));
   }
 
   void detect_among(int64_t image, int32_t most) {

@@ -16,7 +16,11 @@ class Finder {
  public:
   // `threads` share each image.
   Finder(const CpuDevice& cpu, const Problem& problem, int64_t threads)
-      : cpu_(cpu), isa_(cpu.isa()), threads_(threads), problem_(problem), least_(lowest_passing_score(problem)) {
+      : cpu_(cpu),
+        isa_(cpu.isa()),
+        threads_(threads),
+        problem_(problem),
+        least_(lowest_passing_score(problem)) {
     candidates.when_full = [this] { cut(); };
   }
   Finder(const Finder&) = delete;
@@ -131,7 +135,8 @@ class Finder {
         Finder helper(cpu_, problem_, 1);
         helper.image_ = image_;
         helper.start_group(most_, candidates.least, sifts_);
-        helper.score_boxes({boxes.first + count * piece / pieces, boxes.first + count * (piece + 1) / pieces});
+        helper.score_boxes(
+            {boxes.first + count * piece / pieces, boxes.first + count * (piece + 1) / pieces});
         found[piece].least = helper.candidates.least;
         found[piece].found = std::move(helper.candidates.found);
         found[piece].scores = std::move(helper.candidates.scores);
@@ -144,7 +149,8 @@ class Finder {
   void score_levels(int first, int end) {
     const Cells& last = problem_.head[end - 1].cells;
     const BoxRange boxes{problem_.head[first].cells.first, last.first + last.boxes};
-    const int64_t pieces = std::min(threads_, (boxes.end - boxes.first) * problem_.scoring.values() / kValuesWorthAThread);
+    const int64_t pieces = std::min(
+        threads_, (boxes.end - boxes.first) * problem_.scoring.values() / kValuesWorthAThread);
     pieces > 1 ? score_in_pieces(boxes, pieces) : score_boxes(boxes);
     // NMS has a cap of its own.
     const bool left_to_nms = !problem_.cap && problem_.suppresses();
@@ -167,9 +173,11 @@ class Finder {
     rows.resize((candidates.size() - first) * decoding.columns());
     const auto found = std::span(candidates.found).subspan(first);
     const int64_t boxes_worth_a_thread = 2048 / decoding.bins + 1;
-    cpu_.parallel_for(std::ssize(found), std::min(threads_, std::ssize(found) / boxes_worth_a_thread),
+    cpu_.parallel_for(std::ssize(found),
+                      std::min(threads_, std::ssize(found) / boxes_worth_a_thread),
                       [&](int64_t start, int64_t end) {
-                        decode(isa_, problem_, image_, found.subspan(start, end - start), rows.data() + start * decoding.columns());
+                        decode(isa_, problem_, image_, found.subspan(start, end - start),
+                               rows.data() + start * decoding.columns());
                       });
   }
 

@@ -42,7 +42,8 @@ class LevelScorer {
       return std::clamp<int64_t>(box - cells.first, 0, cells.boxes) / together_ * together_;
     };
     for (int64_t done = in_level(boxes.first), end = in_level(boxes.end); done < end;) {
-      const int64_t count = std::min({tile_, line - done / together_ % line, (end - done) / together_});
+      const int64_t count =
+          std::min({tile_, line - done / together_ % line, (end - done) / together_});
       score_tile(static_cast<int32_t>(cells.first + done), count);
       done += count * together_;
     }
@@ -253,7 +254,9 @@ namespace cull::detect {
 template <class Score>
 void score([[maybe_unused]] Isa isa, const Scoring& scoring, const Level& level, int64_t image,
            BoxRange boxes, Candidates<Score>& candidates) {
-  if (std::max<int64_t>(boxes.first, level.cells.first) >= std::min<int64_t>(boxes.end, level.cells.first + level.cells.boxes)) return;
+  if (std::max<int64_t>(boxes.first, level.cells.first) >=
+      std::min<int64_t>(boxes.end, level.cells.first + level.cells.boxes))
+    return;
   CULL_FOR_ISA(isa, score_level<Score>)(scoring, level, image, boxes, candidates);
 }
 

@@ -28,7 +28,8 @@ class TileSieve {
 
   TileSieve(const Scoring& scoring, const Level& level)
       : serves_(!scoring.softmax && !scoring.finished && !level.objectness &&
-                level.classes.dtype == dtype_of(Score{}) && level.classes.column_step == sizeof(Score)),
+                level.classes.dtype == dtype_of(Score{}) &&
+                level.classes.column_step == sizeof(Score)),
         classes_(scoring.classes),
         background_(scoring.background),
         // A box needs only its best class, which its peak finds sooner among several.

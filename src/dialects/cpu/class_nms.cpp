@@ -9,10 +9,13 @@ namespace cull::dialects {
 namespace {
 
 // Writes a segment's boxes from `row` on.
-void write(const ClassNms& problem, int64_t group, int64_t row, int64_t segment, std::span<const int32_t> boxes) {
-  const int64_t image = segment / problem.segments.per_image, label = segment % problem.segments.per_image;
+void write(const ClassNms& problem, int64_t group, int64_t row, int64_t segment,
+           std::span<const int32_t> boxes) {
+  const int64_t image = segment / problem.segments.per_image,
+                label = segment % problem.segments.per_image;
   const View rows = problem.selected;  // a copy, which the stores cannot alias
-  if (rows.dtype != Dtype::kInt64 || problem.by_image || problem.selected_scores || row + std::ssize(boxes) > problem.rows) {
+  if (rows.dtype != Dtype::kInt64 || problem.by_image || problem.selected_scores ||
+      row + std::ssize(boxes) > problem.rows) {
     for (const int32_t box : boxes) problem.write(group, row++, image, label, box);
     return;
   }
@@ -44,7 +47,8 @@ void run_cpu(const Device& device, const ClassNms& problem) {
   for (int64_t group = 0, segment = 0; group < problem.groups(); ++group) {
     int64_t row = 0;
     for (; segment < (group + 1) * problem.segments_in_group(); ++segment) {
-      const std::span<const int32_t> boxes(kept.indices + segment * kept.pitch, kept.counts[segment]);
+      const std::span<const int32_t> boxes(kept.indices + segment * kept.pitch,
+                                           kept.counts[segment]);
       write(problem, group, row, segment, boxes);
       row += std::ssize(boxes);
     }

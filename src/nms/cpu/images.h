@@ -15,6 +15,7 @@ struct Image {
 
 using ImageAt = std::function<Image(int64_t)>;
 
-void suppress_images(const CpuDevice& cpu, int64_t count, int64_t useful_threads, const ImageAt& image_at);
+void suppress_images(const CpuDevice& cpu, int64_t count, int64_t useful_threads,
+                     const ImageAt& image_at);
 
 }  // namespace cull::nms

@@ -108,10 +108,11 @@ HWY_NOINLINE int32_t suppress(const Problem& problem, const Rule& rule, int64_t 
 }
 
 // What a thread keeps from one image to the next.
-using Memory = std::tuple<sort::HWY_NAMESPACE::FirstK<uint32_t>, sort::HWY_NAMESPACE::FirstK<uint64_t>,
-                          Sweeper<float>, Sweeper<double>>;
+using Memory = std::tuple<sort::HWY_NAMESPACE::FirstK<uint32_t>,
+                          sort::HWY_NAMESPACE::FirstK<uint64_t>, Sweeper<float>, Sweeper<double>>;
 
-int32_t count_kept(const Problem& problem, int64_t image, int32_t length, const Rank& best, Memory& memory) {
+int32_t count_kept(const Problem& problem, int64_t image, int32_t length, const Rank& best,
+                   Memory& memory) {
   std::optional<int32_t> count;
   if (boxes::is_upright_iou(problem.geometry())) {
     with_real(problem.boxes.dtype(), [&]<class Real>(Real) {
@@ -162,9 +163,11 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace cull::nms {
 
-void suppress_images(const CpuDevice& cpu, int64_t count, int64_t useful_threads, const ImageAt& image_at) {
+void suppress_images(const CpuDevice& cpu, int64_t count, int64_t useful_threads,
+                     const ImageAt& image_at) {
   const auto run = CULL_FOR_ISA(cpu.isa(), run_images);
-  cpu.parallel_for(count, useful_threads, [&](int64_t first, int64_t end) { run(first, end, image_at); });
+  cpu.parallel_for(count, useful_threads,
+                   [&](int64_t first, int64_t end) { run(first, end, image_at); });
 }
 
 void run_cpu(const Device& device, const Problem& problem) {

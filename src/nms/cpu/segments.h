@@ -21,12 +21,12 @@ class SegmentedNms {
     kept.counts = memory_.get();
     kept.indices = kept.counts + segments.count();
     if (segments.wants_ranks) kept.ranks = kept.indices + slots;
-    suppress_images(static_cast<const CpuDevice&>(device), segments.count(),
-                    segments.count() * segments.problem.boxes_per_image / kScoresWorthAThread,
-                    [&](int64_t i) {
-                      const auto segment = static_cast<int32_t>(i % segments.per_image);
-                      return Image{plain_problem(segments, settings, segment, kept), i / segments.per_image};
-                    });
+    suppress_images(
+        static_cast<const CpuDevice&>(device), segments.count(),
+        segments.count() * segments.problem.boxes_per_image / kScoresWorthAThread, [&](int64_t i) {
+          const auto segment = static_cast<int32_t>(i % segments.per_image);
+          return Image{plain_problem(segments, settings, segment, kept), i / segments.per_image};
+        });
   }
 
   Kept kept;

@@ -54,7 +54,8 @@ class Sweeper {
       // Under a cap, about as many as should fill it.
       const size_t missing = most_kept - kept_.size();
       const size_t share = visited == 0 ? 1 : visited / kept_.size() + 1;
-      const size_t count = std::min(ranking.order.size() - visited, std::max(missing * share * 3 / 2, visited / 2) + 64);
+      const size_t count = std::min(ranking.order.size() - visited,
+                                    std::max(missing * share * 3 / 2, visited / 2) + 64);
       if (!load(problem, image, ranking.order, visited, count)) return {};
       is_filed_ ? file(count) : leave_unfiled(count);
       vectors_left_ += kVectorsForEach * static_cast<int64_t>(count);
@@ -119,11 +120,14 @@ class Sweeper {
   // Whether its arithmetic can neither underflow nor overflow.
   static HWY_INLINE bool is_bounded(const Box& box) {
     const Real width = box.x2 - box.x1, height = box.y2 - box.y1;
-    return (lesser(width, height) >= boxes::kShortestSide) & (width + height <= boxes::kLongestSide);
+    return (lesser(width, height) >= boxes::kShortestSide) &
+           (width + height <= boxes::kLongestSide);
   }
 
   // One array for each field: in the order of the scores, and in that of the cells.
-  [[nodiscard]] Real* given(Field field) const { return is_filed_ ? fields_ + field * pitch_ : filed(field); }
+  [[nodiscard]] Real* given(Field field) const {
+    return is_filed_ ? fields_ + field * pitch_ : filed(field);
+  }
   [[nodiscard]] Real* filed(Field field) const { return fields_ + (kY2 + 1 + field) * pitch_; }
 
   // Says whether the boxes and classes are such that the grid holds.
@@ -136,16 +140,19 @@ class Sweeper {
     fields_ = memory_.room_for((kY2 + 1 + kFields) * pitch_ + kInLine);
     fields_ += -reinterpret_cast<uintptr_t>(fields_) % kCacheLine / sizeof(Real);
     Real *const HWY_RESTRICT x1 = given(kX1), *const HWY_RESTRICT y1 = given(kY1),
-                *const HWY_RESTRICT x2 = given(kX2), *const HWY_RESTRICT y2 = given(kY2);
+                             *const HWY_RESTRICT x2 = given(kX2),
+                             *const HWY_RESTRICT y2 = given(kY2);
     const View numbers = problem.boxes.numbers.from(0, image);
     const auto gather = [&](const auto& read) HWY_ATTR {
       for (size_t i = 0; i < count; ++i) {
         const int64_t index = order[first + i];
-        x1[i] = read(index, 0), y1[i] = read(index, 1), x2[i] = read(index, 2), y2[i] = read(index, 3);
+        x1[i] = read(index, 0), y1[i] = read(index, 1), x2[i] = read(index, 2),
+        y2[i] = read(index, 3);
       }
     };
-    numbers.holds<Real>() ? gather([=](int64_t index, int at) { return numbers.at<Real>(0, index, at); })
-                          : gather([=](int64_t index, int at) { return numbers.real<Real>(0, index, at); });
+    numbers.holds<Real>()
+        ? gather([=](int64_t index, int at) { return numbers.at<Real>(0, index, at); })
+        : gather([=](int64_t index, int at) { return numbers.real<Real>(0, index, at); });
     Word unbounded = 0;
     const auto convert = [&](int32_t format) HWY_ATTR __attribute__((always_inline)) {
 #pragma GCC ivdep
@@ -156,8 +163,9 @@ class Sweeper {
       }
     };
     const int32_t format = problem.options.box_format;
-    format == CULL_BOX_XYXY ? convert(CULL_BOX_XYXY)
-    : format == CULL_BOX_XYWH ? convert(CULL_BOX_XYWH) : convert(CULL_BOX_CXCYWH);
+    format == CULL_BOX_XYXY   ? convert(CULL_BOX_XYXY)
+    : format == CULL_BOX_XYWH ? convert(CULL_BOX_XYWH)
+                              : convert(CULL_BOX_CXCYWH);
     has_classes_ = static_cast<bool>(problem.classes);
     if (!has_classes_) return unbounded == 0;
     int64_t* const ids = ids_.room_for(count);
@@ -179,14 +187,16 @@ class Sweeper {
     Real low, high, sides;
   };
 
-  [[nodiscard]] HWY_INLINE Spread spread_of(const Real* starts, const Real* ends, size_t count) const {
+  [[nodiscard]] HWY_INLINE Spread spread_of(const Real* starts, const Real* ends,
+                                            size_t count) const {
     const Tag tag;
     constexpr Real kMost = std::numeric_limits<Real>::max();
     auto low = hn::Set(tag, kMost), high = hn::Set(tag, -kMost), sides = hn::Zero(tag);
     for (size_t i = 0; i + kLanes <= count; i += kLanes) {
       const auto start = hn::Load(tag, starts + i), end = hn::Load(tag, ends + i);
       const auto position = hn::Add(start, end), side = hn::Sub(end, start);
-      const auto counts = hn::And(hn::Gt(side, hn::Zero(tag)), hn::Le(side, hn::Set(tag, boxes::kLongestSide)));
+      const auto counts =
+          hn::And(hn::Gt(side, hn::Zero(tag)), hn::Le(side, hn::Set(tag, boxes::kLongestSide)));
       low = hn::Min(low, hn::IfThenElse(counts, position, low));
       high = hn::Max(high, hn::IfThenElse(counts, position, high));
       sides = hn::Add(sides, hn::IfThenElseZero(counts, side));
@@ -200,12 +210,17 @@ class Sweeper {
   HWY_INLINE void choose_grid(size_t count) {
     constexpr size_t kMostGroups = 128, kInGroup = 16, kInCell = 2;
     constexpr double kBoxesLikeARow = 24;
-    const Spread x = spread_of(given(kX1), given(kX2), count), y = spread_of(given(kY1), given(kY2), count);
+    const Spread x = spread_of(given(kX1), given(kX2), count),
+                 y = spread_of(given(kY1), given(kY2), count);
     groups_ = has_classes_ ? std::clamp<size_t>(count / kInGroup, 1, kMostGroups) : 1;
     const size_t cells = std::max<size_t>(count / kInCell / groups_, 1);
-    const double tallness = (double{y.high} - y.low) * x.sides / ((double{x.high} - x.low) * y.sides);
+    const double tallness =
+        (double{y.high} - y.low) * x.sides / ((double{x.high} - x.low) * y.sides);
     const double rows = std::sqrt(count * tallness / (kBoxesLikeARow * std::sqrt(groups_)));
-    rows_ = rows > 1 ? static_cast<uint32_t>(std::min<double>({rows, 1 << 20, static_cast<double>(cells)})) : 1;
+    rows_ =
+        rows > 1
+            ? static_cast<uint32_t>(std::min<double>({rows, 1 << 20, static_cast<double>(cells)}))
+            : 1;
     columns_ = std::min<size_t>(cells / rows_, 1 << 20);
     across_ = Axis(x.low, x.high, columns_), down_ = Axis(y.low, y.high, rows_);
   }
@@ -216,7 +231,8 @@ class Sweeper {
 
   HWY_NOINLINE void file(size_t count) {
     choose_grid(count);
-    const Real *const x1 = given(kX1), *const y1 = given(kY1), *const x2 = given(kX2), *const y2 = given(kY2);
+    const Real *const x1 = given(kX1), *const y1 = given(kY1), *const x2 = given(kX2),
+                      *const y2 = given(kY2);
     const int64_t* const ids = ids_.data();
     uint32_t* const HWY_RESTRICT slots = slots_.room_for(count);
     const Axis across = across_, down = down_;
@@ -235,7 +251,8 @@ class Sweeper {
     const bool has_classes = has_classes_;
     deal(ends, count, cell_of, [=](size_t i, size_t slot) {
       slots[i] = slot;
-      for (size_t field = kX1; field <= kY2; ++field) fields[field * pitch + slot] = x1[field * pitch + i];
+      for (size_t field = kX1; field <= kY2; ++field)
+        fields[field * pitch + slot] = x1[field * pitch + i];
       if (has_classes) fields[kClass * pitch + slot] = bit_cast<Real>(static_cast<Word>(ids[i]));
     });
     clear_marks(count);
@@ -264,13 +281,16 @@ class Sweeper {
     if (!is_filed_) return mark(rule, kept, first, count_);
     const auto cells_of = [this](const Axis& axis, Real start, Real end) HWY_ATTR {
       const Real position = start + end;
-      const Real reach = (end - start) * reach_ + std::abs(position) * 4 * std::numeric_limits<Real>::epsilon();
-      return std::pair<size_t, size_t>(axis.cell_of(position - reach), axis.cell_of(position + reach));
+      const Real reach =
+          (end - start) * reach_ + std::abs(position) * 4 * std::numeric_limits<Real>::epsilon();
+      return std::pair<size_t, size_t>(axis.cell_of(position - reach),
+                                       axis.cell_of(position + reach));
     };
     const auto [left, right] = cells_of(across_, box.x1, box.x2);
     const auto [top, bottom] = cells_of(down_, box.y1, box.y2);
     const size_t columns = columns_;
-    const uint32_t* starts = starts_.data() + (top + (has_classes_ ? first_row_of(kept.class_id) : 0)) * columns;
+    const uint32_t* starts =
+        starts_.data() + (top + (has_classes_ ? first_row_of(kept.class_id) : 0)) * columns;
     size_t tested = 0;
     for (size_t row = top; row <= bottom; ++row, starts += columns) {
       tested += starts[right + 1] - starts[left] + 2 * kLanes;
@@ -287,23 +307,24 @@ class Sweeper {
     Real* const fields = filed(kX1);
     const Tag tag;
     const hn::RebindToSigned<Tag> words;
-    const auto x1 = hn::Set(tag, box.x1), y1 = hn::Set(tag, box.y1), x2 = hn::Set(tag, box.x2), y2 = hn::Set(tag, box.y2);
+    const auto x1 = hn::Set(tag, box.x1), y1 = hn::Set(tag, box.y1), x2 = hn::Set(tag, box.x2),
+               y2 = hn::Set(tag, box.y2);
     const auto area = hn::Set(tag, Rule::area(box)), threshold = hn::Set(tag, rule.threshold());
     const auto id = hn::Set(words, static_cast<Word>(kept.class_id));
-      for (Real* own = fields + first / kLanes * kLanes; own < fields + end; own += kLanes) {
-        const auto load = [&](Field field) HWY_ATTR { return hn::Load(tag, own + field * pitch); };
-        const auto width = hn::Sub(hn::Min(x2, load(kX2)), hn::Max(x1, load(kX1)));
-        const auto height = hn::Sub(hn::Min(y2, load(kY2)), hn::Max(y1, load(kY1)));
-        const auto inter = hn::Mul(width, height);
-        const auto other = hn::Mul(hn::Sub(load(kX2), load(kX1)), hn::Sub(load(kY2), load(kY1)));
-        const auto either = hn::Sub(hn::Add(area, other), inter);
-        auto drops = hn::And(hn::And(hn::Gt(width, hn::Zero(tag)), hn::Gt(height, hn::Zero(tag))),
-                             hn::Gt(hn::Div(inter, either), threshold));
-        if (has_classes) {
-          drops = hn::And(drops, hn::RebindMask(tag, hn::Eq(hn::BitCast(words, load(kClass)), id)));
-        }
-        hn::Store(hn::Or(load(kMark), hn::VecFromMask(tag, drops)), tag, own + kMark * pitch);
+    for (Real* own = fields + first / kLanes * kLanes; own < fields + end; own += kLanes) {
+      const auto load = [&](Field field) HWY_ATTR { return hn::Load(tag, own + field * pitch); };
+      const auto width = hn::Sub(hn::Min(x2, load(kX2)), hn::Max(x1, load(kX1)));
+      const auto height = hn::Sub(hn::Min(y2, load(kY2)), hn::Max(y1, load(kY1)));
+      const auto inter = hn::Mul(width, height);
+      const auto other = hn::Mul(hn::Sub(load(kX2), load(kX1)), hn::Sub(load(kY2), load(kY1)));
+      const auto either = hn::Sub(hn::Add(area, other), inter);
+      auto drops = hn::And(hn::And(hn::Gt(width, hn::Zero(tag)), hn::Gt(height, hn::Zero(tag))),
+                           hn::Gt(hn::Div(inter, either), threshold));
+      if (has_classes) {
+        drops = hn::And(drops, hn::RebindMask(tag, hn::Eq(hn::BitCast(words, load(kClass)), id)));
       }
+      hn::Store(hn::Or(load(kMark), hn::VecFromMask(tag, drops)), tag, own + kMark * pitch);
+    }
   }
 
   Real reach_ = 0;  // between two positions, as a share of a side

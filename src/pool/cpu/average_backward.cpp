@@ -1,5 +1,5 @@
-// The backward pass of an average on the CPU. Each line of gradients is divided, and spread across a
-// line of inputs. An input row is then the sum of the lines whose windows hold it.
+// The backward pass of an average on the CPU. Each line of gradients is divided, and spread across
+// a line of inputs. An input row is then the sum of the lines whose windows hold it.
 #include "core/cpu/simd.h"
 #include "pool/cpu/backward.h"
 #include "pool/cpu/block.h"
@@ -113,8 +113,10 @@ class BandSums {
     const int64_t slices = problem_.axes[kDepth].window(slice).counted;
     const Sum* const HWY_RESTRICT counted = counted_.data();
     for (int64_t row = lines_.first; row < lines_.end; ++row) {
-      const auto outer = problem_.divisor_of<Sum>(slices, problem_.axes[kHeight].window(row).counted, 1);
-      for (int64_t start = (row - lines_.first) * windows * channels; start < size; start += size / planes_) {
+      const auto outer =
+          problem_.divisor_of<Sum>(slices, problem_.axes[kHeight].window(row).counted, 1);
+      for (int64_t start = (row - lines_.first) * windows * channels; start < size;
+           start += size / planes_) {
         Sum* HWY_RESTRICT own = parts + start;
         for (int64_t i = 0; channels == 1 && i < windows; ++i) own[i] /= outer * counted[i];
         for (int64_t i = 0; channels > 1 && i < windows; ++i, own += channels) {
@@ -130,7 +132,8 @@ class BandSums {
     const int64_t size = line_count() * pitch(), channels = channels_, windows = width_.output();
     const int64_t skip = width_.stride() * channels, last = (width_.span() - 1) * channels;
     Sum* const spaced = room(spaced_, size + last);
-    for (int64_t start = 0, step = pitch(); start < size; start += step, parts += windows * channels) {
+    for (int64_t start = 0, step = pitch(); start < size;
+         start += step, parts += windows * channels) {
       Sum* const HWY_RESTRICT line = spaced + start + last - width_.pad_begin * channels;
       if (skip == channels) {
         for (int64_t i = 0; i < windows * channels; ++i) line[i] = parts[i];
@@ -155,7 +158,8 @@ class BandSums {
         if (channels == 1) {
           Sum sum = 0;
           for (int64_t i = 0; i < windows; ++i) sum += parts[first + i * step];
-          for (int64_t i = 0; i < length; i += kLanes) hn::StoreU(hn::Set(tag, sum), tag, lines + i);
+          for (int64_t i = 0; i < length; i += kLanes)
+            hn::StoreU(hn::Set(tag, sum), tag, lines + i);
           lines += length;
           continue;
         }
@@ -179,7 +183,8 @@ class BandSums {
     const int64_t line_step = banding_.height.step() * step;
     const Range<int64_t> rows = rows_;
     // Each line is then one row's sums.
-    if (slices == 1 && step == count && problem_.axes[kHeight].slides(1, 1) && lines_in_plane == rows.end - rows.first) {
+    if (slices == 1 && step == count && problem_.axes[kHeight].slides(1, 1) &&
+        lines_in_plane == rows.end - rows.first) {
       return write(spread_.data(), rows);
     }
     Sum* sums = room(sums_, row_by_row ? count : planes_ * (rows.end - rows.first) * count);
@@ -217,7 +222,8 @@ class BandSums {
   std::vector<Sum> parts_, spaced_, spread_, sums_;
 };
 
-void share_bands(Isa isa, const Problem& problem, const Banding& banding, int64_t first, int64_t end) {
+void share_bands(Isa isa, const Problem& problem, const Banding& banding, int64_t first,
+                 int64_t end) {
   with_real(problem.dtype, [&]<class Sum>(Sum) {
     BandSums<Sum> sums(isa, problem, banding);
     for (; first < end; ++first) sums.run(first);

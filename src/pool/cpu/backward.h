@@ -1,5 +1,5 @@
-// The two backward passes on the CPU. Each adds up an input's gradients in the order of the windows,
-// and rounds the sum once.
+// The two backward passes on the CPU. Each adds up an input's gradients in the order of the
+// windows, and rounds the sum once.
 #pragma once
 
 #include "core/cpu/device.h"

@@ -135,7 +135,11 @@ class LinePooler : public LineFolder<typename Down::States> {
   void fold_at_once(std::span<const Descent::Row> rows, int64_t first_result) final {
     constexpr int kMany = Down::kUnrolled;
     const int64_t count = this->channels_, gap = this->gap_;
-    Patch patch{rows, {}, this->problem_.axes[kWidth].dilation(), this->problem_.full.stride[kWidth], constants_};
+    Patch patch{rows,
+                {},
+                this->problem_.axes[kWidth].dilation(),
+                this->problem_.full.stride[kWidth],
+                constants_};
     Lane* results = this->results_ + first_result;
     for (const Window<int64_t>& window : this->windows_) {
       patch.columns = window;
@@ -282,7 +286,8 @@ class ArgMaxPooler final : public LinePooler<ArgMaxDescent<Bits, Key>> {
     this->reset_padding();
     this->column_of_.resize(this->tiling_.pitch + Down::States::kLanes);
     Key* own = this->column_of_.data();
-    for (Key column = 0; column < this->tiling_.pitch / this->tiling_.bundles.channels(); ++column) {
+    for (Key column = 0; column < this->tiling_.pitch / this->tiling_.bundles.channels();
+         ++column) {
       own = std::fill_n(own, this->channels_, column);
     }
     std::vector<Key>& places = this->place_in_sheet_;

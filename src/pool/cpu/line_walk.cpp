@@ -23,14 +23,17 @@ bool can_fold_at_once(const Problem& problem) {
   return problem.channels_last && problem.full.channel_stride == bytes &&
          problem.channels * bytes >= LineWalk::kVectorBytes && !can_slide(width, 1) &&
          depth.kernel * height.kernel <= LineWalk::kMostRowsAtOnce &&
-         width.kernel <= kMostColumns && (width.kernel <= 2 * width.stride() || width.output() == 1);
+         width.kernel <= kMostColumns &&
+         (width.kernel <= 2 * width.stride() || width.output() == 1);
 }
 
 // Whole columns are read fastest, but overlapping windows share more of them in a narrow bundle.
 Bundles bundles_of_lines(const CpuDevice& cpu, const Problem& problem) {
   if (!problem.channels_last) return {problem, 1};
   const auto& [depth, height, width] = problem.axes;
-  const int64_t most = can_slide(width, 1) ? (width.span() <= 3 ? 256 : 128) : can_fold_at_once(problem) ? 1024 : 512;
+  const int64_t most = can_slide(width, 1)         ? (width.span() <= 3 ? 256 : 128)
+                       : can_fold_at_once(problem) ? 1024
+                                                   : 512;
   const bool has_lines_enough = depth.output() * height.output() >= cpu.threads();
   return has_lines_enough ? Bundles::evenly(problem, ceil_div(problem.channels, most))
                           : Bundles::for_threads(cpu, problem, most);
@@ -68,7 +71,8 @@ int64_t elements_in_sheet(const Problem& problem, const Tiling& tiling) {
       (tiling.bundles_in_batch == 1 || full.channel_stride == height.input() * row_bytes);
   // A sheet folds slices before rows, which is not the order of a sum.
   if (!follows_on || tiling.bundles.channels() > 1 || width.input() > kWidestSheet ||
-      tiling.per_row > 1 || height.stride() > height.span() || (height.output() == 1 && height.kernel > 4 && width.input() > 16) ||
+      tiling.per_row > 1 || height.stride() > height.span() ||
+      (height.output() == 1 && height.kernel > 4 && width.input() > 16) ||
       (problem.average && depth.kernel > 1) || (problem.channels == 1 && problem.batch > 1)) {
     return 0;
   }

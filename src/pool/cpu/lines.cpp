@@ -36,7 +36,8 @@ Bundles Bundles::evenly(const Problem& problem, int64_t parts) {
 
 Bundles Bundles::for_threads(const CpuDevice& cpu, const Problem& problem, int64_t most_channels) {
   const int64_t threads = std::clamp<int64_t>(useful_threads(problem), 1, cpu.threads());
-  return evenly(problem, std::max(ceil_div(problem.channels, most_channels), ceil_div(threads, problem.batch)));
+  return evenly(problem, std::max(ceil_div(problem.channels, most_channels),
+                                  ceil_div(threads, problem.batch)));
 }
 
 char* Spare::room_for(int64_t bytes) {

@@ -20,9 +20,7 @@ Operand dense_operand(const Problem& problem, Plane plane, float* values) {
 
 template <class Real>
 void add_at_indices(const Pairs& pairs, const Bundle& bundle) {
-  pairs.for_each<Real, Real>(bundle, [](Real gradient, Real* sum) {
-    if (sum != nullptr) *sum += gradient;
-  });
+  pairs.for_each<Real, Real>(bundle, [](Real gradient, Real& sum) { sum += gradient; });
 }
 
 template <class T>
@@ -31,10 +29,14 @@ class MaximaSums {
   MaximaSums(const CpuDevice& cpu, const Problem& problem, bool cleared)
       : isa_(cpu.isa()), problem_(problem), pairs_(problem), cleared_(cleared) {}
 
-  // 16-bit gradients can go straight to the result until two of them meet.
-  static bool starts_in_place(const Problem& problem) {
-    return sizeof(T) > 2 || std::ranges::all_of(problem.axes, [](const Axis<int64_t>& axis) {
-             return axis.output() == 1 || axis.span() <= axis.stride() + (axis.adaptive && axis.stride() > 4 ? 1 : 0);
+  // 16-bit gradients go straight to the result if few windows share an input.
+  static bool is_in_place(const Problem& problem) {
+    constexpr int64_t kSparse = 64, kStridePerShared = 8;
+    return sizeof(T) > 2 || problem.pooled_plane() * kSparse <= problem.full_plane() ||
+           std::ranges::all_of(problem.axes, [](const Axis<int64_t>& axis) {
+             return axis.output() == 1 ||
+                    (axis.span() - axis.stride() + (axis.adaptive ? 1 : 0)) * kStridePerShared <=
+                        axis.stride();
            });
   }
 
@@ -43,22 +45,40 @@ class MaximaSums {
     if constexpr (sizeof(T) > 2) {
       add_at_indices<T>(pairs_, bundle);
     } else {
-      if (!in_place_ || !place_alone(bundle)) sum_apart(bundle);
+      in_place_ ? sum_in_place(bundle) : sum_apart(bundle);
     }
   }
 
  private:
-  // Says whether no two met. A NaN counts as a meeting, which leaves its bits to the usual rounding.
-  bool place_alone(const Bundle& bundle) const {
-    constexpr int kInfinity = std::is_same_v<T, Half> ? 0x7c00 : 0x7f80;
-    int met = 0;
-    pairs_.for_each<uint16_t, uint16_t>(bundle, [&met](uint16_t gradient, uint16_t* place) {
-      if (place == nullptr) return;
-      const int size = gradient & 0x7fff;
-      if (*place != 0 || size > kInfinity) met = 1;
-      *place = size == 0 ? 0 : gradient;
+  struct Latecomer {
+    T* place;
+    T gradient;
+  };
+
+  // An input's first gradient needs no rounding. Any others wait, to be summed and rounded once.
+  void sum_in_place(const Bundle& bundle) {
+    late_.clear();
+    pairs_.for_each<T, T>(bundle, [this](T gradient, T& place) {
+      constexpr int kInfinity = std::is_same_v<T, Half> ? 0x7c00 : 0x7f80;
+      const int size = static_cast<uint16_t>(gradient) & 0x7fff;
+      if (place == T{} && size <= kInfinity) [[likely]] {
+        place = size == 0 ? T{} : gradient;
+      } else {
+        add_rarely(gradient, place);
+      }
     });
-    return met == 0;
+    std::ranges::stable_sort(late_, {}, &Latecomer::place);
+    for (auto next = late_.begin(); next != late_.end();) {
+      T* const place = next->place;
+      float sum = widen(*place);
+      for (; next != late_.end() && next->place == place; ++next) sum += widen(next->gradient);
+      *place = narrow<T>(sum);
+    }
+  }
+
+  [[gnu::noinline]] void add_rarely(T gradient, T& place) {
+    if (place != T{}) return late_.push_back({&place, gradient});
+    place = narrow<T>(widen(gradient));
   }
 
   void sum_apart(const Bundle& bundle) {
@@ -81,8 +101,9 @@ class MaximaSums {
   const Problem& problem_;
   const Pairs pairs_;
   const bool cleared_;
-  const bool in_place_ = starts_in_place(problem_);
+  const bool in_place_ = is_in_place(problem_);
   std::vector<float> gradients_, sums_;
+  std::vector<Latecomer> late_;
 };
 
 }  // namespace
@@ -91,10 +112,11 @@ void give_to_maxima(const CpuDevice& cpu, const Problem& problem) {
   with_host_float_or<>(problem.dtype, [&]<class T>(T) {
     // Whole rows are read fastest, if their sums still fit in the cache.
     constexpr int64_t kCachedSums = 1 << 20;
-    const bool in_place = MaximaSums<T>::starts_in_place(problem);
+    const bool in_place = MaximaSums<T>::is_in_place(problem);
     const Bundles bundles =
         problem.channels_last && !in_place
-            ? Bundles::for_threads(cpu, problem, std::max<int64_t>(kCachedSums / problem.full_plane(), 16))
+            ? Bundles::for_threads(cpu, problem,
+                                   std::max<int64_t>(kCachedSums / problem.full_plane(), 16))
             : bundles_of_pairs(cpu, problem);
     const bool cleared = in_place && clear_ahead(cpu, problem, bundles);
     cpu.parallel_for(bundles.count(), useful_threads(problem), [&](int64_t first, int64_t end) {

@@ -5,36 +5,31 @@
 #include "pool/cpu/block.h"
 
 namespace cull::pool {
-namespace {
-
-constexpr int64_t kInterleavedPlanes = 4;
-
-// Neighbours then often have one index, and each sum would wait for the last.
-bool overlaps_much(const Problem& problem) {
-  const Axis<int64_t>& width = problem.axes[kWidth];
-  return width.kernel >= 2 * width.stride();
-}
-
-}  // namespace
-
 Bundles bundles_of_pairs(const CpuDevice& cpu, const Problem& problem) {
   constexpr int64_t kCachedElements = 4096, kMostPlanes = 256;
   if (problem.channels_last) {
-    // Threads that write short runs side by side would take each other's lines of the cache.
+    // Threads that write short runs side by side take each other's lines of the cache, which only
+    // many pairs make up for.
     constexpr int64_t kShortestRun = 1024;
-    const int64_t most_parts = problem.channels * size_of(problem.dtype) / kShortestRun;
-    return Bundles::evenly(problem, std::max<int64_t>(std::min(ceil_div(cpu.threads(), problem.batch), most_parts), 1));
+    const bool has_many_pairs = 2 * problem.pooled_plane() > problem.full_plane();
+    const int64_t most_parts =
+        has_many_pairs ? problem.channels * size_of(problem.dtype) / kShortestRun : 1;
+    return Bundles::evenly(
+        problem,
+        std::max<int64_t>(std::min(ceil_div(cpu.threads(), problem.batch), most_parts), 1));
   }
-  const int64_t least = overlaps_much(problem) ? kInterleavedPlanes : 1;
   return Bundles::for_threads(
-      cpu, problem, std::clamp(kCachedElements / problem.full_plane(), least, kMostPlanes));
+      cpu, problem, std::clamp<int64_t>(kCachedElements / problem.full_plane(), 1, kMostPlanes));
 }
 
 bool clear_ahead(const CpuDevice& cpu, const Problem& problem, const Bundles& bundles) {
   constexpr int64_t kBytesAtOnce = 1 << 16, kBytesWorthAThread = 1 << 19, kCachedBytes = 1 << 22;
   const Block item(problem, {0, 0, problem.channels});
   const int64_t bytes = item.size() * size_of(problem.dtype);
-  if (bundles.count() >= cpu.threads() || bytes <= kCachedBytes || !item.is_one_run()) return false;
+  const bool is_sparse = problem.pooled_plane() * 64 < problem.full_plane();
+  if (bundles.count() >= cpu.threads() || (bytes <= kCachedBytes && !is_sparse) ||
+      !item.is_one_run())
+    return false;
   const int64_t pieces = ceil_div(bytes, kBytesAtOnce);
   cpu.parallel_for(problem.batch * pieces, problem.batch * bytes / kBytesWorthAThread,
                    [&](int64_t piece, int64_t end) {
@@ -49,15 +44,15 @@ bool clear_ahead(const CpuDevice& cpu, const Problem& problem, const Bundles& bu
 
 Pairs::Pairs(const Problem& problem)
     : problem_(problem),
-      is_linear_(!problem.numbering.column_major &&
-                 problem.has_linear_planes()),
+      is_linear_(!problem.numbering.column_major && problem.has_linear_planes()),
       slices_(problem.axes[kDepth].output()),
       rows_(problem.axes[kHeight].output()),
       columns_{problem.axes[kWidth].output(), problem.pooled.stride[kWidth],
                problem.indices.stride[kWidth], 0, 0},
       channels_{0, problem.pooled.channel_stride, problem.indices.channel_stride,
-problem.full.channel_stride, static_cast<uint64_t>(problem.numbering.channel_step)} {
-  constexpr int64_t kShortestLoop = 12;
+                problem.full.channel_stride,
+                static_cast<uint64_t>(problem.numbering.channel_step)} {
+  constexpr int64_t kShortestLoop = 8;
   // The stride of an axis of one element means nothing.
   const int axis = columns_.count > 1 ? kWidth : rows_ > 1 ? kHeight : kDepth;
   const int64_t pooled = problem.pooled.stride[axis], indices = problem.indices.stride[axis];
@@ -66,8 +61,9 @@ problem.full.channel_stride, static_cast<uint64_t>(problem.numbering.channel_ste
     columns_ = {problem.pooled_plane(), pooled, indices, 0, 0};
     slices_ = rows_ = 1;
   }
-  channels_inside_ = problem.channels >= kInterleavedPlanes &&
-                     (problem.channels_last || columns_.count < kShortestLoop || overlaps_much(problem));
+  channels_inside_ = columns_.count < kShortestLoop
+                         ? problem.channels > columns_.count
+                         : problem.channels_last && problem.channels >= kShortestLoop;
 }
 
 int64_t Pairs::offset_of(int64_t number) const {

@@ -24,7 +24,8 @@ int64_t least_rows(const Axis<int64_t>& height) {
 
 int64_t most_channels(const Problem& problem, int64_t columns) {
   const Axis<int64_t>& height = problem.axes[kHeight];
-  if (!problem.channels_last) return std::max<int64_t>(kFewElements / (columns * height.input()), 1);
+  if (!problem.channels_last)
+    return std::max<int64_t>(kFewElements / (columns * height.input()), 1);
   constexpr int64_t kLeastRun = 64;
   return std::max(4 * kManyElements / (columns * least_rows(height)), kLeastRun);
 }
@@ -71,10 +72,12 @@ Banding::Banding(const CpuDevice& cpu, const Problem& problem)
   rows = all_rows;
   if (problem.channels_last || bundles.channels() == 1) {
     const int64_t line = columns * bundles.channels();
-    const int64_t elements = line * kFewElements > kManyElements * 16 ? kManyElements : 2 * kFewElements;
+    const int64_t elements =
+        line * kFewElements > kManyElements * 16 ? kManyElements : 2 * kFewElements;
     const int64_t threads = std::clamp<int64_t>(useful_threads(problem), 1, cpu.threads());
     const int64_t most = std::max(elements / line, least_rows(problem.axes[kHeight]));
-    rows = ceil_div(all_rows, std::max(ceil_div(all_rows, most), ceil_div(threads, bundles.count() * slices)));
+    rows = ceil_div(
+        all_rows, std::max(ceil_div(all_rows, most), ceil_div(threads, bundles.count() * slices)));
   }
   bands = WideDivisor(ceil_div(all_rows, rows));
   tasks = bundles.count() * slices * bands.value();

@@ -1,4 +1,5 @@
-// The geometry of an average's backward pass: which windows hold each input, and how the work is cut.
+// The geometry of an average's backward pass: which windows hold each input, and how the work is
+// cut.
 #pragma once
 
 #include <vector>

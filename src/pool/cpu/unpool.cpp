@@ -14,10 +14,7 @@ void run_cpu(const Device& device, const Unpooling& problem) {
       const Bundle bundle = bundles[first];
       if (!cleared) Block(problem, bundle).clear();
       with_bits_of(problem.dtype, [&]<class Bits>(Bits) {
-        pairs.for_each<Bits, Bits>(bundle,
-                                   [](Bits value, Bits* place) {
-                                     if (place != nullptr) *place = value;
-                                   });
+        pairs.for_each<Bits, Bits>(bundle, [](Bits value, Bits& place) { place = value; });
       });
     }
   });
@@ -31,9 +28,7 @@ void run_cpu(const Device& device, const UnpoolingBackward& problem) {
     for (; first < end; ++first) {
       const Bundle bundle = bundles[first];
       with_bits_of(problem.dtype, [&]<class Bits>(Bits) {
-        pairs.for_each<Bits, Bits>(
-            bundle,
-            [](Bits& gradient, const Bits* place) { gradient = place == nullptr ? 0 : *place; });
+        pairs.for_each<Bits, Bits>(bundle, [](Bits& gradient, Bits place) { gradient = place; });
       });
     }
   });

@@ -26,8 +26,8 @@ class Neighbourhood {
  public:
   using Candidates = std::span<typename Queue<Score>::Candidate>;
 
-  Neighbourhood(const nms::Problem& problem, const Decay<Rule>& decay, const nms::ScoreKeys<Score>& keys,
-                int64_t image, Candidates candidates)
+  Neighbourhood(const nms::Problem& problem, const Decay<Rule>& decay,
+                const nms::ScoreKeys<Score>& keys, int64_t image, Candidates candidates)
       : problem_(problem), decay_(decay), keys_(keys), image_(image), candidates_(candidates) {
     file();
   }

@@ -4,9 +4,9 @@
 // Keys stream past a threshold, a vector at a time. Whenever enough have passed, the best k of
 // them stay and the threshold tightens. What remains is ranked by counting, or goes to a Sorter.
 //
-// A source of keys has `key(index)` and `fill(first, count, keys)`. If `plain()` gives its values as
-// an array, `falls()` says which way they go and `key_of(value)` gives a key. No value with a key
-// or a better one is worse than `value_of(key)`, which may be NaN.
+// A source of keys has `key(index)` and `fill(first, count, keys)`. If `plain()` gives its values
+// as an array, `falls()` says which way they go and `key_of(value)` gives a key. No value with a
+// key or a better one is worse than `value_of(key)`, which may be NaN.
 #if defined(CULL_SORT_CPU_FIRST_K_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef CULL_SORT_CPU_FIRST_K_INL_H
 #undef CULL_SORT_CPU_FIRST_K_INL_H
@@ -21,9 +21,10 @@
 #include <cmath>
 #include <span>
 #include <type_traits>
+#include <utility>
 
-#include "sort/cpu/cutoff-inl.h"
 #include "core/cpu/sieve-inl.h"
+#include "sort/cpu/cutoff-inl.h"
 #include "sort/cpu/sorter.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -80,6 +81,7 @@ class FirstK {
     const size_t length = stretch.end - stretch.first;
     const size_t enough = most >= length ? length + 1 : 2 * most;
     Entry<Key>* const entries = entries_.room_for(std::min(enough + kChunk, length + 1));
+    holds_all_keys_ = false;
     // A caller's own limit tends to be the better one.
     const bool guesses = last_key == ~Key{0} && most < length;
     size_t count = guesses ? collect(source, stretch, k, guess(source, stretch, k), enough) : 0;
@@ -97,7 +99,9 @@ class FirstK {
   using Tag = hn::CappedTag<Signed, 32 / sizeof(Key)>;
 
   static constexpr size_t kChunk = Sieve<Real>::kMostValues;
-  static constexpr size_t kCountingUpTo = HWY_ARCH_X86 && HWY_MAX_BYTES < 32 ? 96 : sizeof(Key) == 4 ? 72 : 40;
+  static constexpr size_t kCountingUpTo = HWY_ARCH_X86 && HWY_MAX_BYTES < 32 ? 96
+                                          : sizeof(Key) == 4                 ? 72
+                                                                             : 40;
   static constexpr size_t kLeastSlack = 24;
 
   // A key that k are very likely within, and few more.
@@ -131,14 +135,16 @@ class FirstK {
       std::array<Real, kLanesOfBest> peaks;
       peaks.fill(-INFINITY);
       for (size_t first = stretch.first; first < end; first += kLanesOfBest) {
-        for (size_t i = 0; i < kLanesOfBest; ++i) peaks[i] = greater(values[first + i] * sign, peaks[i]);
+        for (size_t i = 0; i < kLanesOfBest; ++i)
+          peaks[i] = greater(values[first + i] * sign, peaks[i]);
       }
       for (size_t i = 0; i < kLanesOfBest; ++i) best[i] = source.key_of(peaks[i] * sign);
     } else {
       best.fill(~Key{0});
       for (size_t first = stretch.first; first < end; first += kChunk) {
         const size_t size = std::min(kChunk, end - first);
-        fill_keys(source, first, size, keys_.data());
+        holds_all_keys_ = stretch.end - stretch.first <= kChunk;
+        fill_keys(source, first, holds_all_keys_ ? stretch.end - first : size, keys_.data());
         for (const Key* keys = keys_.data(); keys < keys_.data() + size; keys += kLanesOfBest) {
           for (size_t i = 0; i < kLanesOfBest; ++i) best[i] = lesser(keys[i], best[i]);
         }
@@ -174,16 +180,19 @@ class FirstK {
     };
     for (size_t first = stretch.first, size = 0; first < stretch.end; first += size) {
       // Early chunks are short, so that the threshold tightens soon.
-      size = std::min({kChunk, stretch.end - first, last_key == ~Key{0} ? enough + kBlock : kChunk});
+      size =
+          std::min({kChunk, stretch.end - first, last_key == ~Key{0} ? enough + kBlock : kChunk});
       const size_t whole = size - size % kBlock;
       std::span<const uint16_t> places;
       const bool sifts = values != nullptr && whole > 0 && last_key != ~Key{0};
-      if (sifts) places = sieve_.sift(values + first, whole, source.falls(), source.value_of(last_key), whole / 8);
+      if (sifts)
+        places = sieve_.sift(values + first, whole, source.falls(), source.value_of(last_key),
+                             whole / 8);
       if (sifts && places.size() <= whole / 8) {
         size = whole;
         for (const size_t place : places) offer(source.key(first + place), first + place);
       } else {
-        fill_keys(source, first, size, keys_.data());
+        if (!std::exchange(holds_all_keys_, false)) fill_keys(source, first, size, keys_.data());
         count += append(size, first, last_key, entries + count);
       }
       if (count < enough) continue;
@@ -219,7 +228,8 @@ class FirstK {
     for (; passing * 16 < size && count < passing && start + kScanned <= size; start += kScanned) {
       uint32_t over = 0;
       for (size_t i = 0; i < kScanned; i += hn::Lanes(Tag())) {
-        const auto is_over = hn::Gt(load_signed(keys + start + i), broadcast_bits(last_key ^ kSign));
+        const auto is_over =
+            hn::Gt(load_signed(keys + start + i), broadcast_bits(last_key ^ kSign));
         over |= mask_bits(Tag(), is_over) << i;
       }
       for (uint32_t rest = ~over; rest != 0; rest &= rest - 1) {
@@ -273,6 +283,7 @@ class FirstK {
   }
 
   std::array<Key, kChunk> keys_;
+  bool holds_all_keys_ = false;  // of the stretch, from the guess
   std::array<Signed, kCountingUpTo> signed_;
   std::array<Entry<Key>, kCountingUpTo> ranked_;
   Scratch<Entry<Key>> entries_;

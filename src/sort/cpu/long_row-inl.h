@@ -32,25 +32,30 @@ class LongRowSort {
 
     ends_.assign(pieces_ * parts_, 0);
     uint16_t* const part_of = part_of_.room_for(length_);
-    for_each_chunk(row, [&](uint32_t* HWY_RESTRICT counts, size_t first, std::span<const Key> keys) HWY_ATTR {
-      std::array<uint32_t, kChunk> places;
-      for (size_t i = 0; i < keys.size(); ++i) places[i] = equaliser.place_of(keys[i]);
-      uint16_t* const HWY_RESTRICT parts = part_of + first;
-      for (size_t i = 0; i < keys.size(); ++i) parts[i] = equaliser.bucket_at(places[i]);
-      count_into(counts, keys.size(), [=](size_t i) { return parts[i]; });
-    });
+    for_each_chunk(
+        row, [&](uint32_t* HWY_RESTRICT counts, size_t first, std::span<const Key> keys) HWY_ATTR {
+          std::array<uint32_t, kChunk> places;
+          for (size_t i = 0; i < keys.size(); ++i) places[i] = equaliser.place_of(keys[i]);
+          uint16_t* const HWY_RESTRICT parts = part_of + first;
+          for (size_t i = 0; i < keys.size(); ++i) parts[i] = equaliser.bucket_at(places[i]);
+          count_into(counts, keys.size(), [=](size_t i) { return parts[i]; });
+        });
     for (uint32_t part = 0, total = 0; part < parts_; ++part) {
       for (size_t piece = 0; piece < pieces_; ++piece) {
         total += std::exchange(ends_[piece * parts_ + part], total);
       }
     }
     Entry<Key>* const entries = entries_.room_for(length_);
-    for_each_chunk(row, [&](uint32_t* HWY_RESTRICT ends, size_t first, std::span<const Key> keys) HWY_ATTR {
-      Entry<Key>* const dealt = entries;
-      const uint16_t* const parts = part_of + first;
-      deal(ends, keys.size(), [=](size_t i) { return parts[i]; },
-           [=](size_t i, size_t place) { dealt[place] = {keys[i], static_cast<int32_t>(first + i)}; });
-    });
+    for_each_chunk(
+        row, [&](uint32_t* HWY_RESTRICT ends, size_t first, std::span<const Key> keys) HWY_ATTR {
+          Entry<Key>* const dealt = entries;
+          const uint16_t* const parts = part_of + first;
+          deal(
+              ends, keys.size(), [=](size_t i) { return parts[i]; },
+              [=](size_t i, size_t place) {
+                dealt[place] = {keys[i], static_cast<int32_t>(first + i)};
+              });
+        });
     cpu_.parallel_for(parts_, threads_ > 1 ? parts_ : 1,
                       [&](int64_t first, int64_t end) { sort_parts(row, first, end); });
   }

@@ -135,7 +135,8 @@ class Network {
 
   // The steps between lanes of merging the sorted halves of each group of them.
   static HWY_INLINE void start_merges_of_lanes(uint32_t* words, size_t rows, uint32_t group) {
-    const LanePairs mirrored(group - 1, group / 2), two_apart(2 % kLanes, 2), neighbours(1 % kLanes, 1);
+    const LanePairs mirrored(group - 1, group / 2), two_apart(2 % kLanes, 2),
+        neighbours(1 % kLanes, 1);
     for (size_t j = 0; j < rows / 2; ++j) {
       update<2>([=](size_t i) { return words + (i == 0 ? j : rows - 1 - j) * kLanes; },
                 [&](Vector(&own)[2]) HWY_ATTR {

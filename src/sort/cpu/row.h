@@ -50,7 +50,8 @@ class Row {
   }
 
   [[nodiscard]] const Real* plain() const {
-    const bool is_plain = sizeof(Bits) >= 4 && input_.holds<Real>() && input_.stride[0] == sizeof(Real);
+    const bool is_plain =
+        sizeof(Bits) >= 4 && input_.holds<Real>() && input_.stride[0] == sizeof(Real);
     return is_plain ? &input_.at<Real>(0) : nullptr;
   }
   [[nodiscard]] bool falls() const { return problem_.descending; }
@@ -63,7 +64,8 @@ class Row {
 
   // The entries have the ranks from `first` on.
   CULL_HOST_DEVICE void write(std::span<const Entry<Key>> sorted, int64_t first) const {
-    if (problem_.operands[kValues]) write_values(sorted, problem_.row_of(kValues, number_).from(0, first));
+    if (problem_.operands[kValues])
+      write_values(sorted, problem_.row_of(kValues, number_).from(0, first));
     if (!problem_.operands[kIndices]) return;
     const View indices = problem_.row_of(kIndices, number_).from(0, first);
     if (indices.dtype == Dtype::kInt64 && indices.stride[0] == sizeof(int64_t)) {
@@ -92,8 +94,9 @@ class Row {
       return;
     }
     for (const Entry<Key> entry : sorted) {
-      values.at<Bits>(rank++) = codec.decodes(entry.key) ? static_cast<Bits>(codec.decode(entry.key))
-                                                         : input.at<Bits>(entry.index);
+      values.at<Bits>(rank++) = codec.decodes(entry.key)
+                                    ? static_cast<Bits>(codec.decode(entry.key))
+                                    : input.at<Bits>(entry.index);
     }
   }
 

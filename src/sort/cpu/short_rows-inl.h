@@ -28,7 +28,8 @@ class ShortRows {
            problem.row_axes[0].size.value() >= kRowsAtOnce / 2;
   }
 
-  HWY_NOINLINE void run(const Problem& problem, const Codec<KeyOf<Bits>> codec, int64_t row, int64_t end) {
+  HWY_NOINLINE void run(const Problem& problem, const Codec<KeyOf<Bits>> codec, int64_t row,
+                        int64_t end) {
     const int64_t evenly_spaced = problem.row_axes[0].size.value();
     for (int64_t count = 0; row < end; row += count) {
       count = std::min({int64_t{kRowsAtOnce}, end - row, evenly_spaced - row % evenly_spaced});

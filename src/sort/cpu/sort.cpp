@@ -19,7 +19,8 @@ namespace {
 
 // `threads` are for each row.
 template <class Bits>
-void sort_rows_of(const CpuDevice& cpu, const Problem& problem, int64_t threads, int64_t first, int64_t end) {
+void sort_rows_of(const CpuDevice& cpu, const Problem& problem, int64_t threads, int64_t first,
+                  int64_t end) {
   using Key = KeyOf<Bits>;
   const Codec<Key> codec(problem.operands[kInput].dtype, problem.descending);
   if (ShortRows<Bits>::serve(problem)) return ShortRows<Bits>().run(problem, codec, first, end);
@@ -41,7 +42,8 @@ void sort_rows_of(const CpuDevice& cpu, const Problem& problem, int64_t threads,
   }
 }
 
-void sort_rows(const CpuDevice& cpu, const Problem& problem, int64_t threads, int64_t first, int64_t end) {
+void sort_rows(const CpuDevice& cpu, const Problem& problem, int64_t threads, int64_t first,
+               int64_t end) {
   with_bits_of(problem.operands[kInput].dtype,
                [&]<class Bits>(Bits) { sort_rows_of<Bits>(cpu, problem, threads, first, end); });
 }

@@ -1,5 +1,5 @@
-// A key's leading bits and its entry's place are packed into one word, for a sorting network. The few
-// entries that those bits left in the wrong order are then put right.
+// A key's leading bits and its entry's place are packed into one word, for a sorting network. The
+// few entries that those bits left in the wrong order are then put right.
 #include "sort/cpu/sorter.h"
 
 #include <numeric>
@@ -32,7 +32,8 @@ HWY_INLINE auto load_keys(const Entry<Key>* entries) {
 // both signs would waste most of their range there.
 template <class Key>
 struct Offsets {
-  static constexpr Key kBelow = (~Key{0} >> 1) - 1, kAbove = kBelow + 3;  // around either zero's key
+  static constexpr Key kBelow = (~Key{0} >> 1) - 1,
+                       kAbove = kBelow + 3;  // around either zero's key
 
   Key low, high, last_below, first_above;
 
@@ -44,7 +45,8 @@ struct Offsets {
     if (straddles()) {
       // Keys on the wrong side wrap around, and so are farthest.
       Key down = ~Key{0}, up = ~Key{0};
-      for (const Key key : keys) down = lesser<Key>(down, kBelow - key), up = lesser<Key>(up, key - kAbove);
+      for (const Key key : keys)
+        down = lesser<Key>(down, kBelow - key), up = lesser<Key>(up, key - kAbove);
       below = kBelow - down, above = kAbove + up;
     }
     last_below = below, first_above = above;
@@ -75,7 +77,8 @@ class EntrySort {
     if (Network::kIsQuick && (splits ? most : size) <= kLargestNetwork) {
       return splits ? merge(entries, spare, most) : by_network(entries, spare);
     }
-    const bool deals = may_deal && (size > kRadixSortsUpTo || (size > kLargestNetwork && is_wide(entries)));
+    const bool deals =
+        may_deal && (size > kRadixSortsUpTo || (size > kLargestNetwork && is_wide(entries)));
     return deals ? in_parts(entries, spare) : radix_sort<Key>(entries, spare);
   }
 
@@ -124,7 +127,8 @@ class EntrySort {
     if (offset_of.low == offset_of.high) return entries;
     const size_t padded = std::max(std::bit_ceil(size), Network::kFewestRows * kLanes);
     const int place_bits = std::countr_zero(padded);
-    const int lost = std::max(static_cast<int>(std::bit_width(offset_of(offset_of.high))) + place_bits - 32, 0);
+    const int lost =
+        std::max(static_cast<int>(std::bit_width(offset_of(offset_of.high))) + place_bits - 32, 0);
     uint32_t* const HWY_RESTRICT words = aligned(room_.words.room_for(padded + kLanes));
     for (int32_t i = 0; i < static_cast<int32_t>(size); ++i) {
       words[i] = static_cast<uint32_t>(offset_of(keys[i]) >> lost) << place_bits | i;
@@ -166,12 +170,15 @@ class EntrySort {
       for (const size_t end = std::min(i + 2, size); i < end; ++i) {
         const Entry<Key> entry = entries[i];
         size_t place = i;
-        for (; place > 0 && entry.key < entries[place - 1].key; --place) entries[place] = entries[place - 1];
+        for (; place > 0 && entry.key < entries[place - 1].key; --place)
+          entries[place] = entries[place - 1];
         if (place == i) continue;
         entries[place] = entry;
         if (i - place <= kFarthestInsertion) continue;
         // A long run with the same leading bits has a narrow range of its own.
-        const auto in_run = [&](size_t at) { return offset_of(entries[at].key) >> lost == offset_of(entry.key) >> lost; };
+        const auto in_run = [&](size_t at) {
+          return offset_of(entries[at].key) >> lost == offset_of(entry.key) >> lost;
+        };
         while (place > 0 && in_run(place - 1)) --place;
         while (i + 1 < size && in_run(i + 1)) ++i;
         sort_in_place(entries.subspan(place, i + 1 - place), spare.first(i + 1 - place));
@@ -180,12 +187,14 @@ class EntrySort {
   }
 
   HWY_NOINLINE Entries in_parts(Entries entries, Entries parts) {
-    const size_t size = entries.size(), count = std::min(size / kEntriesInPart, Equaliser<Key>::kMostBuckets);
+    const size_t size = entries.size(),
+                 count = std::min(size / kEntriesInPart, Equaliser<Key>::kMostBuckets);
     const Equaliser<Key> equaliser(size, count, [&](size_t i) { return entries[i].key; });
     std::vector<uint32_t> ends(count);
     const auto buckets = std::make_unique_for_overwrite<uint16_t[]>(size);
     const auto bucket_of = [own = buckets.get()](size_t i) { return own[i]; };
-    for (size_t i = 0; i < size; ++i) buckets[i] = equaliser.bucket_at(equaliser.place_of(entries[i].key));
+    for (size_t i = 0; i < size; ++i)
+      buckets[i] = equaliser.bucket_at(equaliser.place_of(entries[i].key));
     count_into(ends.data(), size, bucket_of);
     std::exclusive_scan(ends.begin(), ends.end(), ends.begin(), 0U);
     deal(ends.data(), size, bucket_of, [=](size_t i, size_t place) { parts[place] = entries[i]; });
@@ -201,7 +210,8 @@ class EntrySort {
 
 template <class Key>
 std::span<Entry<Key>> sort_entries(Sorter<Key>& room, std::span<Entry<Key>> entries) {
-  return EntrySort<Key>(room).sort(entries, {room.spare.room_for(entries.size()), entries.size()}, true);
+  return EntrySort<Key>(room).sort(entries, {room.spare.room_for(entries.size()), entries.size()},
+                                   true);
 }
 
 }  // namespace

@@ -9,7 +9,8 @@
 
 namespace cull::sort {
 
-// More entries than this are first dealt into parts, each of which is likely to fit a network of 4096.
+// More entries than this are first dealt into parts, each of which is likely to fit a network of
+// 4096.
 inline constexpr size_t kRadixSortsUpTo = 1 << 17, kEntriesInPart = 3400;
 
 // A Sorter keeps its memory from one call to the next.
