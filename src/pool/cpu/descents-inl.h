@@ -1,5 +1,5 @@
-// The first step of pooling: a vector of columns, on its way down their rows. Compiled once for
-// each SIMD target.
+// A vector of columns on its way down their rows, for each kind of pooling. Compiled once for each
+// SIMD target.
 #if defined(CULL_POOL_CPU_DESCENTS_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef CULL_POOL_CPU_DESCENTS_INL_H
 #undef CULL_POOL_CPU_DESCENTS_INL_H

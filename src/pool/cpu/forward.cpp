@@ -6,7 +6,7 @@
 #define HWY_TARGET_INCLUDE "pool/cpu/forward.cpp"
 #include <hwy/foreach_target.h>  // NOLINT(misc-header-include-cycle): once for each target
 
-#include "pool/cpu/line_pooler-inl.h"
+#include "pool/cpu/poolers-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace cull::pool::HWY_NAMESPACE {

@@ -12,29 +12,9 @@
 #include <span>
 #include <vector>
 
-#include "pool/cpu/lines.h"
+#include "pool/cpu/tiling.h"
 
 namespace cull::pool {
-
-// Rows are cut into tiles, so that a tile's states stay in the first-level cache.
-struct Tiling {
-  Tiling(const CpuDevice& cpu, const Problem& problem);
-
-  Bundles bundles;
-  // Whether all windows take each tap together, which vectorises across columns. Otherwise each
-  // window is folded alone, across its channels.
-  bool slides;
-  bool at_once;  // whether a window goes through both steps without storing its columns
-  int64_t windows, per_row, most_columns;
-  int64_t pitch, result_pitch;  // a line's states, of its columns and of its windows
-  // A series is bundles that are evenly spaced. A batch has several only if each is one slice.
-  int64_t series, bundles_in_batch, rows_in_batch, lines_in_batch;
-  WideDivisor row_batches, series_batches, all_series;
-  int64_t tasks;
-  int64_t sheet;  // the most elements in a batch's sheet, or 0 if it has none
-  // Where the input ends if it has no gaps, so that a vector may read past a short line.
-  const char* readable_end;
-};
 
 // Some rows of windows in one slice of each of some bundles.
 struct Batch {
@@ -86,8 +66,6 @@ struct Lookahead {
 
 class LineWalk {
  public:
-  static constexpr int64_t kVectorBytes = 32, kMostRowsAtOnce = 16;
-
   LineWalk(const Problem& problem, const Tiling& tiling);
   LineWalk(const LineWalk&) = delete;
   LineWalk& operator=(const LineWalk&) = delete;

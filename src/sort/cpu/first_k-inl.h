@@ -3,10 +3,6 @@
 //
 // Keys stream past a threshold, a vector at a time. Whenever enough have passed, the best k of
 // them stay and the threshold tightens. What remains is ranked by counting, or goes to a Sorter.
-//
-// A source of keys has `key(index)` and `fill(first, count, keys)`. If `plain()` gives its values
-// as an array, `falls()` says which way they go and `key_of(value)` gives a key. No value with a
-// key or a better one is worse than `value_of(key)`, which may be NaN.
 #if defined(CULL_SORT_CPU_FIRST_K_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef CULL_SORT_CPU_FIRST_K_INL_H
 #undef CULL_SORT_CPU_FIRST_K_INL_H
@@ -18,19 +14,16 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <span>
-#include <type_traits>
-#include <utility>
 
 #include "core/cpu/sieve-inl.h"
-#include "sort/cpu/cutoff-inl.h"
+#include "sort/cpu/counter-inl.h"
+#include "sort/cpu/guess-inl.h"
 #include "sort/cpu/sorter.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace cull::sort::HWY_NAMESPACE {
 
-namespace hn = hwy::HWY_NAMESPACE;
 using simd::HWY_NAMESPACE::mask_bits;
 using simd::HWY_NAMESPACE::Sieve;
 
@@ -41,30 +34,19 @@ inline constexpr Isa kIsa = HWY_TARGET == HWY_AVX3   ? Isa::kAvx512
 // Selection pays once a row is this many times k.
 inline constexpr size_t kSelectShare = 4;
 
-struct Stretch {
-  size_t first, end;
-};
-
-template <class Source, class Key>
-HWY_NOINLINE void fill_keys(const Source& source, size_t first, size_t count, Key* keys) {
-  source.fill(first, count, keys);
-}
-
 // A FirstK keeps its memory from one row to the next, and a result lasts until the next call.
 template <class Key>
 class FirstK {
  public:
   using Entries = std::span<const Entry<Key>>;
 
-  FirstK() { std::fill_n(keys_.data(), kCountingUpTo, 0); }  // counting reads whole vectors
-
   // Keys over last_key are left out, so there may be fewer than k. k is at least 1.
   template <class Source>
   Entries run(const Source& source, size_t length, size_t k, Key last_key = ~Key{0}) {
     Entries sorted;
-    if (length <= kCountingUpTo && length < kSelectShare * k + kLeastSlack) {
-      fill_keys(source, 0, length, keys_.data());
-      sorted = rank_by_counting(length, [](size_t i) { return static_cast<int32_t>(i); });
+    if (length <= Counter<Key>::kMost && length < kSelectShare * k + kLeastSlack) {
+      fill_keys(source, 0, length, counter_.keys.data());
+      sorted = counter_.sort(length, [](size_t i) { return static_cast<int32_t>(i); });
       while (!sorted.empty() && sorted.back().key > last_key)
         sorted = sorted.first(sorted.size() - 1);
     } else {
@@ -81,10 +63,12 @@ class FirstK {
     const size_t length = stretch.end - stretch.first;
     const size_t enough = most >= length ? length + 1 : 2 * most;
     Entry<Key>* const entries = entries_.room_for(std::min(enough + kChunk, length + 1));
-    holds_all_keys_ = false;
-    // A caller's own limit tends to be the better one.
-    const bool guesses = last_key == ~Key{0} && most < length;
-    size_t count = guesses ? collect(source, stretch, k, guess(source, stretch, k), enough) : 0;
+    size_t count = 0;
+    // A caller's own limit tends to be better than a guess.
+    if (last_key == ~Key{0} && most < length) {
+      count =
+          collect(source, stretch, k, Guess<Key, Source>::of(source, stretch, k, spare_), enough);
+    }
     if (count < k) count = collect(source, stretch, k, last_key, enough);
     if (count <= most) return {entries, count};
     keep_best<Key>({entries, count}, k, spare_.room_for(count));
@@ -92,79 +76,12 @@ class FirstK {
   }
 
  private:
-  using Real = std::conditional_t<sizeof(Key) == 8, double, float>;
-  // Vectors compare signed numbers.
-  using Signed = std::make_signed_t<Key>;
-  static constexpr Key kSign = ~(~Key{0} >> 1);
-  using Tag = hn::CappedTag<Signed, 32 / sizeof(Key)>;
+  using Real = PlainOf<Key>;
+  using Vectors = SignedKeys<Key>;
+  using Tag = typename Vectors::Tag;
 
   static constexpr size_t kChunk = Sieve<Real>::kMostValues;
-  static constexpr size_t kCountingUpTo = HWY_ARCH_X86 && HWY_MAX_BYTES < 32 ? 96
-                                          : sizeof(Key) == 4                 ? 72
-                                                                             : 40;
   static constexpr size_t kLeastSlack = 24;
-
-  // A key that k are very likely within, and few more.
-  template <class Source>
-  HWY_INLINE Key guess(const Source& source, Stretch stretch, size_t k) {
-    constexpr size_t kRun = 16, kShare = 32, kMostForLanes = 24, kCached = 1 << 13;
-    const size_t length = stretch.end - stretch.first;
-    if (k <= kMostForLanes && length >= 2 * kLanesOfBest && length <= kCached) {
-      return bound_from_lanes(source, stretch, k);
-    }
-    // A sample holds its share of the best k, to within a few standard deviations.
-    const size_t share = std::clamp<size_t>(k / 8, 4, kShare), runs = length / (kRun * share);
-    const size_t rank = k / share + 3 * static_cast<size_t>(std::sqrt(k / share)) + 3;
-    if (k < 2 * kShare || runs * kRun < 2 * rank) return ~Key{0};
-    Key* const sample = spare_.room_for(runs * kRun);
-    for (size_t run = 0; run < runs; ++run) {
-      fill_keys(source, stretch.first + run * kRun * share, kRun, sample + run * kRun);
-    }
-    return Cutoff<Key>({sample, runs * kRun}, rank).bound();
-  }
-
-  static constexpr size_t kLanesOfBest = 64;
-
-  // The kth best among the best of each lane.
-  template <class Source>
-  HWY_INLINE Key bound_from_lanes(const Source& source, Stretch stretch, size_t k) {
-    const size_t end = stretch.end - (stretch.end - stretch.first) % kLanesOfBest;
-    std::array<Key, kLanesOfBest> best;
-    if (const Real* const values = source.plain()) {
-      const Real sign = source.falls() ? 1 : -1;
-      std::array<Real, kLanesOfBest> peaks;
-      peaks.fill(-INFINITY);
-      for (size_t first = stretch.first; first < end; first += kLanesOfBest) {
-        for (size_t i = 0; i < kLanesOfBest; ++i)
-          peaks[i] = greater(values[first + i] * sign, peaks[i]);
-      }
-      for (size_t i = 0; i < kLanesOfBest; ++i) best[i] = source.key_of(peaks[i] * sign);
-    } else {
-      best.fill(~Key{0});
-      for (size_t first = stretch.first; first < end; first += kChunk) {
-        const size_t size = std::min(kChunk, end - first);
-        holds_all_keys_ = stretch.end - stretch.first <= kChunk;
-        fill_keys(source, first, holds_all_keys_ ? stretch.end - first : size, keys_.data());
-        for (const Key* keys = keys_.data(); keys < keys_.data() + size; keys += kLanesOfBest) {
-          for (size_t i = 0; i < kLanesOfBest; ++i) best[i] = lesser(keys[i], best[i]);
-        }
-      }
-    }
-    // Fewer lanes are quicker to choose among.
-    size_t lanes = kLanesOfBest;
-    for (; lanes >= 8 * k && lanes > 8; lanes /= 2) {
-      for (size_t i = 0; i < lanes / 2; ++i) best[i] = lesser(best[i], best[lanes / 2 + i]);
-    }
-    Key bound = ~Key{0};
-    std::array<Key, kLanesOfBest> within{};
-    for (size_t first = 0; first < lanes; first += 8) {
-      for (size_t other = 0; other < lanes; ++other) {
-        for (size_t i = first; i < first + 8; ++i) within[i] += best[other] <= best[i];
-      }
-    }
-    for (size_t i = 0; i < lanes; ++i) bound = lesser(bound, within[i] >= k ? best[i] : ~Key{0});
-    return bound;
-  }
 
   // Leaves at least the best k of those within last_key, and gives how many it left.
   template <class Source>
@@ -185,14 +102,15 @@ class FirstK {
       const size_t whole = size - size % kBlock;
       std::span<const uint16_t> places;
       const bool sifts = values != nullptr && whole > 0 && last_key != ~Key{0};
-      if (sifts)
+      if (sifts) {
         places = sieve_.sift(values + first, whole, source.falls(), source.value_of(last_key),
                              whole / 8);
+      }
       if (sifts && places.size() <= whole / 8) {
         size = whole;
         for (const size_t place : places) offer(source.key(first + place), first + place);
       } else {
-        if (!std::exchange(holds_all_keys_, false)) fill_keys(source, first, size, keys_.data());
+        fill_keys(source, first, size, keys_.data());
         count += append(size, first, last_key, entries + count);
       }
       if (count < enough) continue;
@@ -228,8 +146,7 @@ class FirstK {
     for (; passing * 16 < size && count < passing && start + kScanned <= size; start += kScanned) {
       uint32_t over = 0;
       for (size_t i = 0; i < kScanned; i += hn::Lanes(Tag())) {
-        const auto is_over =
-            hn::Gt(load_signed(keys + start + i), broadcast_bits(last_key ^ kSign));
+        const auto is_over = hn::Gt(Vectors::load(keys + start + i), Vectors::broadcast(last_key));
         over |= mask_bits(Tag(), is_over) << i;
       }
       for (uint32_t rest = ~over; rest != 0; rest &= rest - 1) {
@@ -244,51 +161,17 @@ class FirstK {
     return count;
   }
 
-  static auto load_signed(const Key* keys) {
-    return hn::Xor(hn::LoadU(Tag(), reinterpret_cast<const Signed*>(keys)), broadcast_bits(kSign));
-  }
-  static auto broadcast_bits(Key bits) { return hn::Set(Tag(), static_cast<Signed>(bits)); }
-
   HWY_NOINLINE Entries sort(std::span<Entry<Key>> entries) {
-    if (entries.size() > kCountingUpTo) return sorter_.sort(kIsa, entries);
-    for (size_t i = 0; i < entries.size(); ++i) keys_[i] = entries[i].key;
-    return rank_by_counting(entries.size(), [&](size_t i) { return entries[i].index; });
-  }
-
-  // A lane for each key counts the keys before it. Sorts the first `count` of keys_.
-  template <class IndexAt>
-  HWY_INLINE Entries rank_by_counting(size_t count, const IndexAt& index_at) {
-    const Tag tag;
-    const size_t lanes = hn::Lanes(tag);
-    for (size_t i = 0; i < count; i += lanes) hn::StoreU(load_signed(&keys_[i]), tag, &signed_[i]);
-    for (size_t first = 0; first < count; first += lanes) {
-      const size_t end = std::min(count, first + lanes);
-      const auto own = hn::LoadU(tag, &signed_[first]);
-      const auto other = [&](size_t i) HWY_ATTR { return hn::Set(tag, signed_[i]); };
-      const auto ones = [&](auto mask) HWY_ATTR { return hn::VecFromMask(tag, mask); };  // -1 each
-      auto ranks = hn::Set(tag, static_cast<Signed>(first));
-#pragma GCC unroll 4
-      for (size_t i = 0; i < first; ++i) ranks = hn::Add(ranks, ones(hn::Gt(other(i), own)));
-#pragma GCC unroll 4
-      for (size_t i = first; i < count; ++i) ranks = hn::Sub(ranks, ones(hn::Lt(other(i), own)));
-      for (size_t i = first; i + 1 < end; ++i) {
-        const auto later = hn::Gt(hn::Iota(tag, 0), hn::Set(tag, static_cast<Signed>(i - first)));
-        ranks = hn::Sub(ranks, ones(hn::And(later, hn::Eq(other(i), own))));
-      }
-      std::array<Signed, 32 / sizeof(Key)> places{};
-      hn::StoreU(ranks, tag, places.data());
-      for (size_t i = first; i < end; ++i) ranked_[places[i - first]] = {keys_[i], index_at(i)};
-    }
-    return {ranked_.data(), count};
+    if (entries.size() > Counter<Key>::kMost) return sorter_.sort(kIsa, entries);
+    for (size_t i = 0; i < entries.size(); ++i) counter_.keys[i] = entries[i].key;
+    return counter_.sort(entries.size(), [&](size_t i) { return entries[i].index; });
   }
 
   std::array<Key, kChunk> keys_;
-  bool holds_all_keys_ = false;  // of the stretch, from the guess
-  std::array<Signed, kCountingUpTo> signed_;
-  std::array<Entry<Key>, kCountingUpTo> ranked_;
   Scratch<Entry<Key>> entries_;
   Scratch<Key> spare_;
   Sieve<Real> sieve_;
+  Counter<Key> counter_;
   Sorter<Key> sorter_;
 };
 
