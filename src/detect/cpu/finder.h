@@ -163,7 +163,7 @@ class Finder {
       keep_best(isa_, candidates, first_, most_);
       // A later candidate loses a tie.
       const Score worst = std::ranges::min(std::span(candidates.scores).subspan(first_));
-      candidates.least = nms::least_passing_score<Score>(worst, false);
+      candidates.least = worst == INFINITY ? NAN : next_after(worst, static_cast<Score>(INFINITY));
     }
     sifted_ = candidates.size();
   }

@@ -38,7 +38,8 @@ class BoxColumns {
 
   // Any other box never drops nor is dropped.
   static HWY_INLINE bool takes_part(const Box& box) {
-    return (Rule::area(box) > 0) & (Rule::area(box) < INFINITY);
+    const Real area = Rule::area(box);
+    return (area > 0) & (area < INFINITY);
   }
 
   [[nodiscard]] size_t size() const { return size_; }
@@ -128,9 +129,11 @@ class BoxColumns {
       const Box box = Rule::from_numbers(kFormat, x1[i], y1[i], x2[i], y2[i]);
       x1[i] = box.x1, y1[i] = box.y1, x2[i] = box.x2, y2[i] = box.y2;
       const Real width = box.x2 - box.x1, height = box.y2 - box.y1;
+      const Real shorter = lesser(width, height);
+      const bool counts = takes_part(box);
       const bool is_extreme =
-          (lesser(width, height) < boxes::kShortestSide) | (width + height > boxes::kLongestSide);
-      unbounded |= is_extreme & takes_part(box);
+          (shorter < boxes::kShortestSide) | (width + height > boxes::kLongestSide);
+      unbounded |= is_extreme & counts;
     }
     return unbounded == 0;
   }

@@ -43,16 +43,19 @@ class BandSums {
       lines_.end = std::max(lines_.first, lines_.end);
     }
     const Stretch slices = banding_.depth.from(slice_, slice_ + 1);
-    Sum* const spread = room(spread_, slices.windows * line_count() * pitch());
+    if (slices.windows * line_count() > std::max(kMostSpread / pitch(), kLeastLines)) {
+      return add_line_by_line(slices);
+    }
+    Sum* const lines = room(spread_, slices.windows * line_count() * pitch());
     for (int64_t i = 0; i < slices.windows && line_count() > 0; ++i) {
-      const Sum* const parts = divided(slices.first_window + i * banding_.depth.step());
-      Sum* const lines = spread + i * line_count() * pitch();
-      banding_.slides ? slide(parts, lines) : spread_by_stretches(parts, lines);
+      spread(slices.first_window + i * banding_.depth.step(), lines + i * line_count() * pitch());
     }
     add_down(slices.windows);
   }
 
  private:
+  static constexpr int64_t kMostSpread = 1 << 20, kLeastLines = 4;
+
   using Tag = simd::HWY_NAMESPACE::Tag<Sum>;
   static constexpr int64_t kLanes = simd::HWY_NAMESPACE::kLanes<Sum>;
   static constexpr int kUnrolled = 4;
@@ -168,6 +171,35 @@ class BandSums {
         }
       }
     }
+  }
+
+  void spread(int64_t slice, Sum* lines) {
+    const Sum* const parts = divided(slice);
+    banding_.slides ? slide(parts, lines) : spread_by_stretches(parts, lines);
+  }
+
+  // For a band in too many windows to hold all their lines.
+  HWY_NOINLINE void add_line_by_line(const Stretch& slices) {
+    const Axis<int64_t>& height = problem_.axes[kHeight];
+    const int64_t count = width_.input() * channels_, rows = rows_.end - rows_.first;
+    Sum* const lines = room(spread_, planes_ * pitch());
+    Sum* const sums = room(sums_, planes_ * rows * count);
+    std::fill_n(sums, planes_ * rows * count, 0);
+    const Range<int64_t> all = lines_;
+    for (int64_t i = 0; i < slices.windows; ++i) {
+      for (int64_t line = all.first; line < all.end; ++line) {
+        lines_ = {line, line + 1};
+        spread(slices.first_window + i * banding_.depth.step(), lines);
+        const Window<int64_t> window = height.window(line);
+        for (int64_t row = 0; row < planes_ * rows; ++row) {
+          if (!height.holds(window, rows_.first + row % rows)) continue;
+          const Sum* const HWY_RESTRICT own = lines + row / rows * pitch();
+          for (int64_t j = 0; j < count; ++j) sums[row * count + j] += own[j];
+        }
+      }
+    }
+    lines_ = all;
+    write(sums, rows_);
   }
 
   void write(const Sum* sums, Range<int64_t> rows) const {

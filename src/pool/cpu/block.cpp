@@ -1,5 +1,6 @@
 #include "pool/cpu/block.h"
 
+#include <cmath>
 #include <cstring>
 
 #include "core/cpu/simd.h"
@@ -14,6 +15,7 @@ HWY_BEFORE_NAMESPACE();
 namespace cull::pool::HWY_NAMESPACE {
 namespace {
 
+namespace hn = hwy::HWY_NAMESPACE;
 namespace reals = simd::HWY_NAMESPACE;
 
 // These two take 16-bit floats.
@@ -32,8 +34,10 @@ void narrow_run(Dtype dtype, const float* values, int64_t count, char* elements)
   with_type<Half, Bfloat>(dtype, [&]<class T>(T) HWY_ATTR {
     int64_t i = 0;
     for (; i + reals::kLanes<float> <= count; i += reals::kLanes<float>) {
-      reals::store_reals<T>(reals::load_reals<float>(reinterpret_cast<const char*>(values + i)),
-                            elements + i * sizeof(T));
+      // A NaN loses its payload, as in the loop below.
+      const auto run = reals::load_reals<float>(reinterpret_cast<const char*>(values + i));
+      const auto nan = hn::CopySign(hn::Set(reals::Tag<float>(), NAN), run);
+      reals::store_reals<T>(hn::IfThenElse(hn::Eq(run, run), run, nan), elements + i * sizeof(T));
     }
     for (; i < count; ++i) reinterpret_cast<T*>(elements)[i] = narrow<T>(values[i]);
   });

@@ -66,9 +66,9 @@ Problem with_long_lines(const Problem& given) {
   if (!given.channels_last) return has_long_rows ? given : with_whole_axes_joined(given);
   Problem problem = given.average ? given : with_whole_axes_joined(given);
   const auto& [depth, height, width] = problem.axes;
-  if (problem.channels < kManyChannels || width.kernel <= kWide ||
-      (width.stride() < width.kernel / 2 && width.output() > 1) || !depth.is_whole() ||
-      !height.is_whole() || depth.input() * height.input() > 1) {
+  if (problem.channels < kManyChannels || sums_last_channel_apart(problem) ||
+      width.kernel <= kWide || (width.stride() < width.kernel / 2 && width.output() > 1) ||
+      !depth.is_whole() || !height.is_whole() || depth.input() * height.input() > 1) {
     return given;
   }
   const auto turn = [](auto& entries) { std::swap(entries[kHeight], entries[kWidth]); };

@@ -206,8 +206,10 @@ class LineFolder : public LineWalk {
 
   HWY_NOINLINE bool fold_runs(const void* lines, int64_t pitch, bool resumes) final {
     const Axis<int64_t>& width = problem_.axes[kWidth];
-    // The order of a sum follows the layout, not a bundle that happens to have one channel.
-    if (problem_.channels_last || width.dilation() > 1 || width.kernel < kShortestRun) return false;
+    if (channels_ > 1 || width.dilation() > 1 || width.kernel < kShortestRun ||
+        (problem_.channels_last && !sums_last_channel_apart(problem_))) {
+      return false;
+    }
     const int64_t gap = gap_;
     const std::span<const Taps> windows = taps_;
     const auto* line = static_cast<const Lane*>(lines);

@@ -34,9 +34,8 @@ class MaximaSums {
     constexpr int64_t kSparse = 64, kStridePerShared = 8;
     return sizeof(T) > 2 || problem.pooled_plane() * kSparse <= problem.full_plane() ||
            std::ranges::all_of(problem.axes, [](const Axis<int64_t>& axis) {
-             return axis.output() == 1 ||
-                    (axis.span() - axis.stride() + (axis.adaptive ? 1 : 0)) * kStridePerShared <=
-                        axis.stride();
+             const int64_t shared = axis.span() - axis.stride() + (axis.adaptive ? 1 : 0);
+             return axis.output() == 1 || shared <= axis.stride() / kStridePerShared;
            });
   }
 
@@ -52,6 +51,7 @@ class MaximaSums {
  private:
   struct Latecomer {
     T* place;
+    size_t turn;
     T gradient;
   };
 
@@ -67,7 +67,8 @@ class MaximaSums {
         add_rarely(gradient, place);
       }
     });
-    std::ranges::stable_sort(late_, {}, &Latecomer::place);
+    std::ranges::sort(late_, {},
+                      [](const Latecomer& own) { return std::pair(own.place, own.turn); });
     for (auto next = late_.begin(); next != late_.end();) {
       T* const place = next->place;
       float sum = widen(*place);
@@ -77,7 +78,7 @@ class MaximaSums {
   }
 
   [[gnu::noinline]] void add_rarely(T gradient, T& place) {
-    if (place != T{}) return late_.push_back({&place, gradient});
+    if (place != T{}) return late_.push_back({&place, late_.size(), gradient});
     place = narrow<T>(widen(gradient));
   }
 

@@ -1,6 +1,7 @@
 #include "pool/cpu/shares.h"
 
 #include <numeric>
+#include <utility>
 
 namespace cull::pool {
 namespace {
@@ -18,7 +19,7 @@ bool can_slide(const Problem& problem) {
 // Bands share the windows on their borders, which should be few among their own.
 int64_t least_rows(const Axis<int64_t>& height) {
   constexpr int64_t kRowsPerShared = 6;
-  const int64_t shared = std::max<int64_t>(height.span() - height.stride(), 0);
+  const int64_t shared = std::clamp<int64_t>(height.span() - height.stride(), 0, height.input());
   return std::clamp<int64_t>(kRowsPerShared * shared, 1, height.input());
 }
 
@@ -30,17 +31,30 @@ int64_t most_channels(const Problem& problem, int64_t columns) {
   return std::max(4 * kManyElements / (columns * least_rows(height)), kLeastRun);
 }
 
+// By Euclid's algorithm. The two have no common factor.
+int64_t inverse_of(int64_t number, int64_t modulus) {
+  int64_t inverse = 0, next = 1;
+  for (int64_t a = modulus, b = number % modulus; b != 0; a = std::exchange(b, a % b)) {
+    inverse = std::exchange(next, inverse - a / b * next);
+  }
+  return (inverse + modulus) % modulus;
+}
+
 }  // namespace
 
 Holders::Holders(const Axis<int64_t>& axis)
-    : axis_(axis), step_(axis.dilation() / std::gcd(axis.dilation(), axis.stride())) {}
+    : axis_(axis),
+      step_(axis.dilation() / std::gcd(axis.dilation(), axis.stride())),
+      inverse_stride_(inverse_of(axis.stride() / (axis.dilation() / step_), step_)) {}
 
 Stretch Holders::from(int64_t input, int64_t end) const {
   Range<int64_t> windows = axis_.reaching(input, input);
   if (axis_.dilation() > 1) {
-    while (windows.first < windows.end && !axis_.holds(axis_.window(windows.first), input)) {
-      ++windows.first;
-    }
+    // A window holds it if window * stride = input + pad_begin, modulo the dilation.
+    const int64_t common = axis_.dilation() / step_, place = input + axis_.pad_begin;
+    if (place % common != 0) return {1, 0, 0};
+    const int64_t residue = place / common % step_ * inverse_stride_;
+    windows.first += (residue + step_ - windows.first % step_) % step_;
     return {1, windows.first, ceil_div(std::max<int64_t>(windows.end - windows.first, 0), step_)};
   }
   // It ends where its first window does, or where one more begins.

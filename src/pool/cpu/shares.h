@@ -26,6 +26,7 @@ class Holders {
  private:
   const Axis<int64_t>& axis_;
   int64_t step_;
+  int64_t inverse_stride_;  // modulo the step, without the factors that it shares with the dilation
 };
 
 // A task is a band of input rows, in one slice of a bundle.

@@ -31,7 +31,7 @@ struct States {
   static constexpr bool kSums = std::is_floating_point_v<Lane>;
   static constexpr Lane kNone = kSums ? 0 : std::numeric_limits<Lane>::min();  // of padding
   // Changes nothing that it is joined with, not even a zero's sign.
-  static constexpr Lane kNeutral = kSums ? -kNone : kNone;
+  static constexpr Lane kNeutral = kSums ? static_cast<Lane>(-0.0) : kNone;
   // How many to work on together, within the registers.
   static constexpr int kUnrolled = 4 / kParts;
 

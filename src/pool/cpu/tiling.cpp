@@ -10,6 +10,7 @@ namespace {
 constexpr int64_t kStates = 4096;
 constexpr int64_t kLongestSkip = 4;
 constexpr int64_t kWidestSliding = 64;
+constexpr int64_t kChannelsSummedAlike = 256;
 constexpr int64_t kChannelsForAVector = 8;
 
 bool can_slide(const Axis<int64_t>& width, int64_t longest_stride) {
@@ -31,6 +32,7 @@ bool can_fold_at_once(const Problem& problem) {
 // Whole columns are read fastest, but overlapping windows share more of them in a narrow bundle.
 Bundles bundles_of_lines(const CpuDevice& cpu, const Problem& problem) {
   if (!problem.channels_last) return {problem, 1};
+  if (sums_last_channel_apart(problem)) return {problem, kChannelsSummedAlike};
   const auto& [depth, height, width] = problem.axes;
   const int64_t most = can_slide(width, 1)         ? (width.span() <= 3 ? 256 : 128)
                        : can_fold_at_once(problem) ? 1024
@@ -83,6 +85,11 @@ int64_t elements_in_sheet(const Problem& problem, const Tiling& tiling) {
 }
 
 }  // namespace
+
+bool sums_last_channel_apart(const Problem& problem) {
+  return problem.average && problem.channels % kChannelsSummedAlike == 1 &&
+         !can_slide(problem.axes[kWidth], 1);
+}
 
 Tiling::Tiling(const CpuDevice& cpu, const Problem& problem)
     : bundles(bundles_of_lines(cpu, problem)), readable_end(end_of_dense_input(problem)) {

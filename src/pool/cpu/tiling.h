@@ -7,6 +7,10 @@ namespace cull::pool {
 
 inline constexpr int64_t kVectorBytes = 32, kMostRowsAtOnce = 16;
 
+// Whether a channels-last average sums its last channel as channels-first does, in vectors. Results
+// have always followed bundles of 256 in this, and so no other bundles may.
+bool sums_last_channel_apart(const Problem& problem);
+
 // Rows are cut into tiles, so that a tile's states stay in the first-level cache.
 struct Tiling {
   Tiling(const CpuDevice& cpu, const Problem& problem);
