@@ -86,6 +86,7 @@ class Call {
     check_memory(unpool_.device->id(), {&input_, &indices_}, {&output}, workspace);
     if (output.empty()) return false;
     const auto first_axis = static_cast<int>(dialects::kUnpoolAxes - output_.size());
+    problem.first_axis = first_axis;
     problem.strided.input = input_.view<dialects::kUnpoolAxes>(first_axis);
     problem.strided.indices = indices_.view<dialects::kUnpoolAxes>(first_axis);
     problem.strided.output = output.view<dialects::kUnpoolAxes>(first_axis);

@@ -90,6 +90,7 @@ void with_narrowest(const StridedUnpool<int64_t>& wide, const Body& body) {
 struct OnnxUnpool {
   StridedUnpool<int64_t> strided;
   int64_t input_plane = 1;  // elements
+  int first_axis = 0;       // N, after those that the tensors lack
   // Row-major tensors whose indices count in the output are one plane to pooling's own unpooling.
   std::optional<pool::Unpooling> as_one_plane;
 };

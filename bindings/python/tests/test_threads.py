@@ -35,7 +35,9 @@ def settles_on(states):
 def run(program, **variables):
     inherited = {k: v for k, v in os.environ.items() if not k.endswith("_NUM_THREADS")}
     command = [sys.executable, "-c", PRELUDE + textwrap.dedent(program)]
-    done = subprocess.run(command, env=inherited | variables, capture_output=True, timeout=200)
+    done = subprocess.run(
+        command, env=inherited | variables, capture_output=True, timeout=200, check=False
+    )
     assert done.returncode == 0, done.stderr.decode()
     return done.stdout.decode().strip()
 
