@@ -1,0 +1,1 @@
+"""The CPU back end beside the quickest libraries that do the same work."""

@@ -1,0 +1,33 @@
+"""The pooling layers of well-known networks, for one image."""
+
+# Each is a kind, the channels and spatial sizes, and a window as `pool.Workload` takes it.
+LAYERS: dict[str, tuple[str, tuple[int, ...], tuple[int, ...]]] = {
+    "alexnet-1": ("max", (64, 55, 55), (3, 2, 0)),
+    "alexnet-3": ("max", (256, 13, 13), (3, 2, 0)),
+    "vgg-1": ("max", (64, 224, 224), (2, 2, 0)),
+    "vgg-5": ("max", (512, 14, 14), (2, 2, 0)),
+    "vgg-head": ("adaptive_avg", (512, 7, 7), (7,)),
+    "resnet-stem": ("max", (64, 112, 112), (3, 2, 1)),
+    "resnet-head": ("adaptive_avg", (2048, 7, 7), (1,)),
+    "googlenet-3a": ("max", (192, 28, 28), (3, 1, 1)),
+    "googlenet-5b": ("max", (832, 7, 7), (3, 1, 1)),
+    "inception-5b": ("avg", (192, 35, 35), (3, 1, 1)),
+    "inception-7c": ("avg", (2048, 8, 8), (3, 1, 1)),
+    "inception-aux": ("avg", (768, 17, 17), (5, 3, 0)),
+    "densenet-1": ("avg", (128, 56, 56), (2, 2, 0)),
+    "densenet-3": ("avg", (512, 14, 14), (2, 2, 0)),
+    "efficientnet-se": ("adaptive_avg", (144, 56, 56), (1,)),
+    "cbam": ("adaptive_max", (512, 28, 28), (1,)),
+    "poolformer-3": ("avg", (320, 14, 14), (3, 1, 1)),
+    "swin-tokens": ("adaptive_avg", (768, 49), (1,)),
+    "pspnet": ("adaptive_avg", (512, 60, 60), (6,)),
+    "yolo-sppf": ("max", (256, 20, 20), (5, 1, 2)),
+    "yolo-spp": ("max", (512, 19, 19), (13, 1, 6)),
+    "fpn-p6": ("max", (256, 25, 42), (1, 2, 0)),
+    "centernet": ("max", (80, 128, 128), (3, 1, 1)),
+    "superpoint": ("max", (1, 480, 640), (9, 1, 4)),
+    "pointnet": ("adaptive_max", (1024, 1024), (1,)),
+    "cifar-last": ("max", (512, 2, 2), (2, 2, 0)),
+    "c3d-2": ("max", (128, 16, 28, 28), (2, 2, 0)),
+    "i3d-mixed": ("max", (480, 4, 14, 14), (3, 1, 1)),
+}
