@@ -141,6 +141,7 @@ class LinePooler : public LineFolder<typename Down::States> {
     Lane* results = this->results_ + first_result;
     for (const Window<int64_t>& window : this->windows_) {
       patch.columns = window;
+      this->lookahead_.step();
       int64_t done = 0;
       for (; done + kMany * kLanes <= count; done += kMany * kLanes) {
         patch.template fold<kMany>(done, results, gap);

@@ -103,7 +103,7 @@ void LineWalk::look_ahead(int64_t steps) {
                        row.is_dense(size_of(problem_.dtype)) && height.stride() <= height.span();
   const int64_t rows = std::min(std::ssize(batch_.rows) * height.stride(), height.input());
   lookahead_ = {
-      reinterpret_cast<uintptr_t>(row.data) + row_bytes,
+      row.data + row_bytes,
       follows ? ceil_div(batch_.bundles * rows * row_bytes, steps * Lookahead::kCacheLine) : 0};
 }
 
@@ -113,7 +113,7 @@ void LineWalk::pool_at_once() {
   int64_t result = 0;
   for (int64_t place = 0; place < batch_.bundles; ++place) {
     const Bundle bundle = bundle_at(place);
-    for (const Window<int64_t> window : batch_.rows) {
+    for (const Window<int64_t>& window : batch_.rows) {
       size_t count = 0;
       for (int64_t z = 0; z < batch_.slices.taps; ++z) {
         const int64_t slice = batch_.slices.first + z * depth.dilation();
@@ -123,6 +123,11 @@ void LineWalk::pool_at_once() {
                            problem_.position(slice, row, 0)};
         }
       }
+      const Line output = part_of(problem_.pooled, place, &window - batch_.rows.data());
+      const int bytes = size_of(problem_.dtype);
+      lookahead_ = {output.data, output.is_dense(bytes)
+                                     ? ceil_div(channels_ * bytes, Lookahead::kCacheLine)
+                                     : 0};
       fold_at_once({rows.data(), count}, result);
       result += results_in_line();
     }

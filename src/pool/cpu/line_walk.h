@@ -50,16 +50,16 @@ struct Taps {
   int64_t state, count;
 };
 
-// Asks for the next batch's input a little at a time, while this batch is worked on in the cache.
+// Asks a little at a time for memory that is needed soon, while other work goes on.
 struct Lookahead {
   static constexpr int64_t kCacheLine = 64;
 
-  uintptr_t next = 0;
+  const char* next = nullptr;
   int64_t lines = 0;  // of the cache, in a step
 
   void step() {
     for (int64_t i = 0; i < lines; ++i, next += kCacheLine) {
-      __builtin_prefetch(reinterpret_cast<const char*>(next), 0, 2);
+      __builtin_prefetch(next, 0, 2);
     }
   }
 };
@@ -92,7 +92,8 @@ class LineWalk {
   const Problem& problem_;
   const Tiling& tiling_;
   Batch batch_{};
-  // Steps for each line of a sheet, and then for each line or each of its `taps_`.
+  // The next batch's input, with a step for each line of a sheet and then for each line or each of
+  // its `taps_`. For windows that are folded at once, their results, with a step for each.
   Lookahead lookahead_;
   int64_t channels_ = 0;                  // of each line in the batch
   std::vector<Window<int64_t>> windows_;  // the tile's, along the width
