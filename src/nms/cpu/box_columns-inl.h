@@ -57,8 +57,7 @@ class BoxColumns {
     constexpr size_t kCacheLine = 64, kInLine = kCacheLine / sizeof(Real);
     size_ = size, has_classes_ = has_classes;
     pitch_ = ((size / kInLine + 2) | 1) * kInLine;  // odd, so that the arrays share no sets
-    fields_ = memory_.room_for(kFields * pitch_ + kInLine);
-    fields_ += -reinterpret_cast<uintptr_t>(fields_) % kCacheLine / sizeof(Real);
+    fields_ = memory_.room_for(kFields * pitch_);
     std::fill_n(of(kMark), size, 0);
     for (int field = 0; field < kFields; ++field)
       hn::StoreU(hn::Zero(Tag()), Tag(), of(field) + size);

@@ -35,7 +35,7 @@ class BandSums {
     bundle_ = banding_.bundles[task];
     const int64_t channels = problem_.channels_last ? bundle_.channels : 1;
     if (std::exchange(channels_, channels) != channels) spaced_.clear();
-    planes_ = bundle_.channels / channels;
+    planes_ = problem_.channels_last ? 1 : bundle_.channels;
     if (first_row != rows_.first) {
       rows_ = {first_row, std::min(first_row + banding_.rows, height.input())};
       banding_.height.list(rows_, down_);

@@ -2,7 +2,7 @@
 // neighbours.
 #include "soft_nms/soft_nms.h"
 
-#include <optional>
+#include <memory>
 #include <span>
 #include <utility>
 
@@ -55,6 +55,8 @@ class Neighbourhood {
   }
 
  private:
+  using BoxSet = boxes::HWY_NAMESPACE::BoxSet<Rule>;
+
   struct Near {
     const typename Rule::Box* box;
     Score* score;
@@ -64,7 +66,7 @@ class Neighbourhood {
     const auto passes = [&](const auto& candidate) { return keys_.passes(candidate.score); };
     filed_ = std::ranges::count_if(candidates_, passes);
     visits_in_vain_ = 0;
-    boxes_.emplace(decay_.rule, filed_, static_cast<bool>(problem_.classes));
+    boxes_ = std::make_unique<BoxSet>(decay_.rule, filed_, static_cast<bool>(problem_.classes));
     for (int32_t number = 0; number < std::ssize(candidates_); ++number) {
       if (!passes(candidates_[number])) continue;
       const int32_t index = candidates_[number].index;
@@ -78,7 +80,7 @@ class Neighbourhood {
   const nms::ScoreKeys<Score>& keys_;
   const int64_t image_;
   const Candidates candidates_;
-  std::optional<boxes::HWY_NAMESPACE::BoxSet<Rule>> boxes_;
+  std::unique_ptr<BoxSet> boxes_;
   size_t filed_ = 0, visits_in_vain_ = 0;
   Scratch<Near> near_;
   Scratch<typename Rule::Real> weights_;

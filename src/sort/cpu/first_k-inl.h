@@ -136,7 +136,8 @@ class FirstK {
         const hn::RebindToUnsigned<Tag> tag;
         for (; i + hn::Lanes(tag) <= size; i += hn::Lanes(tag)) {
           const auto indices = hn::Add(hn::Iota(tag, 0), hn::Set(tag, first_index + i));
-          hn::StoreInterleaved2(hn::LoadU(tag, keys + i), indices, tag, &entries[i].key);
+          hn::StoreInterleaved2(hn::LoadU(tag, keys + i), indices, tag,
+                                reinterpret_cast<Key*>(entries + i));
         }
       }
       for (; i < size; ++i) entries[i] = {keys[i], index + static_cast<int32_t>(i)};

@@ -24,7 +24,7 @@ using KeyTag = hn::CappedTag<Key, 32 / sizeof(Key)>;
 template <class Key>
 HWY_INLINE auto load_keys(const Entry<Key>* entries) {
   hn::Vec<KeyTag<Key>> keys, indices;
-  hn::LoadInterleaved2(KeyTag<Key>(), &entries->key, keys, indices);
+  hn::LoadInterleaved2(KeyTag<Key>(), reinterpret_cast<const Key*>(entries), keys, indices);
   return keys;
 }
 
@@ -61,6 +61,8 @@ struct Offsets {
   }
 };
 
+// Each call that it makes of itself has a fraction of the entries, or of their range.
+// NOLINTBEGIN(misc-no-recursion)
 template <class Key>
 class EntrySort {
  public:
@@ -129,7 +131,7 @@ class EntrySort {
     const int place_bits = std::countr_zero(padded);
     const int lost =
         std::max(static_cast<int>(std::bit_width(offset_of(offset_of.high))) + place_bits - 32, 0);
-    uint32_t* const HWY_RESTRICT words = aligned(room_.words.room_for(padded + kLanes));
+    uint32_t* const HWY_RESTRICT words = room_.words.room_for(padded);
     for (int32_t i = 0; i < static_cast<int32_t>(size); ++i) {
       words[i] = static_cast<uint32_t>(offset_of(keys[i]) >> lost) << place_bits | i;
     }
@@ -144,10 +146,6 @@ class EntrySort {
     }
     if (lost > 0) put_right(sorted, entries, offset_of, lost);
     return sorted;
-  }
-
-  static uint32_t* aligned(uint32_t* words) {
-    return words + -reinterpret_cast<uintptr_t>(words) / sizeof *words % Network::kLanes;
   }
 
   // The entries are in the order of their keys' offsets, less the `lost` lowest bits.
@@ -207,6 +205,7 @@ class EntrySort {
 
   Sorter<Key>& room_;
 };
+// NOLINTEND(misc-no-recursion)
 
 template <class Key>
 std::span<Entry<Key>> sort_entries(Sorter<Key>& room, std::span<Entry<Key>> entries) {
