@@ -43,11 +43,12 @@ class Sweeper {
           std::min(ranking.order.size() - visited, likely_enough(visited, most_kept));
       if (!given_.load(problem, image, ranking.order, visited, count)) return {};
       if (is_filed()) grid_.file(given_);
-      tests_left_ += kTestsForEach * static_cast<int64_t>(count);
+      tests_left_ += kTestsAhead * static_cast<int64_t>(count);
       for (const Member& earlier : kept_) {
         if (!sweep(rule, earlier, 0)) return {};
       }
       for (size_t i = 0; i < count && kept_.size() < most_kept; ++i) {
+        tests_left_ += kTestsForEach;
         if (is_filed() ? grid_.filed().is_marked(grid_.slot_of(i)) : given_.is_marked(i)) continue;
         if (problem.ranks) problem.ranks.at<int32_t>(image, kept_.size()) = visited + i;
         problem.indices(image, kept_.size()).set_index(ranking.order[visited + i]);
@@ -65,8 +66,9 @@ class Sweeper {
   using Rule = typename Columns::Rule;
   using Member = typename Columns::Member;
 
-  // With this many tests for each candidate, a BoxSet would have been as quick.
-  static constexpr int64_t kTestsForEach = 384;
+  // With this many tests for each candidate, a BoxSet would have been as quick. A few are
+  // granted ahead, since the first kept boxes of a crowd test all of it.
+  static constexpr int64_t kTestsForEach = 384, kTestsAhead = 32;
   // A sweep of this many is as quick as finding its cells.
   static constexpr size_t kFewBoxes = 32 * Columns::kLanes;
 
