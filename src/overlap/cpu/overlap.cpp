@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 #include "core/cpu/device.h"
 
@@ -27,10 +28,21 @@ void fill_rows(const Rule rule, const Problem pairs, int64_t image, int64_t firs
       const boxes::SearchRect rect = rule.search_rect(box);
       std::array<int32_t, kStrip> near;
       for (int64_t i = 0; i < width; ++i) near[i] = rect.touches_unbranched(rects[i]);
-      for (int64_t i = 0; i < width; ++i) {
+      const auto measure = [&](int64_t i) {
         pairs.overlaps(image, row, left + i)
             .set_real(pairs.skips_apart() && near[i] == 0 ? 0 : rule.overlap(box, strip[i]));
+      };
+      int64_t done = 0;
+      if (pairs.skips_apart() && pairs.overlaps.stride[2] == size_of(pairs.overlaps.dtype)) {
+        std::memset(&pairs.overlaps.at<char>(image, row, left), 0,
+                    width * pairs.overlaps.stride[2]);
+        // Most pairs are apart, and two of their flags are read at once.
+        for (uint64_t both = 0; done + 2 <= width; done += 2) {
+          std::memcpy(&both, &near[done], sizeof both);
+          if (both != 0) measure(done), measure(done + 1);
+        }
       }
+      for (; done < width; ++done) measure(done);
     }
   }
 }
