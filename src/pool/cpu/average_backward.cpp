@@ -1,5 +1,8 @@
 // The backward pass of an average on the CPU. Each line of gradients is divided, and spread across
 // a line of inputs. An input row is then the sum of the lines whose windows hold it.
+#include <span>
+#include <utility>
+
 #include "core/cpu/simd.h"
 #include "pool/cpu/backward.h"
 #include "pool/cpu/block.h"

@@ -96,9 +96,9 @@ class FirstK {
       count += key <= last_key;
     };
     for (size_t first = stretch.first, size = 0; first < stretch.end; first += size) {
-      // Early chunks are short, so that the threshold tightens soon.
-      size =
-          std::min({kChunk, stretch.end - first, last_key == ~Key{0} ? enough + kBlock : kChunk});
+      // The first chunk is short, so that a loose or much tied threshold tightens soon.
+      const size_t most = first == stretch.first ? (enough / kBlock + 1) * kBlock : kChunk;
+      size = std::min({most, kChunk, stretch.end - first});
       const size_t whole = size - size % kBlock;
       std::span<const uint16_t> places;
       const bool sifts = values != nullptr && whole > 0 && last_key != ~Key{0};
