@@ -81,12 +81,11 @@ HWY_NOINLINE void write_suppressors(const Problem& problem, const Rule& rule, in
 // Returns how many boxes were kept.
 template <boxes::BoxRule Rule>
 HWY_NOINLINE int32_t suppress(const Problem& problem, const Rule& rule, int64_t image,
-                              int32_t length, const Rank& best) {
+                              int32_t length, Ranking& ranking) {
   constexpr size_t kPrefetchAhead = 8;
 
   const size_t most_visited = std::min(length, problem.max_candidates);
   const int32_t most_kept = std::min(length, problem.max_kept);
-  Ranking ranking(best, problem.suppressors ? most_visited : most_kept, most_visited);
   const Order& order = ranking.order;
   boxes::HWY_NAMESPACE::BoxSet<Rule> kept(
       rule, problem.is_fast() ? static_cast<int32_t>(most_visited) : most_kept,
@@ -113,17 +112,22 @@ using Memory = std::tuple<sort::HWY_NAMESPACE::FirstK<uint32_t>,
 
 int32_t count_kept(const Problem& problem, int64_t image, int32_t length, const Rank& best,
                    Memory& memory) {
+  // If a Sweeper gives up, what it had sorted still serves.
+  const int32_t most_visited = std::min(length, problem.max_candidates);
+  Ranking ranking(best, problem.suppressors ? most_visited : std::min(length, problem.max_kept),
+                  most_visited);
   std::optional<int32_t> count;
   if (boxes::is_upright_iou(problem.geometry())) {
     with_real(problem.boxes.dtype(), [&]<class Real>(Real) {
       if (!Sweeper<Real>::serves(problem)) return;
-      count = std::get<Sweeper<Real>>(memory).run(problem, image, length, best);
+      count = std::get<Sweeper<Real>>(memory).run(problem, image, length, ranking);
     });
   }
   if (count) return *count;
   int32_t kept = 0;
-  boxes::with_rule(problem.geometry(), problem.boxes.dtype(),
-                   [&](const auto& rule) { kept = suppress(problem, rule, image, length, best); });
+  boxes::with_rule(problem.geometry(), problem.boxes.dtype(), [&](const auto& rule) {
+    kept = suppress(problem, rule, image, length, ranking);
+  });
   return kept;
 }
 

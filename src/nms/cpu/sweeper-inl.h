@@ -28,7 +28,7 @@ class Sweeper {
 
   // Gives how many boxes were kept, or nothing for a scene that one grid does not suit.
   HWY_NOINLINE std::optional<int32_t> run(const Problem& problem, int64_t image, int32_t length,
-                                          const Rank& best) {
+                                          Ranking& ranking) {
     const Rule rule(problem.geometry());
     const size_t most_kept = std::min(length, problem.max_kept);
     // Above an IoU of t, two centres are nearer than (1 - t) / t of half of either box's side. The
@@ -37,7 +37,6 @@ class Sweeper {
     reach_ = static_cast<Real>((1 - least_iou) / least_iou);
     kept_.clear();
     tests_left_ = 0;
-    Ranking ranking(best, most_kept, std::min(length, problem.max_candidates));
     for (size_t visited = 0; kept_.size() < most_kept && ranking.reaches(visited);) {
       const size_t count =
           std::min(ranking.order.size() - visited, likely_enough(visited, most_kept));
