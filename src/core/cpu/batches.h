@@ -2,7 +2,9 @@
 // load until all earlier stores have addresses. So a few turns do all their loads first.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <numeric>
 
 #include "core/portable.h"
 
@@ -42,6 +44,16 @@ CULL_HOST_DEVICE void deal(Count* ends, size_t count, const BucketOf& bucket_of,
       count, [&](size_t i) { return Turn{i, static_cast<size_t>(bucket_of(i))}; },
       [ends](Turn turn) { return Turn{turn.i, ends[turn.place]++}; },
       [&](Turn turn) { put(turn.i, turn.place); });
+}
+
+// Calls put(i, its place in the stable order by bucket) for each i, and leaves each bucket's end.
+template <class Count, class BucketOf, class Put>
+CULL_HOST_DEVICE void sort_by_bucket(Count* ends, size_t buckets, size_t count,
+                                     const BucketOf& bucket_of, const Put& put) {
+  std::fill_n(ends, buckets, 0);
+  count_into(ends, count, bucket_of);
+  std::exclusive_scan(ends, ends + buckets, ends, Count{0});
+  deal(ends, count, bucket_of, put);
 }
 
 }  // namespace cull

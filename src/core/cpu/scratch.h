@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "core/cpu/cache_line.h"
 #include "core/cpu/huge_pages.h"
 
 namespace cull {
@@ -22,7 +23,6 @@ class Scratch {
 
  private:
   [[gnu::noinline]] void grow(size_t count) {
-    constexpr size_t kCacheLine = 64;
     bytes_ = std::make_unique_for_overwrite<char[]>(count * sizeof(T) + kCacheLine);
     values_ =
         reinterpret_cast<T*>(&bytes_[-reinterpret_cast<uintptr_t>(bytes_.get()) % kCacheLine]);

@@ -12,6 +12,7 @@
 #include <bit>
 #include <span>
 
+#include "core/cpu/cache_line.h"
 #include "core/cpu/mask_bits-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -41,7 +42,6 @@ class Sieve {
 
   template <bool kFalling>
   HWY_INLINE size_t list(const Real* values, size_t count, Real limit, size_t most) {
-    constexpr size_t kCacheLine = 64;
     const Tag tag;
     const auto limits = hn::Set(tag, limit);
     const auto fails = [&](const Real* own) HWY_ATTR {

@@ -7,8 +7,6 @@
 #define CULL_DETECT_CPU_TILE_SIEVE_INL_H
 #endif
 
-#include <numeric>
-
 #include "core/cpu/batches.h"
 #include "core/cpu/scratch.h"
 #include "core/cpu/sieve-inl.h"
@@ -61,12 +59,10 @@ class TileSieve {
       return false;
     }
     std::array<uint32_t, Sieve::kMostValues> ends;
-    std::fill_n(ends.data(), count, 0);
     const auto slot_of = [listed](size_t i) { return listed[i].slot; };
-    count_into(ends.data(), size, slot_of);
-    std::exclusive_scan(ends.data(), ends.data() + count, ends.data(), 0U);
     Found* const sorted = by_box_.room_for(most);
-    deal(ends.data(), size, slot_of, [=](size_t i, size_t place) { sorted[place] = listed[i]; });
+    sort_by_bucket(ends.data(), count, size, slot_of,
+                   [=](size_t i, size_t place) { sorted[place] = listed[i]; });
     size_ = size;
     return true;
   }

@@ -54,7 +54,7 @@ class BoxColumns {
 
   // Makes room for unmarked boxes, with empty ones to the end of the last vector.
   HWY_INLINE void reset(size_t size, bool has_classes) {
-    constexpr size_t kCacheLine = 64, kInLine = kCacheLine / sizeof(Real);
+    constexpr size_t kInLine = kCacheLine / sizeof(Real);
     size_ = size, has_classes_ = has_classes;
     pitch_ = ((size / kInLine + 2) | 1) * kInLine;  // odd, so that the arrays share no sets
     fields_ = memory_.room_for(kFields * pitch_);

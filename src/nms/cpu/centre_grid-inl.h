@@ -7,7 +7,6 @@
 #endif
 
 #include <limits>
-#include <numeric>
 
 #include "boxes/grid.h"
 #include "core/cpu/batches.h"
@@ -38,19 +37,20 @@ class CentreGrid {
     for (size_t i = 0; groups_ > 1 && i < count; ++i)
       slots[i] += first_row_of(given.class_of(i)) * columns;
     uint32_t* const ends = starts_.room_for(cells + 1) + 1;
-    std::fill_n(ends - 1, cells + 1, 0);
+    ends[-1] = 0;
     const auto cell_of = [slots](size_t i) { return slots[i]; };
-    count_into(ends, count, cell_of);
-    std::exclusive_scan(ends, ends + cells, ends, 0U);
     filed_.reset(count, given.has_classes());
     Real* const target = filed_.of(0);
     const ptrdiff_t pitch = filed_.of(1) - target;
-    deal(ends, count, cell_of, [=, has_classes = given.has_classes()](size_t i, size_t slot) {
-      slots[i] = slot;
-      const auto move = [&](int field) { target[field * pitch + slot] = x1[field * pitch + i]; };
-      for (int field = Columns::kX1; field <= Columns::kY2; ++field) move(field);
-      if (has_classes) move(Columns::kClass);
-    });
+    sort_by_bucket(ends, cells, count, cell_of,
+                   [=, has_classes = given.has_classes()](size_t i, size_t slot) {
+                     slots[i] = slot;
+                     const auto move = [&](int field) {
+                       target[field * pitch + slot] = x1[field * pitch + i];
+                     };
+                     for (int field = Columns::kX1; field <= Columns::kY2; ++field) move(field);
+                     if (has_classes) move(Columns::kClass);
+                   });
   }
 
   // Calls visit(first, end) for stretches of slots. They hold each box of the class whose centre is

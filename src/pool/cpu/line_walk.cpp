@@ -102,9 +102,8 @@ void LineWalk::look_ahead(int64_t steps) {
   const bool follows = tiling_.readable_end != nullptr && tiling_.per_row == 1 &&
                        row.is_dense(size_of(problem_.dtype)) && height.stride() <= height.span();
   const int64_t rows = std::min(std::ssize(batch_.rows) * height.stride(), height.input());
-  lookahead_ = {
-      row.data + row_bytes,
-      follows ? ceil_div(batch_.bundles * rows * row_bytes, steps * Lookahead::kCacheLine) : 0};
+  lookahead_ = {row.data + row_bytes,
+                follows ? ceil_div(batch_.bundles * rows * row_bytes, steps * kCacheLine) : 0};
 }
 
 void LineWalk::pool_at_once() {
@@ -125,9 +124,8 @@ void LineWalk::pool_at_once() {
       }
       const Line output = part_of(problem_.pooled, place, &window - batch_.rows.data());
       const int bytes = size_of(problem_.dtype);
-      lookahead_ = {output.data, output.is_dense(bytes)
-                                     ? ceil_div(channels_ * bytes, Lookahead::kCacheLine)
-                                     : 0};
+      lookahead_ = {output.data,
+                    output.is_dense(bytes) ? ceil_div(channels_ * bytes, kCacheLine) : 0};
       fold_at_once({rows.data(), count}, result);
       result += results_in_line();
     }

@@ -52,8 +52,6 @@ struct Taps {
 
 // Asks a little at a time for memory that is needed soon, while other work goes on.
 struct Lookahead {
-  static constexpr int64_t kCacheLine = 64;
-
   const char* next = nullptr;
   int64_t lines = 0;  // of the cache, in a step
 

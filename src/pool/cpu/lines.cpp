@@ -29,13 +29,12 @@ void for_each_run(const Line line, int bytes, const Copy& copy) {
 }  // namespace
 
 Bundles Bundles::evenly(const Problem& problem, int64_t parts) {
-  constexpr int64_t kCacheLine = 64;
   const int64_t unit = problem.channels_last ? kCacheLine / size_of(problem.dtype) : 1;
   return {problem, ceil_div(problem.channels, parts * unit) * unit};
 }
 
 Bundles Bundles::for_threads(const CpuDevice& cpu, const Problem& problem, int64_t most_channels) {
-  const int64_t threads = std::clamp<int64_t>(useful_threads(problem), 1, cpu.threads());
+  const int64_t threads = busy_threads(cpu, problem);
   return evenly(problem, std::max(ceil_div(problem.channels, most_channels),
                                   ceil_div(threads, problem.batch)));
 }

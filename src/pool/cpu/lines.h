@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "core/cpu/cache_line.h"
 #include "core/cpu/device.h"
 #include "pool/cpu/elements.h"
 #include "pool/pool.h"
@@ -90,6 +91,10 @@ inline int64_t useful_threads(const Problem& problem) {
   constexpr int64_t kElementsWorthAThread = 1 << 15;
   return problem.batch * problem.channels * (problem.full_plane() + problem.pooled_plane()) /
          kElementsWorthAThread;
+}
+
+inline int64_t busy_threads(const CpuDevice& cpu, const Problem& problem) {
+  return std::clamp<int64_t>(useful_threads(problem), 1, cpu.threads());
 }
 
 }  // namespace cull::pool

@@ -7,7 +7,7 @@ namespace cull::pool {
 namespace {
 
 // Of a band's inputs: small planes stay in the first-level cache, and long lines in the second.
-constexpr int64_t kFewElements = 2048, kManyElements = 1 << 15;
+constexpr int64_t kFewElements = 2048, kManyElements = 1 << 15, kLongLine = 256;
 
 bool can_slide(const Problem& problem) {
   constexpr int64_t kFewChannels = 4, kLongestStride = 4, kWidest = 64;
@@ -86,9 +86,8 @@ Banding::Banding(const CpuDevice& cpu, const Problem& problem)
   rows = all_rows;
   if (problem.channels_last || bundles.channels() == 1) {
     const int64_t line = columns * bundles.channels();
-    const int64_t elements =
-        line * kFewElements > kManyElements * 16 ? kManyElements : 2 * kFewElements;
-    const int64_t threads = std::clamp<int64_t>(useful_threads(problem), 1, cpu.threads());
+    const int64_t elements = line > kLongLine ? kManyElements : 2 * kFewElements;
+    const int64_t threads = busy_threads(cpu, problem);
     const int64_t most = std::max(elements / line, least_rows(problem.axes[kHeight]));
     rows = ceil_div(
         all_rows, std::max(ceil_div(all_rows, most), ceil_div(threads, bundles.count() * slices)));

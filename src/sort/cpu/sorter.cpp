@@ -2,7 +2,6 @@
 // few entries that those bits left in the wrong order are then put right.
 #include "sort/cpu/sorter.h"
 
-#include <numeric>
 #include <vector>
 
 #include "core/cpu/simd.h"
@@ -193,9 +192,8 @@ class EntrySort {
     const auto bucket_of = [own = buckets.get()](size_t i) { return own[i]; };
     for (size_t i = 0; i < size; ++i)
       buckets[i] = equaliser.bucket_at(equaliser.place_of(entries[i].key));
-    count_into(ends.data(), size, bucket_of);
-    std::exclusive_scan(ends.begin(), ends.end(), ends.begin(), 0U);
-    deal(ends.data(), size, bucket_of, [=](size_t i, size_t place) { parts[place] = entries[i]; });
+    sort_by_bucket(ends.data(), count, size, bucket_of,
+                   [=](size_t i, size_t place) { parts[place] = entries[i]; });
     for (uint32_t first = 0; const uint32_t end : ends) {
       sort_in_place(parts.subspan(first, end - first), entries.first(end - first));
       first = end;
