@@ -75,7 +75,11 @@ CudaDevice::CudaDevice(int32_t ordinal, const cudaDeviceProp& properties)
       compute_capability_(10 * properties.major + properties.minor),
       multiprocessors_(properties.multiProcessorCount),
       shared_bytes_per_block_(properties.sharedMemPerBlockOptin) {
-  load_write_kernels();
+  constexpr int kFirstToCaptureEarlyStarts = 12030;
+  int driver_version = 0;
+  cudaDriverGetVersion(&driver_version);
+  runs_sm90_code_ = load_write_kernels() >= 90 && compute_capability_ >= 90 &&
+                    driver_version >= kFirstToCaptureEarlyStarts;
   if (properties.memoryPoolsSupported == 0) return;
   cudaMemPoolProps pool{};
   pool.allocType = cudaMemAllocationTypePinned;

@@ -20,6 +20,9 @@ class CudaDevice final : public Device {
   [[nodiscard]] size_t shared_bytes_per_block() const { return shared_bytes_per_block_; }
   [[nodiscard]] cudaMemPool_t pool() const { return pool_; }
   [[nodiscard]] bool compiles_ptx() const override;
+  // Whether kernels can have clusters, and can start early. Code for an older architecture cannot,
+  // even where the driver compiles it for a newer card.
+  [[nodiscard]] bool runs_sm90_code() const { return runs_sm90_code_; }
 
   template <class Tuning, size_t kRows>
   [[nodiscard]] const Tuning& tuning(const Tuned<Tuning> (&table)[kRows]) const {
@@ -47,11 +50,13 @@ class CudaDevice final : public Device {
   void write(void* target, const void* source, size_t bytes, void* stream) const override;
 
  private:
-  static void load_write_kernels();
+  // Returns the architecture that they were compiled for.
+  static int load_write_kernels();
 
   int compute_capability_;
   int multiprocessors_;
   size_t shared_bytes_per_block_;
+  bool runs_sm90_code_;
   cudaMemPool_t pool_ = nullptr;
 };
 

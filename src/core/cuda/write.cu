@@ -37,16 +37,17 @@ void send(char* target, const char* source, size_t bytes, cudaStream_t stream) {
 
 // Loading a kernel at its first launch may wait for the whole GPU. This is also where a card that
 // the build has no code for is refused.
-void CudaDevice::load_write_kernels() {
+int CudaDevice::load_write_kernels() {
   const auto load = [](auto kernel) {
     cudaFuncAttributes attributes;
     const cudaError_t result = cudaFuncGetAttributes(&attributes, kernel);
     // With CUDA_MODULE_LOADING=EAGER, a kernel that failed to load is left with a bad handle.
     const bool missing = result == cudaErrorInvalidResourceHandle;
     check_cuda(missing ? cudaErrorNoKernelImageForDevice : result, "loading a kernel");
+    return attributes.ptxVersion;
   };
   load(unpack<kSmallParcel>);
-  load(unpack<kLargeParcel>);
+  return load(unpack<kLargeParcel>);
 }
 
 void CudaDevice::write(void* target, const void* source, size_t bytes, void* stream) const {
