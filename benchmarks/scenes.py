@@ -18,12 +18,19 @@ class Unavailable(Exception):
     """A scene's data is not on this machine."""
 
 
-def clustered(n: int, per_object: int, side: float, classes: int = 0, seed: int = 0) -> Scene:
-    """Boxes jittered around objects 16 to 200 wide, as a detector gives them."""
+def clustered(
+    n: int,
+    per_object: int,
+    side: float,
+    classes: int = 0,
+    seed: int = 0,
+    widths: tuple[float, float] = (16, 200),
+) -> Scene:
+    """Boxes jittered around objects of about those widths, as a detector gives them."""
     rng = np.random.default_rng(seed)
     objects = max(1, n // per_object)
     centres = rng.uniform(0, side, (objects, 2))
-    scales = np.exp(rng.uniform(np.log(16), np.log(200), (objects, 1)))
+    scales = np.exp(rng.uniform(np.log(widths[0]), np.log(widths[1]), (objects, 1)))
     sizes = scales * rng.uniform(0.6, 1.4, (objects, 2))
     owner = rng.integers(objects, size=n)
     centre = centres[owner] + rng.normal(0, 0.08, (n, 2)) * sizes[owner]
