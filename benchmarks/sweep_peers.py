@@ -282,9 +282,12 @@ def layer_cases() -> Iterator[Case]:
 def check(family: str, text: str, found: Any, expected: Any) -> None:
     if family in ("top-k", "peaks"):  # PyTorch breaks ties in any way
         found, expected = found[0].to(expected[0].dtype), expected[0]
-    if family == "NMS":  # torchvision's order of equal scores is unspecified
-        found, expected = found.sort()[0], expected.sort()[0]
-    if family == "detect":  # the peer moves each class's boxes, which rounds them
+    # These two peers move each class's boxes, which rounds them and changes a few close calls.
+    if family == "NMS":
+        if len(set(found.tolist()) ^ set(expected.tolist())) > 4 + len(expected) / 200:
+            raise AssertionError(f"{text}: the kept boxes are not the peer's")
+        return None
+    if family == "detect":
         counts = torch.tensor([len(each) for each in expected])
         return torch.testing.assert_close(found.counts.cpu().long(), counts, atol=3, rtol=0.05)
     if family in ("masks", "pasting"):  # rounding moves the pixels that lie on the threshold
@@ -294,6 +297,9 @@ def check(family: str, text: str, found: Any, expected: Any) -> None:
     first = found[0] if isinstance(found, tuple) else found
     # The peers add 16-bit gradients, and place RoIAlign's samples, in 16 bits.
     if first.element_size() == 2 and family.startswith(("pooling backward", "RoIAlign")):
+        return None
+    # On a GPU, PyTorch 2.11 misplaces the gradients of a padded average in channels-last.
+    if family == "pooling backward" and first.is_cuda and " avg " in text and text.endswith(" cl"):
         return None
     tolerance = 1e-3 if family.startswith("RoIAlign") else 1e-4
     return torch.testing.assert_close(
