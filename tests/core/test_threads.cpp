@@ -77,6 +77,28 @@ void a_call_does_not_wait_for_busy_workers(void** /*state*/) {
   assert_int_equal(covered, 3);
 }
 
+void a_worker_that_comes_free_joins_a_running_job(void** /*state*/) {
+  ThreadPool pool(1);
+  std::latch both_busy(3);
+  std::latch may_finish(1);
+  auto first_caller = std::async(std::launch::async, [&] {
+    meet(pool, 2, [&] {
+      both_busy.count_down();
+      may_finish.wait();
+    });
+  });
+  both_busy.arrive_and_wait();
+  // The first range frees the worker, and the two that follow wait for each other.
+  std::latch together(2);
+  std::atomic<int> started = 0;
+  pool.run(3, 1, 1, [&](int64_t /*first*/, int64_t /*end*/) {
+    if (started++ > 0) return together.arrive_and_wait();
+    may_finish.count_down();
+    first_caller.get();
+  });
+  assert_int_equal(started, 3);
+}
+
 void a_workers_exception_reaches_the_caller(void** /*state*/) {
   ThreadPool pool(2);
   std::string caught;
@@ -138,6 +160,7 @@ int main() {
   const CMUnitTest tests[] = {cmocka_unit_test(many_callers_share_the_workers),
                               cmocka_unit_test(sleeping_workers_all_wake),
                               cmocka_unit_test(a_call_does_not_wait_for_busy_workers),
+                              cmocka_unit_test(a_worker_that_comes_free_joins_a_running_job),
                               cmocka_unit_test(a_workers_exception_reaches_the_caller),
                               cmocka_unit_test(only_workers_block_signals),
                               cmocka_unit_test(the_tightest_quota_counts)};

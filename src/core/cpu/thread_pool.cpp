@@ -1,10 +1,13 @@
 #include "core/cpu/thread_pool.h"
 
+#include <pthread.h>
+#include <semaphore.h>
+
 #include <algorithm>
 #include <chrono>
 #include <csignal>
 #include <exception>
-#include <utility>
+#include <span>
 
 namespace cull {
 namespace {
@@ -30,13 +33,6 @@ bool poll_until(const Condition& holds) {
   return false;
 }
 
-// The mutex is held too briefly to sleep for.
-std::unique_lock<std::mutex> lock_soon(std::mutex& mutex) {
-  std::unique_lock lock(mutex, std::try_to_lock);
-  if (!lock && !poll_until([&] { return lock.try_lock(); })) lock.lock();
-  return lock;
-}
-
 }  // namespace
 
 // Each thread starts on a share of its own, and then helps with the others. So calls on the same
@@ -48,7 +44,7 @@ struct ThreadPool::Job {
   };
 
   Job(const RangeTask& task, int64_t tasks, int64_t grain, int64_t helpers)
-      : task(task), grain(grain), seats(helpers), shares(helpers + 1) {
+      : task(task), grain(grain), free_seats(helpers), shares(helpers + 1), seats_left(helpers) {
     const int64_t each = tasks / (helpers + 1), extra = tasks % (helpers + 1);
     for (int64_t i = 0, first = 0; i <= helpers; ++i) {
       shares[i].next = first;
@@ -56,12 +52,14 @@ struct ThreadPool::Job {
     }
   }
 
-  void work(size_t home) noexcept {
+  template <class Between>
+  void work(size_t home, const Between& between_ranges) noexcept {
     try {
       for (size_t i = 0; i < shares.size(); ++i) {
         auto& [next, end] = shares[(home + i) % shares.size()];
         for (int64_t first = 0; next < end && !failed && (first = next.fetch_add(grain)) < end;) {
           task(first, std::min(end, first + grain));
+          between_ranges();
         }
       }
     } catch (...) {
@@ -71,25 +69,45 @@ struct ThreadPool::Job {
 
   const RangeTask& task;
   const int64_t grain;
-  int64_t seats;  // for more workers
-  Job* older = nullptr;
+  int64_t free_seats;  // which no worker has been offered
   std::vector<Share> shares;
-  std::atomic<int64_t> helping = 0;
+  std::atomic<int64_t> seats_left;  // which no worker has left, and the caller has not taken back
   std::atomic<bool> failed = false;
   std::exception_ptr failure;
 };
 
-ThreadPool::ThreadPool(int64_t most_workers) : forks_at_birth_(forks) {
-  workers_.reserve(most_workers);
-}
+// Each worker polls a line of the cache of its own. Behind one lock, a dozen of them would take
+// longer to find their seats than many calls last.
+struct alignas(64) ThreadPool::Worker {
+  Worker() { sem_init(&alarm, 0, 0); }
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+  ~Worker() { sem_destroy(&alarm); }
+
+  [[nodiscard]] bool has_offer() const {
+    const void* const seen = desk;
+    return seen != nullptr && seen != this;
+  }
+
+  // Says whether the worker was asleep.
+  bool wake() { return is_asleep && is_asleep.exchange(false) && sem_post(&alarm) == 0; }
+
+  // Null while the worker is free, a job that is offered, or the worker itself once it has taken
+  // one.
+  std::atomic<void*> desk = nullptr;
+  std::atomic<bool> is_asleep = false;
+  sem_t alarm{};
+  pthread_t thread{};
+  ThreadPool* pool = nullptr;
+};
+
+ThreadPool::ThreadPool(int64_t most_workers) : forks_at_birth_(forks), workers_(most_workers) {}
 
 ThreadPool::~ThreadPool() {
-  {
-    const std::lock_guard lock(mutex_);
-    closing_ = true;
-  }
-  offered_.notify_all();
-  for (const pthread_t worker : workers_) pthread_join(worker, nullptr);
+  closing_ = true;
+  const std::span started(workers_.data(), started_);
+  for (Worker& worker : started) worker.wake();
+  for (const Worker& worker : started) pthread_join(worker.thread, nullptr);
 }
 
 bool ThreadPool::is_from_before_a_fork() const { return forks != forks_at_birth_; }
@@ -97,88 +115,94 @@ bool ThreadPool::is_from_before_a_fork() const { return forks != forks_at_birth_
 void ThreadPool::run(int64_t tasks, int64_t grain, int64_t helpers, const RangeTask& task) {
   Job job(task, tasks, grain, helpers);
   offer(job);
-  job.work(0);
+  if (job.free_seats > 0 && started_ < workers_.size()) {
+    start_workers(job.free_seats);
+    offer(job);
+  }
+  job.work(0, [&] { offer(job); });
   withdraw(job);
   if (job.failed) std::rethrow_exception(job.failure);
 }
 
 void ThreadPool::offer(Job& job) {
-  auto lock = lock_soon(mutex_);
-  job.older = std::exchange(jobs_, &job);
-  const int64_t seats = seats_ += job.seats;
-  const int64_t to_wake = std::min(job.seats, seats - polling_);
-  start_workers(seats);
-  lock.unlock();
+  bool needs_waking = false;
+  for (size_t i = 0; job.free_seats > 0 && i < started_; ++i) {
+    void* free = nullptr;
+    if (!workers_[i].desk.compare_exchange_strong(free, &job)) continue;
+    --job.free_seats;
+    needs_waking |= workers_[i].is_asleep;
+  }
   // Each worker that wakes wakes two more, which spares the caller most of those system calls.
-  if (to_wake > 0) offered_.notify_one();
+  if (needs_waking) wake(1);
 }
 
 void ThreadPool::withdraw(Job& job) {
-  auto lock = lock_soon(mutex_);
-  Job** link = &jobs_;
-  while (*link != &job) link = &(*link)->older;
-  *link = job.older;
-  seats_ -= job.seats;
-  lock.unlock();
-  const auto is_done = [&] { return job.helping == 0; };
+  int64_t unused = job.free_seats;
+  for (size_t i = 0; job.seats_left > unused && i < started_; ++i) {
+    void* offered = &job;
+    std::atomic<void*>& desk = workers_[i].desk;
+    if (desk == offered && desk.compare_exchange_strong(offered, nullptr)) ++unused;
+  }
+  job.seats_left -= unused;
+  const auto is_done = [&] { return job.seats_left == 0; };
   if (is_done() || poll_until(is_done)) return;
-  lock.lock();
+  std::unique_lock lock(mutex_);
   finished_.wait(lock, is_done);
+}
+
+void ThreadPool::wake(int count) {
+  for (size_t i = 0; count > 0 && i < started_; ++i) {
+    if (workers_[i].has_offer() && workers_[i].wake()) --count;
+  }
 }
 
 // A worker inherits the default float modes from the call that starts it. It blocks all signals,
 // which are the program's to handle.
-void ThreadPool::start_workers(int64_t count) {
-  const size_t wanted = std::min<size_t>(count, workers_.capacity());
-  if (workers_.size() >= wanted) return;
-  const auto main = [](void* pool) -> void* {
+void ThreadPool::start_workers(size_t more) {
+  const auto main = [](void* given) -> void* {
     pthread_setname_np(pthread_self(), "cullkit");
-    static_cast<ThreadPool*>(pool)->serve();
+    Worker& own = *static_cast<Worker*>(given);
+    own.pool->serve(own);
     return nullptr;
   };
+  const std::lock_guard lock(mutex_);
   sigset_t all, callers;
   sigfillset(&all);
   for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&all, fault);
   pthread_sigmask(SIG_SETMASK, &all, &callers);
-  pthread_t worker{};
-  while (workers_.size() < wanted && pthread_create(&worker, nullptr, main, this) == 0) {
-    workers_.push_back(worker);
+  for (const size_t wanted = std::min(started_ + more, workers_.size()); started_ < wanted;
+       ++started_) {
+    Worker& worker = workers_[started_];
+    worker.pool = this;
+    if (pthread_create(&worker.thread, nullptr, main, &worker) != 0) break;
   }
   pthread_sigmask(SIG_SETMASK, &callers, nullptr);
 }
 
-void ThreadPool::serve() {
-  const size_t number = started_++;
-  while (Job* const job = take_seat()) {
-    job->work(1 + number % (job->shares.size() - 1));
-    // The job may be gone as soon as it has no helper.
-    if (--job->helping > 0) continue;
-    lock_soon(mutex_).unlock();
+void ThreadPool::serve(Worker& own) {
+  const size_t number = &own - workers_.data();
+  while (!closing_) {
+    await_offer(own);
+    void* offered = own.desk;
+    if (offered == nullptr || !own.desk.compare_exchange_strong(offered, &own)) continue;
+    Job& job = *static_cast<Job*>(offered);
+    job.work(1 + number % (job.shares.size() - 1), [] {});
+    own.desk = nullptr;
+    // The job may be gone as soon as its last seat is left.
+    if (--job.seats_left > 0) continue;
+    const std::lock_guard lock(mutex_);
     finished_.notify_all();
   }
 }
 
-// Gives null once the pool closes.
-ThreadPool::Job* ThreadPool::take_seat() {
-  const auto is_wanted = [&] { return seats_ > 0 || closing_; };
-  for (;;) {
-    ++polling_;
-    const bool was_wanted = poll_until(is_wanted);
-    auto lock = lock_soon(mutex_);
-    --polling_;
-    // A worker that wakes too late for its job polls for the next.
-    if (!was_wanted && !is_wanted()) offered_.wait(lock);
-    if (closing_) return nullptr;
-    Job* job = jobs_;
-    while (job != nullptr && job->seats == 0) job = job->older;
-    if (job == nullptr) continue;
-    --job->seats;
-    ++job->helping;
-    const int64_t to_wake = std::min<int64_t>(--seats_ - polling_, 2);
-    lock.unlock();
-    for (int64_t i = 0; i < to_wake; ++i) offered_.notify_one();
-    return job;
-  }
+// May return without one: a worker that wakes too late for its job polls for the next.
+void ThreadPool::await_offer(Worker& own) {
+  const auto is_wanted = [&] { return own.has_offer() || closing_; };
+  if (poll_until(is_wanted)) return;
+  own.is_asleep = true;
+  if (is_wanted() && own.is_asleep.exchange(false)) return;
+  while (sem_wait(&own.alarm) != 0) continue;
+  wake(2);
 }
 
 }  // namespace cull

@@ -2,8 +2,6 @@
 // join in, so a call never waits for one that is asleep, busy or could not be started.
 #pragma once
 
-#include <pthread.h>
-
 #include <atomic>
 #include <condition_variable>
 #include <cstdint>
@@ -33,22 +31,21 @@ class ThreadPool {
 
  private:
   struct Job;
+  struct Worker;
 
   void offer(Job& job);
   void withdraw(Job& job);
-  void start_workers(int64_t count);
-  void serve();
-  Job* take_seat();
+  void wake(int count);
+  void start_workers(size_t more);
+  void serve(Worker& own);
+  void await_offer(Worker& own);
 
   const uint64_t forks_at_birth_;
-  std::mutex mutex_;
-  std::condition_variable offered_, finished_;
-  std::vector<pthread_t> workers_;
-  Job* jobs_ = nullptr;             // a list, the newest first
-  std::atomic<int64_t> seats_ = 0;  // free ones, in all jobs
-  std::atomic<int64_t> polling_ = 0;
+  std::vector<Worker> workers_;
   std::atomic<size_t> started_ = 0;
   std::atomic<bool> closing_ = false;
+  std::mutex mutex_;  // for starting workers, and for a caller's sleep
+  std::condition_variable finished_;
 };
 
 }  // namespace cull

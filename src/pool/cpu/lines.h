@@ -88,7 +88,7 @@ class Bundles {
 };
 
 inline int64_t useful_threads(const Problem& problem) {
-  constexpr int64_t kElementsWorthAThread = 1 << 15;
+  constexpr int64_t kElementsWorthAThread = 1 << 14;
   return problem.batch * problem.channels * (problem.full_plane() + problem.pooled_plane()) /
          kElementsWorthAThread;
 }
