@@ -43,6 +43,8 @@ concept BoxRule =
       // The exact test, which is symmetric.
       { rule.drops(box, box) } -> std::same_as<bool>;
       { rule.search_rect(box) } -> std::same_as<SearchRect>;
+      // Changes the search rectangles, and no decision.
+      Rule(rule).search_from(Rule::place_of(box));
       // When one box drops another, no side of one search rectangle is under this share of the
       // other's side. May be 0.
       { rule.least_size_ratio() } -> std::same_as<float>;

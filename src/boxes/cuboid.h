@@ -48,6 +48,11 @@ class Cuboid {
                                                      : SearchRect::nowhere();
   }
 
+  CULL_HOST_DEVICE static Origin<Real> place_of(const Box& box) {
+    return Upright<Real>::place_of(box.face);
+  }
+  CULL_HOST_DEVICE void search_from(Origin<Real> origin) { faces_.search_from(origin); }
+
   [[nodiscard]] CULL_HOST_DEVICE float least_size_ratio() const {
     return faces_.least_size_ratio();
   }

@@ -33,6 +33,24 @@ struct alignas(16) SearchRect {
   [[nodiscard]] CULL_HOST_DEVICE bool is_everywhere() const { return x2 == INFINITY; }
 };
 
+// Where search rectangles are measured from. Far from the origin, float32 cannot tell small float64
+// boxes apart, so an engine may choose a point among them.
+template <class Real>
+struct Origin {
+  Real x = 0, y = 0;
+
+  // Rounding is monotonic, so rectangles that touch in exact arithmetic still do. Sides that the
+  // edges' own rounding could distort are widened.
+  [[nodiscard]] CULL_HOST_DEVICE SearchRect rect(Real x1, Real y1, Real x2, Real y2) const {
+    if constexpr (sizeof(Real) == 8) {
+      x1 -= x, x2 = greater(x2 - x, x1 + magnitude(x) * 0x1p-42);
+      y1 -= y, y2 = greater(y2 - y, y1 + magnitude(y) * 0x1p-42);
+    }
+    return {static_cast<float>(x1), static_cast<float>(y1), static_cast<float>(x2),
+            static_cast<float>(y2)};
+  }
+};
+
 // A search rectangle that is neither nowhere nor everywhere comes from sides in this range.
 inline constexpr float kShortestSide = 0x1p-36F;
 inline constexpr float kLongestSide = 0x1p36F;

@@ -58,22 +58,22 @@ class Upright {
     // Rounding is monotonic, so the two products settle all but the closest calls exactly.
     const bool possible =
         (width > 0) & (inter > 0) & (either < INFINITY) & (inter >= threshold() * either);
-    if (!possible) return false;
-    return inter > above_threshold_ * either || inter / either > threshold();
+    const bool is_close = possible & !(inter > above_threshold_ * either);
+    return is_close ? inter / either > threshold() : possible;
   }
 
-  // Rounding is monotonic, so search rectangles that touch in exact arithmetic still do.
   [[nodiscard]] CULL_HOST_DEVICE SearchRect search_rect(const Box& box) const {
     const Real width = box.x2 - box.x1;
     const Real height = box.y2 - box.y1;
     if (width >= kShortestSide && height >= kShortestSide && width + height <= kLongestSide) {
-      return {static_cast<float>(box.x1 + threshold_.inset * width),
-              static_cast<float>(box.y1 + threshold_.inset * height),
-              static_cast<float>(box.x2 - threshold_.inset * width),
-              static_cast<float>(box.y2 - threshold_.inset * height)};
+      return origin_.rect(box.x1 + threshold_.inset * width, box.y1 + threshold_.inset * height,
+                          box.x2 - threshold_.inset * width, box.y2 - threshold_.inset * height);
     }
     return area(box) > 0 && area(box) < INFINITY ? SearchRect::everywhere() : SearchRect::nowhere();
   }
+
+  CULL_HOST_DEVICE static Origin<Real> place_of(const Box& box) { return {box.x1, box.y1}; }
+  CULL_HOST_DEVICE void search_from(Origin<Real> origin) { origin_ = origin; }
 
   [[nodiscard]] CULL_HOST_DEVICE float least_size_ratio() const {
     return threshold_.least_size_ratio;
@@ -93,6 +93,7 @@ class Upright {
   Threshold<Real> threshold_;
   Real above_threshold_;
   int32_t format_;
+  Origin<Real> origin_;
 };
 
 }  // namespace cull::boxes

@@ -63,15 +63,16 @@ struct TvmNms : PackedRows {
   View indices;
   View out_indices, out_data, out_boxes, out_scores, out_classes, counts;
 
-  // Writes one slot of every output. `kept` may have ranks, which then place the rows.
-  CULL_HOST_DEVICE void write(int64_t image, int32_t slot, const nms::Kept& kept) const {
+  // Writes one slot of every output, and gives the row that it holds, or -1. `kept` may have ranks,
+  // which then place the rows.
+  CULL_HOST_DEVICE int32_t write(int64_t image, int32_t slot, const nms::Kept& kept) const {
     const View& valid_counts = segments.problem.valid_counts;
     const bool passes_all = segments.given_iou_threshold() <= 0;
     const int32_t valid = valid_counts ? valid_counts(image).count(rows) : rows;
     int32_t count = passes_all ? valid : kept.counts[image];
     if (decayed) count = lesser(count, soft_cap());
     if (slot == 0) counts.at<int32_t>(image) = count;
-    if (slot >= rows) return;
+    if (slot >= rows) return -1;
 
     const int64_t first = image * kept.pitch;
     int32_t row = slot >= count ? -1 : passes_all ? slot : kept.indices[first + slot];
@@ -91,9 +92,12 @@ struct TvmNms : PackedRows {
       if (out_data) out_data(image, slot, score_index).set_real(score);
       if (out_scores) out_scores(image, slot).set_real(score);
     }
-    if (id_index >= 0 || row < 0)
-      return copy_value(data, image, row, id_index, out_classes, slot, 0);
-    if (out_classes) out_classes(image, slot).set_real(0.0F);
+    if (id_index >= 0 || row < 0) {
+      copy_value(data, image, row, id_index, out_classes, slot, 0);
+    } else if (out_classes) {
+      out_classes(image, slot).set_real(0.0F);
+    }
+    return row;
   }
 
   // For the soft mode's top_k: flags the row in one slot of `best`, counted over all images.

@@ -31,7 +31,9 @@ struct Problem {
   View suppressors;
   bool wants_suppressors = false;  // known to a query too
 
-  [[nodiscard]] bool is_fast() const { return options.suppression == CULL_SUPPRESSION_FAST; }
+  [[nodiscard]] CULL_HOST_DEVICE bool is_fast() const {
+    return options.suppression == CULL_SUPPRESSION_FAST;
+  }
 
   [[nodiscard]] CULL_HOST_DEVICE boxes::Geometry geometry() const { return geometry(options); }
 

@@ -50,7 +50,7 @@ struct Segments {
   int32_t later_zones = 0;
   int32_t zone_starts[CULL_MAX_LEVELS - 1] = {};
 
-  // On a GPU, in place of scores: a KeyedScore for each passing candidate of a segment, in any
+  // On a GPU, in place of scores: an entry for each passing candidate of a segment, in any
   // order. `problem.valid_counts` says how many.
   const char* entries = nullptr;
   bool has_entries = false;
@@ -61,6 +61,10 @@ struct Segments {
 
   [[nodiscard]] CULL_HOST_DEVICE int64_t count() const {
     return int64_t{problem.images} * per_image;
+  }
+
+  [[nodiscard]] CULL_HOST_DEVICE uint32_t image_of(uint32_t segment) const {
+    return per_image == 1 ? segment : segment / per_image;
   }
 
   [[nodiscard]] CULL_HOST_DEVICE double given_iou_threshold() const {
@@ -92,11 +96,17 @@ struct Segments {
     return {index, problem.classes ? class_id(problem.classes, image, index) : label};
   }
 
+  [[nodiscard]] CULL_HOST_DEVICE bool has_rivalries() const {
+    return (!labels_compete && (problem.classes || labels.value() > 1)) || later_zones != 0;
+  }
+
   // What two candidates must share for one to drop the other.
   [[nodiscard]] CULL_HOST_DEVICE int64_t rivalry(const Candidate& candidate) const {
     int64_t id = labels_compete ? 0 : candidate.label;
-    CULL_NO_UNROLL
-    for (int i = 0; i < later_zones; ++i) id += int64_t{candidate.box >= zone_starts[i]} << 32;
+    if (later_zones == 0) return id;
+    for (int i = 0; i < CULL_MAX_LEVELS - 1; ++i) {
+      id += int64_t{i < later_zones && candidate.box >= zone_starts[i]} << 32;
+    }
     return id;
   }
 

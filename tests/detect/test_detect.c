@@ -277,7 +277,7 @@ void random_detect_case(Random* random, int most) {
   check_scene(&scene, random);
 }
 
-/* A GPU writes plain IoU's results from its NMS kernel, up to 1024 slots. */
+/* A GPU writes plain IoU's results from its NMS kernels, up to 1024 slots. */
 static void check_usual_detectors(int rounds, uint64_t seed) {
   const int sizes[][4] = {
       {1, 2500, 3, 300}, {140, 30, 3, 200}, {2, 1500, 2, 1024}, {2, 1500, 2, 1025}};
@@ -317,7 +317,25 @@ static void check_separate_boxes(int boxes, uint64_t seed) {
   }
 }
 
+/* Every score passes. Past some 20,000 of them, a GPU's workspace has no room for their boxes. */
+static void check_every_label(int images, int boxes, int slots, Random* random) {
+  Scene scene = random_options(images, boxes, 12, random);
+  scene.nms.score_threshold = scene.options.score_threshold = -INFINITY;
+  scene.nms.max_candidates = scene.options.max_candidates = CULL_NO_LIMIT;
+  scene.nms.max_output = scene.options.max_detections = CULL_NO_LIMIT;
+  scene.options.multi_label = 1;
+  scene.slots = slots;
+  check_scene(&scene, random);
+}
+
+TEST(every_label) {
+  Random random = {7};
+  for (int i = 0; i < 12; ++i)
+    check_every_label(1 + i % 3 / 2, i % 3 ? 900 : 3500, i % 2 ? 1000 : 3000, &random);
+}
+
 TEST(each_path_once) {
+  check_every_label(1, 200, 1000, &(Random){8});
   check_sizes(3, 1);
   check_separate_boxes(1100, 6);
   check_usual_detectors(1, 4);
@@ -397,7 +415,7 @@ int main(int argc, char** argv) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(each_path_once),  cmocka_unit_test(random_heads),
       cmocka_unit_test(usual_detectors), cmocka_unit_test(long_lists),
-      cmocka_unit_test(bad_input),
+      cmocka_unit_test(every_label),     cmocka_unit_test(bad_input),
   };
   open_device(argc, argv);
   return cmocka_run_group_tests(tests, NULL, close_device);

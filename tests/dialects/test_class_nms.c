@@ -148,7 +148,11 @@ void random_class_nms_case(Random* random, int most) {
   check_random(size, random);
 }
 
-TEST(each_path_once) { check_sizes(3, 1); }
+TEST(each_path_once) {
+  check_sizes(3, 1);
+  Random random = {4};
+  for (int i = 0; i < 3; ++i) check_random((const int[]){1, 1, 33000}, &random);
+}
 
 TEST(random_scores) { check_sizes(20, 2); }
 
@@ -157,7 +161,17 @@ TEST(long_lists) {
   for (int i = 0; i < 10; ++i) check_random((const int[]){2, 2, i % 2 ? 70000 : 40000}, &random);
 }
 
-/* Every candidate is visited, through several shortlists, and the last is kept. */
+/* On a GPU, more long lists than the workspace holds at once, or than a block has threads. */
+TEST(many_long_lists) {
+  const int sizes[][3] = {{1, 40, 3000}, {2, 45, 2100}, {1, 1100, 1100}};
+  Random random = {5};
+  for (int i = 0; i < 4 * LENGTH(sizes); ++i) {
+    if (i % LENGTH(sizes) < 2 || device.device_type == kDLCUDA)
+      check_random(sizes[i % LENGTH(sizes)], &random);
+  }
+}
+
+/* Every candidate is visited, far past any shortlist, and the last is kept. */
 TEST(a_long_list_of_one_box) {
   enum { BOXES = 50000 };
   double* corners = held_doubles(4 * (int64_t)BOXES);
@@ -231,9 +245,9 @@ TEST(bad_input) {
 
 int main(int argc, char** argv) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(each_path_once), cmocka_unit_test(random_scores),
-      cmocka_unit_test(long_lists),     cmocka_unit_test(a_long_list_of_one_box),
-      cmocka_unit_test(bad_input),
+      cmocka_unit_test(each_path_once),  cmocka_unit_test(random_scores),
+      cmocka_unit_test(long_lists),      cmocka_unit_test(a_long_list_of_one_box),
+      cmocka_unit_test(many_long_lists), cmocka_unit_test(bad_input),
   };
   open_device(argc, argv);
   return cmocka_run_group_tests(tests, NULL, close_device);

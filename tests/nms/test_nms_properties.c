@@ -1,4 +1,5 @@
 /* Seeded random jobs against the oracle. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "boxes/scenes.h"
@@ -143,6 +144,71 @@ TEST(every_shape_in_the_grid) {
   }
 }
 
+/* One block orders boxes by class and place, and gives that up where they are crowded. */
+static void check_classes_in_a_block(int boxes, int classes, SceneKind kind, Random* random) {
+  Job job = job_new(2, boxes);
+  job.options.iou_threshold = PICK(random, THRESHOLDS);
+  if (below(random, 4) == 0) job.options.max_output = 200;
+  add_classes(&job, random, classes);
+  check_scene(&job, kind, random);
+}
+
+TEST(classes_in_a_block) {
+  const int classes[] = {1, 20, 80, 3000};
+  Random random = {11};
+  for (int i = 0; i < 2 * SCENE_KINDS * LENGTH(classes); ++i) {
+    const SceneKind kind = (SceneKind)(i / LENGTH(classes) % SCENE_KINDS);
+    check_classes_in_a_block(129 + below(&random, 896), classes[i % LENGTH(classes)], kind,
+                             &random);
+  }
+}
+
+/* Float32 cannot tell these boxes apart, so the search is measured from one of them. */
+TEST(float64_far_from_the_origin) {
+  const int32_t formats[] = {CULL_BOX_CXCYWH, CULL_BOX_CXCYWHR, CULL_BOX_LIDAR};
+  Random random = {12};
+  for (int i = 0; i < 4 * LENGTH(formats); ++i) {
+    Job job = last_of_a_batch(100, i % 2 ? 3600 : 700);
+    job.options.box_format = formats[i / 4];
+    job.box_type = FLOAT64;
+    job.with_suppressors = i % 4 == 3;
+    fill_scene(&job, CLUSTERS, &random);
+    for (int64_t box = 0; box < (int64_t)job.images * job.boxes_per_image; ++box) {
+      double* centre = &job.boxes[box * columns_of(job.options.box_format)];
+      centre[0] += 3e11;
+      if (i % 4 != 2 || centre[1] > 0) centre[1] -= 7e9;
+    }
+    assert_job_matches_oracle(&job);
+    job_free(&job);
+  }
+}
+
+/* Long boxes in about one direction, as lines of text are, turn the search's axes. */
+static void check_slanted_lines(int boxes, Random* random) {
+  Job job = last_of_a_batch(100, boxes);
+  job.options.box_format = CULL_BOX_CXCYWHR;
+  job.options.metric = pick_metric(CULL_BOX_CXCYWHR, random);
+  job.with_suppressors = below(random, 3) == 0;
+  vary(&job, PICK(random, THRESHOLDS), random);
+  fill_scene(&job, CLUSTERS, random);
+  const double slant = uniform(random, 0.3, 1.2), stretch = 10 + below(random, 60);
+  double* box = &job.boxes[5L * (job.images - 1) * boxes];
+  for (int i = 0; i < boxes; ++i, box += 5) {
+    const double along = box[0] * stretch, across = box[1];
+    box[0] = along * cos(slant) - across * sin(slant);
+    box[1] = along * sin(slant) + across * cos(slant);
+    box[2] *= stretch;
+    box[4] = slant + (below(random, 50) ? uniform(random, -0.3, 0.3) / stretch : i);
+  }
+  assert_job_matches_oracle(&job);
+  job_free(&job);
+}
+
+TEST(slanted_lines) {
+  Random random = {13};
+  for (int i = 0; i < 12; ++i) check_slanted_lines(i % 2 ? 2800 : 500, &random);
+}
+
 /* More images than multiprocessors, with caps that give each size of sort after a selection. */
 TEST(candidate_caps_in_a_large_batch) {
   const int64_t sizes[][2] = {{4000, 200}, {18000, 2800}, {18000, 4400}, {18000, CULL_NO_LIMIT}};
@@ -182,6 +248,12 @@ TEST(each_path_once) {
     job.options.metric = CULL_METRIC_PROBIOU;
     check_scene(&job, CLUSTERS, &random);
   }
+  for (int boxes = 200; boxes <= 1000; boxes += 800) {
+    Job job = job_new(1, boxes);
+    check_scene(&job, CLUSTERS, &random);
+    check_classes_in_a_block(boxes, 80, CLUSTERS, &random);
+  }
+  check_slanted_lines(200, &random);
 }
 
 TEST(large_scenes) {
@@ -215,6 +287,9 @@ int main(int argc, char** argv) {
       cmocka_unit_test(batches),
       cmocka_unit_test(every_scene_in_the_grid),
       cmocka_unit_test(every_shape_in_the_grid),
+      cmocka_unit_test(classes_in_a_block),
+      cmocka_unit_test(float64_far_from_the_origin),
+      cmocka_unit_test(slanted_lines),
       cmocka_unit_test(candidate_caps_in_a_large_batch),
       cmocka_unit_test(each_path_once),
       cmocka_unit_test(large_scenes),

@@ -1,9 +1,9 @@
 // The cap of each level or class: a block picks a group's best, and lists exactly that many.
 #include <algorithm>
 
-#include "detect/cuda/entries.cuh"
 #include "detect/cuda/pick.cuh"
 #include "detect/cuda/stages.cuh"
+#include "nms/cuda/appending.cuh"
 
 namespace cull::detect {
 namespace {
@@ -54,9 +54,9 @@ __global__ void __launch_bounds__(sort::kMaxSelectThreads)
       const int32_t label = take_digit(box, picking.labels);
       if (entry > last || (job.sifted && isnan(job.sifted.real<double>(image, box, label)))) return;
       if (job.negated == nullptr) {
-        reinterpret_cast<Entry*>(
-            capping.entries)[image * capping.length + reserve<1>(&capping.counts[image], 1)] =
-            entry;
+        nms::store_entry<Score>(capping.entries,
+                                image * capping.length + nms::reserve<1>(&capping.counts[image], 1),
+                                entry);
         return;
       }
       reinterpret_cast<Score*>(

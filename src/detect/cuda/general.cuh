@@ -29,7 +29,7 @@ class GeneralRun {
     const nms::Segments segments = segments_of(problem);
     const nms::Problem& engine = segments.problem;
     route_ = route_of(problem, segments);
-    if (engine.options.suppression == CULL_SUPPRESSION_GREEDY) {
+    if (problem.suppresses()) {
       nms_.emplace(device, carver, segments);
       kept_ = nms_->kept;
       if (scoring.multi_label && !problem.cap) {
@@ -42,12 +42,10 @@ class GeneralRun {
       kept_.counts = carver.take<int32_t>(scoring.images);
     }
     if (route_ != Route::kRanked) return;
-    const int32_t ranked = problem.suppresses() ? engine.max_candidates : engine.max_kept;
+    const int32_t ranked = engine.max_kept;
     ranking_.emplace(device, carver, scoring.dtype, scoring.images,
                      scoring.boxes * scoring.labels(), ranked,
                      std::max(ranked, std::min(problem.most_detections, engine.max_candidates)));
-    if (problem.suppresses()) for_nms_ = carver.take<char>(nms::workspace_size_in_order(engine));
-    found_.entries = nullptr;
     if (!problem.cap) found_.negated = ranking_->negated;
   }
 
@@ -77,17 +75,16 @@ class GeneralRun {
       return suppress_and_write(device_, problem, scores, *nms_, stream);
     }
     ranking_->run(stream);
-    const nms::Kept order{
-        .indices = ranking_->indices, .counts = ranking_->counts, .pitch = ranking_->pitch};
-    if (problem.suppresses()) nms::run_in_order(device_, segments, order, kept_, for_nms_, stream);
-    write(problem, scores, problem.suppresses() ? kept_ : order, stream);
+    write(problem, scores,
+          {.indices = ranking_->indices, .counts = ranking_->counts, .pitch = ranking_->pitch},
+          stream);
   }
 
  private:
   enum class Route {
     kPicked,    // no suppression, and one block picks an image's best
-    kSegments,  // greedy NMS, which orders the candidates itself
-    kRanked,    // the whole GPU orders the candidates, and then suppresses them if asked
+    kSegments,  // NMS, which orders the candidates itself
+    kRanked,    // no suppression, and the whole GPU orders the candidates
   };
 
   [[nodiscard]] nms::Segments segments_of(const Problem& problem) const {
@@ -108,12 +105,7 @@ class GeneralRun {
   [[nodiscard]] Route route_of(const Problem& problem, const nms::Segments& segments) const {
     const Scoring& scoring = problem.scoring;
     const nms::Problem& engine = segments.problem;
-    if (engine.is_fast()) return Route::kRanked;
-    if (problem.suppresses()) {
-      const bool needs_one_block = segments.has_entries || segments.later_zones != 0;
-      return needs_one_block && nms::keeps_many(device_, engine) ? Route::kRanked
-                                                                 : Route::kSegments;
-    }
+    if (problem.suppresses()) return Route::kSegments;
     const int64_t members =
         scoring.multi_label ? int64_t{std::min(scoring.boxes, engine.max_kept)} * scoring.classes
                             : 0;
@@ -156,7 +148,6 @@ class GeneralRun {
   std::optional<Capping> capping_;
   std::optional<nms::SegmentedNms> nms_;
   std::optional<sort::Ranking> ranking_;
-  char* for_nms_ = nullptr;
   nms::Kept kept_;
 };
 

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "detect/cuda/in_place.cuh"
-#include "detect/cuda/plain_decode.cuh"
 #include "detect/cuda/plain_score.cuh"
 
 namespace cull::detect {
@@ -18,14 +17,13 @@ class PlainRun {
   PlainRun(const CudaDevice& device, Carver& carver, const Problem& problem)
       : device_(device),
         nms_(device, carver, segments_of(problem)),
-        scored_(carver, problem.scoring),
-        decoded_(carver, problem, nms_) {}
+        scored_(carver, problem.scoring) {}
 
   void run(Problem problem, cudaStream_t stream) const {
     nms::Segments& segments = problem.suppressing = segments_of(problem);
-    const Scores scores = point_at_head(problem);
+    Scores scores = point_at_head(problem);
     score(device_, {problem.scoring, scores.values, scores.objectness}, scored_, segments, stream);
-    decode(decoded_, segments, stream);
+    if (!problem.scoring.multi_label) scores = {.values = segments.problem.scores};
     suppress_and_write(device_, problem, scores, nms_, stream);
   }
 
@@ -40,7 +38,6 @@ class PlainRun {
   const CudaDevice& device_;
   nms::SegmentedNms nms_;
   Scored scored_;
-  Decoded decoded_;
 };
 
 }  // namespace cull::detect

@@ -4,10 +4,11 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "core/cuda/device.cuh"
-#include "detect/cuda/entries.cuh"
+#include "core/cuda/early.cuh"
+#include "detect/cuda/chosen_from.cuh"
 #include "detect/cuda/tuning.cuh"
 #include "detect/score.h"
+#include "nms/cuda/appending.cuh"
 #include "nms/cuda/keyed_score.cuh"
 #include "nms/segments.h"
 
@@ -36,7 +37,7 @@ struct Scored {
     const int64_t boxes = int64_t{scoring.images} * scoring.boxes;
     const int64_t score_bytes = size_of(scoring.dtype);
     if (scoring.multi_label) {
-      entries = carver.take<char>(boxes * scoring.classes * 2 * score_bytes);
+      entries = carver.take<char>(boxes * scoring.classes * (score_bytes + sizeof(uint32_t)));
       counts = carver.take<int32_t>(scoring.images);
     } else {
       scores = carver.take<char>(boxes * score_bytes);
@@ -74,6 +75,15 @@ __global__ void __launch_bounds__(kThreads, kScoringBlocks)
   const char* address = &scoring.class_values.at<char>(image, box, sharer);
   const int64_t jump = scoring.class_values.stride[2] << sharing.log_sharers;
 
+  __shared__ std::conditional_t<kMultiLabel, nms::Appender<Score>, char> appender;
+  const int32_t of_image = kMultiLabel ? scoring.boxes * scoring.classes : 0;
+  const auto list = [&] {
+    return nms::GrowingList{scored.entries + image * of_image * nms::kEntryBytes<Score>,
+                            scored.counts + image, of_image};
+  };
+  if constexpr (kMultiLabel) appender.start();
+  let_next_kernel_start();
+
   auto best = BestClass<Score>::none();
   for (uint32_t first = sharer; first < classes; first += kLoadsInFlight * sharers) {
     T loaded[kLoadsInFlight];
@@ -96,26 +106,37 @@ __global__ void __launch_bounds__(kThreads, kScoringBlocks)
       passing |= (scores[i] >= least ? 1U : 0U) << i;
     }
     if (passing == 0) continue;
-#pragma unroll
-    for (int i = 0; i < kLoadsInFlight; ++i) {
-      const uint32_t label = first + i * sharers;
-      const bool is_class = label < classes && label != scoring.background;
-      if (!is_class || (kMultiLabel && !scoring.wants(label))) passing &= ~(1U << i);
-      if (!kMultiLabel && (passing >> i & 1) != 0) best.offer(scores[i], label);
-    }
     if constexpr (kMultiLabel) {
-      if (passing == 0) continue;
-      auto* entry = reinterpret_cast<nms::KeyedScore<Score>*>(scored.entries) +
-                    image * scoring.boxes * scoring.classes +
-                    reserve<kLoadsInFlight>(&scored.counts[image], __popc(passing));
+      // Few of a warp's scores pass, so a turn for each costs less than code for every place.
+      const auto label_at = [&](uint32_t bits) {
+        return first + ((__ffs(bits) - 1) << sharing.log_sharers);
+      };
+      if (first + kLoadsInFlight * sharers > classes || scoring.background >= 0 ||
+          scoring.class_filter) {
+        for (uint32_t rest = passing; rest != 0; rest &= rest - 1) {
+          const uint32_t label = label_at(rest);
+          if (label >= classes || label == scoring.background || !scoring.wants(label))
+            passing ^= rest & -rest;
+        }
+        if (passing == 0) continue;
+      }
+      char* room = appender.template room_for<kLoadsInFlight>(__popc(passing), list());
+      for (; passing != 0; passing &= passing - 1, room += nms::kEntryBytes<Score>) {
+        const Score score = chosen_from(scores, __ffs(passing) - 1);
+        nms::store_entry<Score>(room, 0, nms::entry_of(score, box * classes + label_at(passing)));
+      }
+    } else {
 #pragma unroll
       for (int i = 0; i < kLoadsInFlight; ++i) {
-        if ((passing >> i & 1) == 0) continue;
-        *entry++ = nms::entry_of(scores[i], box * classes + first + i * sharers);
+        const uint32_t label = first + i * sharers;
+        const bool is_class = label < classes && label != scoring.background;
+        if (is_class && (passing >> i & 1) != 0) best.offer(scores[i], label);
       }
     }
   }
-  if constexpr (!kMultiLabel) {
+  if constexpr (kMultiLabel) {
+    appender.finish(list());
+  } else {
     __shared__ BestClass<Score> shares[kThreads];
     shares[sharer * sharing.boxes() + box_in_block] = best;
     __syncthreads();

@@ -2,20 +2,12 @@
 // values once, and lists the few boxes that may pass. Only those are decoded and scored.
 #pragma once
 
-#include "detect/cuda/entries.cuh"
+#include "detect/cuda/chosen_from.cuh"
 #include "detect/cuda/place.cuh"
+#include "nms/cuda/appending.cuh"
 #include "nms/cuda/keyed_score.cuh"
 
 namespace cull::detect {
-
-// values[place], for an array that stays in registers.
-template <class Score, int kCount>
-__device__ __forceinline__ Score chosen_from(const Score (&values)[kCount], int place) {
-  Score value = values[0];
-#pragma unroll
-  for (int i = 1; i < kCount; ++i) value = i == place ? values[i] : value;
-  return value;
-}
 
 template <class Score>
 struct TileStorage {
@@ -243,12 +235,13 @@ class TileSearch {
         if (multi_label) negated[label] = -score, written |= 1U << own;
       }
       if (found.entries == nullptr || written == 0) return;
-      auto* entry = reinterpret_cast<nms::KeyedScore<Score>*>(found.entries) + of_image +
-                    reserve<kValuesAtOnce>(&found.counts[image_], __popc(written));
+      int64_t entry =
+          of_image + nms::reserve<kValuesAtOnce>(&found.counts[image_], __popc(written));
       CULL_NO_UNROLL
       for (; written != 0; written &= written - 1) {
         const uint32_t label = first + (__ffs(written) - 1) * lanes();
-        *entry++ = nms::entry_of(-negated[label], of_box + label);
+        nms::store_entry<Score>(found.entries, entry++,
+                                nms::entry_of(-negated[label], of_box + label));
       }
     });
     return best;

@@ -44,7 +44,7 @@ struct Tuning {
 inline constexpr Tuned<Tuning> kTunings[] = {
     {90,
      "H200",
-     {.enough_threads = 1 << 19,
+     {.enough_threads = 1 << 18,
       .most_log_sharers = 3,
       .enough_tile_threads = 1 << 18,
       .most_log_tile_sharers = 4,

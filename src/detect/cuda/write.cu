@@ -4,8 +4,8 @@
 #include "core/cuda/items.cuh"
 #include "detect/cuda/pick.cuh"
 #include "detect/cuda/tuning.cuh"
-#include "detect/cuda/writer.cuh"
-#include "nms/cuda/rounds.cuh"
+#include "detect/cuda/usual_writer.cuh"
+#include "nms/cuda/launch_segments.cuh"
 #include "sort/cuda/finalists.cuh"
 
 namespace cull::detect {
@@ -54,20 +54,6 @@ __global__ void __launch_bounds__(kThreads)
     }
     more.extras.write(job.writing.frame, level, place, image, slot, item % channels);
   });
-}
-
-__global__ void __launch_bounds__(nms::kMaxThreads)
-    write_suppressed(const __grid_constant__ Writer job, const __grid_constant__ nms::Kept kept,
-                     void* shortlists) {
-  const int64_t image = blockIdx.x;
-  const int32_t count =
-      nms::suppress_in_rounds<boxes::Upright<float>, float>(job.segments, kept, shortlists);
-  if (threadIdx.x == 0) job.writing.counts.at<int32_t>(image) = count;
-  __syncthreads();
-  for (int slot = threadIdx.x; slot < job.writing.slots; slot += blockDim.x) {
-    job.write<float, float>(image, slot,
-                            slot < count ? kept.indices[image * kept.pitch + slot] : -1);
-  }
 }
 
 // With `slots` of -1 it leaves the outputs to write_detections.
@@ -124,12 +110,10 @@ void pick_and_write(const Problem& problem, const Found& found, bool all_written
 void suppress_and_write(const CudaDevice& device, const Problem& problem, const Scores& scores,
                         const nms::SegmentedNms& nms, cudaStream_t stream) {
   const nms::Segments& segments = problem.suppressing;
-  if (boxes::is_upright_iou(segments.problem.geometry()) &&
-      nms::on_chip_score_dtype(segments.problem) == Dtype::kFloat32 &&
-      nms.goes_in_rounds(segments) && problem.extras.wanted() == 0 &&
+  if (UsualWriter::serves(problem) && !nms.are_plain(segments) && !nms.has_shortlists(segments) &&
       problem.writing.slots <= device.tuning(kTunings).most_slots_written_at_once) {
-    return nms::launch_rounds<float>(write_suppressed, nms, segments,
-                                     Writer{segments, scores, problem.writing}, stream);
+    return nms::launch_segments<boxes::Upright<float>, float>(
+        nms, UsualWriter{{segments, scores, problem.writing}}, stream);
   }
   nms.run(segments, stream);
   write(problem, scores, nms.kept, stream);

@@ -1,5 +1,6 @@
 // NMS for each class on the GPU: the segments are suppressed, their counts summed, and the rows
 // written.
+#include "core/cuda/early.cuh"
 #include "core/cuda/items.cuh"
 #include "core/cuda/memory.cuh"
 #include "core/cuda/warp.cuh"
@@ -22,6 +23,7 @@ struct Memory {
 __global__ void __launch_bounds__(kThreads)
     sum_counts(const __grid_constant__ ClassNms problem, const int32_t* counts, int64_t* ends) {
   const int64_t segments = problem.segments_in_group();
+  await_earlier_kernels();
   int64_t total = 0;
   for (int64_t first = 0; first < segments; first += kThreads) {
     const bool exists = first + threadIdx.x < segments;
@@ -41,6 +43,7 @@ __global__ void __launch_bounds__(kThreads)
                const int64_t* ends, const int32_t sharers) {
   const int64_t segments = problem.segments_in_group();
   const int32_t labels = problem.segments.per_image;
+  await_earlier_kernels();
   for (int64_t part = blockIdx.x; part < problem.segments.count() * sharers; part += gridDim.x) {
     const int64_t segment = part / sharers;
     const int32_t count = kept.counts[segment];
@@ -69,16 +72,18 @@ size_t cuda_workspace_size(const Device& device, const ClassNms& problem) {
 
 void run_cuda(const Device& device, const ClassNms& problem, Workspace workspace, void* stream) {
   with_memory<Memory>(device, problem, workspace, stream, [&](const Memory& memory, auto queue) {
+    const auto& gpu = static_cast<const CudaDevice&>(device);
     if (problem.segments.count() > 0) memory.segments.run(problem.segments, queue);
     const nms::Kept& kept = memory.segments.kept;
-    launch(sum_counts, problem.groups(), kThreads, 0, queue, problem, kept.counts, memory.ends);
+    launch_early(gpu, sum_counts, problem.groups(), kThreads, 0, queue, problem, kept.counts,
+                 memory.ends);
     const int64_t segments = std::max<int64_t>(problem.segments.count(), 1);
-    const int64_t spare =
-        ceil_div(static_cast<const CudaDevice&>(device).multiprocessors(), segments);
+    const int64_t spare = ceil_div(gpu.multiprocessors(), segments);
     const auto sharers = static_cast<int32_t>(std::min(spare, blocks_for(kept.pitch, kThreads)));
     const int64_t padded = problem.pads ? problem.groups() * problem.rows : 0;
-    launch(write_rows, blocks_for(std::max(padded, segments * sharers * kThreads), kThreads),
-           kThreads, 0, queue, problem, kept, memory.ends, sharers);
+    launch_early(gpu, write_rows,
+                 blocks_for(std::max(padded, segments * sharers * kThreads), kThreads), kThreads, 0,
+                 queue, problem, kept, memory.ends, sharers);
   });
 }
 

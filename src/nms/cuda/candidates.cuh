@@ -27,7 +27,17 @@ struct ImageState {
   uint32_t next_tile;
   boxes::grid::LevelSet levels[2];  // the grid's levels in use on each axis
   int32_t unbounded;  // heads the list of kept boxes whose search rectangle is everywhere
+
+  // For stages.
+  uint32_t next_sieved;
+  int32_t ends[2];  // of the positions that are filled, by a stage's parity; 0 once finished
+  bool is_finished;
 };
+
+// A stage that is not the last leaves its last tile to the next, which is then never empty.
+__device__ __forceinline__ int32_t decided_in_stage(int32_t end) {
+  return (end - 1) / kTileRows * kTileRows;
+}
 
 // An atomic reference, for memory that other blocks use at the same time.
 template <class T>
@@ -36,8 +46,12 @@ __device__ __forceinline__ cuda::atomic_ref<T, cuda::thread_scope_device> live(T
 }
 
 // A position is a candidate's rank by score within its image.
-template <class Box>
+template <class BoxType>
 struct Candidates {
+  using Box = BoxType;
+  // Whether a kernel must nest its branches less, at some cost, to spill no convergence barrier.
+  static constexpr bool kIsShortOfBarriers = false;
+
   // By position.
   Box* boxes;
   int64_t* classes;  // null when there are none
@@ -48,8 +62,10 @@ struct Candidates {
   int32_t* kept;          // positions, in order
   int32_t* kept_through;  // by tile: the boxes kept up to the tile's end, once all are filed
   int32_t* buckets;       // the grid: each heads a list of positions
+  int32_t* survivors;     // by block of the sieve
   ImageState* state;
-  int32_t capacity;  // positions in an image
+  int32_t capacity;       // positions in an image
+  uint32_t bucket_count;  // in use, once an image's candidates are counted
 
   Candidates() = default;
 
@@ -64,11 +80,15 @@ struct Candidates {
     kept = carver.take<int32_t>(images * capacity);
     kept_through = carver.take<int32_t>(images * tiles());
     buckets = carver.take<int32_t>(images * capacity * kBucketsPerCandidate);
+    survivors = carver.take<int32_t>(images * sieve_blocks());
     state = carver.take<ImageState>(images);
     if (!has_classes) classes = nullptr;
   }
 
   [[nodiscard]] CULL_HOST_DEVICE int64_t tiles() const { return ceil_div(capacity, kTileRows); }
+  [[nodiscard]] CULL_HOST_DEVICE int64_t sieve_blocks() const {
+    return ceil_div(capacity, kSieveThreads);
+  }
 
   [[nodiscard]] __device__ Candidates of_image(int64_t image) const {
     Candidates own = *this;
@@ -80,17 +100,28 @@ struct Candidates {
     own.kept += image * capacity;
     own.kept_through += image * tiles();
     own.buckets += image * capacity * kBucketsPerCandidate;
+    own.survivors += image * sieve_blocks();
     own.state += image;
+    return own;
+  }
+
+  [[nodiscard]] __device__ Candidates of_image(int64_t image, int32_t candidates) const {
+    Candidates own = of_image(image);
+    own.bucket_count = static_cast<uint32_t>(candidates) * kBucketsPerCandidate;
     return own;
   }
 
   __device__ void reset_state() const { *state = {0, {0, 0}, kEndOfList}; }
 
-  // Call for every position to empty the grid.
-  __device__ void reset_grid_at(int64_t position) const {
+  // Call for every candidate's position.
+  __device__ void reset_at(uint32_t position, bool uses_grid, uint32_t most_buckets) const {
+    if (position % kWarpSize == 0) verdicts[position / kWarpSize] = {};
+    if (position % kTileRows == 0) kept_through[position / kTileRows] = kNotYet;
+    if (!uses_grid) return;
     next[position] = kNotYet;
     for (int i = 0; i < kBucketsPerCandidate; ++i) {
-      buckets[position * kBucketsPerCandidate + i] = kEndOfList;
+      const uint32_t bucket = position * kBucketsPerCandidate + i;
+      if (bucket < most_buckets) buckets[bucket] = kEndOfList;
     }
   }
 
@@ -112,6 +143,8 @@ struct Candidates {
     return live(verdicts[static_cast<uint32_t>(position) / kWarpSize])
         .load(cuda::memory_order_relaxed);
   }
+
+  [[nodiscard]] __device__ Box box_at(int32_t position) const { return boxes[position]; }
 
   [[nodiscard]] __device__ int64_t class_at(int32_t position) const {
     return classes == nullptr ? 0 : classes[position];

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "nms/cuda/candidates.cuh"
+#include "nms/cuda/tile.cuh"
 
 namespace cull::nms {
 
@@ -17,15 +18,12 @@ struct SearchArea {
   [[nodiscard]] __device__ bool too_wide() const { return max(counts[0], counts[1]) > kMaxSlots; }
 };
 
-template <boxes::BoxRule Rule>
+template <boxes::BoxRule Rule, class Image>
 class KeptGrid {
  public:
   using Box = typename Rule::Box;
 
-  __device__ KeptGrid(const Rule& rule, const Candidates<Box>& image, int32_t candidates)
-      : rule_(rule),
-        image_(image),
-        buckets_(static_cast<uint32_t>(candidates) * kBucketsPerCandidate) {}
+  __device__ KeptGrid(const Rule& rule, const Image& image) : rule_(rule), image_(image) {}
 
   __device__ void insert(int32_t position, const Box& box, int64_t class_id) const {
     const boxes::SearchRect rect = rule_.search_rect(box);
@@ -36,7 +34,7 @@ class KeptGrid {
       const Axis::Home x(rect.x1, rect.x2);
       const Axis::Home y(rect.y1, rect.y2);
       head = &image_.buckets[boxes::grid::bucket(x.slot, y.slot, boxes::grid::hash_class(class_id),
-                                                 buckets_)];
+                                                 image_.bucket_count)];
       new_levels[0] = boxes::grid::LevelSet{1} << x.level;
       new_levels[1] = boxes::grid::LevelSet{1} << y.level;
     }
@@ -64,12 +62,26 @@ class KeptGrid {
     area.counts[axis] = count;
   }
 
-  // Looks for a kept box that drops own_box. Call from the whole warp: each `lanes` neighbouring
-  // lanes share one box's search, and all stop when one has an answer. A search gives up after
-  // `steps` loads a lane, so that a crowded or vast search costs little more than a scan of all
-  // kept boxes.
+  // Where lists are long, a search should start in the box's own cell, which mostly ends it.
+  __device__ void start_at_home(const Box& box, int axis, SearchArea& area) const {
+    const boxes::SearchRect rect = rule_.search_rect(box);
+    const Axis::Home home(axis == 0 ? rect.x1 : rect.y1, axis == 0 ? rect.x2 : rect.y2);
+    uint32_t* const slots = area.slots[axis];
+    const int count = area.counts[axis] <= SearchArea::kMaxSlots ? area.counts[axis] : 0;
+    CULL_NO_UNROLL
+    for (int i = 1; i < count; ++i) {
+      if (slots[i] == home.slot) slots[i] = slots[0], slots[0] = home.slot;
+    }
+  }
+
+  // Calls found(position) for kept boxes that drop own_box, until that gives true. Call from the
+  // whole warp: each `lanes` neighbouring lanes share one box's search, and all stop when one has
+  // an answer. A search gives up after `steps` loads a lane, so that a crowded or vast search costs
+  // little more than a scan of all kept boxes.
+  template <class Found>
   [[nodiscard]] __device__ Finding search(bool wanted, const SearchArea& area, const Box& own_box,
-                                          int64_t class_id, int lanes, int steps) const {
+                                          int64_t class_id, int lanes, int steps,
+                                          const Found& found) const {
     const Box box = own_box;
     const uint32_t class_hash = boxes::grid::hash_class(class_id);
     const uint32_t cells = area.counts[0] * area.counts[1];
@@ -86,7 +98,8 @@ class KeptGrid {
       }
       if (active && position != kEndOfList) {
         const int32_t next = live(image_.next[position]).load(cuda::memory_order_relaxed);
-        if (rule_.drops(image_.boxes[position], box) && image_.class_at(position) == class_id) {
+        if (rule_.drops(image_.box_at(position), box) && image_.class_at(position) == class_id &&
+            found(position)) {
           finding = Finding::kDropped;
         }
         if (next != kNotYet) position = next;  // or else the box is being filed: look again
@@ -98,24 +111,29 @@ class KeptGrid {
     return finding;
   }
 
-  // For one thread, once all kept boxes are filed: calls visit(position) for each that may drop
-  // `box`. Gives false, perhaps part of the way through, rather than take more than `steps` loads.
-  template <class Visit>
-  [[nodiscard]] __device__ bool for_each_near(const Box& box, int64_t class_id, int steps,
-                                              const Visit& visit) const {
-    SearchArea area;
-    for (int axis = 0; axis < 2; ++axis) plan_search(box, axis, area);
-    const int cells = area.counts[0] * area.counts[1];
-    steps -= cells;
-    if (area.too_wide() || steps < 0) return false;
-    for (int cell = 0; cell <= cells; ++cell) {
-      int32_t position = head_of(area, cell, boxes::grid::hash_class(class_id));
-      for (; position != kEndOfList; position = image_.next[position]) {
-        if (--steps < 0) return false;
-        visit(position);
-      }
+  // Call from the whole block, to search for each of a tile's rows. `areas` has room for all. Calls
+  // found(row, position) as `search` does, and gives the finding for row_of_thread().
+  template <class Found>
+  [[nodiscard]] __device__ __forceinline__ Finding search_rows(const Tile<Rule>& tile, int rows,
+                                                               Rows wanted, int32_t filed,
+                                                               bool has_long_lists,
+                                                               SearchArea* areas,
+                                                               const Found& found) const {
+    // The block's last threads plan, while its first build the tile.
+    for (int item = blockDim.x - 1 - threadIdx.x; item < 2 * rows; item += blockDim.x) {
+      plan_search(tile.box(item / 2), item % 2, areas[item / 2]);
+      if (has_long_lists) start_at_home(tile.box(item / 2), item % 2, areas[item / 2]);
     }
-    return true;
+    __syncthreads();
+    const int lanes = blockDim.x / kTileRows;
+    const int row = row_of_thread();
+    return search(has(wanted, row), areas[row], tile.box(row), tile.class_id(row), lanes,
+                  (kLeastGridStepsPerRow + filed / kScannedPerGridStep) / lanes,
+                  [&](int32_t position) { return found(row, position); });
+  }
+
+  [[nodiscard]] __device__ static int row_of_thread() {
+    return threadIdx.x / (blockDim.x / kTileRows);
   }
 
  private:
@@ -126,15 +144,15 @@ class KeptGrid {
                                                             uint32_t class_hash) const {
     const uint32_t columns = area.counts[0];
     if (cell == columns * area.counts[1]) return image_.state->unbounded;
-    return image_.buckets[boxes::grid::bucket(area.slots[0][cell % columns],
-                                              area.slots[1][cell / columns], class_hash, buckets_)];
+    return image_
+        .buckets[boxes::grid::bucket(area.slots[0][cell % columns], area.slots[1][cell / columns],
+                                     class_hash, image_.bucket_count)];
   }
 
   __device__ auto levels(int axis) const { return live(image_.state->levels[axis]); }
 
   const Rule& rule_;
-  const Candidates<Box>& image_;
-  uint32_t buckets_;
+  const Image& image_;
 };
 
 }  // namespace cull::nms

@@ -3,7 +3,7 @@
 
 #include <concepts>
 
-#include "core/cuda/warp.cuh"
+#include "nms/cuda/counted_bound.cuh"
 #include "nms/cuda/tuning.cuh"
 #include "sort/cuda/keyed_index.cuh"
 
@@ -21,43 +21,6 @@ struct Taken {
   int32_t count;
   Entry bound;  // every entry under the bound is taken; sort::kPadding once none is left
 };
-
-// Gives every lane the warp's least entry, found 32 bits at a time.
-template <class Entry>
-__device__ __forceinline__ Entry least_in_warp(Entry entry) {
-  Entry least = 0;
-  bool in_running = true;
-#pragma unroll
-  for (int shift = 8 * sizeof(Entry) - 32; shift >= 0; shift -= 32) {
-    const auto part = static_cast<uint32_t>(entry >> shift);
-    const uint32_t least_part = warp_min(in_running ? part : ~0U);
-    in_running &= part == least_part;
-    least = least << 32 | least_part;
-  }
-  return least;
-}
-
-template <class Entry>
-__device__ __forceinline__ int width_of(Entry entry) {
-  if constexpr (sizeof(Entry) > sizeof(uint64_t)) {
-    if (entry >> 64 != 0) return 128 - __clzll(static_cast<long long>(entry >> 64));
-  }
-  return 64 - __clzll(static_cast<long long>(entry));
-}
-
-// Gives every thread the block's least.
-template <class Entry>
-__device__ __forceinline__ Entry least_in_block(Entry entry) {
-  __shared__ Entry of_warp[kWarpSize];
-  const int lane = threadIdx.x % kWarpSize;
-  entry = least_in_warp(entry);
-  if (lane == 0) of_warp[threadIdx.x / kWarpSize] = entry;
-  __syncthreads();
-  if (lane < blockDim.x / kWarpSize) entry = of_warp[lane];
-  entry = least_in_warp(entry);
-  __syncthreads();
-  return entry;
-}
 
 // Takes all the entries from `first` up if they fit, and otherwise the best half of `room` or more.
 // `bins` is an int a thread in shared memory, and may overlap `target`. Synchronises the block

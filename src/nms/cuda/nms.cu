@@ -5,7 +5,7 @@
 #include "core/cuda/memory.cuh"
 #include "nms/cuda/on_chip.cuh"
 #include "nms/cuda/pipeline.cuh"
-#include "nms/cuda/segments.cuh"
+#include "nms/cuda/sieve.cuh"
 #include "nms/cuda/sorting.cuh"
 #include "nms/cuda/suppressors.cuh"
 
@@ -24,19 +24,14 @@ Plan make_plan(const CudaDevice& device, const Problem& problem) {
   const int64_t tiles = ceil_div(problem.max_candidates, kTileRows);
   const int64_t threads_per_image =
       int64_t{device.multiprocessors()} * tuning.resident_threads / problem.images;
-  Plan plan{.threads = kMinThreads, .schedule = {.team = 1}};
-  for (int threads = kMinThreads; threads <= kMaxThreads; threads *= 2) {
-    const int64_t watchable = threads * kWatchedPerThread / kTileRows + 1;
-    const auto team = static_cast<int>(std::min({tiles, watchable, threads_per_image / threads}));
-    if (team >= plan.schedule.team) plan = {.threads = threads, .schedule = {.team = team}};
+  int threads = kMinThreads, team = 1;
+  for (int tried = kMinThreads; tried <= kMaxThreads; tried *= 2) {
+    const auto its_team = static_cast<int>(
+        std::min({tiles, int64_t{largest_team(tried)}, threads_per_image / tried}));
+    if (its_team >= team) threads = tried, team = its_team;
   }
-  Schedule& schedule = plan.schedule;
-  schedule.scan_up_to = plan.threads * tuning.scanned_per_thread;
-  const int64_t most_settled = (tiles - schedule.team) * kTileRows;
-  schedule.is_fast = problem.is_fast();
-  const int64_t most_filed = schedule.is_fast ? most_settled : problem.max_kept;
-  schedule.uses_grid = std::min(most_settled, most_filed) > schedule.scan_up_to;
-  return plan;
+  return {threads, Schedule::of(team, threads * tuning.scanned_per_thread, tiles, problem.max_kept,
+                                problem.is_fast(), problem.wants_suppressors)};
 }
 
 template <boxes::BoxRule Rule>
@@ -52,14 +47,6 @@ struct Memory {
 };
 
 template <boxes::BoxRule Rule>
-void launch_pipeline(const Rule& rule, const Problem& problem, const Plan& plan,
-                     const Candidates<typename Rule::Box>& all, const Output& output,
-                     cudaStream_t stream) {
-  launch(suppress_in_pipeline<Rule>, int64_t{problem.images} * plan.schedule.team, plan.threads,
-         step_storage_bytes(plan.threads, plan.schedule), stream, rule, all, plan.schedule, output);
-}
-
-template <boxes::BoxRule Rule>
 void run_pipeline(const Rule& rule, const Problem& problem, const CudaDevice& device,
                   const Memory<Rule>& memory, cudaStream_t stream) {
   const Plan plan = make_plan(device, problem);
@@ -67,41 +54,38 @@ void run_pipeline(const Rule& rule, const Problem& problem, const CudaDevice& de
   memory.sorter.run(
       Placer<Rule>{rule, problem.boxes, problem.classes, all, plan.schedule.uses_grid}, stream);
   Output output = Output::of(problem);
-  if (problem.wants_suppressors) {
-    output.counts = view_of(memory.kept_counts, 1);
-    output.ranks = view_of(all.kept, all.capacity, 1);
+  if (problem.wants_suppressors) output.counts = view_of(memory.kept_counts, 1);
+  Schedule schedule = plan.schedule;
+  const Tuning& tuning = device.tuning(kTunings);
+  const int32_t first_stage = tuning.first_stage;
+  // A stage moves candidates, and so loses their ranks.
+  if (schedule.uses_grid && !schedule.is_fast && !schedule.files_all && !problem.ranks &&
+      problem.max_kept > first_stage && problem.max_candidates >= tuning.least_staged) {
+    schedule.stage_end = first_stage;
   }
-  launch_pipeline(rule, problem, plan, all, output, stream);
-  if (problem.wants_suppressors) {
-    write_suppressors<Rule>({rule, all, memory.kept_counts, problem.counts, problem.suppressors,
-                             problem.boxes_per_image},
-                            problem.images, stream);
+  for (Sieving sieving{};;) {
+    launch_early(device, suppress_in_pipeline<Rule>, int64_t{problem.images} * schedule.team,
+                 plan.threads, step_storage_bytes(plan.threads, schedule), stream, rule, all,
+                 schedule, output,
+                 Output{.indices = problem.suppressors, .slots = problem.boxes_per_image});
+    const int64_t left = int64_t{problem.max_candidates} - schedule.stage_end;
+    if (left <= 0) break;
+    const int64_t length = std::min<int64_t>(int64_t{schedule.stage_end} * 2, kLongestStage);
+    const auto end =
+        static_cast<int32_t>(schedule.stage_end + (left < length / 2 * 3 ? left : length));
+    sieving = {++schedule.stage, schedule.stage_end, end,
+               sieving.earlier_blocks + sieving.blocks()};
+    schedule.stage_end = end;
+    launch_early(device, sieve<Rule>, int64_t{problem.images} * sieving.blocks(), kSieveThreads, 0,
+                 stream, rule, all, sieving);
   }
+  if (!problem.wants_suppressors) return;
+  const Suppressors<Rule> job{rule, all, memory.kept_counts, problem.counts, problem.suppressors};
+  launch_early(device, find_suppressors<Rule>, int64_t{problem.images} * job.blocks_per_image(),
+               kSuppressorThreads, 0, stream, job);
 }
 
 }  // namespace
-
-size_t workspace_size_in_order(const Problem& problem) {
-  Carver carver;
-  boxes::with_rule(problem.geometry(), problem.boxes.dtype(), [&]<class Rule>(const Rule&) {
-    Candidates<typename Rule::Box>(carver, problem, true);
-  });
-  return carver.bytes();
-}
-
-void run_in_order(const CudaDevice& device, const Segments& segments, const Kept& order,
-                  const Kept& kept, void* workspace, cudaStream_t stream) {
-  const Problem problem = plain_problem(segments, segments.settings(), 0, kept);
-  const Plan plan = make_plan(device, problem);
-  boxes::with_rule(problem.geometry(), problem.boxes.dtype(), [&]<class Rule>(const Rule& rule) {
-    Carver carver(workspace);
-    const Candidates<typename Rule::Box> all(carver, problem, true);
-    const int64_t total = int64_t{problem.images} * all.capacity;
-    launch(place_in_order<Rule>, ceil_div(total, kPerBoxThreads), kPerBoxThreads, 0, stream,
-           Placer<Rule>{rule, {}, {}, all, plan.schedule.uses_grid}, total, segments, order);
-    launch_pipeline(rule, problem, plan, all, Output::of(problem), stream);
-  });
-}
 
 size_t cuda_workspace_size(const Device& device, const Problem& problem) {
   if (fits_on_chip(problem)) return 0;

@@ -8,50 +8,107 @@
 
 #include "core/cuda/device.cuh"
 #include "nms/cuda/block_nms.cuh"
+#include "nms/cuda/framing.cuh"
 #include "nms/cuda/on_chip_types.cuh"
 #include "nms/cuda/output.cuh"
 #include "nms/inputs.h"
-#include "sort/cuda/block.cuh"
 
 namespace cull::nms {
 
 struct Inputs {
   boxes::BoxTensor boxes;
   View classes;
+  int32_t format;
   int32_t max_candidates;
-  int sort_size;  // a power of two that holds the boxes; further threads only help with the tiles
+  int32_t count;  // of boxes; further threads only help with the tiles
 };
+
+// The commonest call has a kernel without the code of any other: rows of float32 that can each be
+// loaded at once, float32 scores, and no classes.
+struct BareKeys {
+  using Key = uint32_t;
+  static constexpr Key kLeftOut = ScoreKeys<float>::kLeftOut;
+
+  View scores;
+  int32_t count;
+  float least;
+
+  static bool serve(const Problem& problem) {
+    const View& numbers = problem.boxes.numbers;
+    const auto places =
+        reinterpret_cast<intptr_t>(numbers.data) | numbers.stride[0] | numbers.stride[1];
+    return boxes::is_upright_iou(problem.geometry()) && numbers.holds<float>() &&
+           numbers.stride[2] == sizeof(float) && places % sizeof(float4) == 0 &&
+           problem.scores.holds<float>() && !problem.classes && !problem.valid_counts &&
+           !problem.valid_mask;
+  }
+
+  [[nodiscard]] __device__ int32_t length(int64_t) const { return count; }
+  [[nodiscard]] __device__ float score(int64_t image, int index) const {
+    return scores.at<float>(image, index);
+  }
+  [[nodiscard]] __device__ bool masked_out(int64_t, int) const { return false; }
+  [[nodiscard]] __device__ Key key(float score) const {
+    return score >= least ? sort::descending_key(score) : kLeftOut;
+  }
+};
+
+// Gives the index of the box whose rank is the thread's number, or -1.
+template <class Key>
+__device__ __forceinline__ int sort_scores(Key key, int count, void* storage) {
+  constexpr Key kLeftOut = sort::kLastRoomyKey<Key>;
+  if constexpr (sizeof(Key) == 4) {
+    constexpr auto kPadding = sort::kPadding<KeyedScore<float>>;
+    KeyedScore<float> entry = key == kLeftOut ? kPadding : sort::make_entry(key, threadIdx.x);
+    if (int source; count >= kLeastSortedByBuckets && sort_by_buckets(entry, source, storage)) {
+      return entry == kPadding ? -1 : source;
+    }
+  }
+  const auto [own_key, index] = sort::BlockSort<Key>::sort(key, sort_size_for(count), storage);
+  return own_key == kLeftOut ? -1 : index;
+}
+
+template <boxes::BoxRule Rule, class Keys>
+using OnChipMemory = BlockMemory<Rule, typename Keys::Key, !std::is_same_v<Keys, BareKeys>>;
 
 template <boxes::BoxRule Rule, class Keys>
 __global__ void __launch_bounds__(kMaxThreads)
-    suppress_on_chip(const __grid_constant__ Rule rule, const __grid_constant__ Keys keys,
+    suppress_on_chip(const __grid_constant__ Rule given, const __grid_constant__ Keys keys,
                      const __grid_constant__ Inputs inputs, const __grid_constant__ Output output) {
-  using Key = typename Keys::Key;
-  extern __shared__ uint4 sort_storage[];
-  __shared__ BlockStorage<Rule> storage;
+  using Memory = OnChipMemory<Rule, Keys>;
   const int64_t image = blockIdx.x;
   const int thread = threadIdx.x;
+  typename Rule::Box box{};
+  int64_t own_class = 0;
 
-  Key key = Keys::kLeftOut;
+  // Boxes arrive during the sort.
+  constexpr bool kIsBare = std::is_same_v<Keys, BareKeys>;
+  typename Keys::Key key = Keys::kLeftOut;
   if (thread < keys.length(image)) {
-    // The boxes arrive during the sort.
-    asm volatile("prefetch.global.L1 [%0];" ::"l"(&inputs.boxes.numbers.at<char>(image, thread)));
+    const char* const numbers = inputs.boxes.numbers(image, thread).address;
+    if constexpr (kIsBare) {
+      box = *reinterpret_cast<const typename Rule::Box*>(numbers);
+    } else {
+      asm volatile("prefetch.global.L1 [%0];" ::"l"(numbers));
+    }
     key = keys.key(keys.score(image, thread));
     if (keys.masked_out(image, thread)) key = Keys::kLeftOut;
   }
-  const auto [own_key, index] = sort::BlockSort<Key>::sort(key, inputs.sort_size, sort_storage);
-
-  bool alive = own_key != Keys::kLeftOut && thread < inputs.max_candidates;
-  typename Rule::Box box{};
-  int64_t own_class = 0;
-  if (alive) {
-    box = rule.load(inputs.boxes, image, index);
+  const int index = sort_scores(key, inputs.count, Memory::for_sort());
+  const bool alive = index >= 0 && thread < inputs.max_candidates;
+  if constexpr (kIsBare) {
+    Memory::take_from(max(index, 0), box, own_class);
+    box = Rule::from_numbers(inputs.format, box.x1, box.y1, box.x2, box.y2);
+  } else if (alive) {
+    box = given.load(inputs.boxes, image, index);
     own_class = class_id(inputs.classes, image, index);
   }
 
-  const int32_t count = suppress_in_block(
-      rule, storage, alive, box, own_class, 0, output.max_kept,
-      [&, index = index](int32_t slot) { output.keep(image, slot, index, thread); });
+  int32_t count = 0;
+  const int32_t slot = suppress_in_block<Memory>(framed(given, alive, [&] { return box; }),
+                                                 static_cast<bool>(inputs.classes), alive, box,
+                                                 own_class, count, output.max_kept);
+  if (slot >= 0) output.keep(image, slot, index, thread);
   if (thread == 0) output.counts.at<int32_t>(image) = count;
   output.pad_from(image, count, thread, blockDim.x);
 }
@@ -63,16 +120,24 @@ inline bool fits_on_chip(const Problem& problem) {
 
 inline void run_on_chip(const CudaDevice& device, const Problem& problem, cudaStream_t stream) {
   const DeviceScope scope(device);
-  const int size = std::max<int>(kMinThreads, std::bit_ceil<uint32_t>(problem.boxes_per_image));
+  const int32_t count = problem.boxes_per_image;
   // With a multiprocessor to itself, even a small image is done soonest by the largest block.
-  const int threads = problem.images <= device.multiprocessors() ? kMaxThreads : size;
-  with_on_chip_types(problem, [&]<class Rule, class Score>(const Rule& rule, Score) {
-    using Keys = ScoreKeys<Score>;
+  const int threads = problem.images <= device.multiprocessors()
+                          ? kMaxThreads
+                          : std::max<int>(kMinThreads, std::bit_ceil<uint32_t>(count));
+  const auto run = [&]<class Rule, class Keys>(const Rule& rule, const Keys& keys) {
     launch(suppress_on_chip<Rule, Keys>, problem.images, threads,
-           sort::BlockSort<typename Keys::Key>::shared_bytes(size), stream, rule, Keys(problem),
-           Inputs{problem.boxes, problem.classes, problem.max_candidates, size},
+           OnChipMemory<Rule, Keys>::bytes(threads), stream, rule, keys,
+           Inputs{problem.boxes, problem.classes, problem.options.box_format,
+                  problem.max_candidates, count},
            Output::of(problem));
-  });
+  };
+  if (BareKeys::serve(problem)) {
+    return run(boxes::Upright<float>(problem.geometry()),
+               BareKeys{problem.scores, count, least_passing_score<float>(problem.options)});
+  }
+  with_on_chip_types(
+      problem, [&]<class Score>(const auto& rule, Score) { run(rule, ScoreKeys<Score>(problem)); });
 }
 
 }  // namespace cull::nms

@@ -1,167 +1,227 @@
-// Greedy NMS of a segment of any length in one block, in rounds: take the best candidates left, a
-// thread each; sort them; drop those that a box kept earlier drops; and decide the rest. A
-// detector's segments are long, but few of their scores pass or few boxes are wanted, so one round
-// is mostly all.
+// Greedy NMS of a segment in one block, in rounds: take the best candidates left, a thread each;
+// sort them; drop those that a box kept earlier drops; and decide the rest. A detector's segments
+// are long, but few of their scores pass or few boxes are wanted, so one round is mostly all. A
+// block that would need many gives up.
 #pragma once
 
+#include "core/cuda/early.cuh"
 #include "nms/cuda/block_nms.cuh"
-#include "nms/cuda/keyed_score.cuh"
-#include "nms/cuda/next_entries.cuh"
-#include "nms/cuda/on_chip_types.cuh"
-#include "nms/cuda/segments.cuh"
-#include "sort/cuda/block.cuh"
+#include "nms/cuda/dealer.cuh"
+#include "nms/cuda/framing.cuh"
+#include "nms/cuda/segment_job.cuh"
 
 namespace cull::nms {
 
-template <class Score>
-struct ListOfScores {
-  View scores;  // from the segment's first score on
-  Score least;
-  uint32_t length;
-
-  __device__ Score fetch(uint32_t i) const { return scores.real<Score>(0, i); }
-
-  __device__ KeyedScore<Score> entry(Score score, uint32_t i) const {
-    return score >= least ? entry_of(score, i) : sort::kPadding<KeyedScore<Score>>;
-  }
-};
-
-template <class Entry>
-struct ListOfEntries {
-  const char* entries;
-  uint32_t length;
-  bool narrow = false;  // they have float32 keys, which keep their order when widened
-
-  __device__ Entry fetch(uint32_t i) const {
-    if (sizeof(Entry) > 8 && narrow) return reinterpret_cast<const KeyedScore<float>*>(entries)[i];
-    return reinterpret_cast<const Entry*>(entries)[i];
-  }
-  __device__ Entry entry(Entry fetched, uint32_t) const { return fetched; }
-};
-
-// Deals out a segment's entries, the best first, a batch at a time.
-template <class Score>
-class Dealer {
+template <boxes::BoxRule Rule, class Score, SegmentJob Job>
+class Rounds {
  public:
+  using Box = typename Rule::Box;
   using Entry = KeyedScore<Score>;
+  using Memory = BlockMemory<Rule, Entry>;
 
-  __device__ Dealer(const Segments& segments, const Settings& settings, int64_t image,
-                    Entry* shortlists)
-      : segments_(segments),
-        scores_{segments.problem.scores.from(0, image).from(2, blockIdx.x % segments.per_image),
-                least_passing_score<Score>(settings.options, segments.problem.scores.dtype),
-                static_cast<uint32_t>(segments.problem.boxes_per_image)},
-        shortlists_(shortlists) {
-    if (const View& counts = segments.problem.valid_counts) {
-      scores_.length = counts(image).count(segments.problem.boxes_per_image);
+  __device__ Rounds(const Job& job, const SegmentWork& work, const Terms<Rule, Score>& terms)
+      : job_(job),
+        segments_(job.segments),
+        work_(work),
+        terms_(terms),
+        image_(job.segments.image_of(blockIdx.x)) {}
+
+  __device__ __forceinline__ void run() {
+    const int32_t left_over = run_rounds();
+    if (left_over == 0) {
+      if (threadIdx.x == 0) work_.kept.counts[blockIdx.x] = count_;
+      if constexpr (Job::kWrites) job_.finish(blockIdx.x, count_, threadIdx.x, blockDim.x);
     }
-  }
-
-  [[nodiscard]] __device__ bool done() const { return next_ == sort::kPadding<Entry>; }
-
-  // Gives the count of entries dealt. `batch` is shared memory with room for one a thread.
-  __device__ int deal(Entry* batch) {
-    int* const bins = reinterpret_cast<int*>(batch);
-    Taken<Entry> taken;
-    if (next_ == 0 || scores_.length <= kShortlistFrom) {
-      taken = from_list(batch, blockDim.x, bins);
-    } else {
-      Entry* const shortlist = shortlists_ + int64_t{blockIdx.x} * kShortlist;
-      if (next_ >= shortlisted_.bound) shortlisted_ = from_list(shortlist, kShortlist, bins);
-      const ListOfEntries<Entry> entries{reinterpret_cast<const char*>(shortlist),
-                                         static_cast<uint32_t>(shortlisted_.count)};
-      taken = take_next(entries, next_, batch, blockDim.x, bins);
-      if (taken.bound > shortlisted_.bound) taken.bound = shortlisted_.bound;
-    }
-    next_ = taken.bound;
-    return taken.count;
+    if (!has_reported_) release(write_report(left_over));
   }
 
  private:
-  __device__ Taken<Entry> from_list(Entry* target, int room, int* bins) const {
-    if (!segments_.has_entries) return take_next(scores_, next_, target, room, bins);
-    const bool narrow = sizeof(Score) == 4 || real_dtype(scores_.scores.dtype) == Dtype::kFloat32;
-    const int64_t first = int64_t{blockIdx.x} * segments_.problem.boxes_per_image;
-    const char* const entries =
-        segments_.entries + first * (narrow ? sizeof(KeyedScore<float>) : sizeof(Entry));
-    return take_next(ListOfEntries<Entry>{entries, scores_.length, narrow}, next_, target, room,
-                     bins);
-  }
+  static constexpr int32_t kUncounted = INT32_MAX;
 
-  const Segments& segments_;
-  ListOfScores<Score> scores_;
-  Entry* shortlists_;
-  Entry next_ = 0;  // every smaller entry has been dealt
-  Taken<Entry> shortlisted_{};
-};
-
-// Suppresses the segment that has the block's number, and gives the count of kept boxes.
-template <boxes::BoxRule Rule, class Score>
-__device__ __forceinline__ int32_t suppress_in_rounds(const Segments& segments, const Kept& kept,
-                                                      void* shortlists) {
-  using Entry = KeyedScore<Score>;
-  extern __shared__ uint4 round_storage[];
-  __shared__ BlockStorage<Rule> storage;
-  const int thread = threadIdx.x;
-  const int64_t image = blockIdx.x / segments.per_image;
-  const int64_t first_slot = int64_t{blockIdx.x} * kept.pitch;
-  const Settings settings = segments.settings();
-  const Rule rule(segments.problem.geometry(settings.options));
-  const auto load = [&](int32_t index, typename Rule::Box& box) {
-    const Candidate candidate = segments.candidate(image, index);
-    box = rule.load(segments.boxes_of(candidate), image, candidate.box);
-    return segments.rivalry(candidate);
+  // What the next round goes on from. A round has no registers to spare for it.
+  struct LastRound {
+    typename Dealer<Score>::Place place;
+    int32_t candidates, visited_before, dealt;
   };
 
-  Dealer<Score> dealer(segments, settings, image, static_cast<Entry*>(shortlists));
-  int32_t count = 0;
-  for (int32_t visited = 0;
-       count < settings.max_kept && visited < segments.problem.max_candidates && !dealer.done();) {
-    Entry* const batch = reinterpret_cast<Entry*>(round_storage);
-    const int dealt = dealer.deal(batch);
-    if (dealt == 0) break;
-    const Entry unsorted = thread < dealt ? batch[thread] : sort::kPadding<Entry>;
-    __syncthreads();
-    const int size = max(kMinThreads, 1 << (32 - __clz(dealt - 1)));
-    const int32_t index =
-        sort::index_of(sort::BlockSort<Entry>::sort(unsorted, size, round_storage).key);
+  __device__ __forceinline__ static LastRound& last_round() {
+    __shared__ LastRound last;
+    return last;
+  }
 
-    bool alive = thread < min(dealt, segments.problem.max_candidates - visited);
-    typename Rule::Box box{};
-    const int64_t own_class = alive ? load(index, box) : 0;
-    for (int32_t first = 0; first < count && __syncthreads_or(alive); first += kTileRows) {
-      const int rows = min(count - first, kTileRows);
+  // Gives 0, or the number of candidates if the block gives up.
+  __device__ __forceinline__ int32_t run_rounds() {
+    for (bool is_first = true; count_ < terms_.max_kept && !has_reported_; is_first = false) {
+      const SegmentList<Score> list = open_list();
+      Dealer<Score> dealer(list, Memory::for_sort());
+      visited_ = 0;
+      if (!is_first) {
+        __syncthreads();
+        const LastRound last = last_round();
+        dealer.place = last.place;
+        candidates_ = last.candidates;
+        visited_ = last.visited_before + last.dealt;
+      }
+      if (visited_ >= to_visit()) break;
+      if (dealer.done() || (candidates_ != kUncounted && !goes_on())) return candidates_;
+      Entry entry;
+      const int dealt = dealer.deal(to_visit() - visited_, entry, [&](int counted) {
+        candidates_ = counted;
+        return goes_on();
+      });
+      if (candidates_ == kUncounted) candidates_ = dealt;
+      if (dealt < 0 || (dealt > 0 && segments_.problem.is_fast())) return candidates_;
+      if (candidates_ == 0) break;
+      if (threadIdx.x == 0) last_round() = {dealer.place, candidates_, visited_, dealt};
+      if (dealt != 0) decide(entry, dealt);
+    }
+    return 0;
+  }
+
+  // Also notes the number of candidates, if it is known.
+  __device__ __forceinline__ SegmentList<Score> open_list() {
+    auto list = SegmentList<Score>::of(segments_, blockIdx.x, terms_.least);
+    candidates_ = list.has_entries ? list.length : kUncounted;
+    if (const Shortlists& shortlists = work_.shortlists;
+        !Job::kWrites && shortlists.entries != nullptr) {
+      const Shortlists::Counts counts = shortlists.counts[blockIdx.x];
+      list.data = shortlists.entries + int64_t{blockIdx.x} * shortlists.room * list.entry_bytes();
+      list.has_entries = true;
+      list.length = counts.listed <= shortlists.room ? counts.listed : 0;
+      candidates_ = counts.passing;
+    }
+    return list;
+  }
+
+  [[nodiscard]] __device__ int64_t place_of(int32_t slot) const {
+    return int64_t{blockIdx.x} * work_.kept.pitch + slot;
+  }
+
+  [[nodiscard]] __device__ int32_t to_visit() const {
+    return min(candidates_, segments_.problem.max_candidates);
+  }
+
+  // The next kernel reads the size as soon as it starts. A fence would stall the block and empty
+  // its cache, so the size is read back, and that kernel may start once the value has arrived.
+  __device__ __forceinline__ int32_t write_report(int32_t size) {
+    const Leftovers& leftovers = work_.leftovers;
+    has_reported_ = true;
+    if (threadIdx.x != blockDim.x - 1 || leftovers.sizes == nullptr) return 0;
+    leftovers.gathered[blockIdx.x] = 0;
+    if (blockIdx.x == 0) *leftovers.tickets = {};
+    volatile int32_t& own = leftovers.sizes[blockIdx.x];
+    own = size;
+    return own;
+  }
+
+  __device__ __forceinline__ static void release(int32_t size_read) {
+    if (!__syncthreads_or(size_read < 0)) let_next_kernel_start();
+  }
+
+  // At first, every candidate is expected to be kept.
+  [[nodiscard]] __device__ bool goes_on() const {
+    if (segments_.problem.is_fast()) return false;
+    if (to_visit() <= kMaxThreads) return true;
+    if (terms_.max_kept > work_.most_kept) return false;
+    if (to_visit() <= work_.most_visited) return true;
+    return int64_t{terms_.max_kept} * max(visited_, 1) <=
+           int64_t{work_.most_visited} * max(count_, 1);
+  }
+
+  // Gives the thread that brought the entry.
+  __device__ __forceinline__ static int put_in_order(Entry& entry, int dealt) {
+    if constexpr (sizeof(Score) == 4) {
+      if (int source;
+          dealt >= kLeastSortedByBuckets && sort_by_buckets(entry, source, Memory::for_sort()))
+        return source;
+    }
+    const auto sorted =
+        sort::BlockSort<Entry>::sort(entry, sort_size_for(dealt), Memory::for_sort());
+    entry = sorted.key;
+    return sorted.source;
+  }
+
+  __device__ __forceinline__ void load_usual(int32_t index, Box& box, int32_t& label) const {
+    const Problem& problem = segments_.problem;
+    const int32_t number = segments_.labels.divide(index);
+    const auto at = [&](int column) {
+      return problem.boxes.numbers.template at<float>(image_, number, column);
+    };
+    box = {at(0), at(1), at(2), at(3)};
+    if (problem.classes) label = problem.classes.template at<int32_t>(image_, number);
+  }
+
+  __device__ __forceinline__ void decide(Entry entry, int dealt) {
+    const int thread = threadIdx.x;
+    const bool is_last = to_visit() - visited_ <= dealt;
+    bool alive = thread < min(dealt, to_visit() - visited_);
+    const int32_t size_read = is_last ? write_report(0) : 0;
+    Box box{};
+    int64_t own_class = 0;
+    // The usual detector's numbers are not looked at before the sort, so they arrive during it.
+    int32_t label = 0;
+    if constexpr (Job::kWrites) {
+      if (thread < dealt) load_usual(sort::index_of(entry), box, label);
+    }
+    const int source = put_in_order(entry, dealt);
+    const int32_t index = sort::index_of(entry);
+    Candidate candidate{index, label};
+    if constexpr (Job::kWrites) {
+      Memory::take_from(source, box, candidate.label);
+      candidate.label += take_digit(candidate.box, segments_.labels);
+      box =
+          Rule::from_numbers(segments_.problem.options.box_format, box.x1, box.y1, box.x2, box.y2);
+      own_class = segments_.rivalry(candidate);
+    } else if (alive) {
+      own_class = load_candidate(terms_.rule, segments_, image_, index, box);
+    }
+    if (is_last) release(size_read);
+    const Rule& rule = framed(terms_.rule, alive, [&] { return box; });
+    Tile<Rule>& tile = Memory::storage().tile;
+    for (int32_t first = 0; first < count_ && __syncthreads_or(alive); first += kTileRows) {
+      const int rows = min(count_ - first, kTileRows);
       if (thread < rows) {
-        typename Rule::Box earlier;
-        const int64_t its_class = load(kept.indices[first_slot + first + thread], earlier);
-        storage.tile.set_row(rule, thread, earlier, its_class);
+        Box earlier;
+        const int64_t its_class = load_candidate(
+            terms_.rule, segments_, image_, work_.kept.indices[place_of(first + thread)], earlier);
+        tile.set_row(rule, thread, earlier, its_class);
       } else if (thread < kTileRows) {
-        storage.tile.clear_row(thread);
+        tile.clear_row(thread);
       }
       __syncthreads();
-      storage.tile.build();
+      tile.build();
       __syncthreads();
-      const Rows near = alive ? storage.tile.near(rule, box) & first_rows(rows) : 0;
-      alive &= storage.tile.template conflicts<true>(rule, box, own_class, near) == 0;
+      const Rows near = alive ? tile.near(rule, box) & first_rows(rows) : 0;
+      alive &= tile.template conflicts<true>(rule, box, own_class, near) == 0;
     }
-    count = suppress_in_block(rule, storage, alive, box, own_class, count, settings.max_kept,
-                              [&](int32_t slot) {
-                                kept.indices[first_slot + slot] = index;
-                                if (kept.ranks) kept.ranks[first_slot + slot] = visited + thread;
-                              });
-    visited += dealt;
+    const int32_t slot = suppress_in_block<Memory>(rule, segments_.has_rivalries(), alive, box,
+                                                   own_class, count_, terms_.max_kept);
+    if (slot < 0) return;
+    work_.kept.indices[place_of(slot)] = index;
+    if (work_.kept.ranks) work_.kept.ranks[place_of(slot)] = last_round().visited_before + thread;
+    if constexpr (Job::kWrites) job_.keep(image_, slot, candidate, sort::key_of(entry), box);
   }
-  return count;
-}
 
-// Launches a kernel that calls suppress_in_rounds. `problem` is the segments, or holds them.
-template <class Score, class Problem>
-void launch_rounds(void (*kernel)(Problem, Kept, void*), const SegmentedNms& run,
-                   const Segments& segments, const Problem& problem, cudaStream_t stream) {
-  const int threads = run.threads_in_rounds(segments);
-  launch(kernel, segments.count(), threads,
-         sort::BlockSort<KeyedScore<Score>>::shared_bytes(threads), stream, problem, run.kept,
-         run.shortlists);
+  const Job& job_;
+  const Segments& segments_;
+  const SegmentWork& work_;
+  const Terms<Rule, Score>& terms_;
+  uint32_t image_;
+  int32_t candidates_ = kUncounted;
+  int32_t visited_ = 0;
+  int32_t count_ = 0;
+  bool has_reported_ = false;
+};
+
+// A block for each segment.
+template <boxes::BoxRule Rule, class Score, SegmentJob Job>
+__global__ void __launch_bounds__(kMaxThreads)
+    suppress_in_rounds(const __grid_constant__ Job given, const __grid_constant__ SegmentWork work,
+                       const __grid_constant__ Terms<Rule, Score> on_host) {
+  const auto& job = given.known();
+  await_earlier_kernels();
+  const Terms<Rule, Score> terms = on_host.of_run(job.segments);
+  Rounds<Rule, Score, Job>(job, work, terms).run();
 }
 
 }  // namespace cull::nms

@@ -21,6 +21,11 @@ __device__ __forceinline__ Rows rows_before(int row) { return (Rows{1} << row) -
 // Takes a count from 1 to 64.
 __device__ __forceinline__ Rows first_rows(int count) { return ~Rows{0} >> (kTileRows - count); }
 
+// The rows of any lane. Call from the whole warp.
+__device__ __forceinline__ Rows of_warp(Rows rows) {
+  return join(warp_or(low(rows)), warp_or(high(rows)));
+}
+
 // A set in shared memory that many threads add to.
 struct alignas(8) SharedRows {
   uint32_t half[2];
@@ -35,7 +40,7 @@ struct alignas(8) SharedRows {
   // Call from the whole warp.
   __device__ void add_from_warp(Rows rows) {
     if (!__any_sync(kAllLanes, rows != 0)) return;
-    const Rows all = join(warp_or(low(rows)), warp_or(high(rows)));
+    const Rows all = of_warp(rows);
     if (threadIdx.x % kWarpSize == 0) add(all);
   }
 };

@@ -1,4 +1,5 @@
-// NMS of segments on the GPU.
+// NMS of segments on the GPU. Each segment gets a block (rounds.cuh), which leaves it to the whole
+// GPU (long_segments.cuh) if it turns out to be too much work.
 #pragma once
 
 #include "core/cuda/device.cuh"
@@ -6,13 +7,40 @@
 
 namespace cull::nms {
 
-// Whether so many boxes may be kept that one block would be slow.
-bool keeps_many(const CudaDevice& device, const Problem& problem);
+// The best few thousand candidates of each segment, if its scores are too many for a block to read.
+struct Shortlists {
+  struct Counts {
+    int32_t listed;  // may pass the room, and the list is then of no use
+    int32_t passing;
+  };
 
-// NMS by the whole GPU, of one segment an image whose candidates `order` lists best first.
-size_t workspace_size_in_order(const Problem& problem);
-void run_in_order(const CudaDevice& device, const Segments& segments, const Kept& order,
-                  const Kept& kept, void* workspace, cudaStream_t stream);
+  char* entries = nullptr;
+  Counts* counts = nullptr;
+  int32_t room = 0;
+};
+
+// What the blocks leave to the whole GPU. All is null if they leave nothing.
+struct Leftovers {
+  struct Tickets {
+    uint32_t taken, done;
+  };
+
+  int32_t* sizes = nullptr;     // each segment's candidates, or 0 if it is finished
+  int32_t* gathered = nullptr;  // a counter for each
+  Tickets* tickets = nullptr;
+  char* pool = nullptr;
+  int64_t pool_bytes = 0;
+};
+
+// What the kernels are given, beside the segments.
+struct SegmentWork {
+  Kept kept;
+  Shortlists shortlists;
+  Leftovers leftovers;
+  // A block goes on past one round's worth while it expects to visit and keep no more than these.
+  int32_t most_visited = 0, most_kept = INT32_MAX;
+  int32_t scanned_per_thread = 0;
+};
 
 class SegmentedNms {
  public:
@@ -22,20 +50,24 @@ class SegmentedNms {
   // Takes at least one segment.
   void run(const Segments& segments, cudaStream_t stream) const;
 
-  // Whether the sizes ask for the whole GPU. The pipeline also needs one box for each index.
-  [[nodiscard]] bool wants_pipeline() const { return wants_pipeline_; }
+  // Whether the segments go to plain NMS, as they are sure to need the whole GPU.
+  [[nodiscard]] bool are_plain(const Segments& segments) const;
 
-  // An operator may launch the rounds itself, to finish its work in the same kernel.
-  [[nodiscard]] bool goes_in_rounds(const Segments& segments) const;
+  [[nodiscard]] bool has_shortlists(const Segments& segments) const;
+
+  // Otherwise an operator may call launch_segments itself, which uses these.
+  [[nodiscard]] const CudaDevice& device() const { return device_; }
   [[nodiscard]] int threads_in_rounds(const Segments& segments) const;
+  // Also launches the shortlists, if there are any.
+  [[nodiscard]] SegmentWork prepare(const Segments& segments, cudaStream_t stream) const;
 
   Kept kept;
-  void* shortlists = nullptr;
 
  private:
   const CudaDevice& device_;
-  bool wants_pipeline_;
-  Workspace for_pipeline_;
+  Shortlists shortlists_;
+  Leftovers leftovers_;
+  Workspace for_plain_;
 };
 
 }  // namespace cull::nms

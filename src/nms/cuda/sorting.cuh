@@ -9,7 +9,6 @@
 
 #include "nms/cuda/candidates.cuh"
 #include "nms/cuda/keyed_score.cuh"
-#include "nms/segments.h"
 #include "sort/cuda/first_k.cuh"
 #include "sort/sort.h"
 
@@ -27,46 +26,18 @@ struct Placer {
 
   // The index is -1 past the last candidate.
   __device__ void place(uint32_t image, uint32_t position, int32_t index) const {
-    place(image, position, index, [&](typename Rule::Box& box) {
-      box = rule.load(boxes, image, index);
-      return class_id(classes, image, index);
-    });
-  }
-
-  // load(box) gives the box's class.
-  template <class Load>
-  __device__ void place(uint32_t image, uint32_t position, int32_t index, const Load& load) const {
     const auto own = all.of_image(image);
     if (position == 0) own.reset_state();
     own.indices[position] = index;
     if (index < 0) return;
 
-    typename Rule::Box box;
-    const int64_t own_class = load(box);
-    if (own.classes != nullptr) own.classes[position] = own_class;
+    const typename Rule::Box box = rule.load(boxes, image, index);
+    if (own.classes != nullptr) own.classes[position] = class_id(classes, image, index);
     own.boxes[position] = box;
-    if (position % kWarpSize == 0) own.verdicts[position / kWarpSize] = {};
-    if (position % kTileRows == 0) own.kept_through[position / kTileRows] = kNotYet;
-    if (uses_grid) own.reset_grid_at(position);
+    own.reset_at(position, uses_grid, UINT32_MAX);
+    if (position % kSieveThreads == 0) own.survivors[position / kSieveThreads] = kNotYet;
   }
 };
-
-// Places the candidates of segments, in an order that another operator has found.
-template <boxes::BoxRule Rule>
-__global__ void place_in_order(const __grid_constant__ Placer<Rule> placer, int64_t total,
-                               const __grid_constant__ Segments segments, const Kept order) {
-  const int64_t item = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
-  if (item >= total) return;
-  const int64_t image = item / placer.all.capacity;
-  const int32_t position = item % placer.all.capacity;
-  const int32_t index =
-      position < order.counts[image] ? order.indices[image * order.pitch + position] : -1;
-  placer.place(image, position, index, [&](typename Rule::Box& box) {
-    const Candidate candidate = segments.candidate(image, index);
-    box = placer.rule.load(segments.boxes_of(candidate), image, candidate.box);
-    return segments.rivalry(candidate);
-  });
-}
 
 // Places the boxes whose indices are already in order. A box with a NaN key is no candidate.
 template <boxes::BoxRule Rule>

@@ -1,83 +1,86 @@
-// Finds the best kept box that drops each candidate, once the pipeline is done. The pipeline stops
-// at any such box and files only some, so the grid is made anew. Each kernel has a thread a box.
+// Finds the best kept box that drops each candidate, once the pipeline is done and has filed all
+// kept boxes. A block takes a tile, and searches as the pipeline does, but not only for the first.
 #pragma once
 
-#include "core/cuda/device.cuh"
+#include "core/cuda/early.cuh"
+#include "nms/cuda/framing.cuh"
 #include "nms/cuda/kept_grid.cuh"
 
 namespace cull::nms {
 
-// The pipeline leaves the kept boxes' positions in `all.kept`, and their number in `kept_counts`.
-// No output is read back but `out`: a host that polls the counts may change them at once.
+// The pipeline leaves its counts in `kept_counts`, as a host that polls `counts` may reuse them.
 template <boxes::BoxRule Rule>
 struct Suppressors {
-  static constexpr int kThreads = kPerBoxThreads;
-
   Rule rule;
   Candidates<typename Rule::Box> all;
   const int32_t* kept_counts;
   View counts, out;
-  int32_t boxes_per_image;
 
-  [[nodiscard]] CULL_HOST_DEVICE int64_t blocks_per_image() const {
-    return ceil_div(boxes_per_image, kThreads);
-  }
-  [[nodiscard]] __device__ int64_t image() const { return blockIdx.x / blocks_per_image(); }
-  [[nodiscard]] __device__ int64_t item() const {
-    return blockIdx.x % blocks_per_image() * kThreads + threadIdx.x;
+  [[nodiscard]] CULL_HOST_DEVICE uint32_t blocks_per_image() const {
+    return greater<int64_t>(all.tiles(), 1);
   }
 };
 
 template <boxes::BoxRule Rule>
-__global__ void clear_suppressors(const __grid_constant__ Suppressors<Rule> job) {
-  const auto own = job.all.of_image(job.image());
-  const int64_t item = job.item();
-  if (item == 0) {
-    own.reset_state();
-    job.counts.template at<int32_t>(job.image()) = job.kept_counts[job.image()];
+__global__ void __launch_bounds__(kSuppressorThreads)
+    find_suppressors(const __grid_constant__ Suppressors<Rule> job) {
+  using Image = Candidates<typename Rule::Box>;
+  __shared__ Tile<Rule> tile;
+  __shared__ SearchArea areas[kTileRows];
+  __shared__ int32_t best[kTileRows];
+  __shared__ SharedRows dropped, needs_scan;
+  const int64_t image = blockIdx.x / job.blocks_per_image();
+  const int32_t first = blockIdx.x % job.blocks_per_image() * kTileRows;
+  const int row = threadIdx.x;
+  await_earlier_kernels();
+  const int32_t kept = job.kept_counts[image];
+  if (first == 0 && row == 0) job.counts.template at<int32_t>(image) = kept;
+  const int32_t candidates = job.all.count(image);
+  if (first >= candidates || kept == 0) return;
+
+  const Image own = job.all.of_image(image, candidates);
+  const Rule& rule = framed(job.rule, row < candidates, [&] { return own.box_at(row); });
+  const int rows = min(candidates - first, kTileRows);
+  if (row < rows) {
+    tile.set_row(rule, row, own.box_at(first + row), own.class_at(first + row));
+  } else if (row < kTileRows) {
+    tile.clear_row(row);
   }
-  if (item < own.capacity) own.reset_grid_at(item);
-  if (item < job.boxes_per_image) job.out(job.image(), item).set_index(-1);
-}
+  if (row < kTileRows) {
+    const int32_t position = first + row;
+    const bool is_kept = position <= own.kept[kept - 1] &&
+                         (own.verdicts_around(position).kept >> row % kWarpSize & 1);
+    best[row] = is_kept ? position : INT32_MAX;
+    const uint32_t lanes = __ballot_sync(kAllLanes, row < rows && !is_kept);
+    if (row % kWarpSize == 0) dropped.half[row / kWarpSize] = lanes;
+  }
+  if (row == 0) needs_scan = {};
+  __syncthreads();
 
-template <boxes::BoxRule Rule>
-__global__ void file_kept_boxes(const __grid_constant__ Suppressors<Rule> job) {
-  if (job.item() >= job.kept_counts[job.image()]) return;
-  const auto own = job.all.of_image(job.image());
-  const int32_t position = own.kept[job.item()];
-  KeptGrid<Rule>(job.rule, own, own.capacity)
-      .insert(position, own.boxes[position], own.class_at(position));
-  job.out(job.image(), own.indices[position]).set_index(own.indices[position]);
-}
-
-template <boxes::BoxRule Rule>
-__global__ void find_suppressors(const __grid_constant__ Suppressors<Rule> job) {
-  const auto own = job.all.of_image(job.image());
-  const int64_t position = job.item();
-  const int32_t index = position < own.capacity ? own.indices[position] : -1;
-  if (index < 0 || job.out(job.image(), index).integer() >= 0) return;
-
-  const auto box = own.boxes[position];
-  const int64_t class_id = own.class_at(position);
-  const int32_t kept = job.kept_counts[job.image()];
-  int32_t best = position;
-  const auto consider = [&](int32_t other) {
-    if (other < best && own.class_at(other) == class_id && job.rule.drops(own.boxes[other], box)) {
-      best = other;
-    }
+  Rows to_scan = dropped.get();
+  const auto offer = [&](int to, int32_t position) {
+    if (position < first + to) atomicMin(&best[to], position);
+    return false;
   };
-  const KeptGrid<Rule> grid(job.rule, own, own.capacity);
-  if (!grid.for_each_near(box, class_id, kept, consider)) {
-    for (int32_t slot = 0; slot < kept && own.kept[slot] < best; ++slot) consider(own.kept[slot]);
+  if (kept > kMostScannedForSuppressors) {
+    const KeptGrid<Rule, Image> grid(rule, own);
+    const Finding finding = grid.search_rows(tile, rows, to_scan, kept, false, areas, offer);
+    needs_scan.add_from_warp(Rows{finding == Finding::kGaveUp} << grid.row_of_thread());
+    __syncthreads();
+    to_scan = needs_scan.get();
   }
-  if (best != position) job.out(job.image(), index).set_index(own.indices[best]);
-}
-
-template <boxes::BoxRule Rule>
-void write_suppressors(const Suppressors<Rule>& job, int32_t images, cudaStream_t stream) {
-  for (const auto kernel :
-       {clear_suppressors<Rule>, file_kept_boxes<Rule>, find_suppressors<Rule>}) {
-    launch(kernel, images * job.blocks_per_image(), job.kThreads, 0, stream, job);
+  if (to_scan != 0) tile.build();
+  __syncthreads();
+  for (int32_t slot = threadIdx.x; to_scan != 0 && slot < kept; slot += kSuppressorThreads) {
+    const int32_t position = own.kept[slot];
+    if (position >= first + rows) break;
+    const auto box = own.box_at(position);
+    Rows found = tile.conflicts(rule, box, own.class_at(position), tile.near(rule, box) & to_scan);
+    for (; found != 0; found &= found - 1) offer(lowest_bit(found), position);
+  }
+  __syncthreads();
+  if (row < rows && best[row] != INT32_MAX) {
+    job.out(image, own.indices[first + row]).set_index(own.indices[best[row]]);
   }
 }
 

@@ -14,15 +14,24 @@ inline size_t threat_storage_bytes(int threads) {
                     kWatchedPerThread * sizeof(uint16_t));
 }
 
-template <boxes::BoxRule Rule>
+// The last few threats to a tile.
+struct LastThreats {
+  static constexpr int kMost = 5;  // a warp for each way that they can be decided
+
+  int count;
+  int32_t positions[kMost];
+  Rows rows[kMost];
+};
+
+template <boxes::BoxRule Rule, class Image>
 class Threats {
  public:
   using Box = typename Rule::Box;
 
   // Watches the positions from `first` up to `end`, which are multiples of 32. `listed` is a
   // counter in shared memory that must be 0 at each call of gather.
-  __device__ Threats(const Rule& rule, const Tile<Rule>& tile, const Candidates<Box>& image,
-                     int32_t first, int32_t end, void* storage, int& listed)
+  __device__ Threats(const Rule& rule, const Tile<Rule>& tile, const Image& image, int32_t first,
+                     int32_t end, void* storage, int& listed)
       : rule_(rule),
         tile_(tile),
         image_(image),
@@ -52,10 +61,10 @@ class Threats {
     // Past the end of the queue, lanes repeat its last candidate.
     const auto offset_at = [&](int next) { return queue()[min(next + lane, queued_ - 1)]; };
     Box ahead;
-    if (next_ < queued_) ahead = image_.boxes[first_ + offset_at(next_)];
+    if (next_ < queued_) ahead = image_.box_at(first_ + offset_at(next_));
     for (; next_ < queued_; next_ += kWarpSize) {
       const Box box = ahead;
-      ahead = image_.boxes[first_ + offset_at(next_ + kWarpSize)];
+      ahead = image_.box_at(first_ + offset_at(next_ + kWarpSize));
       const Rows rows = tile_.near(rule_, box) & open;
       const bool threatens = rows != 0 && next_ + lane < queued_;
       const uint32_t lanes = __ballot_sync(kAllLanes, threatens);
@@ -87,16 +96,24 @@ class Threats {
     Review review{};
     for (int entry = threadIdx.x; entry < count_; entry += blockDim.x) {
       Rows rows = rows_[entry] & open;
-      if (rows == 0) continue;
+      if (rows == 0 && !Image::kIsShortOfBarriers) continue;
       const uint16_t offset = offsets()[entry];
       const int32_t position = first_ + (offset & ~kTested);
       const Verdicts seen = image_.verdicts_around(position);
       const uint32_t own_bit = 1U << offset % kWarpSize;
       const bool kept = (seen.kept & own_bit) != 0;
-      if ((seen.dropped & own_bit) != 0) {
+      const auto is_due = [&] {
+        return (offset & kTested) == 0 && (kept || __popcll(rows) <= worth_testing_);
+      };
+      if constexpr (Image::kIsShortOfBarriers) {
+        if ((seen.dropped & own_bit) != 0) rows = 0;
+        const Rows tested = is_due() ? rows : 0;
+        rows = (rows ^ tested) | conflicts_outside_a_branch(position, tested);
+        if (tested != 0) offsets()[entry] = offset | kTested;
+      } else if ((seen.dropped & own_bit) != 0) {
         rows = 0;
-      } else if ((offset & kTested) == 0 && (kept || __popcll(rows) <= worth_testing_)) {
-        rows = tile_.conflicts(rule_, Box(image_.boxes[position]), image_.class_at(position), rows);
+      } else if (is_due()) {
+        rows = tile_.conflicts(rule_, image_.box_at(position), image_.class_at(position), rows);
         offsets()[entry] = offset | kTested;
       }
       if (kept) {
@@ -106,13 +123,35 @@ class Threats {
       review.waiting |= rows;
       rows_[entry] = rows;
     }
-    worth_testing_ = min(2 * worth_testing_, kTileRows);
+    worth_testing_ = min(2 * worth_testing_, 2 * kTileRows);
     return review;
+  }
+
+  // Whether every threat that is left has had the exact test.
+  [[nodiscard]] __device__ bool all_tested() const { return worth_testing_ > kTileRows; }
+
+  // Adds this thread's threats to the open rows.
+  __device__ void add_to(LastThreats& last, Rows open) const {
+    for (int entry = threadIdx.x; entry < count_; entry += blockDim.x) {
+      if ((rows_[entry] & open) == 0) continue;
+      const int slot = atomicAdd(&last.count, 1);
+      if (slot >= LastThreats::kMost) continue;
+      last.positions[slot] = first_ + (offsets()[entry] & ~kTested);
+      last.rows[slot] = rows_[entry];
+    }
   }
 
  private:
   static constexpr uint16_t kTested = 0x8000;  // a flag in an offset
   static_assert(kMaxThreads * kWatchedPerThread <= kTested);
+
+  [[nodiscard]] __device__ __forceinline__ Rows conflicts_outside_a_branch(int32_t position,
+                                                                           Rows rows) const {
+    Box box{};
+    int64_t class_id = 0;
+    if (rows != 0) box = image_.box_at(position), class_id = image_.class_at(position);
+    return tile_.conflicts(rule_, box, class_id, rows);
+  }
 
   [[nodiscard]] __device__ static int capacity() { return kThreatsPerThread * blockDim.x; }
   [[nodiscard]] __device__ uint16_t* offsets() const {
@@ -124,7 +163,7 @@ class Threats {
 
   const Rule& rule_;
   const Tile<Rule>& tile_;
-  const Candidates<Box>& image_;
+  const Image& image_;
   int32_t first_;  // offsets count from this position
   int& listed_;
   Rows* rows_;
