@@ -6,6 +6,7 @@
 #include <functional>
 #include <tuple>
 
+#include "boxes/cpu/centred.h"
 #include "core/cpu/simd.h"
 #include "nms/cpu/images.h"
 #include "nms/inputs.h"
@@ -88,7 +89,8 @@ HWY_NOINLINE int32_t suppress(const Problem& problem, const Rule& rule, int64_t 
   const int32_t most_kept = std::min(length, problem.max_kept);
   const Order& order = ranking.order;
   boxes::HWY_NAMESPACE::BoxSet<Rule> kept(
-      rule, problem.is_fast() ? static_cast<int32_t>(most_visited) : most_kept,
+      boxes::centred(rule, problem.boxes, image, length),
+      problem.is_fast() ? static_cast<int32_t>(most_visited) : most_kept,
       static_cast<bool>(problem.classes));
   int32_t count = 0;
   for (size_t visited = 0; count < most_kept && ranking.reaches(visited); ++visited) {

@@ -6,6 +6,7 @@
 #include <span>
 #include <utility>
 
+#include "boxes/cpu/centred.h"
 #include "core/cpu/scratch.h"
 #include "core/cpu/simd.h"
 #include "soft_nms/cpu/queue.h"
@@ -66,7 +67,9 @@ class Neighbourhood {
     const auto passes = [&](const auto& candidate) { return keys_.passes(candidate.score); };
     filed_ = std::ranges::count_if(candidates_, passes);
     visits_in_vain_ = 0;
-    boxes_ = std::make_unique<BoxSet>(decay_.rule, filed_, static_cast<bool>(problem_.classes));
+    boxes_ = std::make_unique<BoxSet>(
+        boxes::centred(decay_.rule, problem_.boxes, image_, keys_.length(image_)), filed_,
+        static_cast<bool>(problem_.classes));
     for (int32_t number = 0; number < std::ssize(candidates_); ++number) {
       if (!passes(candidates_[number])) continue;
       const int32_t index = candidates_[number].index;
