@@ -46,6 +46,7 @@ WORKLOADS = {
     "roi-few": Regions((1, 96, 100, 100), 10, 7),
     "roi-targets": Regions((16, 1, 800, 800), 256, 28, 0, growth=3),
     "roi-crops": Regions((2, 3, 800, 800), 64, 224, 1, growth=2),
+    "roi-enlarged": Regions((1, 3, 512, 512), 8, 112, 0),
 }
 SCALES = [1 / 4, 1 / 8, 1 / 16, 1 / 32]
 PYRAMIDS = {"roi-pyramid": False, "roi-pyramid-cl": True}  # whether it is channels-last

@@ -20,29 +20,31 @@ class Decay {
         drops_from_(static_cast<Real>(drops_from)),
         gaussian_(gaussian) {}
 
-  [[nodiscard]] CULL_HOST_CALL_DEVICE_INLINE Real weight(const Box& kept, const Box& other) const {
+  [[nodiscard]] CULL_HOST_DEVICE Real weight(const Box& kept, const Box& other) const {
     const Real overlap = rule.overlap(kept, other);
-    if (overlap <= threshold_) return 1;
-    if (overlap >= drops_from_) return NAN;
-    return gaussian_ ? exponential(-(overlap * overlap) / sigma_) : 1 - overlap;
+    if (overlap <= threshold_) return 1;  // which spares most pairs the curve
+    return gaussian_ ? weight_at<true>(overlap) : weight_at<false>(overlap);
   }
 
-  // On the CPU: turns overlaps into the same weights, in loops that vectorise.
+  // Turns many overlaps into their weights, in loops that vectorise.
   [[gnu::always_inline]] void weigh(Real* overlaps, size_t count) const {
-    const Real threshold = threshold_, sigma = sigma_, drops_from = drops_from_;
-    const auto weigh_by = [&](const auto& curve) __attribute__((always_inline)) {
-      for (size_t i = 0; i < count; ++i) {
-        const Real overlap = overlaps[i], weight = curve(overlap);
-        overlaps[i] = overlap <= threshold ? 1 : overlap >= drops_from ? NAN : weight;
-      }
-    };
-    gaussian_ ? weigh_by([=](Real overlap) { return exponential(-(overlap * overlap) / sigma); })
-              : weigh_by([](Real overlap) { return 1 - overlap; });
+    const Decay own = *this;  // which the stores cannot change
+    if (gaussian_) {
+      for (size_t i = 0; i < count; ++i) overlaps[i] = own.weight_at<true>(overlaps[i]);
+    } else {
+      for (size_t i = 0; i < count; ++i) overlaps[i] = own.weight_at<false>(overlaps[i]);
+    }
   }
 
   Rule rule;
 
  private:
+  template <bool kGaussian>
+  [[nodiscard]] CULL_HOST_DEVICE Real weight_at(Real overlap) const {
+    const Real curve = kGaussian ? exponential(-(overlap * overlap) / sigma_) : 1 - overlap;
+    return overlap <= threshold_ ? 1 : overlap >= drops_from_ ? NAN : curve;
+  }
+
   Real threshold_, sigma_, drops_from_;
   bool gaussian_;
 };

@@ -254,16 +254,23 @@ TEST(each_path_once_with_many_regions) {
   check_sizes(sizes, LENGTH(sizes), &(Random){4});
 }
 
-/* A GPU's backward pass takes columns of cells only in maps that fill the whole card. */
+/* A GPU's backward pass clears a large map without gaps first. In one with gaps it takes columns of
+ * cells, or for one quad of channels, large tiles. */
 TEST(each_path_once_with_large_maps) {
-  const Size sizes[] = {{1, 401, 403, 12, 7, 7, 2, 1, ODD_REGIONS},
+  const Size sizes[] = {{5, 283, 285, 12, 7, 7, 2, 1, ODD_REGIONS},
                         {250, 50, 52, 6, 7, 7, 0, 1, PLAIN_REGIONS}};
   const DLDataType dtypes[] = {FLOAT32, FLOAT16, BFLOAT16, FLOAT64};
+  const RoiLayouts with_gaps[] = {{CROPPED, DENSE, DENSE}, {CHANNELS_LAST_CROPPED, DENSE, DENSE}};
   Random random = {8};
   for (int i = 0; i < LENGTH(sizes) * LENGTH(dtypes); ++i) {
-    check_size(&sizes[i / LENGTH(dtypes)], dtypes[i % LENGTH(dtypes)], EVERY_LAYOUT + i % 2, 1,
+    check_size(&sizes[i / LENGTH(dtypes)], dtypes[i % LENGTH(dtypes)], with_gaps + i % 2, 1,
                &random);
   }
+  const Size flat = {1, 401, 403, 12, 7, 7, 2, 1, ODD_REGIONS};
+  check_size(&flat, FLOAT32, with_gaps, 1, &random);
+  const Size cleared[] = {{37, 61, 63, 40, 7, 7, 0, 3, PLAIN_REGIONS},
+                          {1, 401, 403, 3, 9, 30, 1, 1, LARGE_REGIONS}};
+  check_sizes(cleared, LENGTH(cleared), &random);
 }
 
 TEST(each_path_once_with_nothing_to_read) {
@@ -284,7 +291,12 @@ TEST(large_problems) {
                         {132, 70, 67, 200, 3, 3, 1, 1, PILED_REGIONS},
                         {18, 150, 170, 40, 5, 9, 2, 4, ODD_REGIONS},
                         {7, 270, 290, 600, 3, 2, 2, 2, SMALL_REGIONS},
-                        {3, 390, 400, 8, 112, 112, 1, 1, PLAIN_REGIONS}};
+                        {3, 390, 400, 8, 112, 112, 1, 1, PLAIN_REGIONS},
+                        {20, 30, 30, 1300, 7, 7, 2, 1, PLAIN_REGIONS},
+                        {2, 300, 300, 256, 5, 5, 2, 2, ODD_REGIONS},
+                        {2, 300, 300, 258, 5, 5, 2, 2, ODD_REGIONS},
+                        {1, 20, 20, 230, 300, 2, 0, 1, FILLING_REGIONS},
+                        {130, 70, 72, 0, 2, 2, 2, 1, PLAIN_REGIONS}};
   check_sizes(sizes, LENGTH(sizes), &(Random){6});
 }
 

@@ -23,35 +23,44 @@ static Scene scene_of(int images, int boxes) {
   return s;
 }
 
-static const DLTensor* per_box(const Scene* s, DLDataType dtype, const double* values) {
-  return values ? &held(dtype, SHAPE(s->images, s->boxes), s->layout, values)->dl : NULL;
+static Tensor* per_box(const Scene* s, DLDataType dtype, const double* values) {
+  return values ? tensor_new(dtype, SHAPE(s->images, s->boxes), s->layout, values) : NULL;
 }
 
+static const DLTensor* if_any(const Tensor* tensor) { return tensor ? &tensor->dl : NULL; }
+
+/* Holds no tensor afterwards, so that the device may be switched. */
 static void run(Scene* s) {
   const int columns = columns_of(s->options.box_format);
-  const Tensor* indices = held(INT32, SHAPE(s->images, s->slots), s->layout, NULL);
-  const Tensor* decayed = held(FLOAT64, SHAPE(s->images, s->slots), s->layout, NULL);
-  const Tensor* counts = held(INT32, SHAPE(s->images), s->layout, NULL);
-  cull_soft_nms_tensors t = {
-      .struct_size = sizeof t,
-      .boxes = &held(s->box_type, SHAPE(s->images, s->boxes, columns), s->layout, s->rows)->dl,
-      .scores = per_box(s, s->score_type, s->scores),
-      .classes = per_box(s, INT16, s->classes),
-      .valid_mask = per_box(s, BOOL8, s->valid_mask),
-      .indices = &indices->dl,
-      .counts = &counts->dl,
-      .out_scores = &decayed->dl};
-  if (s->valid_counts)
-    t.valid_counts = &held(INT64, SHAPE(s->images), s->layout, s->valid_counts)->dl;
+  Tensor* indices = tensor_new(INT32, SHAPE(s->images, s->slots), s->layout, NULL);
+  Tensor* decayed = tensor_new(FLOAT64, SHAPE(s->images, s->slots), s->layout, NULL);
+  Tensor* counts = tensor_new(INT32, SHAPE(s->images), s->layout, NULL);
+  Tensor* inputs[] = {
+      tensor_new(s->box_type, SHAPE(s->images, s->boxes, columns), s->layout, s->rows),
+      per_box(s, s->score_type, s->scores), per_box(s, INT16, s->classes),
+      per_box(s, BOOL8, s->valid_mask),
+      s->valid_counts ? tensor_new(INT64, SHAPE(s->images), s->layout, s->valid_counts) : NULL};
+  const cull_soft_nms_tensors t = {.struct_size = sizeof t,
+                                   .boxes = if_any(inputs[0]),
+                                   .scores = if_any(inputs[1]),
+                                   .classes = if_any(inputs[2]),
+                                   .valid_mask = if_any(inputs[3]),
+                                   .valid_counts = if_any(inputs[4]),
+                                   .indices = &indices->dl,
+                                   .counts = &counts->dl,
+                                   .out_scores = &decayed->dl};
   cull_soft_nms* soft = NULL;
   size_t bytes = 0;
   assert_ok(cull_soft_nms_create(context, &s->options, &soft));
   assert_ok(cull_soft_nms_workspace_size(soft, &t, &bytes));
-  const Tensor* workspace = held_workspace(bytes, 1024 + 64.0 * s->images * s->boxes);
+  assert_true((double)bytes <= 1024 + 64.0 * s->images * s->boxes);
+  Tensor* workspace = tensor_new(UINT8, SHAPE((int64_t)bytes + 1), DENSE, NULL);
   assert_ok(cull_soft_nms_run(soft, &t, workspace_data(workspace), bytes, stream));
   s->indices = held_values(indices), s->decayed = held_values(decayed),
   s->counts = held_values(counts);
   cull_soft_nms_destroy(soft);
+  for (int i = 0; i < LENGTH(inputs); ++i) tensor_free(inputs[i]);
+  tensor_free(indices), tensor_free(decayed), tensor_free(counts), tensor_free(workspace);
 }
 
 /* The second box overlaps the first by a half, and falls behind the third. */
@@ -138,9 +147,9 @@ static double* maybe_whole_numbers(Random* random, int64_t count, int bound) {
   return values;
 }
 
-static void check_random_scene(int images, int boxes, Random* random) {
+static Scene random_scene(int images, int boxes, Random* random) {
   const DLDataType dtypes[] = {FLOAT32, FLOAT32, FLOAT64, FLOAT16};
-  const double floors[] = {0, 0.001, 0.25}, odd[] = {NAN, INFINITY, -0.5, 0, 0.25};
+  const double floors[] = {0, 0.001, 0.25}, odd[] = {NAN, INFINITY, -0.5, 0, -0.0, 0.25};
   const int64_t total = (int64_t)images * boxes;
   Scene s = scene_of(images, boxes);
   cull_nms_options geometry = {.iou_threshold = below(random, 4) / 4.0};
@@ -166,6 +175,11 @@ static void check_random_scene(int images, int boxes, Random* random) {
   s.classes = maybe_whole_numbers(random, total, 3);
   s.valid_mask = maybe_whole_numbers(random, total, 2);
   s.valid_counts = maybe_whole_numbers(random, images, boxes + 5);
+  return s;
+}
+
+static void check_random_scene(int images, int boxes, Random* random) {
+  Scene s = random_scene(images, boxes, random);
   run(&s);
   Box* decoded = allocate((size_t)boxes, sizeof(Box));
   double* scores = held_doubles(boxes);
@@ -191,6 +205,73 @@ void random_soft_nms_case(Random* random, int most) {
 TEST(each_path_once) { check_sizes(1, 1); }
 
 TEST(random_scenes) { check_sizes(20, 2); }
+
+/* For scenes too large to replay. Every bit must be the CPU's, even a zero's sign. */
+static void check_beside_cpu(Scene* s) {
+  Scene on_cpu = *s;
+  run(s);
+  switch_to_cpu();
+  run(&on_cpu);
+  switch_back();
+  const size_t row_bytes = sizeof(double) * (size_t)s->slots;
+  assert_memory_equal(s->counts, on_cpu.counts, sizeof(double) * (size_t)s->images);
+  assert_memory_equal(s->indices, on_cpu.indices, row_bytes * (size_t)s->images);
+  assert_memory_equal(s->decayed, on_cpu.decayed, row_bytes * (size_t)s->images);
+  release_all();
+}
+
+/* On a GPU, an image of this many boxes gets a team of blocks. */
+enum { TEAM_BOXES = 4096 };
+
+/* Unlike random_scene, it has the kind's own scores, such as a chain's falling ones. */
+static Scene scene_of_kind(SceneKind kind, int32_t format, int images, int boxes, Random* random) {
+  Scene s = scene_of(images, boxes);
+  const cull_nms_options geometry = {.iou_threshold = 0.5, .box_format = format};
+  s.options.box_format = format;
+  s.rows = held_doubles((int64_t)images * boxes * columns_of(format));
+  s.scores = held_doubles((int64_t)images * boxes);
+  for (int64_t first = 0; first < (int64_t)images * boxes; first += boxes)
+    fill_image(&geometry, kind, boxes, &s.rows[first * columns_of(format)], &s.scores[first],
+               random);
+  return s;
+}
+
+TEST(each_path_once_in_teams) {
+  const SceneKind kinds[] = {CLUSTERS, FEW_CLUSTERS, LATTICE};
+  Random random = {3};
+  if (device.device_type == kDLCPU) return;
+  for (int i = 0; i < 8; ++i) {
+    const int32_t format = i % 2 ? CULL_BOX_CXCYWHR : CULL_BOX_XYXY;
+    Scene s = scene_of_kind(kinds[i % LENGTH(kinds)], format, 1, TEAM_BOXES + i, &random);
+    s.box_type = i / 2 % 2 ? FLOAT64 : FLOAT32, s.score_type = i / 4 ? FLOAT64 : FLOAT32;
+    s.options.max_output = i == 0 ? 400 : 20;
+    s.classes = maybe_whole_numbers(&random, s.boxes, 3);
+    check_beside_cpu(&s);
+  }
+}
+
+TEST(every_kind_of_scene_in_teams) {
+  Random random = {4};
+  if (device.device_type == kDLCPU) return;
+  for (int i = 0; i < 2 * SCENE_KINDS; ++i) {
+    Scene s = scene_of_kind((SceneKind)(i / 2), CULL_BOX_XYXY, 1, TEAM_BOXES, &random);
+    s.options.decay = i % 2;
+    check_beside_cpu(&s);
+  }
+}
+
+/* The last two have more blocks than a card holds at once, and several boxes to a thread. */
+TEST(random_scenes_in_teams) {
+  const int sizes[][2] = {{1, TEAM_BOXES - 1}, {1, TEAM_BOXES}, {3, 4500},  {1, 9001},
+                          {16, TEAM_BOXES},    {20, 8200},      {1, 140001}};
+  Random random = {5};
+  if (device.device_type == kDLCPU) return;
+  for (int i = 0; i < 4 * LENGTH(sizes); ++i) {
+    Scene s = random_scene(sizes[i % LENGTH(sizes)][0], sizes[i % LENGTH(sizes)][1], &random);
+    if (s.images * s.boxes < 20000 && below(&random, 4)) s.options.max_output = CULL_NO_LIMIT;
+    check_beside_cpu(&s);
+  }
+}
 
 static Tensor* counts;
 
@@ -231,6 +312,9 @@ int main(int argc, char** argv) {
       cmocka_unit_test(known_values),
       cmocka_unit_test(each_path_once),
       cmocka_unit_test(random_scenes),
+      cmocka_unit_test(each_path_once_in_teams),
+      cmocka_unit_test(every_kind_of_scene_in_teams),
+      cmocka_unit_test(random_scenes_in_teams),
       cmocka_unit_test(bad_input),
   };
   open_device(argc, argv);

@@ -1,6 +1,9 @@
-// Cuts RoIAlign's backward pass into tiles.
+// Chooses between RoIAlign's backward kernels, and cuts the work into tiles.
 #include "core/cuda/memory.cuh"
+#include "roi_align/cuda/clear.cuh"
 #include "roi_align/cuda/offsets.cuh"
+#include "roi_align/cuda/stage_planner.cuh"
+#include "roi_align/cuda/stages.cuh"
 #include "roi_align/cuda/tiles.cuh"
 
 namespace cull::roi_align {
@@ -16,16 +19,15 @@ int32_t weights_of_region(const Problem& problem, int columns) {
 template <class T, class Shape>
 void launch_tiles(const Problem& problem, const Notes& notes, cudaStream_t stream) {
   constexpr int kColumns = Shape::kColumns;
-  constexpr int kTeamThreads = std::max(Shape::kThreads, kWarpSize);
-  constexpr int kTeamChannels = kTeamThreads / Shape::kThreads * kTileChannels;
-  const int64_t all_teams = ceil_div(problem.channels, kTeamChannels);
-  const int64_t slabs = ceil_div(all_teams, kTileThreads / kTeamThreads);
-  const auto teams = static_cast<int>(ceil_div(all_teams, slabs));
-  const int threads = teams * kTeamThreads;
+  constexpr int kWarpChannels = kWarpSize / kColumns * kTileChannels;
+  const int64_t all_warps = ceil_div(problem.channels, kWarpChannels);
+  const int64_t slabs = ceil_div(all_warps, kTileThreads / kWarpSize);
+  const auto warps = static_cast<int>(ceil_div(all_warps, slabs));
+  const int threads = warps * kWarpSize;
   TilePlan plan{.row_step = problem.bins.stride[2] / int64_t{sizeof(T)},
                 .column_step = problem.bins.stride[3] / int64_t{sizeof(T)},
                 .slabs = static_cast<int32_t>(slabs),
-                .slab_channels = teams * kTeamChannels,
+                .slab_channels = warps * kWarpChannels,
                 .weights_of_region = Shape::kTabled ? weights_of_region(problem, kColumns) : 0,
                 .stores_packets = problem.channels % kTileChannels == 0};
   std::ranges::fill(plan.element_bytes, sizeof(T));
@@ -46,24 +48,60 @@ void launch_tiles(const Problem& problem, const Notes& notes, cudaStream_t strea
          problem, plan, notes);
 }
 
-// A thread for each cell does more work in all, but has a shorter chain of loads. That pays where
-// columns would leave the GPU idle, or where few channels have many bins to a cell.
-bool suits_cells(const CudaDevice& gpu, const Problem& problem) {
+template <class Real>
+void take_notes(const Problem& problem, const Notes& notes, cudaStream_t stream) {
+  launch(note_regions<Real>, blocks_for(problem.regions, kNoteThreads), kNoteThreads, 0, stream,
+         problem, notes);
+}
+
+// Stages do more work in all than columns, but no thread has a long chain of loads.
+template <class Real>
+std::optional<StagePlan> plan_stages(const CudaDevice& gpu, const Problem& problem) {
   const Tuning& tuning = gpu.tuning(kTunings);
-  const int64_t threads = problem.cells() * ceil_div(problem.channels, kTileChannels);
+  const int64_t quads_of_a_cell = ceil_div(problem.channels, kStagedChannels);
+  const int64_t quads = problem.cells() * quads_of_a_cell;
   const int64_t bins = int64_t{problem.regions} * problem.bin_rows * problem.bin_columns;
-  return threads <= gpu.multiprocessors() * tuning.most_cell_threads ||
-         (problem.channels <= tuning.most_dense_channels &&
-          threads <= bins * tuning.most_threads_to_a_bin);
+  const auto exceeds = [&](int64_t count, int64_t each) {
+    return count > gpu.multiprocessors() * each;
+  };
+  const bool is_dense =
+      problem.channels <= tuning.most_dense_channels && quads <= bins * tuning.most_quads_to_a_bin;
+  const bool is_large = exceeds(quads, tuning.quads_of_a_large_map) && !is_dense;
+  if (is_large && problem.regions * quads_of_a_cell >= tuning.quads_of_many_regions) return {};
+
+  const StagePlanner<Real> planner(gpu, problem);
+  const bool is_worth_clearing =
+      exceeds(quads, tuning.quads_always_cleared) ||
+      (exceeds(quads, tuning.least_cleared_quads) &&
+       exceeds(bins * problem.channels, tuning.least_gradients_if_cleared));
+  if (is_worth_clearing && is_gapless(problem)) {
+    if (const auto plan = planner.for_reached_tiles()) return plan;
+  }
+  return is_large && quads_of_a_cell > 1 ? std::nullopt : planner.for_all_tiles();
+}
+
+template <class T>
+void launch_stages(const CudaDevice& gpu, const Problem& problem, const StagePlan& plan,
+                   const Notes& notes, cudaStream_t stream) {
+  const size_t bytes = StageMemory<RealOf<T>>(plan, nullptr).bytes;
+  if (!plan.has_notes && !plan.is_cleared) {
+    return launch(gather_in_stages<T>, plan.blocks, kStageThreads, bytes, stream, problem, plan,
+                  notes);
+  }
+  if (plan.has_notes) take_notes<RealOf<T>>(problem, notes, stream);
+  // With as much shared memory, both kernels can be on a multiprocessor at once.
+  if (plan.is_cleared)
+    launch(clear_maps, gpu.multiprocessors(), kClearingThreads, bytes, stream, problem, int{sizeof(T)});
+  launch_early(gpu, gather_in_stages<T>, plan.blocks, kStageThreads, bytes, stream, problem, plan,
+               notes);
 }
 
 template <class T>
 void spread_gradients(const CudaDevice& gpu, const Problem& problem, const Notes& notes,
                       cudaStream_t stream) {
-  if (problem.regions > 0) {
-    launch(note_regions<RealOf<T>>, blocks_for(problem.regions, kNoteThreads), kNoteThreads, 0,
-           stream, problem, notes);
-  }
+  if (const auto plan = plan_stages<RealOf<T>>(gpu, problem))
+    return launch_stages<T>(gpu, problem, *plan, notes, stream);
+  if (problem.regions > 0) take_notes<RealOf<T>>(problem, notes, stream);
   const auto fits_tables = [&](int columns) {
     return weights_of_region(problem, columns) * sizeof(RealOf<T>) <= kMostWeightBytes &&
            has_short_offsets(problem.bins, problem.bin_rows, problem.bin_columns);
@@ -71,8 +109,6 @@ void spread_gradients(const CudaDevice& gpu, const Problem& problem, const Notes
   const bool has_few_channels = problem.channels <= kWarpSize / kWideTileColumns * kTileChannels;
   if (!fits_tables(has_few_channels ? kWideTileColumns : kTileColumns)) {
     launch_tiles<T, Untabled>(problem, notes, stream);
-  } else if (fits_tables(kWideTileColumns) && suits_cells(gpu, problem)) {
-    launch_tiles<T, ByCell>(problem, notes, stream);
   } else if (has_few_channels) {
     launch_tiles<T, ByWideColumn>(problem, notes, stream);
   } else {

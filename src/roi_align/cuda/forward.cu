@@ -3,6 +3,7 @@
 #include <span>
 
 #include "core/cuda/memory.cuh"
+#include "roi_align/cuda/few_taps.cuh"
 #include "roi_align/cuda/general.cuh"
 #include "roi_align/cuda/packets.cuh"
 #include "roi_align/cuda/rows.cuh"
@@ -29,6 +30,7 @@ class Launcher {
 
   template <class T, bool kIsMax>
   void run() {
+    if (suits_few_taps()) return with_few_taps<T>();
     if constexpr (sizeof(T) < 8) {
       if (fits_tables())
         return is_channels_last() ? in_packets<T, kIsMax>() : along_rows<T, kIsMax>();
@@ -46,11 +48,31 @@ class Launcher {
     return std::ranges::all_of(std::span(problem_.levels).first(problem_.level_count), test);
   }
 
+  [[nodiscard]] bool has_short_maps() const {
+    return every_level(
+        [](const Level& level) { return has_short_offsets(level.map, level.rows, level.columns); });
+  }
+
+  [[nodiscard]] int64_t outputs_of_a_region() const {
+    return int64_t{problem_.channels} * problem_.bin_rows * problem_.bin_columns;
+  }
+  [[nodiscard]] int64_t outputs() const { return problem_.regions * outputs_of_a_region(); }
+
+  [[nodiscard]] bool suits_few_taps() const {
+    if (problem_.is_max || problem_.samples == 0 || problem_.samples > kFewSamples ||
+        outputs() > INT32_MAX - kFewTapsThreads || !has_short_maps()) {
+      return false;
+    }
+    const int64_t most_outputs =
+        is_channels_last() ? tuning_.most_untabled_in_packets : tuning_.most_untabled_along_rows;
+    return problem_.bins.dtype == Dtype::kFloat64 ||
+           outputs() <= gpu_.multiprocessors() * most_outputs ||
+           outputs_of_a_region() <= tuning_.most_outputs_of_an_untabled_region;
+  }
+
   [[nodiscard]] bool fits_tables() const {
     return has_short_offsets(problem_.bins, problem_.bin_rows, problem_.bin_columns) &&
-           every_level([](const Level& level) {
-             return has_short_offsets(level.map, level.rows, level.columns);
-           }) &&
+           has_short_maps() &&
            tables_.member_bytes() + kOtherSharedBytes <=
                static_cast<int64_t>(gpu_.shared_bytes_per_block());
   }
@@ -66,8 +88,9 @@ class Launcher {
     const bool is_cached =
         problem_.cells() * std::min(channels, problem_.channels) * size_of(problem_.bins.dtype) <=
         tuning_.cached_bytes;
-    if (problem_.regions <
-        (is_cached ? tuning_.regions_always_ordered : tuning_.least_regions_ordered)) {
+    if (is_cached ? problem_.regions < tuning_.regions_always_ordered ||
+                        problem_.channels < tuning_.channels_always_ordered
+                  : problem_.regions < tuning_.least_regions_ordered) {
       members_.order = nullptr;
       return;
     }
@@ -87,6 +110,19 @@ class Launcher {
     const size_t bytes = own_bytes + tables_.members * tables_.member_bytes();
     gpu_.allow_shared_bytes(kernel, bytes);
     launch(kernel, blocks, threads, bytes, stream_, problem_, plan, members_);
+  }
+
+  template <class T>
+  void with_few_taps() const {
+    const int32_t wanted =
+        from_1_to(tuning_.most_channels_with_few_taps,
+                  ceil_div(outputs(), gpu_.multiprocessors() * tuning_.threads_with_few_taps));
+    const int32_t groups = parts(problem_.channels, wanted);
+    const FewTapsPlan plan{static_cast<int32_t>(outputs() / problem_.channels * groups),
+                           parts(problem_.channels, groups), Divisor(problem_.bin_columns),
+                           Divisor(problem_.bin_rows), Divisor(groups)};
+    launch(align_few_taps<T>, parts(plan.items, kFewTapsThreads), kFewTapsThreads, 0, stream_,
+           problem_, plan);
   }
 
   template <class T, bool kIsMax>

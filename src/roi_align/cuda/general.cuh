@@ -4,6 +4,7 @@
 
 #include "core/cuda/floats.cuh"
 #include "core/cuda/items.cuh"
+#include "roi_align/cuda/tuning.cuh"
 #include "roi_align/roi_align.h"
 
 namespace cull::roi_align {
@@ -41,16 +42,36 @@ __global__ void __launch_bounds__(kGeneralThreads)
       }
       started = true;
     };
+    // Every column has the same rows, which are slow to work out in float64.
+    constexpr int kListed = sizeof(Real) == 8 ? kMostListedRows : 1;
+    __shared__ int32_t listed_rows[kListed][kGeneralThreads];
+    __shared__ Real listed_weights[kListed][kGeneralThreads];
+    int rows = kListed > 1 ? 0 : INT32_MAX;
+    if constexpr (kListed > 1) {
+      region.y.for_each_tap(bin_row, kIsMax, [&](int32_t row, Real down) {
+        if (rows < kListed)
+          listed_rows[rows][threadIdx.x] = row, listed_weights[rows][threadIdx.x] = down;
+        ++rows;
+      });
+    }
+
     Real sums[kGeneralChannels] = {};
     bool has_columns = false;
     region.x.for_each_tap(bin_column, kIsMax, [&](int32_t column, Real across) {
       Real folded[kGeneralChannels] = {};
       bool has_rows = false;
-      region.y.for_each_tap(bin_row, kIsMax, [&](int32_t row, Real down) {
+      const auto add_row = [&](int32_t row, Real down) {
         const char* const cell = map(region.image, channel, row, column).address;
         add(folded, has_rows, down,
             [&](int i) { return widen(read<T>(cell + min(i, channels - 1) * map.stride[1])); });
-      });
+      };
+      if (rows > kListed) {
+        region.y.for_each_tap(bin_row, kIsMax, add_row);
+      } else {
+#pragma unroll 2
+        for (int i = 0; i < rows; ++i)
+          add_row(listed_rows[i][threadIdx.x], listed_weights[i][threadIdx.x]);
+      }
       add(sums, has_columns, across, [&](int i) { return folded[i]; });
     });
     for (int i = 0; i < kGeneralChannels; ++i) {

@@ -1,7 +1,7 @@
 // Notes where each region reaches, so that a tile of the backward pass can find its own quickly.
 #pragma once
 
-#include "core/cuda/device.cuh"
+#include "core/cuda/early.cuh"
 #include "core/cuda/items.cuh"
 #include "core/cuda/warp.cuh"
 #include "roi_align/roi_align.h"
@@ -35,6 +35,7 @@ struct Notes {
 template <class Real>
 __global__ void __launch_bounds__(kNoteThreads)
     note_regions(const __grid_constant__ Problem problem, const Notes notes) {
+  let_next_kernel_start();
   for_each_item<kNoteThreads>(problem.regions, [&](int64_t index) {
     const Region<Real> region = problem.region<Real>(static_cast<int32_t>(index));
     const Reach reach{region.y.span(0, problem.bin_rows - 1),

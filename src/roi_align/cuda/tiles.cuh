@@ -1,6 +1,6 @@
-// Serves the backward pass at any size. A block owns a tile of some channels of one map, so nothing
+// Serves the backward pass of large jobs. A block owns a tile of some channels of one map, so nothing
 // is added by atomics. It finds the regions that reach the tile, in their order, and tables their
-// weights there. A thread keeps a column of the tile, or one cell, in registers. For each row of
+// weights there. A thread keeps a column of the tile in registers. For each row of
 // bins it gathers the gradients across and spreads their sum down.
 #pragma once
 
@@ -25,32 +25,27 @@ struct TilePlan {
 };
 
 // How a block's threads share a tile. Without kTabled, weights are worked out where they are used.
-template <int kColumnCount, int kRowCount, bool kHasTables = true>
+template <int kColumnCount, bool kHasTables = true>
 struct TileShape {
   static constexpr int kColumns = kColumnCount;
-  static constexpr int kOwnRows = kRowCount;  // of a thread
   static constexpr bool kTabled = kHasTables;
-  static constexpr int kRowGroups = kTileRows / kOwnRows;
-  static constexpr int kThreads = kColumns * kRowGroups;  // for the same channels
-  static constexpr int kBlocks = kOwnRows == 1 ? kCellBlocksInFlight : kTileBlocksInFlight;
-  // For one region, the bins that have a tap in each column, and then in each group of rows.
-  static constexpr int kRanges = kColumns + kRowGroups;
+  // For one region, the bins that have a tap in each column, and then in any row.
+  static constexpr int kRanges = kColumns + 1;
   using BinRanges = Pack<Span, kRanges>;
 };
 
-using ByColumn = TileShape<kTileColumns, kTileRows>;
-using ByWideColumn = TileShape<kWideTileColumns, kTileRows>;
-using ByCell = TileShape<kWideTileColumns, 1>;
-using Untabled = TileShape<kWideTileColumns, kTileRows, false>;
+using ByColumn = TileShape<kTileColumns>;
+using ByWideColumn = TileShape<kWideTileColumns>;
+using Untabled = TileShape<kWideTileColumns, false>;
 
 // One task, for a whole block.
 template <class T, class Shape>
 class Tile {
-  static constexpr int kColumns = Shape::kColumns, kOwnRows = Shape::kOwnRows;
+  static constexpr int kColumns = Shape::kColumns;
   static constexpr bool kTabled = Shape::kTabled;
   using BinRanges = typename Shape::BinRanges;
   using Real = RealOf<T>;
-  using RowWeights = Pack<Real, kOwnRows>;
+  using RowWeights = Pack<Real, kTileRows>;
 
  public:
   __device__ Tile(const Problem& problem, const TilePlan& plan, const Notes& notes, int64_t task,
@@ -62,7 +57,7 @@ class Tile {
         ranges_(reinterpret_cast<BinRanges*>(weights_ + plan.batch * plan.weights_of_region)),
         listed_(reinterpret_cast<uint16_t*>(ranges_ + plan.batch)) {
     channel_ = static_cast<int32_t>(task % plan.slabs) * plan.slab_channels;
-    const int32_t own_channel = threadIdx.x / Shape::kThreads * kTileChannels;
+    const int32_t own_channel = threadIdx.x / kColumns * kTileChannels;
     channels_left_ = problem.channels - channel_ - own_channel;
     if (channels_left_ > 0) channel_ += own_channel;
     int64_t tile = task / plan.slabs;
@@ -97,7 +92,6 @@ class Tile {
 
  private:
   static __device__ int own_column() { return threadIdx.x % kColumns; }
-  static __device__ int own_row() { return threadIdx.x % Shape::kThreads / kColumns * kOwnRows; }
 
   // A region's table has each row of bins' weights for the tile's rows, and then each column's.
   __device__ __forceinline__ void table(int64_t first, const uint16_t* listed, int count,
@@ -125,8 +119,7 @@ class Tile {
         if (!side.meets({cell, cell})) return;
         const uint32_t place = cell - side.first;
         if constexpr (kTabled) own[place] = weight;
-        const int group = Shape::kRowGroups > 1 ? place / kOwnRows : 0;
-        Span& range = ranges_[number].element[is_row ? kColumns + group : place];
+        Span& range = ranges_[number].element[is_row ? kColumns : place];
         atomicMin(&range.first, bin);
         atomicMax(&range.last, bin);
       });
@@ -152,11 +145,11 @@ class Tile {
     RowWeights weights{};
     if constexpr (kTabled) {
       weights = load_aligned<RowWeights>(
-          reinterpret_cast<const char*>(table + own_row() + bin * kTileRows));
+          reinterpret_cast<const char*>(table + bin * kTileRows));
     } else {
       notes_.axis<Real>(index, 0).for_each_tap(bin, false, [&](int32_t cell, Real found) {
-        for (int k = 0; k < kOwnRows; ++k)
-          weights.element[k] = cell == first_row_ + own_row() + k ? found : weights.element[k];
+        for (int k = 0; k < kTileRows; ++k)
+          weights.element[k] = cell == first_row_ + k ? found : weights.element[k];
       });
     }
     return weights;
@@ -166,7 +159,7 @@ class Tile {
   __device__ __forceinline__ void add(int number, int64_t index) {
     using Offset = std::conditional_t<kTabled, uint32_t, int64_t>;
     const Span across = ranges_[number].element[own_column()];
-    const Span down = ranges_[number].element[kColumns + own_row() / kOwnRows];
+    const Span down = ranges_[number].element[kColumns];
     if (across.last < 0) return;
     const Real* const table = weights_ + number * plan_.weights_of_region;
     char* planes[kTileChannels] = {problem_.bins(index, channel_).address};
@@ -176,7 +169,7 @@ class Tile {
 #pragma unroll 1
     for (int32_t row = down.first; row <= down.last; ++row) {
       Real gathered[kTileChannels] = {};
-#pragma unroll(kOwnRows == 1 ? kColumnsInFlight : 1)
+#pragma unroll 1
       for (int32_t column = across.first; column <= across.last; ++column) {
         const Offset offset = row * static_cast<Offset>(plan_.row_step) +
                               column * static_cast<Offset>(plan_.column_step);
@@ -193,7 +186,7 @@ class Tile {
       }
       const RowWeights weights = row_weights(table, index, row);
 #pragma unroll
-      for (int k = 0; k < kOwnRows; ++k) {
+      for (int k = 0; k < kTileRows; ++k) {
         if (weights.element[k] == 0) continue;
         for (int i = 0; i < kTileChannels; ++i) sums_[k][i] += weights.element[k] * gathered[i];
       }
@@ -203,11 +196,10 @@ class Tile {
   __device__ __forceinline__ void store() const {
     const Level& level = problem_.levels[level_];
     if (channels_left_ <= 0 || first_column_ + own_column() >= level.columns) return;
-    const int32_t row = first_row_ + own_row();
-    char* out = level.map(image_, channel_, row, first_column_ + own_column()).address;
+    char* out = level.map(image_, channel_, first_row_, first_column_ + own_column()).address;
 #pragma unroll
-    for (int k = 0; k < kOwnRows; ++k, out += level.map.stride[2]) {
-      if (row + k >= level.rows) break;
+    for (int k = 0; k < kTileRows; ++k, out += level.map.stride[2]) {
+      if (first_row_ + k >= level.rows) break;
       Pack<T, kTileChannels> cell;
       for (int i = 0; i < kTileChannels; ++i) cell.element[i] = narrow<T>(sums_[k][i]);
       if (plan_.stores_packets) {
@@ -229,12 +221,12 @@ class Tile {
   uint16_t* listed_;
   int32_t level_ = 0, image_, first_row_, first_column_;
   int32_t channel_, channels_left_;  // from the thread's first
-  Real sums_[kOwnRows][kTileChannels] = {};
+  Real sums_[kTileRows][kTileChannels] = {};
 };
 
 template <class T, class Shape>
 __global__ void __launch_bounds__(kTileThreads,
-                                  sizeof(T) == 8 || !Shape::kTabled ? 1 : Shape::kBlocks)
+                                  sizeof(T) == 8 || !Shape::kTabled ? 1 : kTileBlocksInFlight)
     gather_tiles(const __grid_constant__ Problem problem, const __grid_constant__ TilePlan plan,
                  const __grid_constant__ Notes notes) {
   extern __shared__ __align__(16) char shared[];

@@ -7,6 +7,12 @@
 
 namespace cull::roi_align {
 
+// general.cuh
+inline constexpr int kMostListedRows = 16;
+
+// few_taps.cuh
+inline constexpr int kFewTapsThreads = 256;
+
 // rows.cuh
 inline constexpr int kRowThreads = 256;
 inline constexpr int kRowBlocksInFlight = 4;
@@ -22,14 +28,33 @@ inline constexpr int kTileColumns = 8;
 inline constexpr int kWideTileColumns = 16;  // for few channels, which would leave lanes idle
 inline constexpr int kTileThreads = 256;
 inline constexpr int kTileBlocksInFlight = 3;
-inline constexpr int kCellBlocksInFlight = 4;
-inline constexpr int kColumnsInFlight = 4;  // of bins, for a thread that keeps one cell
 inline constexpr int kWeightBytesOfAWarp = 3 << 10;
 
+// stages.cuh
+inline constexpr int kStageThreads = 256;
+template <class Real>
+inline constexpr int kStageBlocksInFlight = sizeof(Real) == 8 ? 2 : 3;
+inline constexpr int kColumnsInFlight = 4;  // of bins
+inline constexpr int kBytesOfStageWeights = 8 << 10;
+inline constexpr int kMostStagedBytes = 16 << 10;
+
+// stage_planner.cuh. A tile has up to 2 to these powers of cells times quads of channels.
+inline constexpr int kMostBitsOfATile = 9;
+inline constexpr int kMostBitsOfAFlatTile = 10;  // of one quad
+inline constexpr char kGrowthOfAllTiles[] = "xyccxccyxyxy";
+inline constexpr int kQuadsForNarrowTiles = 4;
+
 struct Tuning {
-  // Regions are ordered if there are very many, or if there are some and the channels that are read
-  // at one time would not stay in the second-level cache.
-  int32_t regions_always_ordered, least_regions_ordered;
+  // The forward pass makes no tables for few taps within the limit for its layout, which is for
+  // each multiprocessor, or within the third.
+  int64_t most_untabled_in_packets, most_untabled_along_rows;  // outputs
+  int64_t most_outputs_of_an_untabled_region;
+  int32_t threads_with_few_taps;  // for each multiprocessor, past which they take more channels
+  int32_t most_channels_with_few_taps;
+
+  // Regions are ordered if there are very many, of some channels, or if there are some and the
+  // channels that are read at one time would not stay in the second-level cache.
+  int32_t regions_always_ordered, channels_always_ordered, least_regions_ordered;
   int64_t cached_bytes;
   int64_t most_table_bytes;  // of a group of regions
 
@@ -38,14 +63,18 @@ struct Tuning {
   int32_t most_quads_in_run, most_items_of_a_warp, most_steps_of_a_block;
   int32_t packet_bins_if_split;
 
-  // The backward pass has a thread for each cell within the first limit, or within both others.
-  int64_t most_cell_threads;  // for each multiprocessor
-  int64_t most_dense_channels, most_threads_to_a_bin;
+  // The backward pass counts quads: four channels of a cell, or of a region. It takes columns of
+  // tiles in a large map with many regions, unless few channels have many bins to a cell.
+  int64_t quads_of_a_large_map;  // for each multiprocessor
+  int64_t quads_of_many_regions;
+  int64_t most_dense_channels, most_quads_to_a_bin;
+  // It clears a map first past the first limit, or past both others, each for a multiprocessor.
+  int64_t quads_always_cleared, least_cleared_quads, least_gradients_if_cleared;
 };
 
 inline constexpr Tuned<Tuning> kTunings[] = {{90,
                                               "H100",
-                                              {.regions_always_ordered = 8192,
+                                              {.most_untabled_in_packets = 768, .most_untabled_along_rows = 8192, .most_outputs_of_an_untabled_region = 200, .threads_with_few_taps = 768, .most_channels_with_few_taps = 16, .regions_always_ordered = 8192, .channels_always_ordered = 16,
                                                .least_regions_ordered = 256,
                                                .cached_bytes = 16 << 20,
                                                .most_table_bytes = 20 << 10,
@@ -55,8 +84,8 @@ inline constexpr Tuned<Tuning> kTunings[] = {{90,
                                                .most_items_of_a_warp = 8,
                                                .most_steps_of_a_block = 4,
                                                .packet_bins_if_split = 28,
-                                               .most_cell_threads = 2048,
+                                               .quads_of_a_large_map = 2048, .quads_of_many_regions = 800,
                                                .most_dense_channels = 32,
-                                               .most_threads_to_a_bin = 8}}};
+                                               .most_quads_to_a_bin = 8, .quads_always_cleared = 1024, .least_cleared_quads = 160, .least_gradients_if_cleared = 384}}};
 
 }  // namespace cull::roi_align
