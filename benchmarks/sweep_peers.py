@@ -169,9 +169,10 @@ def _unpool(rng: random.Random) -> Case:
     work = Workload("max", shape, (kernel,), rng.choice(FLOATS), axes > 1 and rng.random() < 0.5)
 
     def make(device: str) -> Calls:
-        pooled = work.bound(work.pytorchs, True)(work.input(device))
+        values, indices = work.bound(work.pytorchs, True)(work.input(device))
         theirs = getattr(F, f"max_unpool{axes}d")
-        return partial(cullkit.max_unpool, *pooled, shape), partial(theirs, *pooled, kernel)
+        ours = partial(cullkit.max_unpool, values, indices, shape)
+        return ours, partial(theirs, values, indices, kernel)
 
     text = f"{list(shape)} by {kernel} {name_of(work.dtype)}" + " cl" * work.channels_last
     return "unpooling", text, make
@@ -193,7 +194,8 @@ def _masks(rng: random.Random) -> Case:
 
     def make(device: str) -> Calls:
         ours = masks.mixed_call(work, device)
-        return ours, partial(masks.mixed_in_pytorch, *ours.args[:3], work)
+        prototypes, weights, boxes, _ = ours.args
+        return ours, partial(masks.mixed_in_pytorch, prototypes, weights, boxes, work)
 
     text = f"{images} x {work.masks} {work.format} in {list(shape)} from {list(work.prototypes)}"
     text += f" {name_of(work.dtype)}" + " cl" * work.channels_last + " large" * work.large
@@ -286,23 +288,24 @@ def check(family: str, text: str, found: Any, expected: Any) -> None:
     if family == "NMS":
         if len(set(found.tolist()) ^ set(expected.tolist())) > 4 + len(expected) / 200:
             raise AssertionError(f"{text}: the kept boxes are not the peer's")
-        return None
+        return
     if family == "detect":
         counts = torch.tensor([len(each) for each in expected])
-        return torch.testing.assert_close(found.counts.cpu().long(), counts, atol=3, rtol=0.05)
+        torch.testing.assert_close(found.counts.cpu().long(), counts, atol=3, rtol=0.05)
+        return
     if family in ("masks", "pasting"):  # rounding moves the pixels that lie on the threshold
         if (found != expected).sum() > found.numel() / (20 if "float16" in text else 1000):
             raise AssertionError(f"{text}: the masks are not the peer's")
-        return None
+        return
     first = found[0] if isinstance(found, tuple) else found
     # The peers add 16-bit gradients, and place RoIAlign's samples, in 16 bits.
     if first.element_size() == 2 and family.startswith(("pooling backward", "RoIAlign")):
-        return None
+        return
     # On a GPU, PyTorch 2.11 misplaces the gradients of a padded average in channels-last.
     if family == "pooling backward" and first.is_cuda and " avg " in text and text.endswith(" cl"):
-        return None
+        return
     tolerance = 1e-3 if family.startswith("RoIAlign") else 1e-4
-    return torch.testing.assert_close(
+    torch.testing.assert_close(
         found,
         expected,
         atol=tolerance if first.element_size() > 2 else 0.03,
