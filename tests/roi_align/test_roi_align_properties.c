@@ -254,8 +254,8 @@ TEST(each_path_once_with_many_regions) {
   check_sizes(sizes, LENGTH(sizes), &(Random){4});
 }
 
-/* A GPU's backward pass clears a large map without gaps first. In one with gaps it takes columns of
- * cells, or for one quad of channels, large tiles. */
+/* In a large map with gaps, a GPU's backward pass takes columns of cells, or for one quad of
+ * channels, large tiles. */
 TEST(each_path_once_with_large_maps) {
   const Size sizes[] = {{5, 283, 285, 12, 7, 7, 2, 1, ODD_REGIONS},
                         {250, 50, 52, 6, 7, 7, 0, 1, PLAIN_REGIONS}};
@@ -268,9 +268,19 @@ TEST(each_path_once_with_large_maps) {
   }
   const Size flat = {1, 401, 403, 12, 7, 7, 2, 1, ODD_REGIONS};
   check_size(&flat, FLOAT32, with_gaps, 1, &random);
-  const Size cleared[] = {{37, 61, 63, 40, 7, 7, 0, 3, PLAIN_REGIONS},
-                          {1, 401, 403, 3, 9, 30, 1, 1, LARGE_REGIONS}};
-  check_sizes(cleared, LENGTH(cleared), &random);
+}
+
+/* A GPU's backward pass clears the first three maps, and has notes of the last one's regions. */
+TEST(each_path_once_in_stages) {
+  const Size sizes[] = {{37, 61, 63, 24, 7, 7, 0, 3, PLAIN_REGIONS},
+                        {1, 341, 343, 3, 9, 30, 1, 1, LARGE_REGIONS},
+                        {16, 40, 42, 14, 14, 14, 2, 1, ODD_REGIONS},
+                        {9, 20, 22, 30, 5, 5, 2, 2, ODD_REGIONS},
+                        {5, 20, 22, 300, 3, 3, 1, 1, PILED_REGIONS}};
+  const DLDataType dtypes[] = {FLOAT32, FLOAT16, FLOAT64, BFLOAT16, FLOAT32};
+  Random random = {9};
+  for (int i = 0; i < LENGTH(sizes); ++i)
+    check_size(&sizes[i], dtypes[i], EVERY_LAYOUT + i % 2, 1, &random);
 }
 
 TEST(each_path_once_with_nothing_to_read) {
@@ -293,6 +303,9 @@ TEST(large_problems) {
                         {7, 270, 290, 600, 3, 2, 2, 2, SMALL_REGIONS},
                         {3, 390, 400, 8, 112, 112, 1, 1, PLAIN_REGIONS},
                         {20, 30, 30, 1300, 7, 7, 2, 1, PLAIN_REGIONS},
+                        {20, 40, 40, 600, 7, 7, 2, 1, PLAIN_REGIONS},
+                        {24, 90, 90, 28, 5, 5, 2, 1, ODD_REGIONS},
+                        {24, 90, 90, 30, 5, 5, 2, 1, ODD_REGIONS},
                         {2, 300, 300, 256, 5, 5, 2, 2, ODD_REGIONS},
                         {2, 300, 300, 258, 5, 5, 2, 2, ODD_REGIONS},
                         {1, 20, 20, 230, 300, 2, 0, 1, FILLING_REGIONS},
@@ -334,6 +347,7 @@ int main(int argc, char** argv) {
       cmocka_unit_test(each_path_once_with_many_samples),
       cmocka_unit_test(each_path_once_with_many_regions),
       cmocka_unit_test(each_path_once_with_large_maps),
+      cmocka_unit_test(each_path_once_in_stages),
       cmocka_unit_test(each_path_once_with_nothing_to_read),
       cmocka_unit_test(random_regions),
       cmocka_unit_test(large_problems),

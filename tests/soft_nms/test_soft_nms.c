@@ -237,15 +237,16 @@ static Scene scene_of_kind(SceneKind kind, int32_t format, int images, int boxes
 }
 
 TEST(each_path_once_in_teams) {
-  const SceneKind kinds[] = {CLUSTERS, FEW_CLUSTERS, LATTICE};
+  const SceneKind kinds[] = {CLUSTERS, FEW_CLUSTERS, CHAIN, LATTICE,
+                             CLUSTERS, CHAIN,        CHAIN, FEW_CLUSTERS};
   Random random = {3};
   if (device.device_type == kDLCPU) return;
-  for (int i = 0; i < 8; ++i) {
+  for (int i = 0; i < LENGTH(kinds); ++i) {
     const int32_t format = i % 2 ? CULL_BOX_CXCYWHR : CULL_BOX_XYXY;
-    Scene s = scene_of_kind(kinds[i % LENGTH(kinds)], format, 1, TEAM_BOXES + i, &random);
+    Scene s = scene_of_kind(kinds[i], format, 1, TEAM_BOXES + i, &random);
     s.box_type = i / 2 % 2 ? FLOAT64 : FLOAT32, s.score_type = i / 4 ? FLOAT64 : FLOAT32;
-    s.options.max_output = i == 0 ? 400 : 20;
-    s.classes = maybe_whole_numbers(&random, s.boxes, 3);
+    s.options.max_output = i == 0 ? 300 : i == 2 ? 60 : 20 + i % 2;
+    if (kinds[i] != CHAIN) s.classes = maybe_whole_numbers(&random, s.boxes, 3);
     check_beside_cpu(&s);
   }
 }
@@ -256,6 +257,25 @@ TEST(every_kind_of_scene_in_teams) {
   for (int i = 0; i < 2 * SCENE_KINDS; ++i) {
     Scene s = scene_of_kind((SceneKind)(i / 2), CULL_BOX_XYXY, 1, TEAM_BOXES, &random);
     s.options.decay = i % 2;
+    s.box_type = below(&random, 2) ? FLOAT64 : FLOAT32;
+    check_beside_cpu(&s);
+  }
+}
+
+/* One warp keeps a chain's boxes in turn. Runs of tied scores cross the bounds of its windows. */
+TEST(tied_chains_in_teams) {
+  const int32_t formats[] = {CULL_BOX_XYXY, CULL_BOX_CXCYWHR};
+  const int runs[] = {7, 300, TEAM_BOXES};
+  Random random = {6};
+  if (device.device_type == kDLCPU) return;
+  for (int i = 0; i < 4 * LENGTH(runs); ++i) {
+    Scene s = scene_of_kind(CHAIN, PICK(&random, formats), 1, TEAM_BOXES, &random);
+    for (int box = 0; box < s.boxes; ++box) {
+      const int place = (i % 2 ? box : s.boxes - 1 - box) / runs[i / 4];
+      s.scores[box] = 1.0 / (place + 1);
+    }
+    s.score_type = i / 2 % 2 ? FLOAT64 : FLOAT32;
+    s.options.decay = below(&random, 2);
     check_beside_cpu(&s);
   }
 }
@@ -314,6 +334,7 @@ int main(int argc, char** argv) {
       cmocka_unit_test(random_scenes),
       cmocka_unit_test(each_path_once_in_teams),
       cmocka_unit_test(every_kind_of_scene_in_teams),
+      cmocka_unit_test(tied_chains_in_teams),
       cmocka_unit_test(random_scenes_in_teams),
       cmocka_unit_test(bad_input),
   };

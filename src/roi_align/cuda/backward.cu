@@ -70,14 +70,18 @@ std::optional<StagePlan> plan_stages(const CudaDevice& gpu, const Problem& probl
   if (is_large && problem.regions * quads_of_a_cell >= tuning.quads_of_many_regions) return {};
 
   const StagePlanner<Real> planner(gpu, problem);
-  const bool is_worth_clearing =
-      exceeds(quads, tuning.quads_always_cleared) ||
-      (exceeds(quads, tuning.least_cleared_quads) &&
-       exceeds(bins * problem.channels, tuning.least_gradients_if_cleared));
-  if (is_worth_clearing && is_gapless(problem)) {
-    if (const auto plan = planner.for_reached_tiles()) return plan;
+  const int64_t few_regions = is_large ? tuning.few_regions_in_a_large_map : tuning.few_regions;
+  const auto has_work = [&](const Tuning::Work& least) {
+    return exceeds(quads, least.quads_of_cells) &&
+           exceeds(bins * quads_of_a_cell, least.quads_of_bins);
+  };
+  if (problem.regions <= problem.images * few_regions && is_gapless(problem) &&
+      (exceeds(quads, tuning.quads_always_cleared) || has_work(tuning.least_cleared))) {
+    const bool has_large_tiles = exceeds(quads, tuning.quads_for_large_tiles);
+    if (const auto plan = planner.for_reached_tiles(has_large_tiles)) return plan;
   }
-  return is_large && quads_of_a_cell > 1 ? std::nullopt : planner.for_all_tiles();
+  if (is_large && quads_of_a_cell > 1) return {};
+  return planner.for_all_tiles(has_work(tuning.least_in_waves) ? tuning.waves : 1);
 }
 
 template <class T>
@@ -91,7 +95,8 @@ void launch_stages(const CudaDevice& gpu, const Problem& problem, const StagePla
   if (plan.has_notes) take_notes<RealOf<T>>(problem, notes, stream);
   // With as much shared memory, both kernels can be on a multiprocessor at once.
   if (plan.is_cleared)
-    launch(clear_maps, gpu.multiprocessors(), kClearingThreads, bytes, stream, problem, int{sizeof(T)});
+    launch(clear_maps, gpu.multiprocessors(), kClearingThreads, bytes, stream, problem,
+           int{sizeof(T)});
   launch_early(gpu, gather_in_stages<T>, plan.blocks, kStageThreads, bytes, stream, problem, plan,
                notes);
 }

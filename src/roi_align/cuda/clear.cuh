@@ -40,8 +40,7 @@ static __global__ void __launch_bounds__(kClearingThreads)
     const int64_t count = bytes / kVectorBytes;
 #pragma unroll 1
     for (int64_t i = thread; i < count; i += gridDim.x * kClearingThreads) vectors[i] = {};
-    if (thread < bytes % kVectorBytes)
-      reinterpret_cast<char*>(vectors + count)[thread] = 0;
+    if (thread < bytes % kVectorBytes) reinterpret_cast<char*>(vectors + count)[thread] = 0;
   }
 }
 

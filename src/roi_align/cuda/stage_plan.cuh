@@ -8,7 +8,7 @@
 
 namespace cull::roi_align {
 
-inline constexpr int kStagedChannels = 4;    // of a thread: a quad
+inline constexpr int kStagedChannels = 4;  // of a thread: a quad
 inline constexpr int kMostMarkedTiles = 32 * kStageThreads;
 
 template <class Real>
@@ -35,7 +35,7 @@ struct StagePlan {
   uint32_t ends[CULL_MAX_LEVELS];        // of each level's tiles, for all images
   int row_bits, column_bits, quad_bits;  // a tile's sides are powers of two
   int64_t blocks;
-  int visitors;  // at a time
+  int visitors;      // at a time
   int slots;         // for bins in the tables, on each axis
   int staged_quads;  // that are gathered at once
   bool has_notes;    // or else there is a thread for each region

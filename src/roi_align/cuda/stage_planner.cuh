@@ -28,19 +28,21 @@ class StagePlanner {
     }
   }
 
-  // For blocks that write every tile. Tiles grow until the GPU holds them all at once.
-  [[nodiscard]] std::optional<StagePlan> for_all_tiles() const {
+  // For blocks that write every tile. Tiles grow until the GPU holds them in that many waves.
+  [[nodiscard]] std::optional<StagePlan> for_all_tiles(int waves) const {
     StagePlan plan = least_;
-    for (const char* side = kGrowthOfAllTiles; *side != 0 && tasks(plan) > blocks_; ++side)
+    for (const char* side = kGrowthOfAllTiles; *side != 0 && tasks(plan) > waves * blocks_; ++side)
       grow(plan, *side);
     plan.blocks = blocks_for(tasks(plan), 1);
     return settled(plan);
   }
 
   // For a cleared map. Tiles grow until a block can mark them all, and then take many channels.
-  [[nodiscard]] std::optional<StagePlan> for_reached_tiles() const {
+  [[nodiscard]] std::optional<StagePlan> for_reached_tiles(bool has_large_tiles) const {
     StagePlan plan = least_;
-    const char* side = quads_ >= kQuadsForNarrowTiles ? "xy" : "xyx";
+    const char* side = has_large_tiles && quads_ > 1   ? "xyxy"
+                       : quads_ < kQuadsForNarrowTiles ? "xyx"
+                                                       : "xy";
     while (*side != 0) grow(plan, *side++);
     while (count_tiles(plan) > kMostMarkedTiles) {
       const bool is_wide = plan.row_bits < plan.column_bits;
@@ -75,8 +77,8 @@ class StagePlanner {
     constexpr int kQuadBytes = sizeof(StagedQuad<Real>);
     const int sides = (1 << plan.row_bits) + (1 << plan.column_bits);
     const int64_t wanted = int64_t{problem_.regions} * bins_;
-    plan.slots =
-        std::max<int64_t>(bins_, std::min<int64_t>(kBytesOfStageWeights / sizeof(Real) / sides, wanted));
+    plan.slots = std::max<int64_t>(
+        bins_, std::min<int64_t>(kBytesOfStageWeights / sizeof(Real) / sides, wanted));
     plan.staged_quads = 0;
     const int room = kMostSharedBytes - static_cast<int>(StageMemory<Real>(plan, nullptr).bytes);
     plan.staged_quads = std::min(room, kMostStagedBytes) / kQuadBytes;

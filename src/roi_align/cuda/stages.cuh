@@ -315,8 +315,7 @@ class StagedTiles {
 };
 
 template <class T>
-__global__ void __launch_bounds__(kStageThreads,
-                                  resident_blocks(kStageBlocksInFlight<RealOf<T>>))
+__global__ void __launch_bounds__(kStageThreads, resident_blocks(kStageBlocksInFlight<RealOf<T>>))
     gather_in_stages(const __grid_constant__ Problem problem,
                      const __grid_constant__ StagePlan plan, const __grid_constant__ Notes notes) {
   extern __shared__ __align__(16) char shared[];

@@ -1,7 +1,7 @@
-// Serves the backward pass of large jobs. A block owns a tile of some channels of one map, so nothing
-// is added by atomics. It finds the regions that reach the tile, in their order, and tables their
-// weights there. A thread keeps a column of the tile in registers. For each row of
-// bins it gathers the gradients across and spreads their sum down.
+// Serves the backward pass of large jobs. A block owns a tile of some channels of one map, so
+// nothing is added by atomics. It finds the regions that reach the tile, in their order, and tables
+// their weights there. A thread keeps a column of the tile in registers. For each row of bins it
+// gathers the gradients across and spreads their sum down.
 #pragma once
 
 #include "core/cuda/floats.cuh"
@@ -144,8 +144,7 @@ class Tile {
                                                     int32_t bin) const {
     RowWeights weights{};
     if constexpr (kTabled) {
-      weights = load_aligned<RowWeights>(
-          reinterpret_cast<const char*>(table + bin * kTileRows));
+      weights = load_aligned<RowWeights>(reinterpret_cast<const char*>(table + bin * kTileRows));
     } else {
       notes_.axis<Real>(index, 0).for_each_tap(bin, false, [&](int32_t cell, Real found) {
         for (int k = 0; k < kTileRows; ++k)

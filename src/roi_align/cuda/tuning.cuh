@@ -41,7 +41,7 @@ inline constexpr int kMostStagedBytes = 16 << 10;
 // stage_planner.cuh. A tile has up to 2 to these powers of cells times quads of channels.
 inline constexpr int kMostBitsOfATile = 9;
 inline constexpr int kMostBitsOfAFlatTile = 10;  // of one quad
-inline constexpr char kGrowthOfAllTiles[] = "xyccxccyxyxy";
+inline constexpr char kGrowthOfAllTiles[] = "xycxcycxyxy";
 inline constexpr int kQuadsForNarrowTiles = 4;
 
 struct Tuning {
@@ -68,13 +68,30 @@ struct Tuning {
   int64_t quads_of_a_large_map;  // for each multiprocessor
   int64_t quads_of_many_regions;
   int64_t most_dense_channels, most_quads_to_a_bin;
-  // It clears a map first past the first limit, or past both others, each for a multiprocessor.
-  int64_t quads_always_cleared, least_cleared_quads, least_gradients_if_cleared;
+
+  // These limits of quads are for each multiprocessor too.
+  struct Work {
+    int64_t quads_of_cells, quads_of_bins;
+  };
+  // A map with few regions in each image is cleared first, past either limit.
+  int32_t few_regions, few_regions_in_a_large_map;
+  int64_t quads_always_cleared;
+  Work least_cleared;
+  int64_t quads_for_large_tiles;
+  // A long job has tiles enough to fill the GPU several times, which evens out their work.
+  Work least_in_waves;
+  int waves;
 };
 
 inline constexpr Tuned<Tuning> kTunings[] = {{90,
                                               "H100",
-                                              {.most_untabled_in_packets = 768, .most_untabled_along_rows = 8192, .most_outputs_of_an_untabled_region = 200, .threads_with_few_taps = 768, .most_channels_with_few_taps = 16, .regions_always_ordered = 8192, .channels_always_ordered = 16,
+                                              {.most_untabled_in_packets = 768,
+                                               .most_untabled_along_rows = 8192,
+                                               .most_outputs_of_an_untabled_region = 200,
+                                               .threads_with_few_taps = 768,
+                                               .most_channels_with_few_taps = 16,
+                                               .regions_always_ordered = 8192,
+                                               .channels_always_ordered = 16,
                                                .least_regions_ordered = 256,
                                                .cached_bytes = 16 << 20,
                                                .most_table_bytes = 20 << 10,
@@ -84,8 +101,16 @@ inline constexpr Tuned<Tuning> kTunings[] = {{90,
                                                .most_items_of_a_warp = 8,
                                                .most_steps_of_a_block = 4,
                                                .packet_bins_if_split = 28,
-                                               .quads_of_a_large_map = 2048, .quads_of_many_regions = 800,
+                                               .quads_of_a_large_map = 1720,
+                                               .quads_of_many_regions = 3200,
                                                .most_dense_channels = 32,
-                                               .most_quads_to_a_bin = 8, .quads_always_cleared = 1024, .least_cleared_quads = 160, .least_gradients_if_cleared = 384}}};
+                                               .most_quads_to_a_bin = 8,
+                                               .few_regions = 14,
+                                               .few_regions_in_a_large_map = 56,
+                                               .quads_always_cleared = 800,
+                                               .least_cleared = {80, 64},
+                                               .quads_for_large_tiles = 560,
+                                               .least_in_waves = {85, 900},
+                                               .waves = 3}}};
 
 }  // namespace cull::roi_align

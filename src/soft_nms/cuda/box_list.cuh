@@ -39,8 +39,7 @@ class BoxList {
         }
         const int row = word_ * kWarpSize + __ffs(bits_) - 1;
         bits_ &= bits_ - 1;
-        if (list_.is_near(row, rect_, class_id_))
-          return row;
+        if (list_.is_near(row, rect_, class_id_)) return row;
       }
       return -1;
     }
@@ -100,8 +99,8 @@ class BoxList {
       const bool holds[] = {rect.x1 <= strips.x2, rect.x2 >= strips.x1, rect.y1 <= strips.y2,
                             rect.y2 >= strips.y1};
       for (int table = 0; table < 4; ++table) {
- if (holds[table]) bits[table] |= 1U << i;
-}
+        if (holds[table]) bits[table] |= 1U << i;
+      }
     }
     const int bucket = lane < count ? class_bucket(classes_[first + lane]) : 0;
     bits[4] = kAllLanes >> (kWarpSize - count);  // which leaves out the rows past the last

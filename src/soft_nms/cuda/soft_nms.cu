@@ -17,19 +17,20 @@ struct Teams {
 Teams plan_teams(const CudaDevice& gpu, const nms::Problem& problem) {
   const Tuning& tuning = gpu.tuning(kTunings);
   const auto wanted =
-      std::bit_ceil<uint32_t>(ceil_div(problem.boxes_per_image, knob("SOFT_PART", tuning.boxes_in_a_part)));
-  const auto fitting = std::bit_floor<uint32_t>(gpu.multiprocessors() * knob("SOFT_FILL", 1) / problem.images);
-  const int parts = std::clamp<int>(std::min(wanted, fitting), knob("SOFT_LEAST", tuning.least_parts), knob("SOFT_MOST", kMostParts));
+      std::bit_ceil<uint32_t>(ceil_div(problem.boxes_per_image, tuning.boxes_in_a_part));
+  const auto fitting = std::bit_floor<uint32_t>(gpu.multiprocessors() / problem.images);
+  const int parts = std::clamp<int>(std::min(wanted, fitting), tuning.least_parts, kMostParts);
   TeamShape shape{problem.images, problem.boxes_per_image, std::countr_zero<uint32_t>(parts)};
 
   // A list has room for a part's mean share of the window, and two deviations more.
-  const int64_t rows = std::min<int64_t>(knob("SOFT_ROWS", problem.boxes_per_image < tuning.boxes_for_wide_windows ? tuning.narrow_rows : tuning.wide_rows), 2 * int64_t{problem.max_kept} + 32);
+  const bool is_wide = problem.boxes_per_image >= tuning.boxes_for_wide_windows;
+  const int64_t rows = std::min<int64_t>(is_wide ? tuning.wide_rows : tuning.narrow_rows,
+                                         2 * int64_t{problem.max_kept} + 32);
   const double share = static_cast<double>(rows) / parts;
-  shape.last_rank = std::min({static_cast<int>(std::lround(share + 2 * std::sqrt(share) + 1.5)) + knob("SOFT_RANK", 0),
+  shape.last_rank = std::min({static_cast<int>(std::lround(share + 2 * std::sqrt(share) + 1.5)),
                               kWarpSize - 1, kTeamThreads * kNomineesOfAThread / parts});
-  shape.profile = knob("SOFT_PROFILE", 0);
   const int64_t waves = ceil_div(int64_t{problem.images} * parts, gpu.multiprocessors());
-  return {shape, problem.boxes_per_image >= std::max<int64_t>(1, (2 * waves - 1) * knob("SOFT_FROM", tuning.boxes_for_a_team))};
+  return {shape, problem.boxes_per_image >= (2 * waves - 1) * tuning.boxes_for_a_team};
 }
 
 template <class Rule, class Score>
@@ -46,18 +47,18 @@ void run(const CudaDevice& gpu, const Decay<Rule>& decay, const nms::ScoreKeys<S
         gpu, shape, workspace, stream, [&](const ForTeams& memory, cudaStream_t queue) {
           check_cuda(cudaMemsetAsync(memory.states, 0, images * sizeof(TeamState), queue),
                      "clearing a workspace");
-          launch(decay_in_teams<Rule, Score>, int64_t{images} * shape.parts(), kTeamThreads, 0, queue,
-                 decay, keys, problem, shape, memory);
+          launch(decay_in_teams<Rule, Score>, int64_t{images} * shape.parts(), kTeamThreads, 0,
+                 queue, decay, keys, problem, shape, memory);
         });
   }
   const Tuning& tuning = gpu.tuning(kTunings);
-  with_memory<ForBlocks>(
-      gpu, problem.boxes, workspace, stream, [&](const ForBlocks& memory, cudaStream_t queue) {
-        launch(decay_in_rounds<Rule, Score>, images,
-               images <= gpu.multiprocessors() ? tuning.threads_if_few_images
-                                               : tuning.threads_if_many_images,
-               0, queue, decay, keys, problem, memory);
-      });
+  with_memory<ForBlocks>(gpu, problem.boxes, workspace, stream,
+                         [&](const ForBlocks& memory, cudaStream_t queue) {
+                           launch(decay_in_rounds<Rule, Score>, images,
+                                  images <= gpu.multiprocessors() ? tuning.threads_if_few_images
+                                                                  : tuning.threads_if_many_images,
+                                  0, queue, decay, keys, problem, memory);
+                         });
 }
 
 }  // namespace

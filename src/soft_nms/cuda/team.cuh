@@ -19,7 +19,6 @@ struct TeamShape {
   int32_t images, boxes_per_image;
   int part_bits;  // parts are a power of two
   int last_rank;  // of a part's nominees
-  PROFILE_FIELD
 
   [[nodiscard]] CULL_HOST_DEVICE int parts() const { return 1 << part_bits; }
   [[nodiscard]] CULL_HOST_DEVICE int nominees() const { return (last_rank + 1) << part_bits; }
@@ -92,13 +91,11 @@ class TeamMember {
   __device__ __forceinline__ void run() {
     for (bool has_finished_one = false;; has_finished_one = true) {
       const uint64_t ticket = next_ticket(has_finished_one);
-      TICK(0);
       const int part = static_cast<int>(ticket) & (shape_.parts() - 1);
       const int parity = static_cast<int>(ticket >> shape_.part_bits) % 2;
       BestTwo<Entry> best;
       if (ticket < shape_.parts()) {
         best = load(part);
-        TICK(1);
       } else {
         const int32_t before = state().kept[parity];
         const auto [kept, has_more] = keep_window(part, parity, before);
@@ -106,13 +103,9 @@ class TeamMember {
           return finish(part, min(before + kept, soft_.boxes.max_kept));
         if (part == 0 && threadIdx.x == 0) state().kept[1 - parity] = before + kept;
         __syncthreads();
-        TICK(6);
         best = decay_part(part, kept);
-        PROFILE_SYNC;
-        TICK(7);
       }
       shared_.election.nominate(best, nominees(1 - parity), part);
-      TICK(8);
     }
   }
 
@@ -177,9 +170,6 @@ class TeamMember {
   // Writes this part's share of the window's kept boxes, and leaves them all in the list.
   __device__ __forceinline__ Outcome keep_window(int part, int parity, int32_t first_slot) const {
     const auto [rows, bound] = shared_.election.elect(nominees(parity));
-    TICK(2);
-    COUNT(11, 1);
-    COUNT(12, rows);
     if (rows == 0) return {0, false};
     const Entry entry = shared_.election.elected(threadIdx.x < rows ? threadIdx.x : 0);
     const uint32_t index = index_in(entry);
@@ -190,7 +180,7 @@ class TeamMember {
                                candidate(at, score, index), rows, bound);
 
     const int32_t most = soft_.boxes.max_kept - first_slot;
-    window.decide(static_cast<bool>(soft_.boxes.classes), most, shape_.profile == 0);
+    window.decide(static_cast<bool>(soft_.boxes.classes), most);
     const auto [place, kept] = window.list_kept();
     if (window.is_kept() && place < most && shape_.part_of(index) == part) {
       soft_.write(image(), first_slot + place, index, window.score());
@@ -244,9 +234,7 @@ __global__ void __launch_bounds__(kTeamThreads, 1)
                    const __grid_constant__ Problem soft, const __grid_constant__ TeamShape shape,
                    const __grid_constant__ TeamMemory<typename Rule::Box, Score> memory) {
   __shared__ TeamStorage<Rule, Score> storage;
-  PROFILE_START;
   TeamMember<Rule, Score>(decay, keys, soft, shape, memory, storage).run();
-  PROFILE_END;
 }
 
 }  // namespace cull::soft_nms

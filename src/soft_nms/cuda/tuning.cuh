@@ -5,25 +5,16 @@
 
 #include "core/cuda/tuning.cuh"
 
-// TEMP
-#include <cstdio>
-__shared__ long long prof_[16];
-#define PROFILE_FIELD int profile;
-#define PROFILE_START if (threadIdx.x == 0) { for (int i = 0; i < 15; ++i) prof_[i] = 0; prof_[15] = clock64(); }
-#define PROFILE_SYNC if (shape_.profile) __syncthreads()
-#define TICK(i) if (PROF && threadIdx.x == 0) { long long n_ = clock64(); prof_[i] += n_ - prof_[15]; prof_[15] = n_; }
-#define PROF 0
-#define COUNT(i, n) if (PROF && threadIdx.x == 0) prof_[i] += (n)
-#define PROFILE_END if (PROF && shape.profile && threadIdx.x == 0 && blockIdx.x == 0) { long long r = prof_[11]; printf("   rounds %lld rows %lld steps %lld seq %lld | load %lld per round: wait %lld elect %lld box %lld pairs %lld link %lld single %lld steps %lld kept %lld decay %lld nominate %lld\n", r, prof_[12]/r, prof_[13], prof_[14], prof_[1], prof_[0]/r, prof_[2]/r, prof_[3]/r, prof_[4]/r, prof_[9]/r, prof_[10]/r, prof_[5]/r, prof_[6]/r, prof_[7]/r, prof_[8]/r); }
-inline int knob(const char* name, int otherwise) { const char* v = getenv(name); return v && *v ? atoi(v) : otherwise; }
-// END
-
 namespace cull::soft_nms {
 
-// team.cuh
+// window.cuh
 inline constexpr int kWindowRows = 256;
 inline constexpr int kMostNeighbours = 32;  // of a row, for it to be decided beside others
 inline constexpr int kBytesOfWeights = 12 << 10;
+inline constexpr int kStepsBetweenReviews = 8;
+inline constexpr int kKeptInTurnMeanwhile = 20;  // by one warp, in the time of those steps
+
+// team.cuh
 inline constexpr int kTeamThreads = 512;
 inline constexpr int kTeamWarps = kTeamThreads / 32;
 inline constexpr int kMostParts = 128;
@@ -39,7 +30,8 @@ struct Tuning {
   int least_parts;
   int32_t boxes_in_a_part;  // at most, while there are multiprocessors for more parts
 
-  // A window's expected rows. In a small image, more of them would mostly be each other's neighbours.
+  // A window's expected rows. In a small image, more of them would mostly be each other's
+  // neighbours.
   int narrow_rows, wide_rows;
   int32_t boxes_for_wide_windows;
 };
@@ -51,6 +43,8 @@ inline constexpr Tuned<Tuning> kTunings[] = {{90,
                                                .boxes_for_a_team = 4096,
                                                .least_parts = 8,
                                                .boxes_in_a_part = 128,
-                                               .narrow_rows = 150, .wide_rows = 215, .boxes_for_wide_windows = 16384}}};
+                                               .narrow_rows = 150,
+                                               .wide_rows = 215,
+                                               .boxes_for_wide_windows = 16384}}};
 
 }  // namespace cull::soft_nms

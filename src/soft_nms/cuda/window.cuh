@@ -5,11 +5,12 @@
 // is kept, as the others can only fall. If that is a kept row's, no other decay can come before it.
 // Otherwise it waits. So many rows are kept at once, and each score has the sequential order of
 // multiplications. While a row is open whose neighbours are too many to list, a step keeps only the
-// best row.
+// best row. Where steps keep few rows, as along a chain, one warp keeps them in turn instead.
 #pragma once
 
 #include "soft_nms/cuda/box_list.cuh"
 #include "soft_nms/cuda/entry.cuh"
+#include "soft_nms/cuda/turns.cuh"
 #include "soft_nms/soft_nms.h"
 
 namespace cull::soft_nms {
@@ -28,12 +29,18 @@ struct WindowStorage {
   static constexpr int kWords = kWindowRows / kWarpSize;
   static constexpr int kLinks = kBytesOfWeights / sizeof(Score);
 
-  // Steps alternate between two halves, so that each needs one barrier.
-  EntryOf<Score> entries[2][kWindowRows];
+  union {
+    // Steps alternate between two halves, so that each needs one barrier.
+    EntryOf<Score> entries[2][kWindowRows];
+    Turns<Score> turns;
+  };
   int first_rows[2][kWords];
 
   // A link joins a row to one of its neighbours. A spare or spent link joins it to itself.
-  alignas(4) uint8_t rows[kLinks];
+  union {
+    alignas(4) uint8_t rows[kLinks];  // until the links are weighed
+    uint8_t unspent[kLinks];          // the neighbours at first
+  };
   alignas(4) uint8_t neighbours[kLinks];
   static_assert(kWindowRows <= 256);
   union {
@@ -62,20 +69,15 @@ class Window {
         entry_(threadIdx.x < rows ? marked_entry(own.score, own.index, false) : kNone) {}
 
   // May stop once it has kept the first `most`.
-  __device__ __forceinline__ void decide(bool has_classes, int32_t most, bool watch) {
+  __device__ __forceinline__ void decide(bool has_classes, int32_t most) {
     if (is_open()) list_.set_row(threadIdx.x, own_.box, own_.rect, own_.class_id);
     __syncthreads();
-    TICK(3);
     find_neighbours(has_classes);
     list_.cut(rows_);
     __syncthreads();
-    TICK(4);
     const bool is_linked = link();
-    TICK(9);
     keep_one_by_one(is_linked, most);
-    TICK(10);
-    keep_side_by_side(watch);
-    TICK(5);
+    if (most <= kKeptInTurnMeanwhile || !keep_side_by_side()) keep_in_turn(most);
   }
 
   [[nodiscard]] __device__ bool is_kept() const { return is_kept_; }
@@ -97,7 +99,6 @@ class Window {
 
  private:
   static constexpr Entry kNone = kNoEntry<Entry>;  // which is marked
-  static constexpr int kLinksInAWord = 4;
 
   struct First {
     Entry entry;
@@ -168,6 +169,7 @@ class Window {
     for (int link = threadIdx.x; link < min(total, Storage::kLinks); link += kTeamThreads) {
       const int row = shared_.rows[link], neighbour = shared_.neighbours[link];
       if (row == neighbour) continue;
+      shared_.unspent[link] = neighbour;
       shared_.weights[link] =
           static_cast<Score>(decay_.weight(list_.box(neighbour), list_.box(row)));
     }
@@ -185,7 +187,6 @@ class Window {
         if (is_open() && entry_ == first) first_rows[threadIdx.x / kWarpSize] = threadIdx.x;
       }
       if (!__syncthreads_or(is_open() && !is_linked)) return;
-      COUNT(14, 1);
       if (threadIdx.x >= kWindowRows) continue;
       const Entry of_warp = firsts[threadIdx.x % Storage::kWords];
       const int row =
@@ -198,26 +199,65 @@ class Window {
     }
   }
 
-  // A kept row's entry stays, with a mark.
-  __device__ __forceinline__ void keep_side_by_side(bool watch) {
-    int awaited = 0;  // while this row's entry stays as it was, it is still the first
-    Entry awaited_entry = 0;  // which no score has
-    for (int half = 0;; half = 1 - half) {
-      if (threadIdx.x < kWindowRows) shared_.entries[half][threadIdx.x] = entry_;
-      if (!__syncthreads_or(is_open())) return;
-      COUNT(13, 1);
-      if (!is_open() || (watch && shared_.entries[half][awaited] == awaited_entry)) continue;
-      // With no branches, as a step's time is that of its longest chain of instructions.
-      const First first = first_neighbour(shared_.entries[half]);
-      const bool is_decayed = is_marked(first.entry);
-      const Score weight = is_decayed ? shared_.weights[first.link] : 1;
-      is_kept_ = first.entry == entry_;
-      if (!is_kept_) awaited = shared_.neighbours[first.link];
-      awaited_entry = is_decayed ? 0 : first.entry;
-      if (is_decayed) shared_.neighbours[first.link] = threadIdx.x;
-      decay_by(weight);
-      entry_ |= is_kept_;
+  // Gives up, with nothing changed, if keeping the rows in turn would be quicker than going on.
+  __device__ __forceinline__ bool keep_side_by_side() {
+    const Score first_score = own_.score;
+    const Entry first_entry = entry_;
+    for (int kept_before = 0, open_before = rows_;;) {
+#pragma unroll 1
+      for (int step = 0; step < kStepsBetweenReviews; ++step) {
+        if (!step_side_by_side(shared_.entries[step % 2])) return true;
+      }
+      const bool was_open = !is_marked(first_entry);
+      const int kept = __syncthreads_count(was_open && is_kept_);
+      const int open = __syncthreads_count(is_open());
+      // Both costs are projected from the last steps, and multiplied by the rows that those closed.
+      if (kept * (open_before - open) + open * (kept - kept_before) < open * kKeptInTurnMeanwhile) {
+        if (was_open) own_.score = first_score, entry_ = first_entry, is_kept_ = false;
+        return false;
+      }
+      kept_before = kept, open_before = open;
     }
+  }
+
+  // A kept row's entry stays, with a mark. Tells whether any row was open.
+  __device__ __forceinline__ bool step_side_by_side(Entry* entries) {
+    if (threadIdx.x < kWindowRows) entries[threadIdx.x] = entry_;
+    if (!__syncthreads_or(is_open())) return false;
+    if (!is_open()) return true;
+    // With no branches, as a step's time is that of its longest chain of instructions.
+    const First first = first_neighbour(entries);
+    const bool is_decayed = is_marked(first.entry);
+    const Score weight = is_decayed ? shared_.weights[first.link] : 1;
+    is_kept_ = first.entry == entry_;
+    if (is_decayed) shared_.neighbours[first.link] = threadIdx.x;
+    decay_by(weight);
+    entry_ |= is_kept_;
+    return true;
+  }
+
+  __device__ __forceinline__ void keep_in_turn(int32_t most) {
+    Turns<Score>& turns = shared_.turns;
+    const bool has_row = threadIdx.x < rows_;
+    if (has_row) turns.indices[threadIdx.x] = own_.index;
+    const int rank_of_bound =
+        __syncthreads_count(has_row && 2 * own_.index < sort::index_of(bound_));
+    const int rank = is_open() ? count_ahead(turns.indices, rows_, own_.index) : 0;
+    __syncthreads();
+    if (threadIdx.x < kWindowRows) {
+      turns.scores[threadIdx.x] = is_open() ? own_.score : NAN;
+      turns.kept_scores[threadIdx.x] = NAN;
+      turns.labels[threadIdx.x] =
+          RowLabel::of(rank, threadIdx.x, first_link_, end_link_ - first_link_);
+    }
+    __syncthreads();
+    if (threadIdx.x < kWarpSize) {
+      const Entry bound =
+          sort::make_entry(sort::key_of(bound_), RowLabel::of(rank_of_bound, 0, 0, 0).bits);
+      turns.take(keys_, bound, most, shared_.unspent, shared_.weights);
+    }
+    __syncthreads();
+    if (is_open()) own_.score = turns.kept_scores[threadIdx.x], is_kept_ = !isnan(own_.score);
   }
 
   [[nodiscard]] __device__ __forceinline__ First first_neighbour(const Entry* entries) const {
