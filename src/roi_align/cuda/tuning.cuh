@@ -1,4 +1,5 @@
-// The tuning of RoIAlign (see core/cuda/tuning.cuh). The constants were measured on an H100.
+// The tuning of RoIAlign (see core/cuda/tuning.cuh). The constants were measured on an H100
+// and an H200.
 #pragma once
 
 #include <cstdint>
@@ -102,7 +103,7 @@ inline constexpr Tuned<Tuning> kTunings[] = {{90,
                                                .most_steps_of_a_block = 4,
                                                .packet_bins_if_split = 28,
                                                .quads_of_a_large_map = 1720,
-                                               .quads_of_many_regions = 3200,
+                                               .quads_of_many_regions = 800,
                                                .most_dense_channels = 32,
                                                .most_quads_to_a_bin = 8,
                                                .few_regions = 14,

@@ -13,6 +13,7 @@ inline constexpr int kMostNeighbours = 32;  // of a row, for it to be decided be
 inline constexpr int kBytesOfWeights = 12 << 10;
 inline constexpr int kStepsBetweenReviews = 8;
 inline constexpr int kKeptInTurnMeanwhile = 20;  // by one warp, in the time of those steps
+inline constexpr int kMostKeptWithoutSteps = 12;
 
 // team.cuh
 inline constexpr int kTeamThreads = 512;

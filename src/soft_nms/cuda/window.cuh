@@ -77,7 +77,7 @@ class Window {
     __syncthreads();
     const bool is_linked = link();
     keep_one_by_one(is_linked, most);
-    if (most <= kKeptInTurnMeanwhile || !keep_side_by_side()) keep_in_turn(most);
+    if (most <= kMostKeptWithoutSteps || !keep_side_by_side()) keep_in_turn(most);
   }
 
   [[nodiscard]] __device__ bool is_kept() const { return is_kept_; }
