@@ -10,6 +10,7 @@
 #include <cuda/atomic>
 
 #include "core/cuda/device.cuh"
+#include "nms/cuda/framing.cuh"
 #include "soft_nms/cuda/nominees.cuh"
 #include "soft_nms/cuda/window.cuh"
 
@@ -82,10 +83,17 @@ class TeamMember {
   using Box = typename Rule::Box;
   using Entry = EntryOf<Score>;
 
-  __device__ TeamMember(const Decay<Rule>& decay, const nms::ScoreKeys<Score>& keys,
-                        const Problem& soft, const TeamShape& shape,
-                        const TeamMemory<Box, Score>& memory, TeamStorage<Rule, Score>& storage)
-      : decay_(decay), keys_(keys), soft_(soft), shape_(shape), memory_(memory), shared_(storage) {}
+  __device__ TeamMember(const Decay<Rule>& decay, const Rule& search,
+                        const nms::ScoreKeys<Score>& keys, const Problem& soft,
+                        const TeamShape& shape, const TeamMemory<Box, Score>& memory,
+                        TeamStorage<Rule, Score>& storage)
+      : decay_(decay),
+        search_(search),
+        keys_(keys),
+        soft_(soft),
+        shape_(shape),
+        memory_(memory),
+        shared_(storage) {}
 
   // The last round has a task for each block, as a block ends with its first task there.
   __device__ __forceinline__ void run() {
@@ -164,7 +172,7 @@ class TeamMember {
                                                                             uint32_t index) const {
     const Box box = memory_.boxes[at];
     const int64_t class_id = nms::class_id(soft_.boxes.classes, image(), index);
-    return {box, decay_.rule.search_rect(box), class_id, score, index};
+    return {box, search_.search_rect(box), class_id, score, index};
   }
 
   // Writes this part's share of the window's kept boxes, and leaves them all in the list.
@@ -220,6 +228,7 @@ class TeamMember {
   }
 
   const Decay<Rule>& decay_;
+  const Rule& search_;  // the decay's rule, fitted to the scene
   const nms::ScoreKeys<Score>& keys_;
   const Problem& soft_;
   const TeamShape& shape_;
@@ -234,7 +243,13 @@ __global__ void __launch_bounds__(kTeamThreads, 1)
                    const __grid_constant__ Problem soft, const __grid_constant__ TeamShape shape,
                    const __grid_constant__ TeamMemory<typename Rule::Box, Score> memory) {
   __shared__ TeamStorage<Rule, Score> storage;
-  TeamMember<Rule, Score>(decay, keys, soft, shape, memory, storage).run();
+  const int64_t image = blockIdx.x >> shape.part_bits;
+  const uint32_t length = keys.length(image);
+  const uint32_t sample = threadIdx.x % kWarpSize * (length / kWarpSize);
+  const Rule& search =
+      nms::framed(decay.rule, sample < length && !keys.masked_out(image, sample),
+                  [&] { return decay.rule.load(soft.boxes.boxes, image, sample); });
+  TeamMember<Rule, Score>(decay, search, keys, soft, shape, memory, storage).run();
 }
 
 }  // namespace cull::soft_nms
