@@ -102,6 +102,41 @@ TEST(each_path_once) {
   for (int i = 0; i < 120; ++i) check_random(&random, 1 + i % 3, longest[i % 3]);
 }
 
+/* Large enough for a GPU to cut the output into tiles. Indices near their own places, as pooling's
+ * are, go another way than those that point anywhere. */
+TEST(each_path_once_from_channels_last) {
+  enum { CHANNELS = 3, SIDE = 160, STRIDE = 4, FULL_SIDE = SIDE * STRIDE };
+  enum { INPUTS = CHANNELS * SIDE * SIDE, OUTPUTS = INPUTS * STRIDE * STRIDE };
+  const cull_onnx_unpool_options options = {.struct_size = sizeof options,
+                                            .kernel = {STRIDE, STRIDE},
+                                            .stride = {STRIDE, STRIDE},
+                                            .spatial_axes = 2};
+  Random random = {2};
+  cull_onnx_unpool* unpool = NULL;
+  assert_ok(cull_onnx_unpool_create(context, &options, &unpool));
+  const DLDataType dtypes[] = {INT8, FLOAT16, FLOAT32, FLOAT64};
+  for (int type = 0; type < LENGTH(dtypes); ++type) {
+    const int near = type > 0;
+    double *values = held_doubles(INPUTS), *indices = held_doubles(INPUTS);
+    double* expected = held_doubles(OUTPUTS);
+    for (int i = 0; i < INPUTS; ++i) {
+      const int index = near ? i * STRIDE * STRIDE + below(&random, 40) : below(&random, OUTPUTS);
+      values[i] = 1 + below(&random, 100);
+      indices[i] = index;
+      if (index < OUTPUTS) expected[index] = values[i];
+    }
+    const Tensor* full = held(dtypes[type], SHAPE(1, CHANNELS, FULL_SIDE, FULL_SIDE), DENSE, NULL);
+    const cull_onnx_unpool_tensors t = {
+        sizeof t, &held(dtypes[type], SHAPE(1, CHANNELS, SIDE, SIDE), CHANNELS_LAST, values)->dl,
+        &held(type % 2 ? INT64 : INT32, SHAPE(1, CHANNELS, SIDE, SIDE), CHANNELS_LAST, indices)->dl,
+        &full->dl};
+    assert_ok(cull_onnx_unpool_run(unpool, &t, NULL, 0, stream));
+    assert_holds(full, expected);
+    release_all();
+  }
+  cull_onnx_unpool_destroy(unpool);
+}
+
 /* A small output may be cut from a default size that takes 64 bits to count in. */
 TEST(each_path_once_past_2_to_the_31) {
   const DLDataType dtypes[] = {INT8, FLOAT16, FLOAT32, FLOAT64};
@@ -161,9 +196,9 @@ TEST(bad_input) {
 }
 
 int main(int argc, char** argv) {
-  const struct CMUnitTest tests[] = {cmocka_unit_test(each_path_once),
-                                     cmocka_unit_test(each_path_once_past_2_to_the_31),
-                                     cmocka_unit_test(bad_input)};
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(each_path_once), cmocka_unit_test(each_path_once_from_channels_last),
+      cmocka_unit_test(each_path_once_past_2_to_the_31), cmocka_unit_test(bad_input)};
   open_device(argc, argv);
   return cmocka_run_group_tests(tests, NULL, close_device);
 }

@@ -173,27 +173,43 @@ static void check_bands(int rounds, Random* random) {
   }
 }
 
-/* A window for each form of kernel. A stride near 2^31 takes those that count in 64 bits. */
+/* A window for each form of kernel. A stride near 2^31 takes those that count in 64 bits. Small
+ * problems have plain kernels, which a window that is `stacked` in two slices avoids. */
+static const struct {
+  int axes, size, kernel, stride, padding, dilation, stacked;
+} FORMS[] = {
+    {2, 9, 2, 2, 0, 1, 1},   {2, 9, 3, 2, 1, 1, 1},   {2, 9, 3, 1, 1, 1, 1},
+    {3, 5, 2, 2, 0, 1, 0},   {3, 5, 3, 2, 1, 1, 0},   {3, 5, 3, 1, 1, 1, 0},
+    {2, 9, 5, 1, 2, 1, 1},   {2, 14, 8, 3, 0, 1, 1},  {2, 9, 4, 3, 1, 1, 1},
+    {2, 12, 4, 3, 0, 2, 1},  {1, 40, 4, 3, 0, 1, 0},  {1, 40, 22, 5, 0, 1, 0},
+    {1, 30, 3, 1, 0, 2, 0},  {2, 7, 7, 1, 0, 1, 0},   {2, 16, 16, 1, 0, 1, 0},
+    {2, 32, 32, 1, 0, 1, 0}, {2, 34, 33, 1, 0, 1, 0}, {2, 6, 4, INT32_MAX, 1, 1, 0},
+    {2, 9, 3, 2, 1, 1, 0},   {3, 5, 2, 1, 0, 1, 0},   {3, 6, 4, 1, 1, 1, 0},
+    {2, 12, 5, 1, 2, 1, 0},  {2, 26, 3, 1, 1, 1, 0},  {2, 12, 4, 4, 0, 2, 0},
+};
+
 static void check_every_form(DLDataType dtype, int reduction, int with_indices, Layout layout,
                              Random* random) {
-  const struct {
-    int axes;
-    int64_t size, kernel, stride, padding, dilation;
-  } forms[] = {
-      {2, 9, 2, 2, 0, 1}, {2, 9, 3, 2, 1, 1},   {2, 9, 3, 1, 1, 1},   {3, 5, 2, 2, 0, 1},
-      {3, 5, 3, 2, 1, 1}, {3, 5, 3, 1, 1, 1},   {2, 9, 5, 1, 2, 1},   {2, 14, 8, 3, 0, 1},
-      {2, 9, 4, 3, 1, 1}, {2, 12, 4, 3, 0, 2},  {1, 40, 4, 3, 0, 1},  {1, 40, 12, 5, 0, 1},
-      {2, 7, 7, 1, 0, 1}, {2, 16, 16, 1, 0, 1}, {2, 32, 32, 1, 0, 1}, {2, 6, 4, INT32_MAX, 1, 1}};
-  for (int i = 0; i < LENGTH(forms); ++i) {
-    const int64_t shape[] = {1, 16, forms[i].size, forms[i].size, forms[i].size};
-    PoolJob job = pool_job_new(dtype, 2 + forms[i].axes, shape, forms[i].kernel, forms[i].stride,
-                               forms[i].padding);
-    job.options.dilation[0] = forms[i].dilation;
-    job.options.reduction = reduction;
+  for (int i = 0; i < LENGTH(FORMS); ++i) {
+    const int64_t size = FORMS[i].size;
+    const int stacked = FORMS[i].stacked;
+    const int64_t shape[] = {1, 16, stacked ? 2 : size, size, size};
+    PoolJob job = pool_job_new(dtype, 2 + FORMS[i].axes + stacked, shape, FORMS[i].kernel,
+                               FORMS[i].stride, FORMS[i].padding);
+    cull_pool_options* o = &job.options;
+    if (stacked) {
+      o->kernel[0] = o->stride[0] = 1;
+      o->pad_begin[0] = o->pad_end[0] = 0;
+    }
+    o->dilation[stacked] = FORMS[i].dilation;
+    o->reduction = reduction;
     job.with_indices = with_indices;
     job.input_layout = job.output_layout = layout;
     fill_values(&job, below(random, 3) == 0, random);
     assert_pools_like_the_oracle(&job);
+    /* Column-major indices avoid the backward kernels that go from an index to its input. */
+    o->column_major_indices = 1;
+    if (with_indices && FORMS[i].axes > 1 && size < 16) assert_pools_like_the_oracle(&job);
     pool_job_free(&job);
   }
 }
@@ -210,11 +226,152 @@ static void check_every_type(Random* random) {
   }
 }
 
+static DLDataType float_type(int which) {
+  const DLDataType floats[] = {FLOAT16, BFLOAT16, FLOAT32, FLOAT64};
+  return floats[which % LENGTH(floats)];
+}
+
+static void check_as_it_is(PoolJob* job, Random* random) {
+  fill_values(job, below(random, 3) == 0, random);
+  int64_t pooled[MAX_AXES];
+  if (oracle_pooled_shape(job, pooled)) assert_pools_like_the_oracle(job);
+  pool_job_free(job);
+}
+
+/* Global averages of planes so long that a GPU splits them among blocks. */
+static void check_split_planes(Random* random) {
+  for (int i = 0; i < 8; ++i) {
+    const int64_t shape[] = {1 + i % 3, i % 4 == 1 ? 24 : 3, 65, 67};
+    PoolJob job = pool_job_new(float_type(i / 2), 4, shape, 65, 1, 0);
+    job.options.kernel[1] = 67;
+    job.options.reduction = CULL_POOL_AVERAGE;
+    job.input_layout = job.output_layout = i % 2 ? CHANNELS_LAST : DENSE;
+    check_as_it_is(&job, random);
+  }
+}
+
+/* Around the depth from which a GPU gives a team to each of few maxima. */
+static void check_deep_windows(Random* random) {
+  for (int i = 0; i < 6; ++i) {
+    PoolJob job = pool_job_new(float_type(i), 5, (const int64_t[]){2, 4, 24, 7, 5}, 3, 2, 1);
+    job.options.kernel[0] = 10 + i % 3;
+    job.with_indices = i < 4;
+    job.input_layout = job.output_layout = i % 2 ? CHANNELS_LAST : DENSE;
+    check_as_it_is(&job, random);
+  }
+}
+
+/* Centred windows, in planes around the sizes that a GPU holds in registers. */
+static void check_small_planes(int rounds, Random* random) {
+  const int64_t sides[] = {1, 2, 7, 12, 20, 23, 24, 25, 26, 39, 40, 41, 42};
+  for (int i = 0; i < rounds; ++i) {
+    const int64_t shape[] = {1, i % 16 == 0 ? 1700 : 5, PICK(random, sides), PICK(random, sides)};
+    PoolJob job = pool_job_new(float_type(i % 3), 4, shape, 1, 1, 0);
+    cull_pool_options* o = &job.options;
+    for (int axis = 0; axis < 2; ++axis) {
+      o->pad_begin[axis] = o->pad_end[axis] = below(random, i % 16 == 0 ? 2 : 8);
+      o->kernel[axis] = 2 * o->pad_begin[axis] + 1;
+    }
+    job.with_indices = 0;
+    job.input_layout = i % 5 == 0 ? SHIFTED : DENSE;
+    check_as_it_is(&job, random);
+  }
+}
+
+/* Few planes, whose inputs are in many windows or in few. A GPU's backward pass goes from each
+ * index to its input, through a brick in shared memory or directly. */
+static void check_indexed_inputs(int rounds, Random* random) {
+  const Layout layouts[] = {DENSE, DENSE, CHANNELS_LAST, CHANNELS_LAST, SCATTERED, SHIFTED};
+  for (int i = 0; i < rounds; ++i) {
+    const int axes = 2 + i % 2;
+    int64_t shape[MAX_AXES] = {between(random, 1, 2), between(random, 1, i % 3 ? 3 : 11)};
+    for (int axis = 0; axis < axes; ++axis) shape[2 + axis] = between(random, 3, i % 2 ? 14 : 60);
+    PoolJob job = pool_job_new(float_type(below(random, 4)), 2 + axes, shape, 1, 1, 0);
+    cull_pool_options* o = &job.options;
+    for (int axis = 0; axis < axes; ++axis) {
+      o->kernel[axis] = between(random, 2, i % 2 ? 7 : i % 8 ? 12 : 30);
+      o->stride[axis] = i % 5 < 3 ? 1 : between(random, 1, 5);
+      o->dilation[axis] = below(random, 8) ? 1 : 2;
+      o->pad_begin[axis] = o->pad_end[axis] = o->kernel[axis] / 2;
+      o->output_size[axis] = between(random, 1, i % 3 ? 5 : 30);
+    }
+    o->adaptive = i % 7 == 0;
+    o->index_scope = below(random, 2);
+    job.index_type = below(random, 2) ? INT64 : INT32;
+    job.input_layout = PICK(random, layouts);
+    job.output_layout = below(random, 4) ? job.input_layout : PICK(random, layouts);
+    check_as_it_is(&job, random);
+  }
+}
+
+/* Over 256 windows hold each input. Rising values give every window an index of its own. */
+static void check_large_reach(Random* random) {
+  const Layout layouts[] = {DENSE, CHANNELS_LAST, SCATTERED};
+  for (int i = 0; i < 12; ++i) {
+    const int64_t shape[] = {1, 2, 13, 14, 15};
+    PoolJob job = pool_job_new(float_type(i), 5, shape, 7, 1, i % 5 == 0 ? 3 : 0);
+    job.input_layout = job.output_layout = layouts[i % LENGTH(layouts)];
+    fill_values(&job, 0, random);
+    const int rises = job.dtype.bits > 16 && i / 4 != 1;
+    for (int at = 0; rises && at < count_elements(5, shape); ++at) job.values[at] = at;
+    assert_pools_like_the_oracle(&job);
+    pool_job_free(&job);
+  }
+}
+
+/* Few wide planes, whose bands a GPU cuts into pieces. */
+static void check_pieces(int rounds, Random* random) {
+  for (int i = 0; i < rounds; ++i) {
+    const int64_t stride = 1 + i % 3 / 2;
+    const int64_t shape[] = {1, 2, between(random, 1, 6), stride * between(random, 100, 125)};
+    PoolJob job = pool_job_new(float_type(i), 4, shape, between(random, 5, 7), stride, 2);
+    job.options.kernel[0] = 3;
+    job.options.index_scope = below(random, 2);
+    check_as_it_is(&job, random);
+  }
+}
+
+/* Volumes with few windows, and so many inputs that a GPU clears them and then adds at the indices.
+ */
+static void check_sparse_windows(int rounds, Random* random) {
+  const Layout layouts[] = {DENSE, CHANNELS_LAST, SHIFTED};
+  for (int i = 0; i < rounds; ++i) {
+    const int64_t shape[] = {1, 3, 37, 38, between(random, 41, 47)};
+    PoolJob job = pool_job_new(float_type(i), 5, shape, 5, 4, 1);
+    job.options.adaptive = i % 3 == 1;
+    for (int axis = 0; axis < 3; ++axis) job.options.output_size[axis] = 9;
+    job.options.index_scope = below(random, 2);
+    job.input_layout = job.output_layout = PICK(random, layouts);
+    check_as_it_is(&job, random);
+  }
+}
+
 /* Small enough for compute-sanitizer. */
 TEST(each_path_once) {
   check_every_type(&(Random){10});
   check_paths(5, &(Random){4});
   check_bands(14, &(Random){7});
+}
+
+TEST(each_path_once_in_wide_windows) {
+  check_split_planes(&(Random){11});
+  check_deep_windows(&(Random){21});
+  check_small_planes(15, &(Random){12});
+}
+
+TEST(each_path_once_from_indices) {
+  check_sparse_windows(4, &(Random){18});
+  check_pieces(8, &(Random){16});
+  check_large_reach(&(Random){20});
+  check_indexed_inputs(20, &(Random){13});
+}
+
+TEST(centred_windows_in_small_planes) { check_small_planes(150, &(Random){14}); }
+
+TEST(few_planes_backward) {
+  check_indexed_inputs(200, &(Random){15});
+  check_pieces(40, &(Random){17});
+  check_sparse_windows(12, &(Random){19});
 }
 
 TEST(overlapping_windows_in_bands) { check_bands(200, &(Random){8}); }
@@ -249,9 +406,13 @@ int main(int argc, char** argv) {
       cmocka_unit_test(common_small_windows),
       cmocka_unit_test(adaptive_and_global),
       cmocka_unit_test(each_path_once),
+      cmocka_unit_test(each_path_once_in_wide_windows),
+      cmocka_unit_test(each_path_once_from_indices),
       cmocka_unit_test(long_rows_and_large_windows),
       cmocka_unit_test(a_large_volume),
       cmocka_unit_test(overlapping_windows_in_bands),
+      cmocka_unit_test(centred_windows_in_small_planes),
+      cmocka_unit_test(few_planes_backward),
       cmocka_unit_test(bands_that_fill_shared_memory),
   };
   open_device(argc, argv);

@@ -135,17 +135,31 @@ TEST(each_path_once) {
   }
 }
 
-/* Around the sizes at which a GPU changes its method. */
-/* Their indices are near their own places, or anywhere, which takes another way. */
+/* With the values and the output both dense, a GPU fetches by a place in memory. */
+TEST(each_path_once_in_channels_last) {
+  const DLDataType dtypes[] = {INT8, FLOAT16, FLOAT32, FLOAT64};
+  Random random = {4};
+  for (int i = 0; i < LENGTH(dtypes); ++i) {
+    const Layout layouts[] = {CHANNELS_LAST, i % 2 ? DENSE : CHANNELS_LAST, CHANNELS_LAST};
+    open_call(dtypes[i], INT64, 4, (const int64_t[]){1 + i, 5, 9, 11}, (const int64_t[]){19, 23},
+              layouts);
+    check_random_contents(&random, 0);
+    close_call();
+  }
+}
+
+/* Around the sizes at which a GPU changes its method. The indices are near their own places, or
+ * anywhere, which takes another way. */
 TEST(each_path_once_in_large_planes) {
-  const int64_t sizes[][2] = {
-      {9000, 32769}, {70000, 280000}, {100000, 100000}, {3, 90000}, {90000, 40000}};
+  const int64_t sizes[][2] = {{9000, 32769}, {70000, 310000}, {70000, 470000},
+                              {3, 470000},   {3, 90000},      {90000, 40000}};
+  const DLDataType dtypes[] = {INT8, FLOAT32, FLOAT16, FLOAT64, FLOAT32};
   const int spreads[] = {3, 20000, 0};
   Random random = {3};
   for (int i = 0; i < LENGTH(sizes) * LENGTH(spreads); ++i) {
     const int64_t* size = sizes[i / LENGTH(spreads)];
-    open_call(i % 4 ? FLOAT32 : INT8, i % 2 ? INT32 : INT64, 3, (const int64_t[]){1, 2, size[0]},
-              &size[1], ALL_DENSE);
+    open_call(dtypes[i % LENGTH(dtypes)], i % 2 ? INT32 : INT64, 3,
+              (const int64_t[]){1, 2, size[0]}, &size[1], ALL_DENSE);
     check_random_contents(&random, spreads[i % LENGTH(spreads)]);
     close_call();
   }
@@ -197,6 +211,7 @@ int main(int argc, char** argv) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(the_last_repeated_index_wins),
       cmocka_unit_test(each_path_once),
+      cmocka_unit_test(each_path_once_in_channels_last),
       cmocka_unit_test(each_path_once_in_large_planes),
       cmocka_unit_test(dense_planes_of_any_size),
       cmocka_unit_test(bad_tensors),

@@ -32,7 +32,7 @@ size_t cuda_workspace_size(const Device& device, const Pooling& problem) {
 void run_cuda(const Device& device, const Pooling& problem, Workspace workspace, void* stream) {
   with_memory<Memory>(device, problem, workspace, stream, [&](const Memory& memory, auto queue) {
     const auto& gpu = static_cast<const CudaDevice&>(device);
-    const Launch on{gpu.tuning(kTunings), gpu.multiprocessors(), memory.parts, queue};
+    const Launch on{gpu, gpu.tuning(kTunings), memory.parts, queue};
     (problem.average ? launch_average : problem.indices ? launch_argmax : launch_max)(problem, on);
   });
 }

@@ -122,10 +122,14 @@ __global__ void __launch_bounds__(kBlockSize, kLargeWindowResidentBlocks)
   }
 }
 
-// `parts` has kPartsBytes, or is null if windows may not be split.
-template <WindowReduction Reduction, class Group>
-void launch_large_windows(const Problem& problem, const Tuning& tuning, int64_t threads_to_fill_gpu,
-                          void* parts, cudaStream_t stream) {
+inline Grid<int64_t> grid_of_windows(const Problem& problem, int channels) {
+  return {problem, channels, problem.axes[kDepth].output(), problem.axes[kHeight].output(),
+          problem.axes[kWidth].output()};
+}
+
+// For threads that take `channels` channels each, and whose reductions have that many bytes.
+inline Teams plan_teams(const Problem& problem, const Launch& on, int channels, size_t bytes) {
+  const Tuning& tuning = on.tuning;
   constexpr int kLogBlock = std::countr_zero<uint32_t>(kBlockSize);
   constexpr int kLogGroupsInCacheLine = 3;
 
@@ -133,23 +137,21 @@ void launch_large_windows(const Problem& problem, const Tuning& tuning, int64_t 
 
   Teams teams;
   if (problem.channels_last) {
-    const int64_t groups = ceil_div(problem.channels, Group::kCount);
+    const int64_t groups = ceil_div(problem.channels, channels);
     teams.groups = std::min(log_of(2 * groups - 1), kLogGroupsInCacheLine);
   }
-  const Grid<int64_t> grid(problem, Group::kCount << teams.groups, problem.axes[kDepth].output(),
-                           problem.axes[kHeight].output(), problem.axes[kWidth].output());
   int taps[kSpatialAxes];
   for (int i = 0; i < kSpatialAxes; ++i) {
     taps[i] = log_of(std::min(problem.axes[i].kernel, problem.axes[i].input()));
   }
   const int all_taps = taps[kDepth] + taps[kHeight] + taps[kWidth];
-  const int64_t windows = grid.size() << teams.groups;
-  const int to_fill_gpu = log_of(ceil_div(threads_to_fill_gpu, windows));
+  const int64_t windows = grid_of_windows(problem, channels << teams.groups).size() << teams.groups;
+  const int to_fill_gpu = log_of(ceil_div(on.threads_to_fill_gpu(), windows));
   const int useful = std::max(all_taps - tuning.log_fewest_taps, 0);
   teams.members = std::min(
       {std::max(all_taps - tuning.log_enough_taps, to_fill_gpu), useful, kLogBlock - teams.groups});
-  if (parts != nullptr) {
-    const int fitting = log_of(kPartsBytes / sizeof(Reduction) / windows);
+  if (on.parts != nullptr) {
+    const int fitting = log_of(kPartsBytes / bytes / windows);
     teams.parts = std::max(std::min(std::min(to_fill_gpu, useful) - teams.members, fitting), 0);
   }
 
@@ -162,11 +164,17 @@ void launch_large_windows(const Problem& problem, const Tuning& tuning, int64_t 
   };
   widen(kWidth, std::min(taps[kWidth] - 2, kLogBlock));
   for (int axis = 0; axis < kSpatialAxes; ++axis) widen(axis, taps[axis]);
+  return teams;
+}
 
+template <WindowReduction Reduction, class Group>
+void launch_large_windows(const Problem& problem, const Teams& teams, const Launch& on) {
+  const Grid<int64_t> grid = grid_of_windows(problem, Group::kCount << teams.groups);
   const int64_t per_block = kBlockSize >> (teams.groups + teams.members);
   const auto run = [&](int64_t tasks, bool merging) {
     launch(pool_large_windows<Reduction, Group>, strided_blocks(ceil_div(tasks, per_block)),
-           kBlockSize, 0, stream, problem, grid, teams, static_cast<Reduction*>(parts), merging);
+           kBlockSize, 0, on.stream, problem, grid, teams, static_cast<Reduction*>(on.parts),
+           merging);
   };
   run(grid.size() << teams.parts, false);
   if (teams.parts > 0) run(grid.size(), true);

@@ -11,13 +11,13 @@ namespace cull::pool {
 inline constexpr size_t kPartsBytes = (1 << 20) - Carver::kAlignment;
 
 struct Launch {
+  const CudaDevice& gpu;
   const Tuning& tuning;
-  int multiprocessors;
   void* parts;  // of large windows
   cudaStream_t stream;
 
   [[nodiscard]] int64_t resident_threads(int blocks) const {
-    return int64_t{multiprocessors} * blocks * kBlockSize;
+    return int64_t{gpu.multiprocessors()} * blocks * kBlockSize;
   }
   [[nodiscard]] int64_t threads_to_fill_gpu() const {
     return resident_threads(tuning.resident_blocks);

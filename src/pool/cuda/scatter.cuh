@@ -20,6 +20,17 @@ struct Bands {
   int turns;            // lanes this far apart have windows that do not meet
 };
 
+// Adds a step's gradients. A window that does not count wants turn -1.
+template <class T>
+__device__ __forceinline__ void add_in_turns(RealOf<T>* sums, int place, T gradient,
+                                             int wanted_turn, int turns) {
+#pragma unroll 1
+  for (int turn = 0; turn < turns; ++turn) {
+    if (turn == wanted_turn) sums[place] += static_cast<RealOf<T>>(gradient);
+    __syncwarp();
+  }
+}
+
 template <class T>
 __global__ void __launch_bounds__(kBlockSize)
     scatter_in_bands(const __grid_constant__ Slab slab, const __grid_constant__ Bands bands) {
@@ -63,12 +74,7 @@ __global__ void __launch_bounds__(kBlockSize)
     for (int i = 0; i < kScatterStepsInFlight; ++i) {
       const int place = static_cast<int>(indices[i] - first_index);
       const bool counts = first + i * bands.windows_in_step + lane < end && is_below(place, size);
-      const int wanted_turn = counts ? own_turn : -1;
-#pragma unroll 1
-      for (int turn = 0; turn < bands.turns; ++turn) {
-        if (turn == wanted_turn) sums[place] += static_cast<RealOf<T>>(gradients[i]);
-        __syncwarp();
-      }
+      add_in_turns(sums, place, gradients[i], counts ? own_turn : -1, bands.turns);
     }
   }
 
@@ -76,6 +82,87 @@ __global__ void __launch_bounds__(kBlockSize)
 #pragma unroll 4
   for (int i = lane; i < size; i += team) {
     store_aligned(advance(target, i, slab.full.stride[kWidth]), static_cast<T>(sums[i]));
+  }
+}
+
+// A band cut into runs of columns.
+struct Pieces {
+  Divisor in_band;
+  int columns;
+  Divisor windows_in_step;
+  Divisor steps_in_row;  // the most that hold a window of the piece
+};
+
+// A team takes only those of its band's steps that reach its piece, so the order stays the band's.
+template <class T>
+__global__ void __launch_bounds__(kBlockSize)
+    scatter_in_pieces(const __grid_constant__ Slab slab, const __grid_constant__ Bands bands,
+                      const __grid_constant__ Pieces pieces) {
+  extern __shared__ uint4 band_storage[];
+  const Axis<int>& height = slab.axes[kHeight];
+  const Axis<int>& width = slab.axes[kWidth];
+  const int team = 1 << bands.log_team;
+  const int lane = threadIdx.x & (team - 1);
+  const int in_block = threadIdx.x >> bands.log_team;
+  int item = blockIdx.x * (kBlockSize >> bands.log_team) + in_block;
+  const int left = take_digit(item, pieces.in_band) * pieces.columns;
+  const bool busy = item < bands.count;
+  item = lesser(item, bands.count - 1);
+  const int top = take_digit(item, bands.in_plane) * bands.rows;
+  const int channel = take_digit(item, bands.channels);
+  const int rows = lesser(bands.rows, height.input() - top);
+  const int columns = lesser(pieces.columns, width.input() - left);
+  auto* const sums =
+      reinterpret_cast<RealOf<T>*>(band_storage) + in_block * bands.rows * pieces.columns;
+  for (int i = lane; i < rows * columns; i += team) sums[i] = 0;
+  __syncwarp();
+
+  const Range<int> down = height.reaching_evenly(top, top + rows - 1);
+  const Range<int> across = width.reaching_evenly(left, left + columns - 1);
+  const int steps =
+      busy ? (down.end - down.first) * static_cast<int>(pieces.steps_in_row.value()) : 0;
+  const auto first_index =
+      static_cast<uint32_t>(slab.first_index(item, channel) + top * width.input() + left);
+  char* const first_gradient = slab.pooled.at(item, channel, 0, down.first);
+  char* const first_window_index = slab.indices.at(item, channel, 0, down.first);
+  const int own_turn = lane < bands.windows_in_step ? lane % bands.turns : -1;
+  for (int first = 0; __any_sync(kAllLanes, first < steps); first += kPieceStepsInFlight) {
+    T gradients[kPieceStepsInFlight] = {};
+    uint32_t indices[kPieceStepsInFlight];
+#pragma unroll
+    for (int i = 0; i < kPieceStepsInFlight; ++i) {
+      int row = first + i;
+      const int step = take_digit(row, pieces.steps_in_row);
+      const int begin = row * width.output() + across.first;
+      const int window =
+          (pieces.windows_in_step.divide(begin) + step) * bands.windows_in_step + lane;
+      indices[i] = first_index - 1;
+      if ((first + i < steps) & (window >= begin) & (window - begin < across.end - across.first)) {
+        gradients[i] = load_aligned<T>(advance(first_gradient, window, slab.pooled.stride[kWidth]));
+        indices[i] = load_aligned<uint32_t>(
+            advance(first_window_index, window, slab.indices.stride[kWidth]));
+      }
+    }
+#pragma unroll
+    for (int i = 0; i < kPieceStepsInFlight; ++i) {
+      if (!__any_sync(kAllLanes, first + i < steps)) break;
+      int row = lesser<uint32_t>(indices[i] - first_index, INT32_MAX);
+      const int column = take_digit(row, width.by_input);
+      const bool counts = (row < rows) & (column < columns);
+      add_in_turns(sums, counts ? row * columns + column : 0, gradients[i], counts ? own_turn : -1,
+                   bands.turns);
+    }
+  }
+
+  if (!busy) return;
+#pragma unroll 1
+  for (int row = 0; row < rows; ++row) {
+    char* const target = slab.full.at(item, channel, 0, top + row, left);
+#pragma unroll 1
+    for (int i = lane; i < columns; i += team) {
+      store_aligned(advance(target, i, slab.full.stride[kWidth]),
+                    static_cast<T>(sums[row * columns + i]));
+    }
   }
 }
 
@@ -115,6 +202,8 @@ std::optional<Bands> bands_for_team(const Slab& slab, int log_team, const Tuning
                .turns = std::min(turns, step)};
 }
 
+inline int64_t threads_of(const Bands& bands) { return int64_t{bands.count} << bands.log_team; }
+
 // The cost in turns of one thread. Small teams leave fewer lanes idle, but have room for fewer
 // rows.
 inline double cost_of(const Slab& slab, const Bands& bands, const Tuning& tuning) {
@@ -122,8 +211,7 @@ inline double cost_of(const Slab& slab, const Bands& bands, const Tuning& tuning
   const int64_t window_rows =
       std::min<int64_t>(height.output(), ceil_div(bands.rows + height.span() - 1, height.stride()));
   const int64_t steps = ceil_div(window_rows * slab.axes[kWidth].output(), bands.windows_in_step);
-  const int64_t threads =
-      std::max<int64_t>(int64_t{bands.count} << bands.log_team, tuning.enough_scatter_threads);
+  const int64_t threads = std::max<int64_t>(threads_of(bands), tuning.enough_scatter_threads);
   return static_cast<double>(threads * steps) * (tuning.turns_to_load + bands.turns);
 }
 
@@ -149,9 +237,31 @@ std::optional<Bands> bands_of(const Slab& slab, const Tuning& tuning) {
   return best;
 }
 
+// Gives no pieces if the bands fill the GPU, or if pieces would save a team few steps.
+inline std::optional<Pieces> pieces_of(const Slab& slab, const Bands& bands, const Tuning& tuning) {
+  const Axis<int>& width = slab.axes[kWidth];
+  const int step = bands.windows_in_step;
+  const int64_t wanted = 2 * tuning.enough_scatter_threads / threads_of(bands);
+  if (wanted < 2) return {};
+  const int64_t columns = std::max<int64_t>(ceil_div(width.input(), wanted),
+                                            int64_t{step - bands.turns + 1} * width.stride());
+  const int64_t steps = ceil_div(windows_reaching(width, columns) - 1, step) + 1;
+  if (3 * steps * step > 2 * width.output()) return {};
+  return Pieces{.in_band = Divisor(ceil_div(width.input(), columns)),
+                .columns = static_cast<int>(columns),
+                .windows_in_step = Divisor(step),
+                .steps_in_row = Divisor(steps)};
+}
+
 template <class T>
-void launch_scatter(const Slab& slab, const Bands& bands, cudaStream_t stream) {
+void launch_scatter(const Slab& slab, const Bands& bands, const Tuning& tuning,
+                    cudaStream_t stream) {
   const int in_block = kBlockSize >> bands.log_team;
+  if (const std::optional<Pieces> pieces = pieces_of(slab, bands, tuning)) {
+    return launch(scatter_in_pieces<T>, ceil_div(bands.count * pieces->in_band.value(), in_block),
+                  kBlockSize, sizeof(RealOf<T>) * in_block * bands.rows * pieces->columns, stream,
+                  slab, bands, *pieces);
+  }
   const size_t band_bytes = sizeof(RealOf<T>) * bands.rows * slab.axes[kWidth].input();
   launch(scatter_in_bands<T>, ceil_div(bands.count, in_block), kBlockSize, in_block * band_bytes,
          stream, slab, bands);

@@ -69,6 +69,55 @@ inline Slab with_lone_axis_upright(Slab slab) {
   return slab;
 }
 
+inline bool is_flat(const Slab& slab) {
+  return slab.axes[kDepth].input() == 1 && slab.axes[kDepth].output() == 1;
+}
+
+inline bool has_row_major_indices(const Slab& slab) {
+  return slab.is_linear(slab.numbering.step, 1, Plane::kFull);
+}
+
+// The most windows that reach that many neighbouring inputs.
+inline int windows_reaching(const Axis<int>& axis, int64_t inputs) {
+  const int64_t most = axis.adaptive ? ceil_div(inputs * axis.output(), axis.input()) + 1
+                                     : (inputs + axis.span() - 2) / axis.stride() + 1;
+  return static_cast<int>(std::min<int64_t>(most, axis.output()));
+}
+
+// The most windows that reach one input.
+inline int64_t windows_at_input(const Slab& slab) {
+  int64_t windows = 1;
+  for (const Axis<int>& axis : slab.axes) windows *= windows_reaching(axis, 1);
+  return windows;
+}
+
+inline int64_t bytes_of_full(const Slab& slab) {
+  return slab.full_plane() * slab.batch * slab.channels * size_of(slab.dtype);
+}
+
+// Whether `full`, whose elements never overlap, leaves no gaps from its first element on.
+inline bool has_no_gaps(const Slab& slab) {
+  const auto reach = [](int64_t size, int64_t stride) {
+    return (size - 1) * std::max<int64_t>(stride, 0);
+  };
+  int64_t end = size_of(slab.dtype) + reach(slab.batch, slab.full.batch_stride) +
+                reach(slab.channels, slab.full.channel_stride);
+  bool rises = (slab.batch == 1 || slab.full.batch_stride > 0) &&
+               (slab.channels == 1 || slab.full.channel_stride > 0);
+  for (int i = 0; i < kSpatialAxes; ++i) {
+    end += reach(slab.axes[i].input(), slab.full.stride[i]);
+    rises &= slab.axes[i].input() == 1 || slab.full.stride[i] > 0;
+  }
+  return rises && end == bytes_of_full(slab);
+}
+
+inline bool can_gather_plainly(const Slab& slab) {
+  return (!slab.average || slab.divisor != 0) &&
+         std::ranges::all_of(slab.axes, [](const Axis<int>& axis) {
+           return !axis.adaptive && axis.dilation() == 1;
+         });
+}
+
 // The problem must pass fits_slabs.
 template <class Body>
 void for_each_slab(const Problem& problem, const Body& body) {
