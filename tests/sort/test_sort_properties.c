@@ -133,6 +133,50 @@ TEST(selection_of_thousands) {
   check(job_of(INT64, 8, 81000, 1, 5000), ANY_BITS, &random);
 }
 
+/* The least row with minima, the longest without, two levels of them, and each sort of the picks.
+ */
+TEST(selection_by_one_block) {
+  const int64_t shapes[][4] = {{150, 8192, 1, 9},    {150, 8193, 1, 9},    {3, 16384, 1, 64},
+                               {3, 16385, 1, 65},    {2, 2048, 9, 30},     {2, 2049, 9, 30},
+                               {200, 1024, 1, 1},    {9, 32768, 1, 4096},  {9, 32769, 1, 4096},
+                               {1, 140000, 1, 4097}, {1, 300001, 1, 3000}, {1, 60000, 3, 341},
+                               {1, 40000, 35, 1000}, {140, 4000, 1, 1000}};
+  Random random = {9};
+  for (int i = 0; i < 4 * LENGTH(shapes); ++i) {
+    const int64_t* shape = shapes[i / 4];
+    check_any_keys(shape[0], shape[1], shape[2], shape[3], &random);
+  }
+}
+
+/* The best keys all come to a few threads, whose minima then give no useful bound. */
+TEST(selection_of_periodic_keys) {
+  Random random = {10};
+  for (int64_t period = 4; period <= 4096; period *= 4) {
+    SortJob job = job_of(period % 3 == 1 && period > 100 ? FLOAT64 : FLOAT32, 9, 15000, 1, 200);
+    for (int64_t at = 0; at < 9 * 15000; ++at) {
+      const double value = uniform(&random, 0, 1) + (double)(at % 15000 % period);
+      job.bits[at] = bits_of(job.dtype, representable(job.dtype, value));
+    }
+    assert_sort_gives(&job, NULL);
+    sort_job_free(&job);
+  }
+}
+
+/* On chip, in one tile of digits, in a few, in many, and with transposes. */
+TEST(narrow_keys) {
+  const int64_t shapes[][3] = {{70, 2048, 1},  {70, 2049, 1}, {40, 4096, 1},  {40, 4097, 1},
+                               {9, 17408, 1},  {9, 17409, 1}, {1, 140001, 1}, {2, 20000, 2},
+                               {1, 18000, 33}, {3, 5000, 19}, {1, 1500, 200}};
+  const DLDataType types[][4] = {{UINT8, INT8, UINT8, INT8}, {FLOAT16, BFLOAT16, INT16, UINT16}};
+  Random random = {11};
+  for (int i = 0; i < 4 * LENGTH(shapes); ++i) {
+    const int64_t* shape = shapes[i / 4];
+    const int64_t k = i % 4 < 2 ? CULL_NO_LIMIT : shape[1] / 3;
+    check(job_of(PICK(&random, types[i % 2]), shape[0], shape[1], shape[2], k),
+          i % 4 < 2 ? ANY_BITS : (KeyKind)below(&random, KEY_KINDS), &random);
+  }
+}
+
 /* Reaches every kind of kernel, and is small enough for a race checker. */
 TEST(each_path_once) {
   const int64_t shapes[][4] = {{300, 4, 1, 4},     {1, 40, 300, 40},   {140, 700, 1, 700},
@@ -155,6 +199,9 @@ int main(int argc, char** argv) {
       cmocka_unit_test(more_rows_than_a_grid_axis_holds),
       cmocka_unit_test(selection_on_every_kind_of_keys),
       cmocka_unit_test(selection_of_thousands),
+      cmocka_unit_test(selection_by_one_block),
+      cmocka_unit_test(selection_of_periodic_keys),
+      cmocka_unit_test(narrow_keys),
       cmocka_unit_test(each_path_once),
   };
   open_device(argc, argv);

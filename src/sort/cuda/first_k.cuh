@@ -55,9 +55,7 @@ class FirstK {
   template <RowSource Source, RowSink<typename Source::Key> Sink>
   void run(const Source& source, const Sink& sink, Layout layout, cudaStream_t stream) const {
     if (rows_ == 0 || k_ == 0) return;
-    if (!selects() || sorter_.would_count(source, length_)) {
-      return sorter_.sort(source, sink, length_, k_, layout, stream);
-    }
+    if (sorts_whole_rows(source)) return sort(source, sink, layout, stream);
     const bool by_groups = selection_.log_group != 0;
     if (by_groups) {
       const auto blocks_per_row = static_cast<uint32_t>(ceil_div(length_, kMinimaStretch));
@@ -71,6 +69,17 @@ class FirstK {
     const int64_t chosen = selection_.parts * capacity();
     sorter_.sort(KeyedRows<Key>{selection_.chosen.entries, chosen}, sink, chosen, k_,
                  {layout.rows_in_line, false, layout.sink_across}, stream);
+  }
+
+  // The part of `run` that does not select, for a source that is not worth compiling the rest for.
+  template <RowSource Source>
+  [[nodiscard]] bool sorts_whole_rows(const Source& source) const {
+    return !selects() || sorter_.would_count(source, length_);
+  }
+
+  template <RowSource Source, RowSink<typename Source::Key> Sink>
+  void sort(const Source& source, const Sink& sink, Layout layout, cudaStream_t stream) const {
+    sorter_.sort(source, sink, length_, k_, layout, stream);
   }
 
  private:

@@ -10,13 +10,16 @@
 
 namespace cull::sort {
 
+// A key of 16 bits has an index of 16 bits, so it serves only rows that are sorted on chip.
 template <class Key>
-using KeyedIndex = std::conditional_t<sizeof(Key) == 4, uint64_t, unsigned __int128>;
+using KeyedIndex =
+    std::conditional_t<sizeof(Key) == 2, uint32_t,
+                       std::conditional_t<sizeof(Key) == 4, uint64_t, unsigned __int128>>;
 
 template <class Source>
 using KeyedIndexOf = KeyedIndex<typename Source::Key>;
 
-// What the kernels read rows through. Source::Key is uint32_t or uint64_t.
+// What the kernels read rows through. Source::Key is an unsigned integer.
 template <class Source>
 concept RowSource = requires(const Source source, uint32_t n) {
   // `row` gives a handle. `later` is a cheap row(r + n), if both rows are in one line (see Layout).
@@ -56,15 +59,16 @@ struct Layout {
 
 template <class Key>
 __device__ __forceinline__ KeyedIndex<Key> make_entry(Key key, uint32_t index) {
-  return KeyedIndex<Key>{key} << 32 | index;
+  return KeyedIndex<Key>{key} << (sizeof(Key) == 2 ? 16 : 32) | index;
 }
 
+__device__ __forceinline__ uint32_t key_of(uint32_t entry) { return entry >> 16; }
 __device__ __forceinline__ uint32_t key_of(uint64_t entry) { return entry >> 32; }
 __device__ __forceinline__ uint64_t key_of(unsigned __int128 entry) { return entry >> 32; }
 
 template <class Entry>
 __device__ __forceinline__ uint32_t index_of(Entry entry) {
-  return static_cast<uint32_t>(entry);
+  return sizeof(Entry) == 4 ? static_cast<uint16_t>(entry) : static_cast<uint32_t>(entry);
 }
 
 template <class Source, class Row>

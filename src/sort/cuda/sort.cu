@@ -1,53 +1,67 @@
 // Sort and top-k of tensors on the GPU.
-#include <cstdlib>
-
 #include "core/cuda/memory.cuh"
 #include "sort/cuda/first_k.cuh"
+#include "sort/cuda/narrow.cuh"
 #include "sort/cuda/tensor_rows.cuh"
+#include "sort/cuda/top_k.cuh"
 
 namespace cull::sort {
 namespace {
 
-// Whether neighbouring rows are closer in memory than neighbouring elements.
-bool runs_across(const Problem& problem, Operand operand) {
-  return problem.rows > 1 && std::abs(problem.row_axes[0].stride[operand]) <
-                                 std::abs(problem.operands[operand].stride[0]);
-}
-
+// Only one of the three runs, so they share the workspace. Which one depends on strides, and a
+// query has none.
 template <class Key>
-struct Memory : FirstK<Key> {
+struct Memory {
   Memory(const CudaDevice& device, Carver& carver, const Problem& problem)
-      : FirstK<Key>(device, carver, problem.rows, problem.length, problem.k) {}
+      : carvers{carver, carver, carver},
+        top_k(device, carvers[0], problem),
+        narrow(device, carvers[1], problem),
+        first_k(device, carvers[2], problem.rows, problem.length, problem.k) {
+    carver = std::ranges::max(carvers, {}, &Carver::bytes);
+  }
+
+  Carver carvers[3];
+  TopK top_k;
+  NarrowSorter narrow;
+  FirstK<Key> first_k;
 };
 
-template <class Key, bool kPlain>
-void run(const Device& device, const Problem& problem, Workspace workspace, void* stream) {
-  const TensorSource<Key, kPlain> source{problem,
-                                         {problem.operands[kInput].dtype, problem.descending}};
-  const Layout layout{problem.row_axes[0].size.value(), runs_across(problem, kInput),
-                      runs_across(problem, kValues) || runs_across(problem, kIndices)};
-  with_memory<Memory<Key>>(device, problem, workspace, stream,
-                           [&](const FirstK<Key>& first_k, cudaStream_t queue) {
-                             first_k.run(source, TensorSink<Key, kPlain>{source}, layout, queue);
-                           });
+template <class Key>
+void run(const Memory<Key>& memory, const Problem& problem, cudaStream_t stream) {
+  if (memory.top_k.suits()) return memory.top_k.run(stream);
+  if (memory.narrow.suits()) return memory.narrow.run(stream);
+  const FirstK<Key>& first_k = memory.first_k;
+  const TensorSink<Key, false> sink{{problem}};
+  if constexpr (sizeof(Key) == 4) {
+    if (element_bytes(problem) == 4 && is_plain(problem) && first_k.sorts_whole_rows(sink.source)) {
+      const TensorSink<Key, true> plain{{problem}};
+      return first_k.sort(plain.source, plain, layout_of(problem), stream);
+    }
+  }
+  first_k.run(sink.source, sink, layout_of(problem), stream);
 }
 
-bool has_wide_keys(const Problem& problem) { return size_of(problem.operands[kInput].dtype) == 8; }
+template <class Body>
+void with_key(const Problem& problem, const Body& body) {
+  element_bytes(problem) == 8 ? body(uint64_t{}) : body(uint32_t{});
+}
 
 }  // namespace
 
 size_t cuda_workspace_size(const Device& device, const Problem& problem) {
   if (problem.empty()) return 0;
   const DeviceScope scope(device);
-  return has_wide_keys(problem) ? measure<Memory<uint64_t>>(device, problem)
-                                : measure<Memory<uint32_t>>(device, problem);
+  size_t bytes = 0;
+  with_key(problem, [&]<class Key>(Key) { bytes = measure<Memory<Key>>(device, problem); });
+  return bytes;
 }
 
 void run_cuda(const Device& device, const Problem& problem, Workspace workspace, void* stream) {
-  const auto sort = is_plain(problem)        ? run<uint32_t, true>
-                    : has_wide_keys(problem) ? run<uint64_t, false>
-                                             : run<uint32_t, false>;
-  sort(device, problem, workspace, stream);
+  with_key(problem, [&]<class Key>(Key) {
+    with_memory<Memory<Key>>(
+        device, problem, workspace, stream,
+        [&](const Memory<Key>& memory, cudaStream_t queue) { run(memory, problem, queue); });
+  });
 }
 
 }  // namespace cull::sort

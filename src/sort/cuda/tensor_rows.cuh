@@ -1,17 +1,32 @@
 // A problem's tensors as a source and a sink of entries.
 //
 // On short rows, addressing and branching on types would take longer than sorting. So the usual
-// case is compiled apart, as kPlain: 32-bit elements, integer indices, no valid lengths,
-// and offsets within a line of rows that fit in 32 bits.
+// case is compiled apart, as kPlain: integer indices, no valid lengths, and offsets within a line
+// of rows that fit in 32 bits. Its elements are as wide as its keys, but that 16-bit keys serve
+// bytes too.
 #pragma once
 
 #include <cstdlib>
 #include <type_traits>
 
+#include "sort/cuda/encoder.cuh"
 #include "sort/cuda/keyed_index.cuh"
 #include "sort/sort.h"
 
 namespace cull::sort {
+
+inline int element_bytes(const Problem& problem) { return size_of(problem.operands[kInput].dtype); }
+
+// Whether neighbouring rows are closer in memory than neighbouring elements.
+inline bool runs_across(const Problem& problem, Operand operand) {
+  return problem.rows > 1 && std::abs(problem.row_axes[0].stride[operand]) <
+                                 std::abs(problem.operands[operand].stride[0]);
+}
+
+inline Layout layout_of(const Problem& problem) {
+  return {problem.row_axes[0].size.value(), runs_across(problem, kInput),
+          runs_across(problem, kValues) || runs_across(problem, kIndices)};
+}
 
 inline bool is_plain(const Problem& problem) {
   const auto fits = [&](Operand operand, int64_t length) {
@@ -21,9 +36,8 @@ inline bool is_plain(const Problem& problem) {
     return span <= INT32_MAX;
   };
   const View& indices = problem.operands[kIndices];
-  return size_of(problem.operands[kInput].dtype) == 4 && !problem.operands[kValidCounts] &&
-         !(indices && is_float(indices.dtype)) && fits(kInput, problem.length) &&
-         fits(kValues, problem.k) && fits(kIndices, problem.k);
+  return !problem.operands[kValidCounts] && !(indices && is_float(indices.dtype)) &&
+         fits(kInput, problem.length) && fits(kValues, problem.k) && fits(kIndices, problem.k);
 }
 
 // One tensor's part of a row.
@@ -51,6 +65,7 @@ struct Cursor {
 template <class K, bool kPlain>
 struct TensorSource {
   using Key = K;
+  using Bits = KeyOf<Key>;
   static constexpr bool kInIndexOrder = true;
 
   struct Row {
@@ -60,7 +75,8 @@ struct TensorSource {
   };
 
   Problem problem;
-  Codec<Key> codec;
+  Codec<Bits> codec{problem.operands[kInput].dtype, problem.descending};
+  Encoder<Bits> encode{codec, problem.operands[kInput].dtype};
 
   [[nodiscard]] bool roomy() const { return codec.roomy() && !problem.operands[kValidCounts]; }
   [[nodiscard]] int key_bits() const { return 8 * codec.bytes(); }
@@ -74,18 +90,20 @@ struct TensorSource {
     return with_length({row.input.later(problem, n), row.valid_counts.later(problem, n)});
   }
 
-  __device__ Key fetch(const Row& row, uint32_t i) const {
+  __device__ Bits fetch(const Row& row, uint32_t i) const {
     return bits_of(row.input.at(problem, i));
   }
 
   // With the greatest key, the elements past the valid length stay where they are.
-  __device__ KeyedIndex<Key> entry(const Row& row, Key bits, uint32_t i) const {
-    return make_entry(kPlain || i < row.valid_length ? codec.encode(bits) : codec.all_bits(), i);
+  __device__ KeyedIndex<Key> entry(const Row& row, Bits bits, uint32_t i) const {
+    return make_entry<Key>(kPlain || i < row.valid_length ? encode(bits) : codec.all_bits(), i);
   }
 
-  __device__ int bytes() const { return kPlain || sizeof(Key) == 8 ? sizeof(Key) : codec.bytes(); }
+  __device__ int bytes() const {
+    return sizeof(Key) == 8 || (kPlain && sizeof(Key) == 4) ? sizeof(Key) : codec.bytes();
+  }
 
-  __device__ Key bits_of(const View& element) const {
+  __device__ Bits bits_of(const View& element) const {
     if (bytes() == sizeof(Key)) return element.at<Key>(0);
     return bytes() == 2 ? element.at<uint16_t>(0) : element.at<uint8_t>(0);
   }
@@ -133,7 +151,7 @@ struct TensorSink {
       }
     }
     if (!has_values) return;
-    Key bits = source.codec.decode(key_of(entry));
+    auto bits = source.codec.decode(key_of(entry));
     if (!source.codec.decodes(key_of(entry))) {
       bits = source.bits_of(row.input.at(problem, index_of(entry)));
     }

@@ -4,6 +4,7 @@
 // A block takes several rows, so an inner axis is read and written in whole sectors too.
 #pragma once
 
+#include "core/cuda/warp.cuh"
 #include "core/divisor.h"
 #include "sort/cuda/merge_path.cuh"
 

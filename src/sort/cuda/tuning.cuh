@@ -12,9 +12,9 @@ namespace cull::sort {
 inline constexpr int kMaxTileThreads = 1024;
 inline constexpr int kFewItems = 5;
 template <class Key>
-inline constexpr int kSomeItems = sizeof(Key) == 4 ? 9 : 5;
+inline constexpr int kSomeItems = sizeof(Key) == 8 ? 5 : 9;
 template <class Key>
-inline constexpr int kManyItems = sizeof(Key) == 4 ? 17 : 9;
+inline constexpr int kManyItems = sizeof(Key) == 8 ? 9 : 17;
 inline constexpr int kMostPlacesInFlight = 9;  // each holds three registers
 
 // Merging across blocks.
@@ -37,6 +37,18 @@ template <class Entry>
 inline constexpr int kSelectedInFlight = sizeof(Entry) == 8 ? 8 : 4;
 inline constexpr int kMinimaThreads = 256;
 inline constexpr int kMinimaRounds = 4;
+
+// Top-k in one block. A quad is four neighbouring keys.
+template <class Key>
+inline constexpr int kQuadsInFlight = sizeof(Key) == 4 ? 4 : 2;
+// Its last sort needs no bins for a few entries. Merging is quicker than this many comparisons.
+inline constexpr uint32_t kMostInOneBin = 48;
+inline constexpr uint32_t kMostComparisons = 1 << 19;
+
+// Sorting by digits, and the transposes around it.
+inline constexpr int kDigitItems = 16;
+inline constexpr int kTransposeThreads = 256;
+inline constexpr int kTransposeItems = 8;
 
 struct Tuning {
   // A row that is split has runs for about this many threads, so that two blocks share a
