@@ -69,20 +69,21 @@ static size_t workspace_for(const cull_sort* sort, DLDataType dtype, int64_t row
 }
 
 TEST(workspace_is_bounded_and_grows_with_the_shape) {
-  const int64_t ks[] = {CULL_NO_LIMIT, 1, 33, 300, 8192, 8193, 100000};
-  for (int i = 0; i < 2 * LENGTH(ks); ++i) {
-    const DLDataType dtype = i % 2 ? FLOAT64 : FLOAT32;
+  const int64_t ks[] = {CULL_NO_LIMIT, 1, 33, 300, 4096, 8192, 8193, 100000};
+  const DLDataType types[] = {FLOAT16, FLOAT32, FLOAT64};
+  for (int i = 0; i < LENGTH(types) * LENGTH(ks); ++i) {
+    const DLDataType dtype = types[i % LENGTH(types)];
     cull_sort_options options;
     cull_sort* sort = NULL;
     assert_ok(cull_sort_options_init(&options, sizeof options));
-    options.k = ks[i / 2];
+    options.k = ks[i / LENGTH(types)];
     assert_ok(cull_sort_create(context, &options, &sort));
     for (int64_t rows = 1; rows < 100000; rows *= 9) {
       size_t before = 0;
       for (int64_t n = options.k < 0 ? 0 : options.k; n * rows < 2000000000; n += 1 + n / 9) {
         const size_t bytes = workspace_for(sort, dtype, rows, n);
         assert_true(bytes >= before && bytes >= workspace_for(sort, dtype, rows - 1, n));
-        assert_true(bytes <= (size_t)((i % 2 ? 48 : 24) * rows * n + (1 << 20)));
+        assert_true(bytes <= (size_t)((dtype.bits == 64 ? 48 : 24) * rows * n + (1 << 20)));
         before = bytes;
       }
     }

@@ -5,11 +5,11 @@
 TEST(every_strategy_replays_on_changed_data) {
   const int64_t shapes[][3] = {{1, 800000, 800000}, {70, 9000, 9000},  {500, 30, 30},
                                {1, 5000, 5000},     {2, 50000, 50000}, {200, 1000, 5},
-                               {2, 90000, 300}};
+                               {2, 90000, 300},     {1, 300000, 3000}, {1, 90000, 5000}};
   Random random = {8};
-  for (int i = 0; i < LENGTH(shapes); ++i) {
-    SortJob job = sort_job_new(FLOAT32, 2, shapes[i]);
-    job.options.k = shapes[i][2];
+  for (int i = 0; i < 2 * LENGTH(shapes); ++i) {
+    SortJob job = sort_job_new(i % 2 ? FLOAT16 : FLOAT32, 2, shapes[i / 2]);
+    job.options.k = shapes[i / 2][2];
     SortCall call = sort_call_new(&job);
     begin_capture();
     assert_ok(sort_call_run(&call));

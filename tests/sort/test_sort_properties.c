@@ -46,6 +46,16 @@ static void check_any_keys(int64_t outer, int64_t length, int64_t inner, int64_t
   check(job, (KeyKind)below(random, KEY_KINDS), random);
 }
 
+/* Dense tensors. Indices that are floats take the kernels that are compiled for any problem. */
+static void check_dense(DLDataType dtype, DLDataType index_type, const int64_t shape[4],
+                        KeyKind kind, Random* random) {
+  SortJob job = job_of(dtype, shape[0], shape[1], shape[2], shape[3]);
+  job.index_type = index_type;
+  fill_keys(&job, kind, random);
+  assert_sort_gives(&job, NULL);
+  sort_job_free(&job);
+}
+
 static int64_t log_uniform(Random* random, double most) {
   return (int64_t)exp(uniform(random, 0, log(most + 1)));
 }
@@ -99,6 +109,7 @@ TEST(long_rows) {
           i % 2 ? EXTREMES : ANY_BITS, &random);
     check(job_of(FLOAT16, 1, lengths[i], 1, lengths[i] / 2), SPREAD, &random);
   }
+  check_dense(UINT32, FLOAT64, (const int64_t[]){1, 750000, 1, 9000}, ANY_BITS, &random);
   check(job_of(INT32, 1, 1500000, 2, CULL_NO_LIMIT), EXTREMES, &random);
 }
 
@@ -123,42 +134,82 @@ TEST(selection_on_every_kind_of_keys) {
   check(job_of(FLOAT32, 20, 150000, 1, 9000), SPREAD, &random);
 }
 
-/* What selection chooses is then long enough for the largest tiles, or for several runs. */
+/* A k too large for one block's sort: without groups and with them, and with each way to sort what
+ * is chosen. */
 TEST(selection_of_thousands) {
+  const int64_t shapes[][4] = {{70, 18000, 1, 4400}, {8, 81000, 1, 5000}, {1, 140000, 1, 4097}};
   Random random = {8};
-  SortJob plain = job_of(FLOAT32, 140, 18000, 1, 4400);
-  fill_keys(&plain, SPREAD, &random);
-  assert_sort_gives(&plain, NULL);
-  sort_job_free(&plain);
-  check(job_of(INT64, 8, 81000, 1, 5000), ANY_BITS, &random);
-}
-
-/* The least row with minima, the longest without, two levels of them, and each sort of the picks.
- */
-TEST(selection_by_one_block) {
-  const int64_t shapes[][4] = {{150, 8192, 1, 9},    {150, 8193, 1, 9},    {3, 16384, 1, 64},
-                               {3, 16385, 1, 65},    {2, 2048, 9, 30},     {2, 2049, 9, 30},
-                               {200, 1024, 1, 1},    {9, 32768, 1, 4096},  {9, 32769, 1, 4096},
-                               {1, 140000, 1, 4097}, {1, 300001, 1, 3000}, {1, 60000, 3, 341},
-                               {1, 40000, 35, 1000}, {140, 4000, 1, 1000}};
-  Random random = {9};
-  for (int i = 0; i < 4 * LENGTH(shapes); ++i) {
-    const int64_t* shape = shapes[i / 4];
-    check_any_keys(shape[0], shape[1], shape[2], shape[3], &random);
+  for (int i = 0; i < LENGTH(shapes); ++i) {
+    check_dense(FLOAT32, INT32, shapes[i], SPREAD, &random);
+    check_dense(FLOAT32, FLOAT32, shapes[i], CROWDED, &random);
+    check_dense(INT64, INT64, shapes[i], ANY_BITS, &random);
+  }
+  for (int kind = 0; kind < KEY_KINDS; ++kind) {
+    check(job_of(random_type(&random), 2, 90000, 1, 4200), (KeyKind)kind, &random);
   }
 }
 
-/* The best keys all come to a few threads, whose minima then give no useful bound. */
-TEST(selection_of_periodic_keys) {
-  Random random = {10};
-  for (int64_t period = 4; period <= 4096; period *= 4) {
-    SortJob job = job_of(period % 3 == 1 && period > 100 ? FLOAT64 : FLOAT32, 9, 15000, 1, 200);
-    for (int64_t at = 0; at < 9 * 15000; ++at) {
-      const double value = uniform(&random, 0, 1) + (double)(at % 15000 % period);
-      job.bits[at] = bits_of(job.dtype, representable(job.dtype, value));
+/* Each size of a thread's share, for whole rows and for runs. */
+TEST(every_size_of_tile) {
+  const int64_t shapes[][4] = {{300, 20, 1, 20},   {70, 2200, 1, 2200}, {70, 8000, 1, 8000},
+                               {9, 4200, 1, 4200}, {9, 8000, 1, 8000},  {40, 16000, 1, 16000}};
+  Random random = {12};
+  for (int i = 0; i < LENGTH(shapes); ++i) {
+    check_dense(FLOAT32, INT64, shapes[i], ANY_BITS, &random);
+    check_dense(INT32, FLOAT64, shapes[i], ANY_BITS, &random);
+    check_dense(FLOAT64, INT32, shapes[i], ANY_BITS, &random);
+    check_dense(FLOAT16, INT32, shapes[i], ANY_BITS, &random);
+  }
+}
+
+/* On both sides of each switch: to top-k at all, to minima, and to more levels of them. */
+TEST(selection_by_one_block) {
+  const int64_t shapes[][4] = {{200, 127, 1, 9},    {200, 128, 1, 9},     {140, 899, 1, 300},
+                               {140, 900, 1, 300},  {2, 3599, 1, 300},    {2, 3600, 1, 300},
+                               {133, 16385, 1, 9},  {3, 24576, 1, 48},    {3, 24577, 1, 49},
+                               {2, 1024, 9, 30},    {2, 1025, 9, 30},     {200, 1024, 1, 1},
+                               {5, 32768, 1, 4096}, {5, 32769, 1, 4096},  {1, 300001, 1, 3000},
+                               {1, 60000, 3, 341},  {1, 600000, 1, 4000}, {1, 200000, 1, 1500}};
+  const DLDataType types[][4] = {{FLOAT32, FLOAT32, INT32, UINT32},
+                                 {FLOAT64, FLOAT64, INT64, UINT64},
+                                 {FLOAT16, BFLOAT16, INT16, UINT16},
+                                 {UINT8, INT8, UINT8, INT8}};
+  Random random = {9};
+  for (int i = 0; i < 4 * LENGTH(shapes); ++i) {
+    const int64_t* shape = shapes[i / 4];
+    check(job_of(PICK(&random, types[i % 4]), shape[0], shape[1], shape[2], shape[3]),
+          (KeyKind)below(&random, KEY_KINDS), &random);
+  }
+}
+
+/* Keys that defeat the first guesses. Periodic ones bring all the best to a few threads, whose
+ * minima then give no useful bound. Sparse ones end in ties. An outlier puts the rest in one bin.
+ */
+static void check_uneven_keys(DLDataType dtype, int64_t length, int64_t k, Random* random) {
+  SortJob job = job_of(dtype, 6, length, 1, k);
+  job.options.descending = 1;
+  for (int64_t i = 0; i < length; ++i) {
+    const double noise = uniform(random, 0, 1);
+    const double of_rows[6] = {noise + (double)(i % 1024),
+                               noise + (double)(i % 4096 < 100),
+                               noise * (double)length < (double)k / 2 ? noise : 0,
+                               i == 7 ? INFINITY : 1 + noise / 1000,
+                               i < k / 2 ? noise : -INFINITY,
+                               floor((double)i / 50)};
+    for (int row = 0; row < LENGTH(of_rows); ++row) {
+      job.bits[row * length + i] = bits_of(dtype, representable(dtype, of_rows[row]));
     }
-    assert_sort_gives(&job, NULL);
-    sort_job_free(&job);
+  }
+  assert_sort_gives(&job, NULL);
+  sort_job_free(&job);
+}
+
+TEST(selection_of_uneven_keys) {
+  const int64_t sizes[][2] = {{1000, 20}, {15000, 200}, {24000, 1500}, {200000, 300}};
+  Random random = {10};
+  for (int i = 0; i < LENGTH(sizes); ++i) {
+    check_uneven_keys(FLOAT32, sizes[i][0], sizes[i][1], &random);
+    check_uneven_keys(FLOAT64, sizes[i][0], sizes[i][1], &random);
   }
 }
 
@@ -166,7 +217,9 @@ TEST(selection_of_periodic_keys) {
 TEST(narrow_keys) {
   const int64_t shapes[][3] = {{70, 2048, 1},  {70, 2049, 1}, {40, 4096, 1},  {40, 4097, 1},
                                {9, 17408, 1},  {9, 17409, 1}, {1, 140001, 1}, {2, 20000, 2},
-                               {1, 18000, 33}, {3, 5000, 19}, {1, 1500, 200}};
+                               {1, 18000, 33}, {3, 5000, 19}, {1, 1500, 200}, {1, 7000, 5},
+                               {1, 7001, 5},   {200, 256, 1}, {200, 257, 1},  {1, 12000, 1},
+                               {1, 24001, 1},  {2, 32768, 1}, {2, 32769, 1}};
   const DLDataType types[][4] = {{UINT8, INT8, UINT8, INT8}, {FLOAT16, BFLOAT16, INT16, UINT16}};
   Random random = {11};
   for (int i = 0; i < 4 * LENGTH(shapes); ++i) {
@@ -179,14 +232,22 @@ TEST(narrow_keys) {
 
 /* Reaches every kind of kernel, and is small enough for a race checker. */
 TEST(each_path_once) {
-  const int64_t shapes[][4] = {{300, 4, 1, 4},     {1, 40, 300, 40},   {140, 700, 1, 700},
-                               {1, 3000, 1, 3000}, {4, 9000, 1, 9000}, {40, 1000, 1, 5},
-                               {8, 20000, 1, 600}, {1, 270000, 1, 30}, {1, 750000, 1, 200000}};
+  const int64_t shapes[][4] = {{300, 4, 1, 4},       {1, 40, 300, 40},    {140, 700, 1, 700},
+                               {1, 3000, 1, 3000},   {4, 9000, 1, 9000},  {40, 1000, 1, 5},
+                               {8, 20000, 1, 600},   {1, 270000, 1, 30},  {1, 3000, 5, 9},
+                               {1, 140000, 1, 3000}, {1, 70000, 1, 4100}, {1, 750000, 1, 200000}};
   Random random = {7};
   for (int i = 0; i < LENGTH(shapes); ++i) {
     check(job_of(FLOAT32, shapes[i][0], shapes[i][1], shapes[i][2], shapes[i][3]), SPREAD, &random);
     check(job_of(INT64, shapes[i][0], shapes[i][1], shapes[i][2], shapes[i][3]), CROWDED, &random);
   }
+  const int64_t narrow[][4] = {{140, 700, 1, 700}, {2, 25000, 1, 25000}, {1, 50000, 7, 50000},
+                               {2, 40000, 1, 30},  {1, 3000, 5, 9},      {40, 1000, 1, 5}};
+  for (int i = 0; i < LENGTH(narrow); ++i) {
+    check_dense(FLOAT16, INT64, narrow[i], SPREAD, &random);
+    check_dense(UINT8, INT32, narrow[i], ANY_BITS, &random);
+  }
+  check_uneven_keys(FLOAT32, 24000, 1500, &random);
 }
 
 /* ctest: every SIMD target */
@@ -200,7 +261,8 @@ int main(int argc, char** argv) {
       cmocka_unit_test(selection_on_every_kind_of_keys),
       cmocka_unit_test(selection_of_thousands),
       cmocka_unit_test(selection_by_one_block),
-      cmocka_unit_test(selection_of_periodic_keys),
+      cmocka_unit_test(selection_of_uneven_keys),
+      cmocka_unit_test(every_size_of_tile),
       cmocka_unit_test(narrow_keys),
       cmocka_unit_test(each_path_once),
   };

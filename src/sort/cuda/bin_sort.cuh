@@ -10,20 +10,33 @@
 
 namespace cull::sort {
 
+template <class Key>
+struct KeyRange {
+  Key least, greatest;
+  bool ends_in_ties;  // whether many keys may be the greatest
+};
+
 // Call from the whole block, with an empty histogram and at most kFewItems entries a thread.
 // `entries` has room for kFewItems more, and `spare` for twice the count. Returns where the result
 // is after the next barrier.
 template <class Key, class Entry>
-__device__ __forceinline__ const Entry* sort_by_bins(Entry* entries, uint32_t count, Key least,
-                                                     Key greatest, Histogram& histogram,
+__device__ __forceinline__ const Entry* sort_by_bins(Entry* entries, uint32_t count,
+                                                     KeyRange<Key> range, Histogram& histogram,
                                                      Entry* spare) {
-  const int lacking_bits = Histogram::log_bins() - bit_width(greatest - least);
+  // Ties at the end get the upper half of the bins.
+  const int log_bins = Histogram::log_bins() - range.ends_in_ties;
+  const int lacking_bits = log_bins - bit_width(range.greatest - range.least);
   const int key_shift = max(-lacking_bits, 0);
   const int place_bits = max(lacking_bits, 0);
-  const int place_shift = max(bit_width(count) - place_bits, 0);
+  const auto leading_bits = [&](uint32_t place, int bits) {
+    return place >> max(bit_width(count) - bits, 0);
+  };
   const auto bin_of = [&](uint32_t i) {
-    return static_cast<uint32_t>((key_of(entries[i]) - least) >> key_shift) << place_bits |
-           i >> place_shift;
+    const Key key = key_of(entries[i]);
+    if (range.ends_in_ties && key == range.greatest)
+      return 1U << log_bins | leading_bits(i, log_bins);
+    return static_cast<uint32_t>((key - range.least) >> key_shift) << place_bits |
+           leading_bits(i, place_bits);
   };
   uint32_t* const bins = histogram.bins();
   const bool dealt = count > kMostInOneBin;

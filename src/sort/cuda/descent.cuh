@@ -173,8 +173,8 @@ __global__ void __launch_bounds__(kMaxSelectThreads, 1)
     }
   }
 
-  const Entry* const sorted = sort_by_bins(picks, count, sieve.least(), sieve.bound(), histogram,
-                                           reinterpret_cast<Entry*>(keys));
+  const Entry* const sorted =
+      sort_by_bins(picks, count, sieve.range_of_picks(), histogram, reinterpret_cast<Entry*>(keys));
   __syncthreads();
   if (threadIdx.x >= problem.k) return;
   const auto target = sink.row(blockIdx.x);

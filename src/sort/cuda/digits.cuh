@@ -4,6 +4,9 @@
 // A row is cut into tiles. A pass counts each tile's digits, sums the counts along the row, and
 // then deals each tile's elements to their ranks. A tile is put in order on chip first, so that the
 // elements of one digit are written together.
+//
+// No kernel lets the next one start before it ends, since blocks that come early pile up on the
+// multiprocessors that are free.
 #pragma once
 
 #include "core/cuda/early.cuh"
@@ -33,7 +36,6 @@ struct DigitPass {
   // total.
   uint32_t* counts;
   bool summed;
-  bool hurries;
   const uint32_t* indices;  // of the source's elements, or null if those are in their first order
   NarrowPairs target;       // null for the sink
 
@@ -91,7 +93,6 @@ template <class Element>
 __global__ void __launch_bounds__(kDigits) count_digits(const __grid_constant__ NarrowSource source,
                                                         const __grid_constant__ DigitPass pass) {
   __shared__ uint32_t counts[kDigits];
-  if (pass.hurries) let_next_kernel_start();
   counts[threadIdx.x] = 0;
   __syncthreads();
   await_earlier_kernels();
@@ -115,7 +116,6 @@ static __global__ void __launch_bounds__(kDigits)
   constexpr int kRuns = kDigits / kSummedDigits;
   constexpr int kInFlight = 16;
   __shared__ uint32_t of_runs[kRuns][kSummedDigits];
-  if (pass.hurries) let_next_kernel_start();
   await_earlier_kernels();
   const uint32_t digit = threadIdx.x % kSummedDigits;
   const uint32_t run = threadIdx.x / kSummedDigits;
@@ -170,7 +170,6 @@ __global__ void __launch_bounds__(kDigits, resident_blocks(4))
   __shared__ uint32_t to_rank[kDigits];             // what to add to a digit's places in `in_order`
   __shared__ uint32_t in_order[kLongestDigitTile];  // a key above its place in the tile
   __shared__ uint32_t indices[sizeof(Element) == 2 ? kLongestDigitTile : 1];
-  if (pass.hurries) let_next_kernel_start();
 #pragma unroll
   for (auto& of_warp : of_warps) of_warp[threadIdx.x] = 0;
   __syncthreads();

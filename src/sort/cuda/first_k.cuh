@@ -55,7 +55,31 @@ class FirstK {
   template <RowSource Source, RowSink<typename Source::Key> Sink>
   void run(const Source& source, const Sink& sink, Layout layout, cudaStream_t stream) const {
     if (rows_ == 0 || k_ == 0) return;
-    if (sorts_whole_rows(source)) return sort(source, sink, layout, stream);
+    if (!selects() || would_count(source)) return sort(source, sink, layout, stream);
+    select_and_sort<TileSizes::kAll>(source, sink, layout, stream);
+  }
+
+  // The parts of `run`, for a caller that compiles less of them.
+  [[nodiscard]] bool selects() const {
+    if (!may_select() || length_ > longest_sorted()) return may_select();
+    const double waves = std::max(1.0, static_cast<double>(rows_) / device_.multiprocessors());
+    return tuning_.launch_time + waves * entries_in_block() * tuning_.time_to_select_an_entry <
+           rows_ * (length_ - capacity()) * tuning_.time_to_sort_an_entry;
+  }
+
+  template <RowSource Source>
+  [[nodiscard]] bool would_count(const Source& source) const {
+    return sorter_.would_count(source, length_);
+  }
+
+  template <RowSource Source, RowSink<typename Source::Key> Sink>
+  void sort(const Source& source, const Sink& sink, Layout layout, cudaStream_t stream) const {
+    sorter_.sort(source, sink, length_, k_, layout, stream);
+  }
+
+  template <TileSizes kSizes, RowSource Source, RowSink<typename Source::Key> Sink>
+  void select_and_sort(const Source& source, const Sink& sink, Layout layout,
+                       cudaStream_t stream) const {
     const bool by_groups = selection_.log_group != 0;
     if (by_groups) {
       const auto blocks_per_row = static_cast<uint32_t>(ceil_div(length_, kMinimaStretch));
@@ -67,19 +91,8 @@ class FirstK {
            rows_ * selection_.parts, threads, threads * kBinsPerThread * sizeof(uint32_t), stream,
            source, selection_);
     const int64_t chosen = selection_.parts * capacity();
-    sorter_.sort(KeyedRows<Key>{selection_.chosen.entries, chosen}, sink, chosen, k_,
-                 {layout.rows_in_line, false, layout.sink_across}, stream);
-  }
-
-  // The part of `run` that does not select, for a source that is not worth compiling the rest for.
-  template <RowSource Source>
-  [[nodiscard]] bool sorts_whole_rows(const Source& source) const {
-    return !selects() || sorter_.would_count(source, length_);
-  }
-
-  template <RowSource Source, RowSink<typename Source::Key> Sink>
-  void sort(const Source& source, const Sink& sink, Layout layout, cudaStream_t stream) const {
-    sorter_.sort(source, sink, length_, k_, layout, stream);
+    sorter_.template sort<kSizes>(KeyedRows<Key>{selection_.chosen.entries, chosen}, sink, chosen,
+                                  k_, {layout.rows_in_line, false, layout.sink_across}, stream);
   }
 
  private:
@@ -108,13 +121,6 @@ class FirstK {
     return selection_.log_group == 0 ? length_
                                      : std::max<int64_t>(selection_.groups / selection_.parts,
                                                          k_ << selection_.log_group);
-  }
-
-  [[nodiscard]] bool selects() const {
-    if (!may_select() || length_ > longest_sorted()) return may_select();
-    const double waves = std::max(1.0, static_cast<double>(rows_) / device_.multiprocessors());
-    return tuning_.launch_time + waves * entries_in_block() * tuning_.time_to_select_an_entry <
-           rows_ * (length_ - capacity()) * tuning_.time_to_sort_an_entry;
   }
 
   [[nodiscard]] int select_threads() const {

@@ -73,7 +73,9 @@ __device__ __forceinline__ void write_minima(const Minima& minima, Key* keys, ui
 }
 
 template <class Element>
-__global__ void __launch_bounds__(kMinimaThreads, resident_blocks(sizeof(Element) == 8 ? 4 : 5))
+__global__ void __launch_bounds__(kMinimaThreads,
+                                  resident_blocks(sizeof(Element) == 2 || sizeof(Element) == 4 ? 5
+                                                                                               : 4))
     find_minima_along(const __grid_constant__ Minima minima, Divisor blocks_per_row,
                       const __grid_constant__ TensorSource<KeyOf<Element>, false> source) {
   using Key = KeyOf<Element>;

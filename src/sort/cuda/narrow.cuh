@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/cuda/device.cuh"
+#include "sort/cuda/tuning.cuh"
 #include "sort/sort.h"
 
 namespace cull::sort {
@@ -11,19 +12,21 @@ class NarrowSorter {
   // The workspace grows with the rows and their length.
   NarrowSorter(const CudaDevice& device, Carver& carver, const Problem& problem);
 
-  [[nodiscard]] bool suits() const;
+  [[nodiscard]] bool suits(bool could_count) const;
   void run(cudaStream_t stream) const;
 
  private:
-  [[nodiscard]] bool may_deal() const;
-  [[nodiscard]] bool deals() const;
+  [[nodiscard]] int64_t longest_by_digits() const;
+  [[nodiscard]] bool goes_by_digits() const;
   [[nodiscard]] bool fits_on_chip() const;
 
   template <class Element>
   void by_digits(cudaStream_t stream) const;
 
   const CudaDevice& device_;
+  const TensorTuning& tuning_;
   const Problem& problem_;
+  // A pass writes to the arrays of its own number.
   uint16_t* keys_[2] = {};
   uint32_t* indices_[2] = {};
   uint32_t* counts_ = nullptr;

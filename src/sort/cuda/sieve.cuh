@@ -6,7 +6,7 @@
 // many keys equal the bound, the first of them are taken.
 #pragma once
 
-#include "sort/cuda/histogram.cuh"
+#include "sort/cuda/bin_sort.cuh"
 
 namespace cull::sort {
 
@@ -24,9 +24,7 @@ class Sieve {
   __device__ Sieve(Key* keys, Histogram& histogram, uint32_t k, uint32_t capacity)
       : keys_(keys), histogram_(histogram), k_(k), capacity_(capacity) {}
 
-  // The picked keys lie between these two.
-  __device__ Key least() const { return least_; }
-  __device__ Key bound() const { return bound_; }
+  __device__ KeyRange<Key> range_of_picks() const { return {least_, bound_, cut_ties_}; }
 
   // Starts on at least k keys. Unless they are the first, they are the members of the groups whose
   // minima were last picked.
@@ -69,7 +67,8 @@ class Sieve {
       if (sums.total <= capacity_) break;
       tied = chosen, ties_before = sums.before;
     }
-    if (sums.total < k_) {
+    cut_ties_ = sums.total < k_;
+    if (cut_ties_) {
       const uint32_t wanted = k_ - sums.total;
       ties_before = min(ties_before - sums.before, wanted);
       tied ^= chosen;
@@ -172,6 +171,7 @@ class Sieve {
   uint32_t quads_ = 0;
   Key least_ = 0;
   Key bound_ = kNoKey<Key>;  // at least k keys are within it
+  bool cut_ties_ = false;
   Key of_slots_[kSieveSlots];
 };
 

@@ -28,17 +28,23 @@ struct Memory {
 
 template <class Key>
 void run(const Memory<Key>& memory, const Problem& problem, cudaStream_t stream) {
-  if (memory.top_k.suits()) return memory.top_k.run(stream);
-  if (memory.narrow.suits()) return memory.narrow.run(stream);
   const FirstK<Key>& first_k = memory.first_k;
-  const TensorSink<Key, false> sink{{problem}};
+  const TensorSink<Key, false> any_sink{{problem}};
+  const bool could_count = first_k.would_count(any_sink.source);
+  if (memory.top_k.suits(could_count)) return memory.top_k.run(stream);
+  if (memory.narrow.suits(could_count)) return memory.narrow.run(stream);
+
+  const auto run_with = [&](const auto& sink) {
+    const Layout layout = layout_of(problem);
+    if (could_count || !first_k.selects()) return first_k.sort(sink.source, sink, layout, stream);
+    // Only a k of thousands is left.
+    first_k.template select_and_sort<TileSizes::kLargest>(sink.source, any_sink, layout, stream);
+  };
   if constexpr (sizeof(Key) == 4) {
-    if (element_bytes(problem) == 4 && is_plain(problem) && first_k.sorts_whole_rows(sink.source)) {
-      const TensorSink<Key, true> plain{{problem}};
-      return first_k.sort(plain.source, plain, layout_of(problem), stream);
-    }
+    if (element_bytes(problem) == 4 && is_plain(problem))
+      return run_with(TensorSink<Key, true>{{problem}});
   }
-  first_k.run(sink.source, sink, layout_of(problem), stream);
+  run_with(any_sink);
 }
 
 template <class Body>

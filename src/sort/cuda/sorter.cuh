@@ -39,7 +39,8 @@ class Sorter {
   }
 
   // Stores the first `wanted` ranks of each row, at least one.
-  template <RowSource Source, RowSink<typename Source::Key> Sink>
+  template <TileSizes kSizes = TileSizes::kAll, RowSource Source,
+            RowSink<typename Source::Key> Sink>
   void sort(const Source& source, const Sink& sink, int64_t length, int64_t wanted, Layout layout,
             cudaStream_t stream) const {
     if (would_count(source, length)) return by_counting(source, sink, length, wanted, stream);
@@ -49,12 +50,13 @@ class Sorter {
       }
     }
     const int64_t runs = runs_for(length);
-    if (runs == 1) return tiles().sort(source, sink, length, length, wanted, layout, stream);
+    if (runs == 1)
+      return tiles().template sort<kSizes>(source, sink, length, length, wanted, layout, stream);
 
     int64_t run_length = ceil_div(length, runs);
     KeyedRows<Key> from{buffers_[0], length};
     KeyedRows<Key> to{buffers_[1], length};
-    tiles().sort(source, from, length, run_length, wanted, {rows_}, stream);
+    tiles().template sort<kSizes>(source, from, length, run_length, wanted, {rows_}, stream);
     for (; 2 * run_length < length; run_length *= 2, std::swap(from, to)) {
       merge(from, to, length, run_length, length, stream);
     }

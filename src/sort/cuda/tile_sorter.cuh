@@ -9,6 +9,9 @@
 
 namespace cull::sort {
 
+// A caller whose runs are nearly always long need not compile the smaller sizes.
+enum class TileSizes { kAll, kLargest };
+
 template <class Key>
 class TileSorter {
  public:
@@ -25,7 +28,7 @@ class TileSorter {
     return most_threads(kManyItems<Key>) * kManyItems<Key>;
   }
 
-  template <RowSource Source, RowSink<typename Source::Key> Sink>
+  template <TileSizes kSizes, RowSource Source, RowSink<typename Source::Key> Sink>
   void sort(const Source& source, const Sink& sink, int64_t length, int64_t run_length,
             int64_t wanted, Layout layout, cudaStream_t stream) const {
     // Relative time: a thread's entries cost their network and each round of merging, and a round
@@ -47,7 +50,7 @@ class TileSorter {
       launch_tiles<kItems>(source, sink, length, run_length, wanted, layout, stream);
     };
     // Only the choices for a huge k are split into runs, and one size serves those.
-    if constexpr (!std::is_same_v<Source, Sink>) {
+    if constexpr (kSizes == TileSizes::kAll && !std::is_same_v<Source, Sink>) {
       if (few <= some && few <= many) return run.template operator()<kFewItems>();
       if (some <= many) return run.template operator()<kSomeItems<Key>>();
     }

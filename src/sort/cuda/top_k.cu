@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "sort/cuda/descent.cuh"
-#include "sort/cuda/knob.cuh"
 #include "sort/cuda/top_k.cuh"
 
 namespace cull::sort {
@@ -11,6 +10,11 @@ namespace {
 
 constexpr int64_t kMostPicks = kMaxSelectThreads * kFewItems;
 constexpr int64_t kLargestK = kMostPicks * 4 / 5;
+// Rows up to this length never have minima, and so need no workspace.
+constexpr int64_t kNeverGroupedUpTo = 1024;
+
+// The slack spares most rows a second bound.
+int64_t capacity_for(int64_t k) { return std::min(k * 4 / 3 + 8, kMostPicks); }
 
 int64_t whole_quads(int64_t count) { return ceil_div(count, kQuad) * kQuad; }
 int floor_log2(int64_t value) { return std::bit_width<uint64_t>(value) - 1; }
@@ -38,19 +42,21 @@ void find_minima(const CudaDevice& device, const Problem& problem, const Minima&
 
 TopK::TopK(const CudaDevice& device, Carver& carver, const Problem& problem)
     : device_(device),
+      tuning_(device.tuning(kTensorTunings)),
       problem_(problem),
       key_bytes_(std::max(element_bytes(problem), 4)),
-      capacity_(std::min(whole_quads(int64_t{problem.k} * 4 / 3 + 8), kMostPicks)) {
-  if (problem.k > kLargestK || problem.length < 2 * problem.k) return;
+      capacity_(capacity_for(problem.k)) {
+  if (problem.k > kLargestK) return;
   const int64_t for_picks = (capacity_ + kFewItems) * (2 * key_bytes_ + sizeof(uint32_t));
   const int64_t for_keys =
       device.shared_bytes_per_block() - for_picks - Histogram::shared_bytes(kMaxSelectThreads);
   const int64_t quads = for_keys / (kQuad * key_bytes_) - kLongestSieveRun;
-  if (quads < capacity_) return;
+  if (quads < capacity_) return;  // for the members of the smallest groups
   most_sieved_ = kQuad * std::min<int64_t>(quads, kMaxSelectThreads * kLongestSieveRun);
   log_largest_group_ = std::min(floor_log2(most_sieved_ / capacity_), kLogWarpOfQuads);
   if (!may_group()) return;
-  const int64_t balanced = 4 * std::sqrt(int64_t{problem.length} * problem.k);
+  // A bound on what find_levels takes.
+  const int64_t balanced = 2 * std::sqrt(int64_t{problem.length} * problem.k);
   const int64_t most_groups =
       std::clamp<int64_t>(balanced, problem.length >> log_largest_group_, problem.length / kQuad);
   const int64_t of_all_levels = most_groups * 4 / 3 + 2 * kQuad * Descent::kMostLevels;
@@ -58,66 +64,68 @@ TopK::TopK(const CudaDevice& device, Carver& carver, const Problem& problem)
 }
 
 bool TopK::may_group() const {
-  return problem_.length > 256 && problem_.length >= kQuad * int64_t{problem_.k};
+  return problem_.length > kNeverGroupedUpTo && problem_.length >= kQuad * int64_t{problem_.k};
 }
 
-bool TopK::fits_alone() const {
-  if (problem_.length > most_sieved_) return false;
-  if (!may_group()) return true;
-  if (knob("G", -1) >= 0) return knob("G", -1) == 0;
-  const bool few_rows = problem_.rows <= device_.multiprocessors();
-  return problem_.length < 16 * problem_.k ||
-         problem_.length <= (runs_across(problem_, kInput) ? 2048
-                             : few_rows                    ? 28672
-                                                           : 16384);
+bool TopK::groups() const {
+  const int64_t length = problem_.length;
+  const int64_t alone_up_to = runs_across(problem_, kInput) ? tuning_.alone_up_to_across
+                              : has_few_rows()              ? tuning_.alone_up_to_if_few_rows
+                                                            : tuning_.alone_up_to;
+  return length > most_sieved_ ||
+         (may_group() && length > alone_up_to && length >= tuning_.alone_share * problem_.k);
 }
 
-bool TopK::suits() const {
-  if (most_sieved_ == 0) return false;
-  if (knob("S", -1) >= 0) return knob("S", -1);
-  return problem_.length > 128 && problem_.length >= 4 * problem_.k;
+bool TopK::suits(bool could_count) const {
+  const int64_t share = could_count ? tuning_.counted_share : tuning_.selected_share;
+  return most_sieved_ > 0 && problem_.length >= std::max(tuning_.selected_from, share * problem_.k);
 }
 
 void TopK::run(cudaStream_t stream) const {
-  key_bytes_ == 8 ? run_with<uint64_t>(stream) : run_with<uint32_t>(stream);
+  Descent descent{.capacity = static_cast<uint32_t>(capacity_)};
+  if (groups()) find_levels(descent, stream);
+  key_bytes_ == 8 ? launch_descent<uint64_t>(descent, stream)
+                  : launch_descent<uint32_t>(descent, stream);
+}
+
+void TopK::find_levels(Descent& descent, cudaStream_t stream) const {
+  Problem below = problem_;
+  char* keys = minima_;
+  do {
+    // About as many groups as members of the best ones.
+    const int log_group =
+        std::clamp(floor_log2(below.length / problem_.k) / 2, kLogQuad, log_largest_group_);
+    const int64_t groups = whole_quads(ceil_div(below.length, 1 << log_group));
+    const Minima minima{keys, static_cast<uint32_t>(groups), log_group};
+    with_bits_of(below.operands[kInput].dtype, [&]<class Element>(Element) {
+      find_minima<Element>(device_, below, minima, descent.levels > 0, stream);
+    });
+    descent.minima[descent.levels++] = minima;
+    below = of_plain_rows({keys, {key_bytes_}, bits_dtype(key_bytes_)}, problem_.rows, groups, 0,
+                          nullptr);
+    keys += problem_.rows * groups * key_bytes_;
+  } while (below.length > most_sieved_);
 }
 
 template <class Key>
-void TopK::run_with(cudaStream_t stream) const {
-  Descent descent{.capacity = static_cast<uint32_t>(capacity_)};
-  int64_t top = whole_quads(problem_.length);
-  int64_t sieved = 0;
-  if (!fits_alone()) {
-    Problem below = problem_;
-    auto* keys = reinterpret_cast<Key*>(minima_);
-    do {
-      // About as many groups as members of the best ones.
-      const int log_group = std::clamp<int>(floor_log2(top / problem_.k) / 2 + knob("L", 0),
-                                            kLogQuad, log_largest_group_);
-      top = whole_quads(ceil_div(top, 1 << log_group));
-      sieved = std::max(sieved, capacity_ << log_group);
-      const Minima minima{keys, static_cast<uint32_t>(top), log_group};
-      with_bits_of(below.operands[kInput].dtype, [&]<class Element>(Element) {
-        find_minima<Element>(device_, below, minima, descent.levels > 0, stream);
-      });
-      descent.minima[descent.levels++] = minima;
-      const View as_input{reinterpret_cast<char*>(keys), {sizeof(Key)}, bits_dtype(sizeof(Key))};
-      below = of_plain_rows(as_input, problem_.rows, top, 0, nullptr);
-      keys += problem_.rows * top;
-    } while (top > most_sieved_);
+void TopK::launch_descent(Descent& descent, cudaStream_t stream) const {
+  int64_t sieved = whole_quads(problem_.length);
+  if (descent.levels > 0) {
+    // The first level has the largest groups.
+    sieved = std::max<int64_t>(descent.minima[descent.levels - 1].groups,
+                               capacity_ << descent.minima[0].log_group);
   }
-  sieved = std::max(sieved, top);
+  const int64_t per_thread =
+      has_few_rows() ? tuning_.sieved_per_thread_if_few_rows : kLongestSieveRun * kQuad;
+  // With fewer than four slots for each of the k, their minima would give a loose bound.
+  const uint64_t wanted =
+      std::max(ceil_div(sieved, per_thread), ceil_div(4 * problem_.k, kSieveSlots));
+  const int threads = std::clamp<uint64_t>(std::bit_ceil(wanted), kWarpSize, kMaxSelectThreads);
 
-  const bool few_rows = problem_.rows <= device_.multiprocessors();
-  const int64_t wanted = std::max<int64_t>(ceil_div(sieved, knob("P", few_rows ? 16 : 32)),
-                                           problem_.k * knob("Q", 2) / 4);
-  const int threads =
-      std::clamp<uint64_t>(std::bit_ceil<uint64_t>(wanted), kWarpSize, kMaxSelectThreads);
   using Entry = KeyedIndex<Key>;
+  const size_t for_keys = (sieved + kLongestSieveRun * kQuad) * sizeof(Key);
   descent.keys_offset = Histogram::shared_bytes(threads);
-  descent.picks_offset =
-      descent.keys_offset +
-      std::max((sieved + kLongestSieveRun * kQuad) * sizeof(Key), 2 * capacity_ * sizeof(Entry));
+  descent.picks_offset = descent.keys_offset + std::max(for_keys, 2 * capacity_ * sizeof(Entry));
   descent.starts_offset = descent.picks_offset + (capacity_ + kFewItems) * sizeof(Entry);
   const size_t shared_bytes = descent.starts_offset + capacity_ * sizeof(uint32_t);
   const TensorSink<Key, false> sink{{problem_}};

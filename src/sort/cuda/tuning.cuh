@@ -1,4 +1,5 @@
-// The tuning of sort and top-k (see core/cuda/tuning.cuh). The constants were measured on an H200.
+// The tuning of sort and top-k (see core/cuda/tuning.cuh). Measured on an H200, but for the
+// parts that only tensors take, which were measured on an H100.
 #pragma once
 
 #include <cstdint>
@@ -106,6 +107,59 @@ inline constexpr Tuned<Tuning> kTunings[] = {
       .launch_time = 6000,
       .time_to_select_an_entry = 0.8,
       .time_to_sort_an_entry = 0.02}},
+};
+
+// For the strategies that take tensors, and not any source. Rows are few if each has a
+// multiprocessor.
+struct TensorTuning {
+  // Top-k takes rows from this length, and from this many times k.
+  int64_t selected_from;
+  int64_t selected_share;
+  // Counting, where it applies, is quicker on a row under this many times k.
+  int64_t counted_share;
+  // A block takes a row without minima up to these lengths, or under this many times k.
+  int64_t alone_up_to;
+  int64_t alone_up_to_if_few_rows;
+  int64_t alone_up_to_across;
+  int64_t alone_share;
+  int64_t sieved_per_thread_if_few_rows;
+
+  // Narrow keys. Counting, where it applies, is quicker up to this length for each byte of a key.
+  int64_t counted_per_byte;
+  // Rows that fit on chip are sorted by digits all the same, over these lengths: bytes; bytes in at
+  // most 4 rows a multiprocessor; 16 bits along an inner axis; 16 bits in rows for at most a fifth
+  // of the multiprocessors.
+  int64_t bytes_by_digits_over;
+  int64_t bytes_by_digits_over_if_idle;
+  int64_t halves_by_digits_over_across;
+  int64_t halves_by_digits_over_if_idle;
+  // Tiles are shortened until a multiprocessor has this many.
+  int64_t tiles_per_multiprocessor;
+  // With more tiles in a row, a kernel sums their counts.
+  int64_t most_tiles_unsummed;
+  // In elements. A smaller tensor stays in the cache, whatever its strides.
+  int64_t transposed_from;
+};
+
+inline constexpr Tuned<TensorTuning> kTensorTunings[] = {
+    {90,
+     "H100",
+     {.selected_from = 128,
+      .selected_share = 3,
+      .counted_share = 12,
+      .alone_up_to = 16384,
+      .alone_up_to_if_few_rows = 24576,
+      .alone_up_to_across = 1024,
+      .alone_share = 24,
+      .sieved_per_thread_if_few_rows = 12,
+      .counted_per_byte = 12000,
+      .bytes_by_digits_over = 2048,
+      .bytes_by_digits_over_if_idle = 256,
+      .halves_by_digits_over_across = 7000,
+      .halves_by_digits_over_if_idle = 10000,
+      .tiles_per_multiprocessor = 2,
+      .most_tiles_unsummed = 32,
+      .transposed_from = 300'000}},
 };
 
 }  // namespace cull::sort
