@@ -182,9 +182,14 @@ __global__ void __launch_bounds__(kDigits, resident_blocks(4))
   tile.load<Element>(source, keys);
   const bool has_indices = sizeof(Element) == 2 && pass.indices != nullptr;
   if (has_indices) {
-    for_each_fetched<kDigitItems>(
-        tile.length, [&](uint32_t i) { return pass.indices[row_start + tile.first + i]; },
-        [&](uint32_t i, uint32_t index, int) { indices[i] = index; });
+    const uint32_t* const own = pass.indices + row_start + tile.first + threadIdx.x;
+    uint32_t fetched[kDigitItems];
+#pragma unroll
+    for (int i = 0; i < kDigitItems; ++i) {
+      fetched[i] = i * kDigits + threadIdx.x < tile.length ? own[i * kDigits] : 0;
+    }
+#pragma unroll
+    for (int i = 0; i < kDigitItems; ++i) indices[i * kDigits + threadIdx.x] = fetched[i];
   }
   // Of this thread's digit.
   uint32_t in_earlier_tiles = 0;

@@ -1,34 +1,152 @@
-// Sorts of a tensor's whole rows that do less work for keys of 8 or 16 bits.
+// Sorts of a tensor's whole rows that do less work for keys of 8 or 16 bits: on chip with entries
+// of 32 bits, or else by digits.
 #pragma once
 
-#include "core/cuda/device.cuh"
-#include "sort/cuda/tuning.cuh"
-#include "sort/sort.h"
+#include <algorithm>
+#include <utility>
+
+#include "sort/cuda/first_k.cuh"
+#include "sort/cuda/launch_after.cuh"
+#include "sort/cuda/transpose.cuh"
 
 namespace cull::sort {
+
+// Bounds the counts in the workspace.
+inline constexpr int64_t kShortestDigitTile = 1024;
 
 class NarrowSorter {
  public:
   // The workspace grows with the rows and their length.
-  NarrowSorter(const CudaDevice& device, Carver& carver, const Problem& problem);
+  NarrowSorter(const CudaDevice& device, Carver& carver, const Problem& problem)
+      : device_(device),
+        tuning_(device.tuning(kTensorTunings)),
+        problem_(problem),
+        rows_(problem.rows),
+        length_(problem.length),
+        bytes_(element_bytes(problem)) {
+    const int64_t longest = longest_by_digits();
+    if (bytes_ > 2 || longest <= kNeverSplitUpTo) return;
+    for (NarrowPairs& pairs : of_passes_) {
+      pairs = {carver.take<uint16_t>(rows_ * longest), carver.take<uint32_t>(rows_ * longest)};
+    }
+    counts_ = carver.take<uint32_t>(rows_ * (longest / kShortestDigitTile + 2) * kDigits);
+  }
 
-  [[nodiscard]] bool suits(bool could_count) const;
-  void run(cudaStream_t stream) const;
+  [[nodiscard]] bool suits(bool could_count) const {
+    if (bytes_ > 2 || (could_count && length_ <= bytes_ * tuning_.counted_per_byte)) return false;
+    return goes_by_digits() || fits_on_chip();
+  }
+
+  void run(cudaStream_t stream) const {
+    if (goes_by_digits())
+      return bytes_ == 1 ? by_digits<uint8_t>(stream) : by_digits<uint16_t>(stream);
+    const TensorSink<uint16_t, true> sink{{problem_}};
+    tiles().sort<TileSizes::kAll>(sink.source, sink, length_, length_, problem_.k,
+                                  layout_of(problem_), stream);
+  }
 
  private:
-  [[nodiscard]] int64_t longest_by_digits() const;
-  [[nodiscard]] bool goes_by_digits() const;
-  [[nodiscard]] bool fits_on_chip() const;
+  [[nodiscard]] TileSorter<uint16_t> tiles() const { return {device_, rows_}; }
+
+  [[nodiscard]] bool fits_on_chip() const {
+    return is_plain(problem_) && length_ <= tiles().longest_run();
+  }
+
+  // A small k gets a small workspace, as in FirstK.
+  [[nodiscard]] int64_t longest_by_digits() const {
+    return problem_.k > kSmallK ? length_ : std::min(length_, kAlwaysSelectShare * problem_.k);
+  }
+
+  [[nodiscard]] bool goes_by_digits() const {
+    // Without a workspace there is only one pass over one tile.
+    if (length_ <= kNeverSplitUpTo ? bytes_ > 1 : length_ > longest_by_digits()) return false;
+    const Layout layout = layout_of(problem_);
+    const bool across = layout.source_across || layout.sink_across;
+    if (bytes_ == 1) {
+      const bool idle = !across && rows_ <= 4 * device_.multiprocessors();
+      return length_ > (idle ? tuning_.bytes_by_digits_over_if_idle : tuning_.bytes_by_digits_over);
+    }
+    const bool idle = 5 * rows_ <= device_.multiprocessors();
+    return !fits_on_chip() || (across && length_ > tuning_.halves_by_digits_over_across) ||
+           (idle && length_ > tuning_.halves_by_digits_over_if_idle);
+  }
+
+  [[nodiscard]] DigitPass first_pass() const {
+    const int64_t to_fill =
+        rows_ * length_ / (tuning_.tiles_per_multiprocessor * device_.multiprocessors());
+    const int64_t wanted =
+        length_ <= kLongestDigitTile
+            ? length_
+            : std::clamp<int64_t>(to_fill, kShortestDigitTile, kLongestDigitTile);
+    const int64_t tile_length = ceil_div(wanted, kDigits) * kDigits;
+    const int64_t tiles = ceil_div(length_, tile_length);
+    return {.tiles = Divisor(tiles),
+            .tile_length = static_cast<uint32_t>(tile_length),
+            .counts = counts_,
+            .summed = tiles > tuning_.most_tiles_unsummed};
+  }
+
+  // The same rows, with their elements one after another at `elements`.
+  [[nodiscard]] Problem with_dense_input(void* elements) const {
+    Problem dense = problem_;
+    dense.operands[kInput].data = static_cast<char*>(elements);
+    dense.operands[kInput].stride[0] = bytes_;
+    int64_t stride = bytes_ * length_;
+    for (int axis = 0; axis < dense.row_axis_count; ++axis) {
+      dense.row_axes[axis].stride[kInput] = stride;
+      stride *= dense.row_axes[axis].size.value();
+    }
+    return dense;
+  }
 
   template <class Element>
-  void by_digits(cudaStream_t stream) const;
+  void by_digits(cudaStream_t stream) const {
+    bool launched = false;
+    const auto enqueue = [&](auto kernel, int64_t blocks, int threads, const auto&... arguments) {
+      launch_after(std::exchange(launched, true), device_, kernel, blocks, threads, 0, stream,
+                   arguments...);
+    };
+    const NarrowSink sink{{problem_}};
+    const Layout layout = layout_of(problem_);
+    const bool transposes = length_ > kNeverSplitUpTo && rows_ * length_ >= tuning_.transposed_from;
+
+    NarrowSource source = sink.source;
+    if (transposes && layout.source_across) {
+      // The first pass has read the copy before a second one writes over it.
+      auto* const copy = reinterpret_cast<Element*>(of_passes_[1].keys);
+      const Patches patches(problem_, length_, true);
+      enqueue(gather_rows<Element>, patches.count(problem_), kTransposeThreads, problem_, patches,
+              copy);
+      source.problem = with_dense_input(copy);
+    }
+
+    const bool scatters = transposes && layout.sink_across;
+    DigitPass pass = first_pass();
+    const int64_t tiles = rows_ * pass.tiles.value();
+    for (int digit = 0; digit < bytes_; ++digit) {
+      if (digit > 0) {
+        source = {of_plain_rows(view_of(pass.target.keys, 1), rows_, length_, length_, nullptr)};
+        pass.indices = pass.target.indices;
+      }
+      pass.shift = digit * kDigitBits;
+      pass.target = digit + 1 < bytes_ || scatters ? of_passes_[digit] : NarrowPairs{};
+      if (tiles > rows_) enqueue(count_digits<Element>, tiles, kDigits, source, pass);
+      if (pass.summed) enqueue(sum_digit_counts, rows_ * (kDigits / kSummedDigits), kDigits, pass);
+      enqueue(deal_by_digit<Element>, tiles, kDigits, source, sink, pass);
+    }
+    if (scatters) {
+      const Patches patches(problem_, problem_.k, false);
+      enqueue(scatter_rows, patches.count(problem_), kTransposeThreads, pass.target, patches, sink);
+    }
+  }
 
   const CudaDevice& device_;
   const TensorTuning& tuning_;
   const Problem& problem_;
-  // A pass writes to the arrays of its own number.
-  uint16_t* keys_[2] = {};
-  uint32_t* indices_[2] = {};
+  int64_t rows_;
+  int64_t length_;
+  int bytes_;  // of an element
+  NarrowPairs of_passes_[2] = {};
   uint32_t* counts_ = nullptr;
 };
 

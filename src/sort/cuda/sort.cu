@@ -21,7 +21,7 @@ struct Memory {
   }
 
   Carver carvers[3];
-  TopK top_k;
+  TopK<Key> top_k;
   NarrowSorter narrow;
   FirstK<Key> first_k;
 };
@@ -31,7 +31,7 @@ void run(const Memory<Key>& memory, const Problem& problem, cudaStream_t stream)
   const FirstK<Key>& first_k = memory.first_k;
   const TensorSink<Key, false> any_sink{{problem}};
   const bool could_count = first_k.would_count(any_sink.source);
-  if (memory.top_k.suits(could_count)) return memory.top_k.run(stream);
+  if (memory.top_k.suits(could_count)) return memory.top_k.run(any_sink, stream);
   if (memory.narrow.suits(could_count)) return memory.narrow.run(stream);
 
   const auto run_with = [&](const auto& sink) {
