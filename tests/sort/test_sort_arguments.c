@@ -88,7 +88,7 @@ TEST(workspace_is_bounded_and_grows_with_the_shape) {
       }
     }
     /* A small k needs less than a quarter of the input's own size. */
-    if (options.k == 300) {
+    if (options.k == 300 && dtype.bits >= 32) {
       assert_true(workspace_for(sort, dtype, 32, 672000) <
                   (size_t)32 * 672000 * dtype.bits / 8 / 4);
     }

@@ -137,7 +137,7 @@ TEST(selection_on_every_kind_of_keys) {
 /* A k too large for one block's sort: without groups and with them, and with each way to sort what
  * is chosen. */
 TEST(selection_of_thousands) {
-  const int64_t shapes[][4] = {{70, 18000, 1, 4400}, {8, 81000, 1, 5000}, {1, 140000, 1, 4097}};
+  const int64_t shapes[][4] = {{100, 18000, 1, 4400}, {8, 81000, 1, 5000}, {1, 140000, 1, 4097}};
   Random random = {8};
   for (int i = 0; i < LENGTH(shapes); ++i) {
     check_dense(FLOAT32, INT32, shapes[i], SPREAD, &random);
@@ -164,12 +164,12 @@ TEST(every_size_of_tile) {
 
 /* On both sides of each switch: to top-k at all, to minima, and to more levels of them. */
 TEST(selection_by_one_block) {
-  const int64_t shapes[][4] = {{200, 127, 1, 9},    {200, 128, 1, 9},     {140, 899, 1, 300},
-                               {140, 900, 1, 300},  {2, 3599, 1, 300},    {2, 3600, 1, 300},
-                               {133, 16385, 1, 9},  {3, 24576, 1, 48},    {3, 24577, 1, 49},
-                               {2, 1024, 9, 30},    {2, 1025, 9, 30},     {200, 1024, 1, 1},
-                               {5, 32768, 1, 4096}, {5, 32769, 1, 4096},  {1, 300001, 1, 3000},
-                               {1, 60000, 3, 341},  {1, 600000, 1, 4000}, {1, 200000, 1, 1500}};
+  const int64_t shapes[][4] = {
+      {200, 81, 1, 9},    {200, 82, 1, 9},      {4300, 170, 1, 9},   {140, 899, 1, 300},
+      {140, 900, 1, 300}, {2, 3599, 1, 300},    {2, 3600, 1, 300},   {133, 16385, 1, 9},
+      {3, 24576, 1, 48},  {3, 24577, 1, 49},    {2, 1024, 9, 30},    {2, 1025, 9, 30},
+      {200, 1024, 1, 1},  {5, 32768, 1, 4096},  {5, 32769, 1, 4096}, {1, 300001, 1, 3000},
+      {1, 60000, 3, 341}, {1, 600000, 1, 4000}, {1, 200000, 1, 1500}};
   const DLDataType types[][4] = {{FLOAT32, FLOAT32, INT32, UINT32},
                                  {FLOAT64, FLOAT64, INT64, UINT64},
                                  {FLOAT16, BFLOAT16, INT16, UINT16},
@@ -230,6 +230,19 @@ TEST(narrow_keys) {
   }
 }
 
+/* On both sides of the sizes from which they are transposed, and with several lines of rows. */
+TEST(long_inner_axes) {
+  const int64_t shapes[][4] = {{1, 8192, 37, 8192},  {1, 8193, 37, 8193},  {1, 8193, 70, 8193},
+                               {2, 50001, 3, 50001}, {2, 37500, 4, 37500}, {1, 74999, 4, 74999},
+                               {3, 30000, 7, 15000}};
+  Random random = {13};
+  for (int i = 0; i < LENGTH(shapes); ++i) {
+    check_dense(FLOAT32, INT64, shapes[i], ANY_BITS, &random);
+    check_dense(FLOAT64, FLOAT32, shapes[i], EXTREMES, &random);
+    check_any_keys(shapes[i][0], shapes[i][1], shapes[i][2], shapes[i][3], &random);
+  }
+}
+
 /* Reaches every kind of kernel, and is small enough for a race checker. */
 TEST(each_path_once) {
   const int64_t shapes[][4] = {{300, 4, 1, 4},       {1, 40, 300, 40},    {140, 700, 1, 700},
@@ -247,6 +260,8 @@ TEST(each_path_once) {
     check_dense(FLOAT16, INT64, narrow[i], SPREAD, &random);
     check_dense(UINT8, INT32, narrow[i], ANY_BITS, &random);
   }
+  check_dense(FLOAT32, INT32, (const int64_t[]){1, 9000, 34, 9000}, SPREAD, &random);
+  check_dense(INT64, INT32, (const int64_t[]){1, 9000, 34, 9000}, ANY_BITS, &random);
   check_uneven_keys(FLOAT32, 24000, 1500, &random);
 }
 
@@ -264,6 +279,7 @@ int main(int argc, char** argv) {
       cmocka_unit_test(selection_of_uneven_keys),
       cmocka_unit_test(every_size_of_tile),
       cmocka_unit_test(narrow_keys),
+      cmocka_unit_test(long_inner_axes),
       cmocka_unit_test(each_path_once),
   };
   open_device(argc, argv);

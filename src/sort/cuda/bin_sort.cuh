@@ -39,7 +39,7 @@ __device__ __forceinline__ const Entry* sort_by_bins(Entry* entries, uint32_t co
            leading_bits(i, place_bits);
   };
   uint32_t* const bins = histogram.bins();
-  const bool dealt = count > kMostInOneBin;
+  const bool dealt = count > min(kMostInOneBin, blockDim.x);
   Entry* const by_bin = dealt ? spare + count : entries;
   if (dealt) {
     CULL_NO_UNROLL

@@ -26,6 +26,10 @@ using NarrowSink = TensorSink<uint32_t, false>;
 struct NarrowPairs {
   uint16_t* keys;
   uint32_t* indices;
+
+  __device__ KeyedIndex<uint32_t> operator[](int64_t n) const {
+    return make_entry<uint32_t>(keys[n], indices[n]);
+  }
 };
 
 struct DigitPass {

@@ -55,26 +55,24 @@ class FirstK {
   template <RowSource Source, RowSink<typename Source::Key> Sink>
   void run(const Source& source, const Sink& sink, Layout layout, cudaStream_t stream) const {
     if (rows_ == 0 || k_ == 0) return;
-    if (!selects() || would_count(source)) return sort(source, sink, layout, stream);
+    if (!selects() || sorter_.would_count(source, length_)) {
+      return sorter_.sort(source, sink, length_, k_, layout, stream);
+    }
     select_and_sort<TileSizes::kAll>(source, sink, layout, stream);
   }
 
   // The parts of `run`, for a caller that compiles less of them.
+  [[nodiscard]] const Sorter<Key>& sorter() const { return sorter_; }
+
   [[nodiscard]] bool selects() const {
     if (!may_select() || length_ > longest_sorted()) return may_select();
+    return time_to_select() < rows_ * (length_ - capacity()) * tuning_.time_to_sort_an_entry;
+  }
+
+  // In nanoseconds, and without the sort of what is chosen.
+  [[nodiscard]] double time_to_select() const {
     const double waves = std::max(1.0, static_cast<double>(rows_) / device_.multiprocessors());
-    return tuning_.launch_time + waves * entries_in_block() * tuning_.time_to_select_an_entry <
-           rows_ * (length_ - capacity()) * tuning_.time_to_sort_an_entry;
-  }
-
-  template <RowSource Source>
-  [[nodiscard]] bool would_count(const Source& source) const {
-    return sorter_.would_count(source, length_);
-  }
-
-  template <RowSource Source, RowSink<typename Source::Key> Sink>
-  void sort(const Source& source, const Sink& sink, Layout layout, cudaStream_t stream) const {
-    sorter_.sort(source, sink, length_, k_, layout, stream);
+    return tuning_.launch_time + waves * entries_in_block() * tuning_.time_to_select_an_entry;
   }
 
   template <TileSizes kSizes, RowSource Source, RowSink<typename Source::Key> Sink>

@@ -5,14 +5,17 @@
 #include <algorithm>
 #include <utility>
 
+#include "sort/cuda/digits.cuh"
 #include "sort/cuda/first_k.cuh"
 #include "sort/cuda/launch_after.cuh"
+#include "sort/cuda/top_k.cuh"
 #include "sort/cuda/transpose.cuh"
 
 namespace cull::sort {
 
-// Bounds the counts in the workspace.
+// These two bound the workspace, and so are the same on every card.
 inline constexpr int64_t kShortestDigitTile = 1024;
+inline constexpr int64_t kMostBytesByDigitsForSmallK = 8 << 20;
 
 class NarrowSorter {
  public:
@@ -24,17 +27,22 @@ class NarrowSorter {
         rows_(problem.rows),
         length_(problem.length),
         bytes_(element_bytes(problem)) {
-    const int64_t longest = longest_by_digits();
-    if (bytes_ > 2 || longest <= kNeverSplitUpTo) return;
+    const int64_t elements = most_by_digits();
+    if (bytes_ > 2 || length_ <= kNeverSplitUpTo) return;
     for (NarrowPairs& pairs : of_passes_) {
-      pairs = {carver.take<uint16_t>(rows_ * longest), carver.take<uint32_t>(rows_ * longest)};
+      pairs = {carver.take<uint16_t>(elements), carver.take<uint32_t>(elements)};
     }
-    counts_ = carver.take<uint32_t>(rows_ * (longest / kShortestDigitTile + 2) * kDigits);
+    const int64_t rows = std::min(rows_, elements / kNeverSplitUpTo);
+    counts_ = carver.take<uint32_t>((elements / kShortestDigitTile + 2 * rows) * kDigits);
   }
 
-  [[nodiscard]] bool suits(bool could_count) const {
+  // The time is FirstK's, or infinite if that would not select.
+  [[nodiscard]] bool suits(bool could_count, double time_to_select) const {
     if (bytes_ > 2 || (could_count && length_ <= bytes_ * tuning_.counted_per_byte)) return false;
-    return goes_by_digits() || fits_on_chip();
+    const double time =
+        bytes_ * (tuning_.time_of_a_pass + rows_ * length_ * tuning_.time_to_deal_an_element);
+    return time < time_to_select * tuning_.selection_with_its_sort &&
+           (goes_by_digits() || fits_on_chip());
   }
 
   void run(cudaStream_t stream) const {
@@ -52,14 +60,17 @@ class NarrowSorter {
     return is_plain(problem_) && length_ <= tiles().longest_run();
   }
 
-  // A small k gets a small workspace, as in FirstK.
-  [[nodiscard]] int64_t longest_by_digits() const {
-    return problem_.k > kSmallK ? length_ : std::min(length_, kAlwaysSelectShare * problem_.k);
+  // In elements. A small k gets a small workspace, as in FirstK.
+  [[nodiscard]] int64_t most_by_digits() const {
+    if (problem_.k > kSmallK) return rows_ * length_;
+    const int64_t past_top_k =
+        problem_.k > kLargestSievedK ? kMostBytesByDigitsForSmallK / bytes_ : 0;
+    return std::min(rows_ * length_, std::max(rows_ * kAlwaysSelectShare * problem_.k, past_top_k));
   }
 
   [[nodiscard]] bool goes_by_digits() const {
     // Without a workspace there is only one pass over one tile.
-    if (length_ <= kNeverSplitUpTo ? bytes_ > 1 : length_ > longest_by_digits()) return false;
+    if (length_ <= kNeverSplitUpTo ? bytes_ > 1 : rows_ * length_ > most_by_digits()) return false;
     const Layout layout = layout_of(problem_);
     const bool across = layout.source_across || layout.sink_across;
     if (bytes_ == 1) {
@@ -86,19 +97,6 @@ class NarrowSorter {
             .summed = tiles > tuning_.most_tiles_unsummed};
   }
 
-  // The same rows, with their elements one after another at `elements`.
-  [[nodiscard]] Problem with_dense_input(void* elements) const {
-    Problem dense = problem_;
-    dense.operands[kInput].data = static_cast<char*>(elements);
-    dense.operands[kInput].stride[0] = bytes_;
-    int64_t stride = bytes_ * length_;
-    for (int axis = 0; axis < dense.row_axis_count; ++axis) {
-      dense.row_axes[axis].stride[kInput] = stride;
-      stride *= dense.row_axes[axis].size.value();
-    }
-    return dense;
-  }
-
   template <class Element>
   void by_digits(cudaStream_t stream) const {
     bool launched = false;
@@ -113,11 +111,8 @@ class NarrowSorter {
     NarrowSource source = sink.source;
     if (transposes && layout.source_across) {
       // The first pass has read the copy before a second one writes over it.
-      auto* const copy = reinterpret_cast<Element*>(of_passes_[1].keys);
-      const Patches patches(problem_, length_, true);
-      enqueue(gather_rows<Element>, patches.count(problem_), kTransposeThreads, problem_, patches,
-              copy);
-      source.problem = with_dense_input(copy);
+      source.problem = gather_input(problem_, of_passes_[1].keys, stream);
+      launched = true;
     }
 
     const bool scatters = transposes && layout.sink_across;
@@ -134,10 +129,7 @@ class NarrowSorter {
       if (pass.summed) enqueue(sum_digit_counts, rows_ * (kDigits / kSummedDigits), kDigits, pass);
       enqueue(deal_by_digit<Element>, tiles, kDigits, source, sink, pass);
     }
-    if (scatters) {
-      const Patches patches(problem_, problem_.k, false);
-      enqueue(scatter_rows, patches.count(problem_), kTransposeThreads, pass.target, patches, sink);
-    }
+    if (scatters) scatter_outputs(device_, pass.target, sink, stream);
   }
 
   const CudaDevice& device_;

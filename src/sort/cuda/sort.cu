@@ -4,6 +4,7 @@
 #include "sort/cuda/narrow.cuh"
 #include "sort/cuda/tensor_rows.cuh"
 #include "sort/cuda/top_k.cuh"
+#include "sort/cuda/transpose.cuh"
 
 namespace cull::sort {
 namespace {
@@ -26,25 +27,52 @@ struct Memory {
   FirstK<Key> first_k;
 };
 
-template <class Key>
-void run(const Memory<Key>& memory, const Problem& problem, cudaStream_t stream) {
-  const FirstK<Key>& first_k = memory.first_k;
-  const TensorSink<Key, false> any_sink{{problem}};
-  const bool could_count = first_k.would_count(any_sink.source);
-  if (memory.top_k.suits(could_count)) return memory.top_k.run(any_sink, stream);
-  if (memory.narrow.suits(could_count)) return memory.narrow.run(stream);
-
-  const auto run_with = [&](const auto& sink) {
-    const Layout layout = layout_of(problem);
-    if (could_count || !first_k.selects()) return first_k.sort(sink.source, sink, layout, stream);
-    // Only a k of thousands is left.
-    first_k.template select_and_sort<TileSizes::kLargest>(sink.source, any_sink, layout, stream);
-  };
+// Calls body with the sink that is compiled for this problem. Its source comes with it.
+template <class Key, class Body>
+void with_sink(const Problem& problem, const Body& body) {
   if constexpr (sizeof(Key) == 4) {
     if (element_bytes(problem) == 4 && is_plain(problem))
-      return run_with(TensorSink<Key, true>{{problem}});
+      return body(TensorSink<Key, true>{{problem}});
   }
-  run_with(any_sink);
+  body(TensorSink<Key, false>{{problem}});
+}
+
+bool is_worth_transposing(const CudaDevice& device, const Problem& problem) {
+  const TensorTuning& tuning = device.tuning(kTensorTunings);
+  const Layout layout = layout_of(problem);
+  if (getenv("T")) return atoi(getenv("T")) && problem.length > kNeverSplitUpTo;
+  return layout.source_across && layout.sink_across &&
+         layout.rows_in_line >= tuning.wide_transposed_rows &&
+         problem.length > std::max(tuning.wide_transposed_over, kNeverSplitUpTo) &&
+         int64_t{problem.rows} * problem.k >= tuning.transposed_from;
+}
+
+template <class Key>
+void run(const CudaDevice& device, const Memory<Key>& memory, const Problem& problem,
+         cudaStream_t stream) {
+  const FirstK<Key>& first_k = memory.first_k;
+  const Sorter<Key>& sorter = first_k.sorter();
+  const TensorSink<Key, false> any_sink{{problem}};
+  const bool could_count = sorter.would_count(any_sink.source, problem.length);
+  if (memory.top_k.suits(could_count)) return memory.top_k.run(any_sink, stream);
+
+  // What top-k leaves is short rows, and a k of thousands.
+  const bool selects = !could_count && problem.length > kNeverSplitUpTo && first_k.selects();
+  if (memory.narrow.suits(could_count, selects ? first_k.time_to_select() : INFINITY)) {
+    return memory.narrow.run(stream);
+  }
+  if (!selects && !could_count && is_worth_transposing(device, problem)) {
+    return with_sink<Key>(gather_input(problem, sorter.spare(), stream), [&](const auto& sink) {
+      const KeyedRows<Key> sorted =
+          sorter.sort_in_workspace(sink.source, problem.length, problem.k, stream);
+      scatter_outputs(device, sorted.entries, any_sink, stream);
+    });
+  }
+  with_sink<Key>(problem, [&](const auto& sink) {
+    const Layout layout = layout_of(problem);
+    if (!selects) return sorter.sort(sink.source, sink, problem.length, problem.k, layout, stream);
+    first_k.template select_and_sort<TileSizes::kLargest>(sink.source, any_sink, layout, stream);
+  });
 }
 
 template <class Body>
@@ -64,9 +92,10 @@ size_t cuda_workspace_size(const Device& device, const Problem& problem) {
 
 void run_cuda(const Device& device, const Problem& problem, Workspace workspace, void* stream) {
   with_key(problem, [&]<class Key>(Key) {
-    with_memory<Memory<Key>>(
-        device, problem, workspace, stream,
-        [&](const Memory<Key>& memory, cudaStream_t queue) { run(memory, problem, queue); });
+    with_memory<Memory<Key>>(device, problem, workspace, stream,
+                             [&](const Memory<Key>& memory, cudaStream_t queue) {
+                               run(static_cast<const CudaDevice&>(device), memory, problem, queue);
+                             });
   });
 }
 

@@ -49,21 +49,44 @@ class Sorter {
         return by_radix(source, sink, length, wanted, stream);
       }
     }
-    const int64_t runs = runs_for(length);
-    if (runs == 1)
+    if (runs_for(length) == 1) {
       return tiles().template sort<kSizes>(source, sink, length, length, wanted, layout, stream);
-
-    int64_t run_length = ceil_div(length, runs);
-    KeyedRows<Key> from{buffers_[0], length};
-    KeyedRows<Key> to{buffers_[1], length};
-    tiles().template sort<kSizes>(source, from, length, run_length, wanted, {rows_}, stream);
-    for (; 2 * run_length < length; run_length *= 2, std::swap(from, to)) {
-      merge(from, to, length, run_length, length, stream);
     }
-    merge(from, sink, length, run_length, wanted, stream);
+    const Runs last = sort_halves<kSizes>(source, length, stream);
+    merge(last.entries, sink, length, last.length, wanted, stream);
   }
 
+  // The same into the workspace, by merging, for rows over kNeverSplitUpTo. The source may read
+  // from `spare`, which has room for an entry of each element.
+  template <RowSource Source>
+  KeyedRows<Key> sort_in_workspace(const Source& source, int64_t length, int64_t wanted,
+                                   cudaStream_t stream) const {
+    const Runs last = sort_halves<TileSizes::kAll>(source, length, stream);
+    if (last.length == length) return last.entries;
+    merge(last.entries, last.spare, length, last.length, wanted, stream);
+    return last.spare;
+  }
+
+  [[nodiscard]] void* spare() const { return buffers_[1]; }
+
  private:
+  struct Runs {
+    KeyedRows<Key> entries, spare;
+    int64_t length;
+  };
+
+  // Leaves at most two runs in a row.
+  template <TileSizes kSizes, RowSource Source>
+  Runs sort_halves(const Source& source, int64_t length, cudaStream_t stream) const {
+    Runs runs{{buffers_[0], length}, {buffers_[1], length}, ceil_div(length, runs_for(length))};
+    tiles().template sort<kSizes>(source, runs.entries, length, runs.length, length, {rows_},
+                                  stream);
+    for (; 2 * runs.length < length; runs.length *= 2, std::swap(runs.entries, runs.spare)) {
+      merge(runs.entries, runs.spare, length, runs.length, length, stream);
+    }
+    return runs;
+  }
+
   [[nodiscard]] TileSorter<Key> tiles() const { return {device_, rows_}; }
   [[nodiscard]] int64_t pieces_per_row() const { return device_.multiprocessors() / rows_; }
 

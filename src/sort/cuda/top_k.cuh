@@ -44,7 +44,7 @@ class TopK {
 
   [[nodiscard]] bool suits(bool could_count) const {
     const int64_t share = could_count ? tuning_.counted_share : tuning_.selected_share;
-    return most_sieved_ > 0 && length_ >= std::max(tuning_.selected_from, share * k_);
+    return most_sieved_ > 0 && length_ >= std::max(share * k_, shortest_selected());
   }
 
   void run(const TensorSink<Key, false>& sink, cudaStream_t stream) const {
@@ -80,6 +80,16 @@ class TopK {
   [[nodiscard]] int64_t starts_bytes() const { return capacity() * sizeof(uint32_t); }
 
   [[nodiscard]] bool has_few_rows() const { return problem_.rows <= device_.multiprocessors(); }
+
+  // A block takes some time on the shortest row, in which sorting on chip does this many elements.
+  [[nodiscard]] int64_t shortest_selected() const {
+    const int64_t length = tuning_.selected_from + 2 * k_;
+    if (sizeof(Key) == 8 || problem_.rows <= tuning_.rows_in_a_wave * device_.multiprocessors())
+      return length;
+    // That sort is quicker on narrower keys, and reads an inner axis in whole sectors.
+    const int64_t halves = 3 + (element_bytes(problem_) < 4) + runs_across(problem_, kInput);
+    return length * halves / 2;
+  }
 
   [[nodiscard]] bool may_group() const {
     return length_ > kNeverGroupedUpTo && length_ >= kQuad * k_;

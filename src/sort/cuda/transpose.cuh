@@ -4,7 +4,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "sort/cuda/digits.cuh"
+#include "core/cuda/early.cuh"
+#include "sort/cuda/tensor_rows.cuh"
 #include "sort/cuda/tile.cuh"
 
 namespace cull::sort {
@@ -87,29 +88,57 @@ __global__ void __launch_bounds__(kTransposeThreads)
   const auto top = Cursor<kInput, false>::of(problem, patch.first_row);
   patches.move(
       patch,
-      [&](uint32_t row, uint32_t i) -> uint32_t {
+      [&](uint32_t row, uint32_t i) -> KeyOf<Element> {
         return top.later(problem, row).at(problem, i).template at<Element>(0);
       },
-      [&](uint32_t row, uint32_t i, uint32_t bits) {
+      [&](uint32_t row, uint32_t i, KeyOf<Element> bits) {
         dense[int64_t{patch.first_row + row} * problem.length + i] = bits;
       });
 }
 
-static __global__ void __launch_bounds__(kTransposeThreads)
-    scatter_rows(NarrowPairs sorted, const __grid_constant__ Patches patches,
-                 const __grid_constant__ NarrowSink sink) {
+// `sorted[n]` is the nth entry of dense rows.
+template <class Key, class Sorted>
+__global__ void __launch_bounds__(kTransposeThreads)
+    scatter_rows(Sorted sorted, const __grid_constant__ Patches patches,
+                 const __grid_constant__ TensorSink<Key, false> sink) {
   const Patches::Patch patch = patches.own();
   const auto top = sink.row(patch.first_row);
   await_earlier_kernels();
   patches.move(
       patch,
       [&](uint32_t row, uint32_t rank) {
-        const int64_t at = int64_t{patch.first_row + row} * sink.source.problem.length + rank;
-        return make_entry<uint32_t>(sorted.keys[at], sorted.indices[at]);
+        return sorted[int64_t{patch.first_row + row} * sink.source.problem.length + rank];
       },
-      [&](uint32_t row, uint32_t rank, uint64_t entry) {
+      [&](uint32_t row, uint32_t rank, KeyedIndex<Key> entry) {
         sink.store(sink.later(top, row), rank, entry);
       });
+}
+
+// Copies the input's rows to `dense`, and returns the problem that reads them there.
+inline Problem gather_input(Problem problem, void* dense, cudaStream_t stream) {
+  View& input = problem.operands[kInput];
+  const Patches patches(problem, problem.length, true);
+  with_bits_of(input.dtype, [&]<class Element>(Element) {
+    launch(gather_rows<Element>, patches.count(problem), kTransposeThreads, 0, stream, problem,
+           patches, static_cast<Element*>(dense));
+  });
+  input.data = static_cast<char*>(dense);
+  input.stride[0] = size_of(input.dtype);
+  int64_t stride = input.stride[0] * problem.length;
+  for (int axis = 0; axis < problem.row_axis_count; ++axis) {
+    problem.row_axes[axis].stride[kInput] = stride;
+    stride *= problem.row_axes[axis].size.value();
+  }
+  return problem;
+}
+
+template <class Key, class Sorted>
+void scatter_outputs(const CudaDevice& device, Sorted sorted, const TensorSink<Key, false>& sink,
+                     cudaStream_t stream) {
+  const Problem& problem = sink.source.problem;
+  const Patches patches(problem, problem.k, false);
+  launch_early(device, scatter_rows<Key, Sorted>, patches.count(problem), kTransposeThreads, 0,
+               stream, sorted, patches, sink);
 }
 
 }  // namespace cull::sort

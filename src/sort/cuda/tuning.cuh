@@ -112,9 +112,11 @@ inline constexpr Tuned<Tuning> kTunings[] = {
 // For the strategies that take tensors, and not any source. Rows are few if each has a
 // multiprocessor.
 struct TensorTuning {
-  // Top-k takes rows from this length, and from this many times k.
+  // Top-k takes rows from this length and twice k, and from this many times k. It needs longer ones
+  // where a multiprocessor has more rows than run at once.
   int64_t selected_from;
   int64_t selected_share;
+  int64_t rows_in_a_wave;
   // Counting, where it applies, is quicker on a row under this many times k.
   int64_t counted_share;
   // A block takes a row without minima up to these lengths, or under this many times k.
@@ -139,13 +141,23 @@ struct TensorTuning {
   int64_t most_tiles_unsummed;
   // In elements. A smaller tensor stays in the cache, whatever its strides.
   int64_t transposed_from;
+  // In nanoseconds, for each digit, beside the factor from FirstK's time to select to its whole
+  // time.
+  double time_of_a_pass;
+  double time_to_deal_an_element;
+  double selection_with_its_sort;
+
+  // Wider keys are transposed too, in rows over this length with at least this many side by side.
+  int64_t wide_transposed_over;
+  int64_t wide_transposed_rows;
 };
 
 inline constexpr Tuned<TensorTuning> kTensorTunings[] = {
     {90,
      "H100",
-     {.selected_from = 128,
+     {.selected_from = 64,
       .selected_share = 3,
+      .rows_in_a_wave = 32,
       .counted_share = 12,
       .alone_up_to = 16384,
       .alone_up_to_if_few_rows = 24576,
@@ -159,7 +171,12 @@ inline constexpr Tuned<TensorTuning> kTensorTunings[] = {
       .halves_by_digits_over_if_idle = 10000,
       .tiles_per_multiprocessor = 2,
       .most_tiles_unsummed = 32,
-      .transposed_from = 300'000}},
+      .transposed_from = 300'000,
+      .time_of_a_pass = 10'000,
+      .time_to_deal_an_element = 0.0075,
+      .selection_with_its_sort = 2.5,
+      .wide_transposed_over = 8192,
+      .wide_transposed_rows = 4}},
 };
 
 }  // namespace cull::sort
