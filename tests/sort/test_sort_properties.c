@@ -165,11 +165,13 @@ TEST(every_size_of_tile) {
 /* On both sides of each switch: to top-k at all, to minima, and to more levels of them. */
 TEST(selection_by_one_block) {
   const int64_t shapes[][4] = {
-      {200, 81, 1, 9},    {200, 82, 1, 9},      {4300, 170, 1, 9},   {140, 899, 1, 300},
-      {140, 900, 1, 300}, {2, 3599, 1, 300},    {2, 3600, 1, 300},   {133, 16385, 1, 9},
-      {3, 24576, 1, 48},  {3, 24577, 1, 49},    {2, 1024, 9, 30},    {2, 1025, 9, 30},
-      {200, 1024, 1, 1},  {5, 32768, 1, 4096},  {5, 32769, 1, 4096}, {1, 300001, 1, 3000},
-      {1, 60000, 3, 341}, {1, 600000, 1, 4000}, {1, 200000, 1, 1500}};
+      {200, 65, 1, 9},     {200, 81, 1, 9},      {200, 82, 1, 9},     {200, 91, 1, 9},
+      {2112, 91, 1, 9},    {2113, 89, 1, 9},     {2113, 148, 1, 9},   {1, 177, 2113, 9},
+      {140, 663, 1, 300},  {140, 664, 1, 300},   {2, 5499, 1, 300},   {2, 5500, 1, 300},
+      {133, 16385, 1, 9},  {3, 24576, 1, 48},    {3, 24577, 1, 49},   {2, 1024, 70, 30},
+      {2, 1025, 70, 30},   {1, 70001, 5, 3},     {2, 20001, 7, 9},    {200, 1024, 1, 1},
+      {5, 32768, 1, 4096}, {5, 32769, 1, 4096},  {70, 8256, 1, 4096}, {1, 300001, 1, 3000},
+      {1, 60000, 3, 341},  {1, 600000, 1, 4000}, {1, 200000, 1, 1500}};
   const DLDataType types[][4] = {{FLOAT32, FLOAT32, INT32, UINT32},
                                  {FLOAT64, FLOAT64, INT64, UINT64},
                                  {FLOAT16, BFLOAT16, INT16, UINT16},
@@ -219,7 +221,7 @@ TEST(narrow_keys) {
                                {9, 17408, 1},  {9, 17409, 1}, {1, 140001, 1}, {2, 20000, 2},
                                {1, 18000, 33}, {3, 5000, 19}, {1, 1500, 200}, {1, 7000, 5},
                                {1, 7001, 5},   {200, 256, 1}, {200, 257, 1},  {1, 12000, 1},
-                               {1, 24001, 1},  {2, 32768, 1}, {2, 32769, 1}};
+                               {1, 12001, 1},  {2, 32768, 1}, {2, 32769, 1}};
   const DLDataType types[][4] = {{UINT8, INT8, UINT8, INT8}, {FLOAT16, BFLOAT16, INT16, UINT16}};
   Random random = {11};
   for (int i = 0; i < 4 * LENGTH(shapes); ++i) {
@@ -232,9 +234,9 @@ TEST(narrow_keys) {
 
 /* On both sides of the sizes from which they are transposed, and with several lines of rows. */
 TEST(long_inner_axes) {
-  const int64_t shapes[][4] = {{1, 8192, 37, 8192},  {1, 8193, 37, 8193},  {1, 8193, 70, 8193},
-                               {2, 50001, 3, 50001}, {2, 37500, 4, 37500}, {1, 74999, 4, 74999},
-                               {3, 30000, 7, 15000}};
+  const int64_t shapes[][4] = {{1, 2048, 130, 2048}, {1, 2049, 130, 2049},  {1, 6756, 37, 6756},
+                               {1, 6757, 37, 6757},  {1, 18001, 17, 18001}, {1, 250000, 4, 250000},
+                               {3, 30000, 7, 28000}};
   Random random = {13};
   for (int i = 0; i < LENGTH(shapes); ++i) {
     check_dense(FLOAT32, INT64, shapes[i], ANY_BITS, &random);
@@ -243,26 +245,42 @@ TEST(long_inner_axes) {
   }
 }
 
-/* Reaches every kind of kernel, and is small enough for a race checker. */
-TEST(each_path_once) {
-  const int64_t shapes[][4] = {{300, 4, 1, 4},       {1, 40, 300, 40},    {140, 700, 1, 700},
-                               {1, 3000, 1, 3000},   {4, 9000, 1, 9000},  {40, 1000, 1, 5},
-                               {8, 20000, 1, 600},   {1, 270000, 1, 30},  {1, 3000, 5, 9},
-                               {1, 140000, 1, 3000}, {1, 70000, 1, 4100}, {1, 750000, 1, 200000}};
+static void check_wide_keys(const int64_t shape[4], Random* random) {
+  check(job_of(FLOAT32, shape[0], shape[1], shape[2], shape[3]), SPREAD, random);
+  check(job_of(INT64, shape[0], shape[1], shape[2], shape[3]), CROWDED, random);
+}
+
+/* These three reach every kind of kernel, and are small enough for a race checker. */
+TEST(each_path_once_of_sorting) {
+  const int64_t shapes[][4] = {{300, 4, 1, 4},     {1, 40, 300, 40},   {140, 700, 1, 700},
+                               {1, 3000, 1, 3000}, {4, 9000, 1, 9000}, {1, 750000, 1, 200000}};
   Random random = {7};
-  for (int i = 0; i < LENGTH(shapes); ++i) {
-    check(job_of(FLOAT32, shapes[i][0], shapes[i][1], shapes[i][2], shapes[i][3]), SPREAD, &random);
-    check(job_of(INT64, shapes[i][0], shapes[i][1], shapes[i][2], shapes[i][3]), CROWDED, &random);
-  }
-  const int64_t narrow[][4] = {{140, 700, 1, 700}, {2, 25000, 1, 25000}, {1, 50000, 7, 50000},
-                               {2, 40000, 1, 30},  {1, 3000, 5, 9},      {40, 1000, 1, 5}};
+  for (int i = 0; i < LENGTH(shapes); ++i) check_wide_keys(shapes[i], &random);
+}
+
+TEST(each_path_once_of_selection) {
+  const int64_t shapes[][4] = {{40, 1000, 1, 5}, {2, 20000, 1, 600},   {1, 270000, 1, 30},
+                               {1, 3000, 5, 9},  {1, 140000, 1, 3000}, {1, 70000, 1, 4100}};
+  const int64_t narrow[][4] = {{2, 40000, 1, 30}, {1, 3000, 5, 9}, {40, 1000, 1, 5}};
+  Random random = {14};
+  for (int i = 0; i < LENGTH(shapes); ++i) check_wide_keys(shapes[i], &random);
   for (int i = 0; i < LENGTH(narrow); ++i) {
     check_dense(FLOAT16, INT64, narrow[i], SPREAD, &random);
     check_dense(UINT8, INT32, narrow[i], ANY_BITS, &random);
   }
-  check_dense(FLOAT32, INT32, (const int64_t[]){1, 9000, 34, 9000}, SPREAD, &random);
-  check_dense(INT64, INT32, (const int64_t[]){1, 9000, 34, 9000}, ANY_BITS, &random);
   check_uneven_keys(FLOAT32, 24000, 1500, &random);
+}
+
+TEST(each_path_once_of_digits_and_transposes) {
+  const int64_t narrow[][4] = {{40, 800, 1, 800}, {2, 25000, 1, 25000}, {1, 43000, 7, 43000}};
+  const int64_t wide[4] = {1, 2100, 120, 2100};
+  Random random = {15};
+  for (int i = 0; i < LENGTH(narrow); ++i) {
+    check_dense(FLOAT16, INT64, narrow[i], SPREAD, &random);
+    check_dense(UINT8, INT32, narrow[i], ANY_BITS, &random);
+  }
+  check_dense(FLOAT32, INT32, wide, SPREAD, &random);
+  check_dense(INT64, INT32, wide, ANY_BITS, &random);
 }
 
 /* ctest: every SIMD target */
@@ -280,7 +298,9 @@ int main(int argc, char** argv) {
       cmocka_unit_test(every_size_of_tile),
       cmocka_unit_test(narrow_keys),
       cmocka_unit_test(long_inner_axes),
-      cmocka_unit_test(each_path_once),
+      cmocka_unit_test(each_path_once_of_sorting),
+      cmocka_unit_test(each_path_once_of_selection),
+      cmocka_unit_test(each_path_once_of_digits_and_transposes),
   };
   open_device(argc, argv);
   return cmocka_run_group_tests(tests, NULL, close_device);

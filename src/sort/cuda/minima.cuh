@@ -37,8 +37,8 @@ inline constexpr int kOwnElements = sizeof(Element) < 4 ? kVectorBytes / sizeof(
 template <class Element>
 inline constexpr int kStretchOf = kMinimaThreads * kMinimaRounds * kOwnElements<Element>;
 
-// Writes the minima of the groups in the warp's part of a round. key_at(i) is that of place `first
-// + i`.
+// Writes the minima of the groups in the warp's part of a round. key_at(i) is the key i places
+// after `first`.
 template <int kOwn, class Key, class KeyAt>
 __device__ __forceinline__ void write_minima(const Minima& minima, Key* keys, uint32_t first,
                                              bool exists, const KeyAt& key_at) {
@@ -135,33 +135,54 @@ __global__ void __launch_bounds__(kMinimaThreads,
   }
 }
 
+inline constexpr int kLogAcrossInFlight = 3;
+
 // For an inner axis. A thread takes a group, and its neighbours the same group of the next rows.
+// Where that would leave the GPU idle, each group is cut into slices, which a block's threads
+// share.
 template <class Element>
-__global__ void __launch_bounds__(kMinimaThreads)
+__global__ void __launch_bounds__(kMinimaThreads, resident_blocks(sizeof(Element) == 8 ? 4 : 5))
     find_minima_across(const __grid_constant__ TensorSource<KeyOf<Element>, false> source,
-                       Minima minima, Divisor blocks_per_line) {
+                       Minima minima, Divisor blocks_per_line, int log_slices) {
   using Key = KeyOf<Element>;
-  constexpr int kInFlight = 8;
+  constexpr int kInFlight = 1 << kLogAcrossInFlight;
+  __shared__ Key of_threads[kMinimaThreads];
   let_next_kernel_start();
   const Divisor& rows_in_line = source.problem.row_axes[0].size;
+  const uint32_t groups_in_block = kMinimaThreads >> log_slices;
+  const uint32_t slice = (threadIdx.x << log_slices) / kMinimaThreads;
   uint32_t line = blockIdx.x;
-  uint32_t group = take_digit(line, blocks_per_line) * kMinimaThreads + threadIdx.x;
+  uint32_t group = (take_digit(line, blocks_per_line) - slice) * groups_in_block + threadIdx.x;
   const uint32_t r = line * rows_in_line.value() + take_digit(group, rows_in_line);
-  if (group >= minima.groups) return;
   const auto row = source.row(r);
-  const uint32_t end = min((group + 1) << minima.log_group, row.valid_length);
+  const uint32_t slice_length = 1U << (minima.log_group - log_slices);
+  const uint32_t first = (group << minima.log_group) + slice * slice_length;
+  // The last element stands in for those that a slice lacks.
+  const uint32_t last = max(min(first + slice_length, row.valid_length), 1U) - 1;
 
   Key least = kNoKey<Key>;
   CULL_NO_UNROLL
-  for (uint32_t first = group << minima.log_group; first < end; first += kInFlight) {
+  for (uint32_t done = 0; done < slice_length; done += kInFlight) {
     Key fetched[kInFlight];
 #pragma unroll
     for (int i = 0; i < kInFlight; ++i) {
-      fetched[i] = row.input.at(source.problem, min(first + i, end - 1)).template at<Element>(0);
+      const uint32_t place = min(first + done + i, last);
+      fetched[i] = row.input.at(source.problem, place).template at<Element>(0);
     }
+    __syncwarp();  // or the compiler moves each load down to its use
 #pragma unroll
     for (const Key bits : fetched) least = min(least, source.encode.template of<Element>(bits));
   }
+  if (first >= row.valid_length) least = kNoKey<Key>;
+  if (log_slices > 0) {
+    of_threads[threadIdx.x] = least;
+    __syncthreads();
+    if (slice > 0) return;
+    for (uint32_t other = threadIdx.x; other < kMinimaThreads; other += groups_in_block) {
+      least = min(least, of_threads[other]);
+    }
+  }
+  if (group >= minima.groups) return;
   static_cast<Key*>(minima.keys)[int64_t{r} * minima.groups + group] = least;
 }
 

@@ -38,11 +38,16 @@ class NarrowSorter {
 
   // The time is FirstK's, or infinite if that would not select.
   [[nodiscard]] bool suits(bool could_count, double time_to_select) const {
-    if (bytes_ > 2 || (could_count && length_ <= bytes_ * tuning_.counted_per_byte)) return false;
+    if (bytes_ > 2) return false;
+    if (could_count && (bytes_ == 2 || length_ <= tuning_.bytes_counted_up_to)) return false;
     const double time =
         bytes_ * (tuning_.time_of_a_pass + rows_ * length_ * tuning_.time_to_deal_an_element);
-    return time < time_to_select * tuning_.selection_with_its_sort &&
-           (goes_by_digits() || fits_on_chip());
+    const Layout layout = layout_of(problem_);
+    const bool selects_slowly =
+        bytes_ == 1 || (layout.source_across && layout.rows_in_line >= tuning_.slow_selection_rows);
+    const double by_selection = (time_to_select + tuning_.time_around_selection) *
+                                (selects_slowly ? tuning_.slow_selection : 1);
+    return time < by_selection && (goes_by_digits() || fits_on_chip());
   }
 
   void run(cudaStream_t stream) const {

@@ -40,11 +40,10 @@ void with_sink(const Problem& problem, const Body& body) {
 bool is_worth_transposing(const CudaDevice& device, const Problem& problem) {
   const TensorTuning& tuning = device.tuning(kTensorTunings);
   const Layout layout = layout_of(problem);
-  if (getenv("T")) return atoi(getenv("T")) && problem.length > kNeverSplitUpTo;
-  return layout.source_across && layout.sink_across &&
-         layout.rows_in_line >= tuning.wide_transposed_rows &&
-         problem.length > std::max(tuning.wide_transposed_over, kNeverSplitUpTo) &&
-         int64_t{problem.rows} * problem.k >= tuning.transposed_from;
+  const int64_t side_by_side = std::min(layout.rows_in_line, tuning.most_rows_counted);
+  return layout.source_across && layout.sink_across && problem.length > kNeverSplitUpTo &&
+         problem.length <= layout.rows_in_line * tuning.transposed_length_per_row &&
+         side_by_side * problem.rows * problem.k >= tuning.wide_transposed_from;
 }
 
 template <class Key>

@@ -96,7 +96,8 @@ struct TensorSource {
 
   // With the greatest key, the elements past the valid length stay where they are.
   __device__ KeyedIndex<Key> entry(const Row& row, Bits bits, uint32_t i) const {
-    return make_entry<Key>(kPlain || i < row.valid_length ? encode(bits) : codec.all_bits(), i);
+    if (kPlain) return make_entry<Key>(encode(bits), i);
+    return make_entry<Key>(i < row.valid_length ? codec.encode(bits) : codec.all_bits(), i);
   }
 
   __device__ int bytes() const {

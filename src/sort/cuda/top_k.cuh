@@ -43,8 +43,8 @@ class TopK {
   }
 
   [[nodiscard]] bool suits(bool could_count) const {
-    const int64_t share = could_count ? tuning_.counted_share : tuning_.selected_share;
-    return most_sieved_ > 0 && length_ >= std::max(share * k_, shortest_selected());
+    const Length shortest = could_count ? tuning_.selected_over_counting : selected_over_sorting();
+    return most_sieved_ > 0 && length_ >= shortest.fixed + shortest.per_k * k_;
   }
 
   void run(const TensorSink<Key, false>& sink, cudaStream_t stream) const {
@@ -70,6 +70,7 @@ class TopK {
 
  private:
   using Entry = KeyedIndex<Key>;
+  using Length = TensorTuning::Length;
 
   static int64_t whole_quads(int64_t count) { return ceil_div(count, kQuad) * kQuad; }
   static int floor_log2(int64_t value) { return std::bit_width<uint64_t>(value) - 1; }
@@ -81,14 +82,13 @@ class TopK {
 
   [[nodiscard]] bool has_few_rows() const { return problem_.rows <= device_.multiprocessors(); }
 
-  // A block takes some time on the shortest row, in which sorting on chip does this many elements.
-  [[nodiscard]] int64_t shortest_selected() const {
-    const int64_t length = tuning_.selected_from + 2 * k_;
-    if (sizeof(Key) == 8 || problem_.rows <= tuning_.rows_in_a_wave * device_.multiprocessors())
-      return length;
-    // That sort is quicker on narrower keys, and reads an inner axis in whole sectors.
-    const int64_t halves = 3 + (element_bytes(problem_) < 4) + runs_across(problem_, kInput);
-    return length * halves / 2;
+  [[nodiscard]] Length selected_over_sorting() const {
+    const int width = floor_log2(std::max(element_bytes(problem_), 2)) - 1;
+    if (problem_.rows <= tuning_.rows_in_a_wave * device_.multiprocessors()) {
+      return tuning_.selected_in_one_wave[width];
+    }
+    return (runs_across(problem_, kInput) ? tuning_.selected_across
+                                          : tuning_.selected_along)[width];
   }
 
   [[nodiscard]] bool may_group() const {
@@ -136,9 +136,12 @@ class TopK {
     const TensorSource<KeyOf<Element>, false> source{below};
     const int64_t rows_in_line = below.row_axes[0].size.value();
     if (runs_across(below, kInput) && rows_in_line * minima.groups < INT32_MAX / 2) {
-      const int64_t blocks = ceil_div(rows_in_line * minima.groups, kMinimaThreads);
+      const int64_t to_fill = tuning_.threads_across * device_.multiprocessors();
+      const int log_slices = std::min(floor_log2(1 + to_fill / below.rows / minima.groups),
+                                      std::max(minima.log_group - kLogAcrossInFlight, 0));
+      const int64_t blocks = ceil_div(rows_in_line * minima.groups, kMinimaThreads >> log_slices);
       return launch(find_minima_across<Element>, below.rows / rows_in_line * blocks, kMinimaThreads,
-                    0, stream, source, minima, Divisor(blocks));
+                    0, stream, source, minima, Divisor(blocks), log_slices);
     }
     const int64_t blocks = ceil_div(below.length, kStretchOf<Element>);
     launch_after(follows_own_kernel, device_, find_minima_along<Element>, below.rows * blocks,

@@ -1,5 +1,5 @@
 // The tuning of sort and top-k (see core/cuda/tuning.cuh). Measured on an H200, but for the
-// parts that only tensors take, which were measured on an H100.
+// sizes of TensorTuning's blocks and tiles, which were measured on an H100.
 #pragma once
 
 #include <cstdint>
@@ -112,22 +112,29 @@ inline constexpr Tuned<Tuning> kTunings[] = {
 // For the strategies that take tensors, and not any source. Rows are few if each has a
 // multiprocessor.
 struct TensorTuning {
-  // Top-k takes rows from this length and twice k, and from this many times k. It needs longer ones
-  // where a multiprocessor has more rows than run at once.
-  int64_t selected_from;
-  int64_t selected_share;
+  struct Length {
+    int64_t fixed, per_k;
+  };
+
+  // Top-k takes rows from these lengths, for elements of up to 2 bytes, 4 and 8. A block takes some
+  // time on the shortest row, which shows once a multiprocessor has more rows than run at once.
+  // Sorting on chip is quicker on narrower keys, and reads an inner axis in whole sectors.
   int64_t rows_in_a_wave;
-  // Counting, where it applies, is quicker on a row under this many times k.
-  int64_t counted_share;
+  Length selected_in_one_wave[3];
+  Length selected_along[3];
+  Length selected_across[3];
+  Length selected_over_counting;  // where that applies
   // A block takes a row without minima up to these lengths, or under this many times k.
   int64_t alone_up_to;
   int64_t alone_up_to_if_few_rows;
   int64_t alone_up_to_across;
   int64_t alone_share;
   int64_t sieved_per_thread_if_few_rows;
+  // The groups of an inner axis are sliced until a multiprocessor has about this many threads.
+  int64_t threads_across;
 
-  // Narrow keys. Counting, where it applies, is quicker up to this length for each byte of a key.
-  int64_t counted_per_byte;
+  // Narrow keys. Counting, where it applies, is quicker on 16 bits, and on bytes up to this length.
+  int64_t bytes_counted_up_to;
   // Rows that fit on chip are sorted by digits all the same, over these lengths: bytes; bytes in at
   // most 4 rows a multiprocessor; 16 bits along an inner axis; 16 bits in rows for at most a fifth
   // of the multiprocessors.
@@ -141,30 +148,38 @@ struct TensorTuning {
   int64_t most_tiles_unsummed;
   // In elements. A smaller tensor stays in the cache, whatever its strides.
   int64_t transposed_from;
-  // In nanoseconds, for each digit, beside the factor from FirstK's time to select to its whole
-  // time.
+  // In nanoseconds: for each digit, and what FirstK takes beside its time to select.
   double time_of_a_pass;
   double time_to_deal_an_element;
-  double selection_with_its_sort;
+  double time_around_selection;
+  // FirstK takes this many times as long among the ties of bytes, or with this many rows of an
+  // inner axis side by side.
+  double slow_selection;
+  int64_t slow_selection_rows;
 
-  // Wider keys are transposed too, in rows over this length with at least this many side by side.
-  int64_t wide_transposed_over;
-  int64_t wide_transposed_rows;
+  // Wider keys are transposed from this product of the count of results and the rows that lie side
+  // by side, of which only so many count.
+  int64_t wide_transposed_from;
+  int64_t most_rows_counted;
+  // Transposed rows are merged, and CUB is quicker past this length for each row side by side.
+  int64_t transposed_length_per_row;
 };
 
 inline constexpr Tuned<TensorTuning> kTensorTunings[] = {
     {90,
-     "H100",
-     {.selected_from = 64,
-      .selected_share = 3,
-      .rows_in_a_wave = 32,
-      .counted_share = 12,
+     "H200",
+     {.rows_in_a_wave = 16,
+      .selected_in_one_wave = {{64, 3}, {64, 2}, {48, 2}},
+      .selected_along = {{180, 3}, {130, 2}, {72, 2}},
+      .selected_across = {{220, 5}, {150, 3}, {72, 2}},
+      .selected_over_counting = {2500, 10},
       .alone_up_to = 16384,
       .alone_up_to_if_few_rows = 24576,
       .alone_up_to_across = 1024,
       .alone_share = 24,
       .sieved_per_thread_if_few_rows = 12,
-      .counted_per_byte = 12000,
+      .threads_across = 2048,
+      .bytes_counted_up_to = 12000,
       .bytes_by_digits_over = 2048,
       .bytes_by_digits_over_if_idle = 256,
       .halves_by_digits_over_across = 7000,
@@ -174,9 +189,12 @@ inline constexpr Tuned<TensorTuning> kTensorTunings[] = {
       .transposed_from = 300'000,
       .time_of_a_pass = 10'000,
       .time_to_deal_an_element = 0.0075,
-      .selection_with_its_sort = 2.5,
-      .wide_transposed_over = 8192,
-      .wide_transposed_rows = 4}},
+      .time_around_selection = 45'000,
+      .slow_selection = 2,
+      .slow_selection_rows = 32,
+      .wide_transposed_from = 4'000'000,
+      .most_rows_counted = 16,
+      .transposed_length_per_row = 500'000}},
 };
 
 }  // namespace cull::sort
