@@ -893,7 +893,7 @@ cull_status cull_pool_backward_workspace_size(const cull_pool* pool,
                                               const cull_pool_backward_tensors* tensors,
                                               size_t* bytes);
 
-/* Adds each gradient at its index, or shares it over its window, without atomics. The gradient of
+/* Adds each gradient at its index, or shares it over its window, in a fixed order. The gradient of
  * an index outside its own window may be lost or misplaced, but only within grad_input. */
 cull_status cull_pool_backward_run(const cull_pool* pool, const cull_pool_backward_tensors* tensors,
                                    void* workspace, size_t workspace_bytes, void* stream);

@@ -35,7 +35,6 @@ inline constexpr int kScannedPerGridStep = 32;
 inline constexpr int kMostScannedAtOnce = 8;
 
 // A block reads this many of a list's entries a thread at once.
-inline constexpr int kEntriesInFlight = 8;
 inline constexpr int kSiftedAtOnce = 10;
 // It chooses a batch among at most this many a thread.
 inline constexpr int kChosenAmong = 4;

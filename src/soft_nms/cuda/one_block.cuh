@@ -6,8 +6,8 @@
 #pragma once
 
 #include "core/cuda/device.cuh"
+#include "nms/cuda/counted_bound.cuh"
 #include "nms/cuda/keyed_score.cuh"
-#include "nms/cuda/next_entries.cuh"
 #include "nms/cuda/tile.cuh"
 #include "soft_nms/soft_nms.h"
 
@@ -28,15 +28,30 @@ struct Pending {
   }
 };
 
-// For take_next: an entry in each thread's registers.
 template <class Entry>
-struct EntryOfEachThread {
-  Entry own;
-  uint32_t length;
-
-  __device__ Entry fetch(uint32_t) const { return own; }
-  __device__ Entry entry(Entry fetched, uint32_t) const { return fetched; }
+struct Taken {
+  int32_t count;
+  Entry bound;  // every entry under it is taken
 };
+
+// Takes the threads' entries, in any order, if they fit in a tile, and otherwise the best half of a
+// tile or more. `bins` has an int for each thread. Synchronises the block before and after.
+template <class Entry>
+__device__ __noinline__ Taken<Entry> take_best(Entry own, Entry* batch, int* bins) {
+  __shared__ int taken;
+  const bool exists = own != sort::kPadding<Entry>;
+  Entry bound = sort::kPadding<Entry>;
+  if (threadIdx.x == 0) taken = 0;
+  if (__syncthreads_count(exists) > nms::kTileRows) {
+    const auto for_each = [&](const auto& use) {
+      if (exists) use(own);
+    };
+    bound = nms::counted_bound<Entry>(for_each, nms::kTileRows / 2, nms::kTileRows, bins);
+  }
+  if (own < bound) batch[atomicAdd(&taken, 1)] = own;
+  __syncthreads();
+  return {taken, bound};
+}
 
 template <boxes::MeasuringRule Rule, class Score>
 struct RoundStorage {
@@ -73,9 +88,8 @@ class SoftWorker {
     for (int kept = 0; count < problem.max_kept; count += kept) {
       const auto [best, second] = decay_candidates(kept);
       const Entry bound = nms::least_in_block(second);
-      const nms::Taken<Entry> taken =
-          nms::take_next(EntryOfEachThread<Entry>{best < bound ? best : kNone, blockDim.x},
-                         Entry{0}, shared_.batch, nms::kTileRows, shared_.bins);
+      const Taken<Entry> taken =
+          take_best(best < bound ? best : kNone, shared_.batch, shared_.bins);
       if (taken.count == 0) break;
       kept = decide_batch(taken.count, taken.bound < bound ? taken.bound : bound, count);
     }
