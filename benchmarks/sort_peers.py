@@ -17,7 +17,7 @@ CUDA_NOT_SUPPORTED = 801
 
 
 def _load(name: str) -> ctypes.CDLL:
-    return ctypes.CDLL(Path(os.environ["CULLKIT_SORT_PEERS"]) / f"lib{name}.so")
+    return ctypes.CDLL(str(Path(os.environ["CULLKIT_SORT_PEERS"]) / f"lib{name}.so"))
 
 
 def times(x: torch.Tensor, expected_indices: torch.Tensor) -> dict[str, float]:
