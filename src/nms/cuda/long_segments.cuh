@@ -32,7 +32,7 @@ struct SegmentMemory {
 template <boxes::BoxRule Rule>
 struct SegmentCandidates : Candidates<typename Rule::Box> {
   using Box = typename Rule::Box;
-  static constexpr bool kIsShortOfBarriers = kMayTurn<Rule>;
+  static constexpr bool kIsShortOfBarriers = true;
 
   const Rule* rule;
   const Segments* segments;

@@ -32,9 +32,9 @@ class LongSort {
  public:
   // Leaves each position's index at the start of the segment's memory. `storage` is shared memory
   // for a BlockSort.
-  __device__ __noinline__ static void run(const Segments& segments, Score least, int32_t* gathered,
-                                          Turns<LongSegment>& turns, const LongSegment own,
-                                          void* storage) {
+  __device__ __forceinline__ static void run(const Segments& segments, Score least,
+                                             int32_t* gathered, Turns<LongSegment>& turns,
+                                             const LongSegment own, void* storage) {
     const auto runs = static_cast<int32_t>(ceil_div(own.size, kMaxThreads));
     int passes = 1;
     for (int64_t merged = kMergedRuns; __syncthreads_or(runs > merged); merged *= kMergedRuns)
