@@ -194,6 +194,21 @@ TEST(each_path_once_with_integers) {
   }
 }
 
+TEST(long_lists_of_integer_scores) {
+  enum { BOXES = 40000 };
+  const DLDataType dtypes[] = {INT16, UINT32, INT64};
+  Random random = {4};
+  for (int i = 0; i < 2 * LENGTH(dtypes); ++i) {
+    const double* corners = whole_numbers(&random, 4L * BOXES, 0, 60);
+    const double* ranks = whole_numbers(&random, 2L * BOXES, 0, 30000);
+    const Tensor* boxes = held(FLOAT32, SHAPE(1, BOXES, 4), DENSE, corners);
+    const int64_t cap = i % 2 ? 5 : 900;
+    assert_same(class_nms_of(boxes, held(dtypes[i / 2], SHAPE(1, 2, BOXES), DENSE, ranks), cap),
+                class_nms_of(boxes, held(FLOAT64, SHAPE(1, 2, BOXES), DENSE, ranks), cap));
+    release_all();
+  }
+}
+
 TEST(the_areas_of_integer_boxes_do_not_overflow) {
   const Tensor* first = held(INT32, SHAPE(1, 4), DENSE, (const double[]){0, 0, 70000, 40000});
   const Tensor* second = held(INT32, SHAPE(1, 4), DENSE, (const double[]){0, 10000, 70000, 50000});
@@ -306,6 +321,7 @@ TEST(options_without_init_have_caps_of_0) {
 int main(int argc, char** argv) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(each_path_once_with_integers),
+      cmocka_unit_test(long_lists_of_integer_scores),
       cmocka_unit_test(the_areas_of_integer_boxes_do_not_overflow),
       cmocka_unit_test(axes_of_size_1_come_and_go),
       cmocka_unit_test(masks_and_regions_take_axes_of_size_1),

@@ -94,7 +94,7 @@ struct SegmentList {
       } else if (dtype == Dtype::kBfloat16) {
         bits = bits_for(uint16_t{}, data, stride,
                         [&](uint32_t own) { return passes(__uint_as_float(own << 16)); });
-      } else if (is_wide()) {
+      } else if (sizeof(Score) == 8 && dtype == Dtype::kFloat64) {
         bits = bits_for(Score{}, data, stride, passes);
       } else {
 #pragma unroll 1
