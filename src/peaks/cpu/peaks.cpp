@@ -163,10 +163,11 @@ HWY_AFTER_NAMESPACE();
 namespace cull::peaks {
 
 void run_cpu(const Device& device, const Problem& problem) {
-  constexpr int64_t kCellsWorthAThread = 1 << 19;
+  constexpr int64_t kCellsWorthAThread = 1 << 16, kCellsLikeAResult = 256;
+  const int64_t work = problem.cells() + kCellsLikeAResult * problem.k;
   const auto& cpu = static_cast<const CpuDevice&>(device);
   const auto run = CULL_FOR_ISA(cpu.isa(), run_image);
-  cpu.parallel_for(problem.images, int64_t{problem.images} * problem.cells() / kCellsWorthAThread,
+  cpu.parallel_for(problem.images, problem.images * work / kCellsWorthAThread,
                    [&](int64_t first, int64_t end) {
                      for (int64_t image = first; image < end; ++image) run(problem, image);
                    });
