@@ -13,10 +13,10 @@ BARS = {
     "YOLO head, 32 images (a PyTorch loop)": "yolo-b32",
     "NMS, 17,640 face boxes (torchvision)": "nms-faces-18k",
     "YOLO head, 1 image (a PyTorch loop)": "yolo-b1",
-    "Top-k, mean (PyTorch)": "topk-.*?geometric mean of all",
     "NMS, 1,000 boxes (torchvision)": "nms-1k",
-    "Sort of many rows, mean (PyTorch, CUB)": "geometric mean of many rows",
     "Pooling, mean (PyTorch, cuDNN)": "geometric mean",
+    "Sort of many rows, mean (PyTorch, CUB)": "geometric mean of many rows",
+    "Top-k, mean (CUB's batched top-k)": "topk-cub-.*?geometric mean of all",
     "Sort of one long row (CUB)": "sort-1x32m",
 }
 
