@@ -67,7 +67,9 @@ class Rotated {
   [[nodiscard]] CULL_HOST_DEVICE SearchRect search_rect(const Box& box) const {
     if (!is_bounded(box))
       return box.half_width > 0 ? SearchRect::everywhere() : SearchRect::nowhere();
+#ifdef __CUDA_ARCH__  // only a GPU turns its search, and GCC would fuse the turn's products
     if (is_turned_) return turned_rect(box);
+#endif
     return origin_.rect(box.x - hull_.reach_x(box), box.y - hull_.reach_y(box),
                         box.x + hull_.reach_x(box), box.y + hull_.reach_y(box));
   }
