@@ -18,9 +18,11 @@ from timing import call_us
 class Bare:
     """The C call that a Python call makes, through ctypes with every argument ready."""
 
-    def __init__(self, call: Callable[[], object], device: str) -> None:
-        _call._PLANS.clear()
+    def __init__(self, call: Callable[..., object], device: str) -> None:
+        _call.forget_plans()
         results = call()
+        if not _call._PLANS:  # nms of NumPy arrays needs none, unless it has such an option
+            results = partial(call, index_dtype="int64")()
         # Out of the package's hands, so that later calls leave these addresses alone.
         _, plan = _call._PLANS.popitem()
         count = plan.operator.context.take_count()
@@ -49,7 +51,7 @@ def calls(put: Callable[[Any], Any]) -> dict[str, Callable[[], object]]:
 
 
 def unplanned(call: Callable[[], object]) -> object:
-    _call._PLANS.clear()
+    _call.forget_plans()
     return call()
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from ._declaration import ON_DEVICE, Declaration
 from ._dlpack import CPU, item_size
 from ._errors import ArgumentError, ArgumentTypeError, Error
+from ._few_boxes import frames_for
 from ._frameworks import (
     BY_TYPE,
     UNREADABLE,
@@ -65,6 +66,7 @@ def lone_value(array: Any, name: str) -> Any:
 
 def forget_plans() -> None:
     _PLANS.clear()
+    frames_for.cache_clear()
 
 
 def _remember(key: Hashable, plan: Plan) -> None:

@@ -58,6 +58,7 @@ def planned_by(
     trims: bool = False,
     run: Callable[..., Any] = Call.run,
     reword: Callable[[str], str] = str,
+    shortcut: Callable[..., Any] | None = None,
 ) -> Callable[[_Function], _Function]:
     """Makes a public function from a signature and a docstring.
 
@@ -66,18 +67,26 @@ def planned_by(
         trims: A call waits for the counts, which are no result, and cuts the first result to them.
         run: Wraps `Call.run`. Takes `call` and any of the function's arguments, by their names.
         reword: Changes an error's message, once the C field of an input has the caller's name.
+        shortcut: Gives the result of a call with no `out` or `workspace`, or None to have the call
+            planned. Takes `declared`, `option_values` and any of the arguments, by their names.
     """
 
     def declare(declared: _Function) -> Any:
         roles = _take_roles(declared)
         options = {name: role for name, role in roles.items() if isinstance(role, Option)}
         declaration, source = Declaration(options, planner, trims, reword), Source()
+        declared_name = source.name_of(declaration)
+        values = f"({''.join(f'{name}, ' for name in options)})"
         body = [
-            f"call = {source.name_of(Call)}({source.name_of(declaration)})",
+            f"call = {source.name_of(Call)}({declared_name})",
             *_giving_arrays(source, roles),
-            f"call.option_values = ({''.join(f'{name}, ' for name in options)})",
+            f"call.option_values = {values}",
             f"return {source.call_of(run, self='call')}",
         ]
+        if shortcut:
+            quick = source.call_of(shortcut, declared=declared_name, option_values=values)
+            body.insert(0, f"if out is workspace is None and (found := {quick}) is not None:")
+            body.insert(1, "    return found")
         signature = inspect.signature(declared)
         parameters = [*signature.parameters.values()]
         function = source.function(declared.__name__, parameters, signature.return_annotation, body)

@@ -10,6 +10,7 @@ from ._call import Call
 from ._declaration import Arguments, Fields, Input, Option
 from ._entry import planned_by
 from ._errors import ArgumentError
+from ._few_boxes import nms_of_few_boxes
 from ._frameworks import Array
 from ._parameters import (
     BoxFormat,
@@ -83,7 +84,7 @@ def _plan_trimmed(plan: Plan) -> Outputs:
     return outputs
 
 
-@planned_by(_plan_trimmed, trims=True)
+@planned_by(_plan_trimmed, trims=True, shortcut=nms_of_few_boxes)
 def nms(
     boxes: InputArray,
     scores: InputArray,

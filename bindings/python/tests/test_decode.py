@@ -206,7 +206,7 @@ def test_strides_and_shapes_of_any_kind():
 
 def test_equal_decodes_share_a_plan_that_holds_no_array(put):
     head, alive = list(map(put, random_levels(3 * 6))), []
-    cullkit._call._PLANS.clear()
+    cullkit._call.forget_plans()
     for gain in (1, 2, 3):
         sizes = put(gain * SIZES)
         options = {"score_threshold": [0.5, gain / 8], "class_filter": [1]}

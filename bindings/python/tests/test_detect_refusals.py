@@ -98,6 +98,6 @@ def test_a_decode(make, name):
 
 
 def test_the_warning_of_finished_rows_names_their_decode():
-    cullkit._call._PLANS.clear()
+    cullkit._call.forget_plans()
     with pytest.warns(cullkit.InputWarning, match=r"decode=cullkit\.decode\.Rows\(\)"):
         cullkit.detect(np.zeros((1, 300, 6), "f"))

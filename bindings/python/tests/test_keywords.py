@@ -571,7 +571,7 @@ def spy(monkeypatch):
     """Cached operators hold the library's functions, so the caches start and end empty."""
 
     def forget_operators():
-        _call._PLANS.clear()
+        _call.forget_plans()
         _operator.operator_with.cache_clear()
 
     forget_operators()

@@ -20,7 +20,7 @@ HEAD = np.float32([[[10, 30, 50], [9] * 3, [4] * 3, [4] * 3, *np.diag([0.9, 0.8,
 @pytest.fixture(autouse=True)
 def no_plans():
     """A warning comes only when a plan is made."""
-    cullkit._call._PLANS.clear()
+    cullkit._call.forget_plans()
 
 
 def classes_of(found):

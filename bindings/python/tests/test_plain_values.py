@@ -80,7 +80,7 @@ def test_a_graph_stays_valid_whatever_is_called_later(cuda, module, options):
         found = module.detect(head, **options)
     for number in range(300):
         module.detect(head, class_filter=[number % 5], scale=number, iou_threshold=number / 300)
-    cullkit._call._PLANS.clear()
+    cullkit._call.forget_plans()
     torch.cuda.empty_cache()
     head.copy_(torch.tensor(HEADS[1]))
     graph.replay()

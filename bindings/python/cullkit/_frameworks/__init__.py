@@ -14,8 +14,8 @@ from .numpy import NumPy
 from .pytorch import PyTorch
 
 __all__ = [
-    "BY_TYPE", "UNREADABLE", "Array", "DLPack", "Framework", "Layout", "framework_of", "inspect",
-    "is_array", "is_channels_last", "tolist", "unreadable",
+    "BY_TYPE", "UNREADABLE", "Array", "DLPack", "Framework", "Layout", "NumPy", "framework_of",
+    "inspect", "is_array", "is_channels_last", "tolist", "unreadable",
 ]  # fmt: skip
 
 _KNOWN = (
