@@ -102,8 +102,10 @@ void LineWalk::look_ahead(int64_t steps) {
   const bool follows = tiling_.readable_end != nullptr && tiling_.per_row == 1 &&
                        row.is_dense(size_of(problem_.dtype)) && height.stride() <= height.span();
   const int64_t rows = std::min(std::ssize(batch_.rows) * height.stride(), height.input());
-  lookahead_ = {row.data + row_bytes,
-                follows ? ceil_div(batch_.bundles * rows * row_bytes, steps * kCacheLine) : 0};
+  // A longer burst would hold up the work, and push its input out of the cache.
+  constexpr int64_t kMostLines = 64;
+  const int64_t lines = ceil_div(batch_.bundles * rows * row_bytes, steps * kCacheLine);
+  lookahead_ = {row.data + row_bytes, follows && lines <= kMostLines ? lines : 0};
 }
 
 void LineWalk::pool_at_once() {
