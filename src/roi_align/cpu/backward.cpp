@@ -1,6 +1,8 @@
 // RoIAlign's backward pass on the CPU. A thread sums some channels of a band of a map's rows in a
 // panel that fits the cache. It spreads each row of bins across, and then down into the band.
 #include <array>
+#include <cstring>
+#include <utility>
 
 #include "roi_align/cpu/kernels.h"
 
@@ -11,6 +13,23 @@ struct Band {
   int32_t level;
   Span rows;
 };
+
+void clear(Block block) {
+  std::array sizes{block.channels, block.rows, block.columns};
+  int64_t run = size_of(block.view.dtype);
+  for (size_t round = 0; round < sizes.size(); ++round) {
+    for (size_t axis = 0; axis < sizes.size(); ++axis) {
+      if (block.view.stride[axis] == run) run *= std::exchange(sizes[axis], 1);
+    }
+  }
+  for (int64_t channel = 0; channel < sizes[0]; ++channel) {
+    for (int64_t row = 0; row < sizes[1]; ++row) {
+      for (int64_t column = 0; column < sizes[2]; ++column) {
+        std::memset(block.view(channel, row, column).address, 0, run);
+      }
+    }
+  }
+}
 
 // The taps of all regions, and the regions that reach each map.
 template <class Real>
@@ -55,15 +74,48 @@ class Spreader {
   void fill(int32_t image, const Band& band, Span channels) {
     const Level& level = problem_.levels[band.level];
     const int64_t pitch = kernels_.pitch_for(channels.size());
-    sums_.assign(band.rows.size() * pitch * level.columns, 0);
-    for (const auto& entry : sources_.of(image, band.level)) {
-      if (sources_.rows[entry.back()].meets(band.rows)) add(entry.back(), band, channels);
+    const int64_t row_pitch = pitch * level.columns;
+    const Block whole(level.map, image, channels, band.rows, level.columns);
+    const auto [rows, columns] = find_regions(image, band);
+    // A few regions reach only a part of the band, and clearing the rest costs less than storing
+    // it.
+    const bool is_sparse =
+        regions_.empty() || 2 * int64_t{rows.size()} * columns.size() < whole.rows * whole.columns;
+    if (is_sparse) clear(whole);
+    if (regions_.empty()) return;
+    if (std::ssize(sums_) < whole.rows * row_pitch) sums_.resize(whole.rows * row_pitch);
+    const auto sums_of = [&](int32_t row, int32_t column) {
+      return &sums_[(row - band.rows.first) * row_pitch + column * pitch];
+    };
+    if (!is_sparse) std::fill_n(sums_.data(), whole.rows * row_pitch, 0);
+    for (int32_t row = rows.first; is_sparse && row <= rows.last; ++row) {
+      std::fill_n(sums_of(row, columns.first), columns.size() * pitch, 0);
     }
-    kernels_.store(Block(level.map, image, channels, band.rows, level.columns), sums_.data(),
-                   pitch);
+    for (const int32_t index : regions_) add(index, band, channels);
+    if (!is_sparse) return kernels_.store(whole, sums_.data(), pitch);
+    for (int32_t row = rows.first; row <= rows.last; ++row) {
+      Block part(level.map, image, channels, {row, row}, columns.size());
+      part.view = part.view.from(2, columns.first);
+      kernels_.store(part, sums_of(row, columns.first), pitch);
+    }
   }
 
  private:
+  // Lists the regions that reach the band, and gives the rows and columns around them there.
+  std::pair<Span, Span> find_regions(int32_t image, const Band& band) {
+    Span rows{band.rows.last, band.rows.first}, columns{problem_.levels[band.level].columns, 0};
+    regions_.clear();
+    for (const auto [own_image, level, index] : sources_.of(image, band.level)) {
+      const Span own_rows = sources_.rows[index];
+      const auto cells = sources_.taps[index].x.runs();
+      if (!own_rows.meets(band.rows) || cells.empty()) continue;
+      regions_.push_back(index);
+      rows = {std::min(rows.first, own_rows.first), std::max(rows.last, own_rows.last)};
+      columns = {std::min(columns.first, cells.front()), std::max(columns.last, cells.back())};
+    }
+    return {{std::max(rows.first, band.rows.first), std::min(rows.last, band.rows.last)}, columns};
+  }
+
   void add(int32_t index, const Band& band, Span channels) {
     const RegionTaps<Real>& taps = sources_.taps[index];
     const int64_t pitch = kernels_.pitch_for(channels.size());
@@ -94,6 +146,7 @@ class Spreader {
   const Problem& problem_;
   const Kernels<Real>& kernels_;
   const Sources<Real>& sources_;
+  std::vector<int32_t> regions_;
   Panel<Real> bins_, line_, sums_;
 };
 
