@@ -102,15 +102,17 @@ void LineWalk::look_ahead(int64_t steps) {
   const bool follows = tiling_.readable_end != nullptr && tiling_.per_row == 1 &&
                        row.is_dense(size_of(problem_.dtype)) && height.stride() <= height.span();
   const int64_t rows = std::min(std::ssize(batch_.rows) * height.stride(), height.input());
-  // A longer burst would hold up the work, and push its input out of the cache.
-  constexpr int64_t kMostLines = 64;
+  // A longer burst would hold up the work, and push its input out of the cache. A window that is
+  // folded at once reads as much itself.
+  const int64_t most_lines = tiling_.at_once ? 256 : 64;
   const int64_t lines = ceil_div(batch_.bundles * rows * row_bytes, steps * kCacheLine);
-  lookahead_ = {row.data + row_bytes, follows && lines <= kMostLines ? lines : 0};
+  lookahead_ = {row.data + row_bytes, follows && lines <= most_lines ? lines : 0};
 }
 
 void LineWalk::pool_at_once() {
   const auto& [depth, height, width] = problem_.axes;
   std::array<Descent::Row, kMostRowsAtOnce> rows;
+  look_ahead(batch_.lines() * std::ssize(windows_));
   int64_t result = 0;
   for (int64_t place = 0; place < batch_.bundles; ++place) {
     const Bundle bundle = bundle_at(place);
@@ -124,10 +126,6 @@ void LineWalk::pool_at_once() {
                            problem_.position(slice, row, 0)};
         }
       }
-      const Line output = part_of(problem_.pooled, place, &window - batch_.rows.data());
-      const int bytes = size_of(problem_.dtype);
-      lookahead_ = {output.data,
-                    output.is_dense(bytes) ? ceil_div(channels_ * bytes, kCacheLine) : 0};
       fold_at_once({rows.data(), count}, result);
       result += results_in_line();
     }

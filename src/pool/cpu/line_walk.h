@@ -91,7 +91,7 @@ class LineWalk {
   const Tiling& tiling_;
   Batch batch_{};
   // The next batch's input, with a step for each line of a sheet and then for each line or each of
-  // its `taps_`. For windows that are folded at once, their results, with a step for each.
+  // its `taps_`. Windows that are folded at once have a step each.
   Lookahead lookahead_;
   int64_t channels_ = 0;                  // of each line in the batch
   std::vector<Window<int64_t>> windows_;  // the tile's, along the width

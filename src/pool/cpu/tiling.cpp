@@ -100,8 +100,9 @@ Tiling::Tiling(const CpuDevice& cpu, const Problem& problem)
   slides = can_slide(width, channels < kChannelsForAVector ? longest_skip : 1);
   const int64_t fewest_channels = bundles[bundles.count() - 1].channels;
   at_once = can_fold_at_once(problem) && fewest_channels * size_of(problem.dtype) >= kVectorBytes;
-  // Where columns are not stored, lines may be long.
-  const int64_t columns = (at_once ? kStates * width.stride() : kStates) / channels;
+  // Where columns are not stored, lines may be long. Only whole rows are fetched ahead.
+  const int64_t results = problem.axes[kHeight].output() >= cpu.threads() ? 8 * kStates : kStates;
+  const int64_t columns = (at_once ? results * width.stride() : kStates) / channels;
   windows = std::clamp<int64_t>(columns / width.stride(), 1, width.output());
   per_row = ceil_div(width.output(), windows);
   most_columns =
