@@ -14,7 +14,7 @@ set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/cullkit)
 
 install(TARGETS cullkit EXPORT cullkit
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR} ${private_include_dir})
-install(FILES include/cullkit/cullkit.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/cullkit)
+install(DIRECTORY include/cullkit/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/cullkit)
 install(FILES ${deps_dir}/dlpack/dlpack.h DESTINATION ${private_include_dir}/dlpack)
 install(FILES ${CULLKIT_NOTICES} LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
 

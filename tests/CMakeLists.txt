@@ -46,6 +46,11 @@ endforeach()
 set_tests_properties(vectors.cpu vectors.cuda PROPERTIES
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/vectors)
 
+# The wrapped functions count a one-call form's allocations and waits.
+cullkit_test(cpp "cpp/test_operators.cpp;cpp/test_one_call.cpp" cpu cuda)
+target_link_options(test_cpp PRIVATE LINKER:--wrap=cull_buffer_create,--wrap=cull_stream_wait)
+target_compile_options(test_cpp PRIVATE -O0)  # which compiles several times as fast
+
 add_executable(test_core core/test_core.cpp ${PROJECT_SOURCE_DIR}/src/core/tensor.cpp)
 target_include_directories(test_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(test_core PRIVATE test_support)

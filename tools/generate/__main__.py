@@ -2,13 +2,13 @@
 
 import subprocess
 
-from . import c_tests, exports, go, identity, python, rust
+from . import c_tests, cpp, exports, go, identity, python, rust
 from .header import HEADER, ROOT, read_header
 
 
 def write_files() -> None:
     header = read_header(HEADER.read_text())
-    for target in (exports, c_tests, python, go, rust, identity):
+    for target in (exports, c_tests, cpp, python, go, rust, identity):
         for name, text in target.files(header).items():
             path = ROOT / name
             # An untouched file rebuilds nothing.

@@ -1,0 +1,101 @@
+// From a head to each image's detections.
+#pragma once
+
+#include "head_size.hpp"
+#include "inputs.hpp"
+#include "results.hpp"
+#include "round_trip.hpp"
+
+namespace cullkit::detail {
+
+// Points scale, offset and clip at the letterboxes' numbers, which the result holds.
+[[nodiscard]] inline std::vector<double> give_letterboxes(const std::vector<Letterbox>& letterboxes,
+                                                          int64_t images, bool rotated,
+                                                          DetectTensors& tensors) {
+  std::vector<double> numbers;
+  if (letterboxes.empty()) return numbers;
+  if (tensors.scale || tensors.offset || tensors.clip) {
+    refuse("letterboxes", "these or else scale, offset and clip", "both");
+  }
+  if (letterboxes.size() != 1 && letterboxes.size() != static_cast<size_t>(images)) {
+    refuse("letterboxes", "one, or one for each of " + std::to_string(images) + " images",
+           std::to_string(letterboxes.size()));
+  }
+  for (const Letterbox& each : letterboxes) {
+    for (const auto& pair : {each.scale, each.offset, each.clip}) {
+      for (const double number : pair) numbers.push_back(number);
+    }
+  }
+  const Shape strides{letterboxes.size() == 1 ? 0 : 6, 1};
+  tensors.scale = {numbers.data(), {images, 2}, strides};
+  tensors.offset = {numbers.data() + 2, {images, 2}, strides};
+  if (!rotated) tensors.clip = {numbers.data() + 4, {images, 2}, strides};
+  return numbers;
+}
+
+inline std::vector<float> row_of(const float* rows, int64_t row, int64_t length) {
+  return {rows + (row * length), rows + ((row + 1) * length)};
+}
+
+inline std::vector<Keypoint> keypoints_of(const float* rows, int64_t row, int64_t count,
+                                          int64_t size) {
+  std::vector<Keypoint> keypoints(static_cast<size_t>(count));
+  const float* numbers = rows + (row * count * size);
+  for (Keypoint& keypoint : keypoints) {
+    keypoint = {numbers[0], numbers[1], size == 3 ? numbers[2] : 1};
+    numbers += size;
+  }
+  return keypoints;
+}
+
+inline Batch<Detection> run_detect(Scratch& scratch, const DetectInputs& inputs,
+                                   const DetectOptions& options, StreamView stream) {
+  const Detect detect(scratch.context, options);
+  DetectTensors tensors = tensors_of(inputs);
+  // clip_first needs a clip before the library says how many images there are, so it is asked
+  // without that option.
+  DetectOptions unclipped = options;
+  unclipped.clip_first = false;
+  const Shape shape = Detect(scratch.context, unclipped).output_shape(tensors);
+  const int64_t images = shape[0];
+  const int64_t slots = shape[1];
+  const int64_t columns = is_rotated(options) ? 5 : 4;
+  const int64_t extras =
+      shape.elements() == 0 ? 0 : count_extras(scratch.context, tensors, unclipped);
+  const int64_t points = options.keypoint_count;
+  const auto undo = give_letterboxes(inputs.letterboxes, images, is_rotated(options), tensors);
+
+  RoundTrip trip(scratch, stream);
+  const auto counts = trip.output<int32_t>(tensors.counts, {images});
+  const auto boxes = trip.output<float>(tensors.out_boxes, {images, slots, columns});
+  const auto scores = trip.output<float>(tensors.out_scores, shape);
+  const auto classes = trip.output<int32_t>(tensors.out_classes, shape);
+  const auto indices = trip.output<int32_t>(tensors.out_indices, shape);
+  Result<float> more;
+  if (points > 0) {
+    more =
+        trip.output<float>(tensors.out_keypoints, {images, slots, points, options.keypoint_size});
+  } else if (extras > 0) {
+    more = trip.output<float>(tensors.out_extras, {images, slots, extras});
+  }
+  trip.run(detect, tensors);
+
+  Batch<Detection> found(static_cast<size_t>(images));
+  for (int64_t image = 0; image < images; ++image) {
+    std::vector<Detection>& detections = found[static_cast<size_t>(image)];
+    detections.resize(static_cast<size_t>(trip.read(counts)[image]));
+    int64_t row = image * slots;
+    for (Detection& detection : detections) {
+      detection.box = row_of(trip.read(boxes), row, columns);
+      detection.score = trip.read(scores)[row];
+      detection.class_id = trip.read(classes)[row];
+      detection.index = trip.read(indices)[row];
+      detection.extras = row_of(trip.read(more), row, extras);
+      detection.keypoints = keypoints_of(trip.read(more), row, points, options.keypoint_size);
+      ++row;
+    }
+  }
+  return found;
+}
+
+}  // namespace cullkit::detail
