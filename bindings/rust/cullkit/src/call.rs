@@ -14,8 +14,9 @@ type Create<H, O> =
 type Destroy<H> = unsafe extern "C" fn(*mut H);
 type OutputShape<H, T> =
     unsafe extern "C" fn(*const H, *const T, *mut i32, *mut i64) -> cull_status;
-type WorkspaceSize<H, T> = unsafe extern "C" fn(*const H, *const T, *mut usize) -> cull_status;
-type Run<H, T> =
+pub(crate) type WorkspaceSize<H, T> =
+    unsafe extern "C" fn(*const H, *const T, *mut usize) -> cull_status;
+pub(crate) type Run<H, T> =
     unsafe extern "C" fn(*const H, *const T, *mut c_void, usize, *mut c_void) -> cull_status;
 
 /// The tensors of a call.
@@ -25,6 +26,7 @@ pub(crate) trait Arguments {
     /// Lends the C struct, whose pointers are valid only meanwhile, and checks the call's status.
     fn with_raw(&self, call: impl FnOnce(&Self::Raw) -> cull_status) -> Result<()>;
     fn views(&self) -> impl Iterator<Item = (&View<'_>, Access)>;
+    fn for_each_view(&mut self, change: impl FnMut(&mut View<'_>));
     fn scratch(&self) -> Option<&Workspace<'_>>;
 }
 
@@ -56,6 +58,10 @@ impl<H> Operator<H> {
             raw,
             destroy,
         })
+    }
+
+    pub(crate) fn context(&self) -> &Context {
+        &self.context
     }
 
     pub(crate) fn output_shape<A: Arguments>(
@@ -103,7 +109,7 @@ impl<H> Operator<H> {
     }
 
     /// With no stream the work goes on the default stream, which the caller must wait for.
-    fn launch<A: Arguments>(
+    pub(crate) fn launch<A: Arguments>(
         &self,
         run: Run<H, A::Raw>,
         stream: Option<&Stream>,

@@ -3,6 +3,7 @@ use std::sync::Arc;
 use std::{fmt, ptr};
 
 use crate::error::check;
+use crate::one_call::ScratchPool;
 use crate::{Error, Result, sys};
 
 /// The loaded library's major, minor and patch version.
@@ -65,6 +66,9 @@ impl Memory {
 
 /// One device, with its memory pool or its thread count.
 ///
+/// [`detect`](Self::detect), [`nms`](Self::nms) and [`topk`](Self::topk) give results in
+/// [one call](crate#one-call).
+///
 /// Clones share it, and whatever is made from it keeps it alive. Making one fails with
 /// [`ErrorKind::Unsupported`](crate::ErrorKind::Unsupported) if the loaded library is older than
 /// this crate.
@@ -74,9 +78,10 @@ pub struct Context(Arc<Handle>);
 struct Handle {
     raw: *mut sys::cull_context,
     memory: Memory,
+    scratch_pool: ScratchPool,
 }
 
-// SAFETY: a context never changes, and belongs to no thread.
+// SAFETY: a C context never changes and belongs to no thread, and the pool has a lock.
 unsafe impl Send for Handle {}
 // SAFETY: as above.
 unsafe impl Sync for Handle {}
@@ -109,7 +114,11 @@ impl Context {
         let mut raw = ptr::null_mut();
         // SAFETY: both pointers are to locals.
         check(unsafe { sys::cull_context_create(&options, &mut raw) })?;
-        Ok(Self(Arc::new(Handle { raw, memory })))
+        Ok(Self(Arc::new(Handle {
+            raw,
+            memory,
+            scratch_pool: ScratchPool::default(),
+        })))
     }
 
     /// Names the device, such as "NVIDIA H200" or "CPU (avx2)".
@@ -142,6 +151,10 @@ impl Context {
         self.0.raw
     }
 
+    pub(crate) fn scratch_pool(&self) -> &ScratchPool {
+        &self.0.scratch_pool
+    }
+
     pub(crate) fn wait_for_default_stream(&self) -> Result<()> {
         // SAFETY: the context is alive, and null is the default stream.
         check(unsafe { sys::cull_stream_wait(self.raw(), ptr::null_mut()) })
@@ -171,7 +184,10 @@ impl fmt::Debug for Context {
 impl Drop for Handle {
     fn drop(&mut self) {
         // SAFETY: this was the last owner.
-        unsafe { sys::cull_context_destroy(self.raw) }
+        unsafe {
+            self.scratch_pool.free(self.raw);
+            sys::cull_context_destroy(self.raw);
+        }
     }
 }
 

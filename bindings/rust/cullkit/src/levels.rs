@@ -8,9 +8,6 @@ use crate::{Error, Result, sys};
 /// The most levels of a head or a feature pyramid.
 pub const MAX_LEVELS: usize = sys::CULL_MAX_LEVELS as usize;
 
-/// The most tensors that hold a head: four lists of levels.
-pub const MAX_HEAD_ARRAYS: usize = sys::CULL_MAX_HEAD_ARRAYS as usize;
-
 #[derive(Debug, Default)]
 pub(crate) struct Levels<'a>(Vec<View<'a>>);
 
@@ -20,9 +17,13 @@ impl<'a> FromIterator<View<'a>> for Levels<'a> {
     }
 }
 
-impl Levels<'_> {
+impl<'a> Levels<'a> {
     pub(crate) fn views(&self) -> impl Iterator<Item = &View<'_>> {
         self.0.iter()
+    }
+
+    pub(crate) fn views_mut(&mut self) -> impl Iterator<Item = &mut View<'a>> {
+        self.0.iter_mut()
     }
 
     /// The result points into `self`.

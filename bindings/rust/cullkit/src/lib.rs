@@ -1,27 +1,31 @@
 //! Exact, fast post-processing for object detectors, on NVIDIA GPUs and on CPUs.
 //!
 //! ```
-//! use cullkit::{Context, Nms, NmsOptions, NmsTensors, Tensor, TensorMut};
+//! use cullkit::{Context, DetectInputs, DetectOptions, Tensor};
 //!
-//! let boxes = [0f32, 0., 10., 10., 1., 1., 11., 11., 20., 20., 30., 30.];
-//! let scores = [0.9f32, 0.8, 0.7];
-//! let (mut kept, mut count) = ([0i64; 3], [0i32]);
-//!
-//! let nms = Nms::new(&Context::cpu()?, &NmsOptions::new().iou_threshold(0.5))?;
-//! nms.run(
-//!     NmsTensors::new()
-//!         .boxes(Tensor::new(&boxes, &[3, 4])?)
-//!         .scores(Tensor::new(&scores, &[3])?)
-//!         .indices(TensorMut::new(&mut kept, &[3])?)
-//!         .counts(TensorMut::new(&mut count, &[1])?),
-//! )?;
-//! assert_eq!(kept[..count[0] as usize], [0, 2]);
+//! # let head = vec![0.5f32; 84 * 8400];
+//! let context = Context::cuda(0).or_else(|_| Context::cpu())?;
+//! let inputs = DetectInputs::new().head(Tensor::new(&head, &[1, 84, 8400])?); // from YOLOv8
+//! for found in &context.detect(&DetectOptions::new(), inputs)?[0] {
+//!     println!("class {} scores {} at {:?}", found.class, found.score, found.bbox);
+//! }
 //! # Ok::<(), cullkit::Error>(())
 //! ```
 //!
-//! Every operator works like that one: it is made from a [`Context`] and its options, and is given
-//! its tensors by name. `run` returns when the results are there, and `enqueue` only queues the
-//! work on a [`Stream`]. On a GPU, tensors are views of a [`Buffer`].
+//! # One call
+//!
+//! [`Context::detect`], [`Context::nms`] and [`Context::topk`] return their results in vectors. On a
+//! GPU, each input may be in host memory or on that GPU, and a call waits for its stream once.
+//!
+//! Make a context once. It keeps the memory of these calls for the next ones, a set for each thread
+//! that calls at the same time, and frees it when the last thing made from it is dropped.
+//!
+//! # Operators
+//!
+//! An operator writes to tensors that you provide, so its results can stay on a GPU. It is made from
+//! a [`Context`] and its options, and is given its tensors by name. `run` returns when the results
+//! are there, and `enqueue` only queues the work on a [`Stream`]. On a GPU, its tensors are views of
+//! a [`Buffer`]. [`Nms`] has an example.
 //!
 //! Each operator of `cullkit.h` is three structs below, as `cull_detect` is [`Detect`],
 //! [`DetectOptions`] and [`DetectTensors`].
@@ -43,7 +47,9 @@ mod error;
 mod from_ndarray;
 mod letterbox;
 mod levels;
+#[macro_use]
 mod operators;
+mod one_call;
 mod pending;
 mod storage;
 mod stream;
@@ -56,7 +62,8 @@ pub use context::{Context, Memory, cuda_build, cuda_device_count, version};
 pub use element::{Element, Float8E4m3fn, Float8E5m2};
 pub use error::{Error, ErrorKind, Result};
 pub use letterbox::Letterbox;
-pub use levels::{MAX_HEAD_ARRAYS, MAX_LEVELS};
+pub use levels::MAX_LEVELS;
+pub use one_call::{DetectInputs, Detection, Keypoint, NmsInputs, Ranked, TopkInputs};
 pub use operators::*;
 pub use storage::Storage;
 pub use stream::Stream;

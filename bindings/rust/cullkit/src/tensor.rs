@@ -87,6 +87,8 @@ macro_rules! constructors {
             /// Every element must be a valid `T` in `memory`, and stay so until all work that is
             /// given this tensor has finished, which may be after `'a`.
             #[doc = concat!("Nothing may ", $others_may_not, " them while that work runs.")]
+            /// A GPU's [one-call forms](crate#one-call) copy host memory from the lowest element to the
+            /// highest, so for them the elements must be within one allocation.
             pub unsafe fn from_raw<T: Element>(
                 data: $pointer,
                 memory: Memory,

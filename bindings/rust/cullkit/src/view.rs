@@ -1,5 +1,6 @@
 //! What tensors of both kinds share: a layout, checked against its storage.
 
+use std::ops::Range;
 use std::ptr;
 
 use crate::pending::Pending;
@@ -83,6 +84,64 @@ impl<'a> View<'a> {
         self.region.pending
     }
 
+    pub(crate) fn memory(&self) -> Memory {
+        self.region.memory
+    }
+
+    pub(crate) fn holds<T: Element>(&self) -> bool {
+        let dtype = self.region.dtype;
+        (dtype.code, dtype.bits) == (T::DTYPE.code, T::DTYPE.bits)
+    }
+
+    /// The number of elements, which saturates.
+    pub(crate) fn len(&self) -> usize {
+        let sizes = self.shape.iter().map(|&size| size as usize);
+        sizes.fold(1, usize::saturating_mul)
+    }
+
+    /// The address that the view was made from.
+    pub(crate) fn storage(&self) -> *const u8 {
+        self.region.data
+    }
+
+    pub(crate) fn first_element(&self) -> *const u8 {
+        self.storage()
+            .wrapping_add(self.offset * self.element_bytes())
+    }
+
+    /// From the lowest element to the end of the highest. `None` without elements or without data.
+    pub(crate) fn addresses(&self) -> Option<Range<usize>> {
+        if self.len() == 0 || self.storage().is_null() {
+            return None;
+        }
+        let (mut before, mut after) = (0, self.len());
+        if let Some(strides) = &self.strides {
+            after = 1;
+            for (&size, &stride) in self.shape.iter().zip(strides) {
+                let side = if stride < 0 { &mut before } else { &mut after };
+                *side += (size as usize - 1) * stride.unsigned_abs() as usize;
+            }
+        }
+        let (first, bytes) = (self.first_element().addr(), self.element_bytes());
+        Some(first - before * bytes..first + after * bytes)
+    }
+
+    /// Keeps the layout, and takes a copy of the elements in place of the storage.
+    pub(crate) fn move_to(&mut self, first_element: *mut u8, memory: Memory) {
+        self.region = Region {
+            data: first_element,
+            len: 0,
+            memory,
+            pending: None,
+            ..self.region
+        };
+        self.offset = 0;
+    }
+
+    fn element_bytes(&self) -> usize {
+        usize::from(self.region.dtype.bits / 8)
+    }
+
     /// The result points into `self`.
     pub(crate) fn to_dlpack(&self) -> sys::DLTensor {
         let Region {
@@ -102,7 +161,7 @@ impl<'a> View<'a> {
                 .as_ref()
                 .map_or(ptr::null(), Vec::as_ptr)
                 .cast_mut(),
-            byte_offset: self.offset as u64 * u64::from(dtype.bits / 8),
+            byte_offset: (self.offset * self.element_bytes()) as u64,
         }
     }
 }

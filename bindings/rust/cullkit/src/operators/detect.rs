@@ -8,6 +8,7 @@ operator! {
     ///
     /// A score is objectness times class, after any sigmoid or softmax. Overlaps and thresholds
     /// follow [`Nms`](crate::Nms). The defaults suit a YOLOv8 head.
+    /// [`Context::detect`](crate::Context::detect) does the same in one call.
     Detect(cull_detect, DetectOptions, DetectTensors) {
         cull_detect_create,
         cull_detect_destroy,

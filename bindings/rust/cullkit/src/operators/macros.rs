@@ -65,7 +65,7 @@ macro_rules! options {
                 Self(raw, Default::default())
             }
 
-            fn to_raw(&self) -> crate::Result<crate::sys::$raw> {
+            pub(crate) fn to_raw(&self) -> crate::Result<crate::sys::$raw> {
                 #[allow(unused_mut)]
                 let mut raw = self.0;
                 self.1.check()?;
@@ -106,9 +106,9 @@ macro_rules! tensors {
         #[derive(Debug, Default)]
         #[must_use]
         pub struct $name<'a> {
-            $($input: Option<crate::view::View<'a>>,)+
-            $($($list: crate::levels::Levels<'a>,)+)?
-            $($output: Option<crate::view::View<'a>>,)+
+            $(pub(crate) $input: Option<crate::view::View<'a>>,)+
+            $($(pub(crate) $list: crate::levels::Levels<'a>,)+)?
+            $(pub(crate) $output: Option<crate::view::View<'a>>,)+
             $($($output_list: crate::levels::Levels<'a>,)+)?
             workspace: Option<crate::Workspace<'a>>,
         }
@@ -181,6 +181,15 @@ macro_rules! tensors {
                     $($(.chain(self.$output_list.views().map(|view| (view, Write))))+)?
             }
 
+            fn for_each_view(&mut self, change: impl FnMut(&mut crate::view::View<'_>)) {
+                [$(&mut self.$input,)+ $(&mut self.$output,)+]
+                    .into_iter()
+                    .flatten()
+                    $($(.chain(self.$list.views_mut()))+)?
+                    $($(.chain(self.$output_list.views_mut()))+)?
+                    .for_each(change);
+            }
+
             fn scratch(&self) -> Option<&crate::Workspace<'_>> {
                 self.workspace.as_ref()
             }
@@ -209,7 +218,7 @@ macro_rules! operator {
     }) => {
         $(#[$doc])+
         #[derive(Debug)]
-        pub struct $name(crate::call::Operator<crate::sys::$raw>);
+        pub struct $name(pub(crate) crate::call::Operator<crate::sys::$raw>);
 
         impl $name {
             /// Checks the options, and makes an operator that any number of threads may share.

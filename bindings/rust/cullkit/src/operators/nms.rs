@@ -4,8 +4,23 @@ operator! {
     /// Greedy non-maximum suppression of each image in a batch.
     ///
     /// Boxes are visited by falling score, the lower index first among equals. One is dropped when
-    /// a kept box of its class overlaps it by more than the threshold. The [crate's page](crate)
-    /// has an example.
+    /// a kept box of its class overlaps it by more than the threshold.
+    /// [`Context::nms`](crate::Context::nms) does the same in one call.
+    ///
+    /// ```
+    /// # use cullkit::*;
+    /// let boxes = [0f32, 0., 10., 10., 1., 1., 11., 11., 20., 20., 30., 30.];
+    /// let (mut kept, mut count) = ([0i64; 3], [0i32]);
+    /// Nms::new(&Context::cpu()?, &NmsOptions::new().iou_threshold(0.5))?.run(
+    ///     NmsTensors::new()
+    ///         .boxes(Tensor::new(&boxes, &[3, 4])?)
+    ///         .scores(Tensor::new(&[0.9f32, 0.8, 0.7], &[3])?)
+    ///         .indices(TensorMut::new(&mut kept, &[3])?)
+    ///         .counts(TensorMut::new(&mut count, &[1])?),
+    /// )?;
+    /// assert_eq!(kept[..count[0] as usize], [0, 2]);
+    /// # Ok::<(), Error>(())
+    /// ```
     Nms(cull_nms, NmsOptions, NmsTensors) {
         cull_nms_create,
         cull_nms_destroy,

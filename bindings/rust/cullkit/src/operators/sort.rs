@@ -1,6 +1,8 @@
 operator! {
     /// Stable sort, argsort and top-k of every row along one axis. NaNs are above infinity.
     ///
+    /// [`Context::topk`](crate::Context::topk) gives a top-k in one call.
+    ///
     /// ```
     /// # use cullkit::*;
     /// let largest_two = SortOptions::new().k(Some(2)).descending(true);

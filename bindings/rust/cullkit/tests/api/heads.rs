@@ -98,7 +98,7 @@ fn options_that_c_would_misread_are_refused() -> Result<()> {
         (grid().strides(&[8., 0.]), "strides: expected positive"),
         (plain().delta_weights(&[0.; 4]), "delta_weights:"),
         (
-            plain().quantization(&[(1., 0); MAX_HEAD_ARRAYS + 1]),
+            plain().quantization(&[(1., 0); 4 * MAX_LEVELS + 1]),
             "quantization:",
         ),
         (plain().quantization(&[(0., 0)]), "quantization:"),

@@ -25,6 +25,8 @@ mod case;
 mod errors;
 mod heads;
 mod masks;
+mod one_call;
+mod one_call_detect;
 mod option_text;
 mod optional_tensors;
 mod regions;
