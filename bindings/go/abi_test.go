@@ -34,12 +34,12 @@ func TestDescriptorsHaveCLayouts(t *testing.T) {
 
 func TestTensorsHaveCFieldsInOrder(t *testing.T) {
 	for name, ours := range tensorStructs {
-		theirs := layout.Structs[name]
-		if ours.NumField() != theirs.NumField()-1 || len(slotNames(ours)) > raw.MaxTensors {
-			t.Fatalf("%v has %d fields, and C a size and %d", ours, ours.NumField(), theirs.NumField()-1)
+		theirs, fields := layout.Structs[name], exportedFields(ours)
+		if len(fields) != theirs.NumField()-1 || len(slotNames(ours)) > raw.MaxTensors {
+			t.Fatalf("%v has %d fields, and C a size and %d", ours, len(fields), theirs.NumField()-1)
 		}
-		for i := range ours.NumField() {
-			a, b := ours.Field(i), theirs.Field(i+1)
+		for i, a := range fields {
+			b := theirs.Field(i + 1)
 			offset := unsafe.Offsetof(raw.Tensors{}.Fields) + a.Offset
 			isPointers := a.Type == reflect.TypeFor[*Tensor]() || a.Type == reflect.TypeFor[Levels]()
 			if plain(a.Name) != plain(b.Name) || offset != b.Offset || a.Type.Size() != b.Type.Size() || !isPointers {
@@ -128,14 +128,14 @@ func assign(field reflect.Value, number int, cDefault any) any {
 }
 
 func checkOptions[O any, C cOptions](t *testing.T, f operatorFunctions[C], write func(O, C)) {
-	fields := reflect.TypeFor[O]()
+	fields := exportedFields(reflect.TypeFor[O]())
 	defaults := written(t, f, func(C) {})
 	if _, tvm := defaults["topk"]; tvm {
 		// TVM's caps of 0 and -1 are alike.
 		defaults["topk"], defaults["maxoutputsize"] = int64(0), int64(0)
 	}
-	if fields.NumField() != len(defaults) {
-		t.Errorf("%v has %d fields, and C %d", fields, fields.NumField(), len(defaults))
+	if len(fields) != len(defaults) {
+		t.Errorf("%T has %d fields, and C %d", *new(O), len(fields), len(defaults))
 	}
 	check := func(options O, want map[string]any) {
 		if got := written(t, f, func(c C) { write(options, c) }); !maps.Equal(got, want) {
@@ -143,11 +143,11 @@ func checkOptions[O any, C cOptions](t *testing.T, f operatorFunctions[C], write
 		}
 	}
 	check(*new(O), defaults)
-	for i := range fields.NumField() {
+	for _, field := range fields {
 		for _, number := range []int{0, 7} {
 			var options O
-			want, name := maps.Clone(defaults), plain(fields.Field(i).Name)
-			want[name] = assign(reflect.ValueOf(&options).Elem().Field(i), number, defaults[name])
+			want, name := maps.Clone(defaults), plain(field.Name)
+			want[name] = assign(reflect.ValueOf(&options).Elem().FieldByIndex(field.Index), number, defaults[name])
 			check(options, want)
 		}
 	}

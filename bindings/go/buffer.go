@@ -78,6 +78,12 @@ func (b *Buffer) Tensor(dtype DType, shape ...int) *Tensor {
 	return newTensor(region{data: b.data, size: b.size, buffer: b}, dtype, 0, shape, nil)
 }
 
+// tensorAt describes memory around a first element at any byte, which the caller knows to fit.
+func (b *Buffer) tensorAt(offset int, dtype DType, shape, strides []int) *Tensor {
+	memory := region{data: unsafe.Add(b.data, offset), size: b.size - offset, buffer: b}
+	return &Tensor{memory: memory, dtype: dtype, shape: shape, strides: strides}
+}
+
 // Size gives the buffer's size in bytes.
 func (b *Buffer) Size() int { return b.size }
 

@@ -29,6 +29,8 @@ type Context struct {
 	name    string
 	ptx     bool
 	threads int
+
+	scratches *scratchPool
 }
 
 // A device is a C context, which outlives its Context while operators, streams or buffers need it.
@@ -81,11 +83,13 @@ func NewContext(options ContextOptions) (*Context, error) {
 		return nil, err
 	}
 	d.context = context
+	scratches := new(scratchPool)
 	return &Context{
-		handle:  newHandle(d, nil),
-		name:    raw.Cull_context_name(context),
-		ptx:     raw.Cull_context_compiles_ptx(context) != 0,
-		threads: int(raw.Cull_context_cpu_threads(context)),
+		handle:    newHandle(d, scratches.close),
+		scratches: scratches,
+		name:      raw.Cull_context_name(context),
+		ptx:       raw.Cull_context_compiles_ptx(context) != 0,
+		threads:   int(raw.Cull_context_cpu_threads(context)),
 	}, nil
 }
 
@@ -103,7 +107,8 @@ func (c *Context) CPUThreads() int { return c.threads }
 // PTX. The first run of each operator then takes seconds.
 func (c *Context) CompilesPTX() bool { return c.ptx }
 
-// Close gives up the context. Its operators, streams and buffers work until they are closed too.
+// Close gives up the context, and frees the memory that its one-call forms have kept. Its operators,
+// streams and buffers work until they are closed too.
 func (c *Context) Close() error { return c.handle.close() }
 
 // acquire gives the device. On success, the caller releases the handle.

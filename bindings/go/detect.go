@@ -12,7 +12,7 @@ const (
 )
 
 // Detect turns a detector's raw output into each image's detections, best first. The defaults suit
-// a YOLOv8 head.
+// a YOLOv8 head. [Context.Detect] does the same in one call.
 type Detect struct {
 	Operator[DetectTensors]
 }

@@ -2,8 +2,17 @@
 // GPUs. The package needs cgo, pkg-config and the installed C library, whose header cullkit.h gives
 // every operator's exact rules and limits.
 //
-// Open a device with [NewContext], make an operator with a function such as [NewDetect], and call
-// its [Operator.Run] on tensors over your slices or over a [Buffer]. The caller provides outputs.
+// # One call
+//
+// Open a device once with [NewContext]. [Context.Detect], [Context.NMS] and [TopK] then return their
+// results in slices. On a GPU, each input may be in host memory or on that GPU, and a call waits for
+// its stream once. The context keeps the memory of these calls until it is closed, a set for each
+// goroutine that calls at the same time.
+//
+// # Operators
+//
+// An operator writes to tensors that you provide, so its results can stay on a GPU. Make one with a
+// function such as [NewDetect], and call its [Operator.Run] on tensors over slices or over a [Buffer].
 //
 // # Options
 //
@@ -14,8 +23,8 @@
 //
 // Write struct literals with field names, since a later release may append fields. Only these short
 // structs never grow: [ContextOptions], [Error], [Letterbox], [OverlapOptions], [OverlapTensors],
-// [PeaksOptions], [PeaksTensors], [PoolTensors], [PoolBackwardTensors], [SortOptions], [SortTensors],
-// [TVMFilterOptions], [UnpoolOptions] and [UnpoolTensors].
+// [PoolTensors], [PoolBackwardTensors], [SortOptions], [SortTensors], [TVMFilterOptions],
+// [UnpoolOptions] and [UnpoolTensors].
 //
 // # Shapes
 //

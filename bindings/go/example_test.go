@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"unsafe"
 
 	"cullkit"
 )
@@ -28,38 +29,30 @@ func yoloHead() []float32 {
 	return head
 }
 
-func printDetections(detect *cullkit.Detect, head []float32) error {
-	boxes, scores := make([]float32, 300*4), make([]float32, 300)
-	classes, count := make([]int32, 300), make([]int32, 1)
-	err := detect.Run(cullkit.DetectTensors{
-		Head:       cullkit.FromSlice(head, 1, 84, 8400),
-		OutBoxes:   cullkit.FromSlice(boxes, 1, 300, 4),
-		OutScores:  cullkit.FromSlice(scores, 1, 300),
-		OutClasses: cullkit.FromSlice(classes, 1, 300),
-		Counts:     cullkit.FromSlice(count, 1),
-	})
-	for i := range count[0] {
-		fmt.Println(classes[i], scores[i], boxes[4*i:4*i+4])
+func printDetections(device *cullkit.Context, head []float32) error {
+	options := cullkit.DetectOptions{ScoreThreshold: cullkit.Ptr(0.5)}
+	images, err := device.Detect(options, cullkit.DetectInputs{Head: cullkit.FromSlice(head, 1, 84, 8400)})
+	if err != nil {
+		return err
 	}
-	return err
+	for _, found := range images[0] {
+		fmt.Println(found.Class, found.Score, found.Box)
+	}
+	return nil
 }
 
-// A YOLO head becomes detections.
+// A YOLO head becomes detections, on a GPU if there is one.
 func Example() {
-	head := yoloHead()
-
-	cpu, err := cullkit.NewContext(cullkit.ContextOptions{})
+	device, err := cullkit.NewContext(cullkit.ContextOptions{DeviceType: cullkit.CUDA})
+	if errors.Is(err, cullkit.ErrNoDevice) {
+		device, err = cullkit.NewContext(cullkit.ContextOptions{})
+	}
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer cpu.Close()
-	detect, err := cullkit.NewDetect(cpu, cullkit.DetectOptions{ScoreThreshold: cullkit.Ptr(0.5)})
-	if err != nil {
-		log.Fatal(err)
-	}
-	defer detect.Close()
+	defer device.Close()
 
-	if err := printDetections(detect, head); err != nil {
+	if err := printDetections(device, yoloHead()); err != nil {
 		log.Fatal(err)
 	}
 	// Output:
@@ -67,36 +60,52 @@ func Example() {
 	// 16 0.7 [270 180 330 220]
 }
 
-func printRawDetections(cpu *cullkit.Context, p3, p4, p5 []float32) error {
-	detect, err := cullkit.NewDetect(cpu, cullkit.DetectOptions{
+func ExampleContext_NMS() {
+	device := must(cullkit.NewContext(cullkit.ContextOptions{}))
+	defer device.Close()
+
+	boxes := cullkit.FromSlice([]float32{0, 0, 9, 9, 1, 1, 9, 9, 20, 20, 30, 30}, 3, 4)
+	scores := cullkit.FromSlice([]float32{0.8, 0.9, 0.7}, 3)
+	kept, err := device.NMS(cullkit.NMSOptions{}, cullkit.NMSInputs{Boxes: boxes, Scores: scores})
+	fmt.Println(kept, err)
+	// Output: [[1 2]] <nil>
+}
+
+func ExampleTopK() {
+	device := must(cullkit.NewContext(cullkit.ContextOptions{}))
+	defer device.Close()
+
+	scores := cullkit.FromSlice([]float32{0.8, 0.9, 0.7}, 3)
+	best, err := cullkit.TopK[float32](device, 2, cullkit.TopKInputs{Input: scores})
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, ranked := range best[0] {
+		fmt.Println(ranked.Value, ranked.Index)
+	}
+	// Output:
+	// 0.9 1
+	// 0.8 0
+}
+
+func detectRaw(device *cullkit.Context, p3, p4, p5 []float32) ([][]cullkit.Detection, error) {
+	letterbox, err := cullkit.NewLetterbox(640, 640, 720, 1280)
+	if err != nil {
+		return nil, err
+	}
+	return device.Detect(cullkit.DetectOptions{
 		Decode:  cullkit.DecodeDistances,
 		Strides: cullkit.Strides{8, 16, 32},
 		Bins:    16,
 		Sigmoid: true,
-	})
-	if err != nil {
-		return err
-	}
-	defer detect.Close()
-	letterbox, err := cullkit.NewLetterbox(640, 640, 720, 1280)
-	if err != nil {
-		return err
-	}
-	boxes, count := make([]float32, 300*4), make([]int32, 1)
-	err = detect.Run(cullkit.DetectTensors{
+	}, cullkit.DetectInputs{
 		Levels: cullkit.Levels{
 			cullkit.FromSlice(p3, 1, 144, 80, 80),
 			cullkit.FromSlice(p4, 1, 144, 40, 40),
 			cullkit.FromSlice(p5, 1, 144, 20, 20),
 		},
-		Scale:    cullkit.FromSlice(letterbox.Scale[:], 1, 2),
-		Offset:   cullkit.FromSlice(letterbox.Offset[:], 1, 2),
-		Clip:     cullkit.FromSlice(letterbox.Clip[:], 1, 2),
-		OutBoxes: cullkit.FromSlice(boxes, 1, 300, 4),
-		Counts:   cullkit.FromSlice(count, 1),
+		Letterboxes: []cullkit.Letterbox{letterbox},
 	})
-	fmt.Println(boxes[:4*count[0]])
-	return err
 }
 
 // emptyLevel is [1, 4 * 16 + 80, side, side] logits that find nothing.
@@ -109,22 +118,49 @@ func emptyLevel(side int) []float32 {
 }
 
 // The three levels of a raw YOLOv8 head become boxes in a 1280 × 720 frame.
-func Example_rawHead() {
+func ExampleContext_Detect_rawHead() {
 	p3, p4, p5 := emptyLevel(80), emptyLevel(40), emptyLevel(20)
 	// Row 20 and column 10 of the second level see class 0, with every side in bin 2.
 	for _, channel := range []int{2, 18, 34, 50, 64} {
 		p4[(channel*40+20)*40+10] = 5
 	}
-	cpu, err := cullkit.NewContext(cullkit.ContextOptions{})
-	if err != nil {
-		log.Fatal(err)
-	}
-	defer cpu.Close()
+	device := must(cullkit.NewContext(cullkit.ContextOptions{}))
+	defer device.Close()
 
-	if err := printRawDetections(cpu, p3, p4, p5); err != nil {
+	fmt.Println(must(detectRaw(device, p3, p4, p5))[0][0].Box)
+	// Output: [272 312 400 440]
+}
+
+func detectInPlace(device *cullkit.Context, address unsafe.Pointer, cudaStream uintptr) ([][]cullkit.Detection, error) {
+	output, err := device.WrapBuffer(cullkit.MemoryDevice, address, 4*84*8400)
+	if err != nil {
+		return nil, err
+	}
+	defer output.Close()
+	stream, err := device.WrapStream(cudaStream)
+	if err != nil {
+		return nil, err
+	}
+	defer stream.Close()
+	inputs := cullkit.DetectInputs{Head: output.Tensor(cullkit.Float32, 1, 84, 8400), Stream: stream}
+	return device.Detect(cullkit.DetectOptions{}, inputs)
+}
+
+// An inference runtime's output is read where it lies, on the runtime's stream.
+func ExampleContext_Detect_inPlace() {
+	device := must(cullkit.NewContext(cullkit.ContextOptions{}))
+	defer device.Close()
+
+	// These stand for the runtime's memory and stream.
+	output, queue := must(device.NewBuffer(cullkit.MemoryDevice, 4*84*8400)), must(device.NewStream())
+	defer output.Close()
+	defer queue.Close()
+	if err := queue.Copy(output.Tensor(cullkit.Float32, 84*8400), cullkit.FromSlice(yoloHead(), 84*8400)); err != nil {
 		log.Fatal(err)
 	}
-	// Output: [272 312 400 440]
+
+	fmt.Println(must(detectInPlace(device, output.Pointer(), queue.Native()))[0][1].Box)
+	// Output: [270 180 330 220]
 }
 
 func detectBoxes(device *cullkit.Context, detect *cullkit.Detect, head []float32) ([]float32, error) {
@@ -157,8 +193,8 @@ func detectBoxes(device *cullkit.Context, detect *cullkit.Detect, head []float32
 	return boxes[:4*count[0]], nil
 }
 
-// The same code serves a GPU and the CPU.
-func Example_gpu() {
+// An operator writes to buffers, with the same code on a GPU and the CPU.
+func ExampleOperator_Enqueue() {
 	device, err := cullkit.NewContext(cullkit.ContextOptions{DeviceType: cullkit.CUDA})
 	if errors.Is(err, cullkit.ErrNoDevice) {
 		device, err = cullkit.NewContext(cullkit.ContextOptions{})

@@ -42,5 +42,16 @@ func TestTheManualsGPUCode(t *testing.T) {
 		if err != nil || !slices.Equal(boxes, []float32{80, 60, 120, 140, 270, 180, 330, 220}) {
 			t.Errorf("got %v, %v", boxes, err)
 		}
+
+		output, queue := must(device.NewBuffer(cullkit.MemoryDevice, 4*84*8400)), must(device.NewStream())
+		defer output.Close()
+		defer queue.Close()
+		if err := queue.Copy(output.Tensor(cullkit.Float32, 84*8400), cullkit.FromSlice(yoloHead(), 84*8400)); err != nil {
+			t.Fatal(err)
+		}
+		images, err := detectInPlace(device, output.Pointer(), queue.Native())
+		if err != nil || !slices.Equal(append(images[0][0].Box, images[0][1].Box...), boxes) {
+			t.Errorf("got %v, %v", images, err)
+		}
 	})
 }

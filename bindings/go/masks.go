@@ -23,6 +23,8 @@ type Masks struct {
 
 // MasksOptions configure [Masks].
 type MasksOptions struct {
+	_ needsFieldNames
+
 	Threshold     float64 // a pixel is set above it; 0 is 0.5 after a sigmoid
 	Height        int     // H, of the output
 	Width         int     // W
@@ -34,6 +36,8 @@ type MasksOptions struct {
 // MasksTensors are the arguments of [Masks]: B images of M detections, as [Detect] gives them. For one
 // image, leave the B axis out of every tensor.
 type MasksTensors struct {
+	_ needsFieldNames
+
 	Prototypes   *Tensor // [B, E, h, w] float
 	Coefficients *Tensor // [B, M, E] float, such as a detector's OutExtras
 	Boxes        *Tensor // [B, M, 4] float or integer: x1, y1, x2, y2 in the output's pixels

@@ -4,7 +4,7 @@ import "cullkit/internal/raw"
 
 // NMS is greedy non-maximum suppression of each image. Boxes are visited by falling score, the lower
 // index first among equals, and one is dropped when a kept box of its class overlaps it by more than
-// the threshold.
+// the threshold. [Context.NMS] does the same in one call.
 type NMS struct {
 	Operator[NMSTensors]
 }

@@ -10,6 +10,8 @@ type ONNXUnpool struct {
 
 // ONNXUnpoolOptions configure [ONNXUnpool]. Each slice is nil, or has an entry for each spatial axis.
 type ONNXUnpoolOptions struct {
+	_ needsFieldNames
+
 	Kernel     []int // default 1
 	Stride     []int // default 1
 	PadBegin   []int
@@ -23,6 +25,8 @@ type ONNXUnpoolOptions struct {
 
 // ONNXUnpoolTensors are the arguments of [ONNXUnpool].
 type ONNXUnpoolTensors struct {
+	_ needsFieldNames
+
 	Input   *Tensor // [N, C, 1 to 3 spatial axes]: float, int8 or uint8
 	Indices *Tensor // int32 or int64, of Input's shape
 	Output  *Tensor // out [N, C, OutputSize...], of Input's type

@@ -3,6 +3,7 @@ package cullkit
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"unsafe"
 
 	"cullkit/internal/raw"
@@ -62,8 +63,7 @@ func newOperator[T any](h *handle, native unsafe.Pointer, functions runFunctions
 
 // slotNames names each pointer in a struct of tensors, such as "Head" and "Levels[2]".
 func slotNames(tensors reflect.Type) (names []string) {
-	for i := range tensors.NumField() {
-		field := tensors.Field(i)
+	for _, field := range exportedFields(tensors) {
 		if field.Type.Kind() != reflect.Array {
 			names = append(names, field.Name)
 			continue
@@ -75,13 +75,21 @@ func slotNames(tensors reflect.Type) (names []string) {
 	return names
 }
 
+func exportedFields(of reflect.Type) []reflect.StructField {
+	return slices.DeleteFunc(reflect.VisibleFields(of), func(f reflect.StructField) bool { return !f.IsExported() })
+}
+
 // prepare holds the operator, and gives the tensors as C takes them.
 func (o *Operator[T]) prepare(c *call, tensors *T) (unsafe.Pointer, error) {
 	if err := c.hold("operator", o.handle); err != nil {
 		return nil, err
 	}
-	// T holds only *Tensor and arrays of them, as a test checks of every operator.
-	return c.useTensors(o.names, unsafe.Slice((**Tensor)(unsafe.Pointer(tensors)), len(o.names)))
+	return c.useTensors(o.names, o.slots(tensors))
+}
+
+// slots views the struct as its pointers. T holds nothing else, as a test checks of every operator.
+func (o *Operator[T]) slots(tensors *T) []*Tensor {
+	return unsafe.Slice((**Tensor)(unsafe.Pointer(tensors)), len(o.names))
 }
 
 // Run computes the outputs and returns when they are ready. Tensors must be on the operator's device

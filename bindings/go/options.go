@@ -8,6 +8,10 @@ const NoLimit = -1
 // Ptr points to a copy of value, to set an option whose default is not zero.
 func Ptr[T any](value T) *T { return &value }
 
+// needsFieldNames is the blank first field of a struct that may grow. Other packages cannot write a
+// literal of that struct without field names, so a new field breaks none of them.
+type needsFieldNames struct{}
+
 type cOptions interface {
 	Swigcptr() uintptr
 	GetStruct_size() uint64

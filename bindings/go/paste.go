@@ -10,6 +10,8 @@ type Paste struct {
 
 // PasteOptions configure [Paste].
 type PasteOptions struct {
+	_ needsFieldNames
+
 	Threshold *float64 // a pixel is set above it; default 0.5
 	Height    int      // H, of the output
 	Width     int      // W
@@ -18,6 +20,8 @@ type PasteOptions struct {
 
 // PasteTensors are the arguments of [Paste]. For one image, leave the B axis out of every tensor.
 type PasteTensors struct {
+	_ needsFieldNames
+
 	Masks    *Tensor // [B, M, h, w] or [B, M, 1, h, w] float: probabilities
 	Boxes    *Tensor // [B, M, 4] float or integer: x1, y1, x2, y2 in the output's pixels
 	Counts   *Tensor // optional [B] integer: an image's masks from this on are empty

@@ -10,6 +10,8 @@ type Peaks struct {
 
 // PeaksOptions configure [Peaks].
 type PeaksOptions struct {
+	_ needsFieldNames
+
 	ScoreThreshold *float64 // a peak passes above it; default none
 	K              *int     // most peaks of an image; default 100, or NoLimit
 	Kernel         *int     // the window's side, which is odd; default 3
@@ -18,6 +20,8 @@ type PeaksOptions struct {
 // PeaksTensors are the arguments of [Peaks]. Any M works, and caps the result; OutputShape gives
 // [B, M].
 type PeaksTensors struct {
+	_ needsFieldNames
+
 	Heat      *Tensor // [B, C, H, W] float
 	OutScores *Tensor // optional out [B, M] float: best first, then 0
 	Indices   *Tensor // out [B, M] int32 or int64, which count over C, H and W; then -1

@@ -30,12 +30,6 @@ func TestShortStructsNeedNoFieldNames(t *testing.T) {
 			cullkit.OverlapTensors{a, b, c},
 			cullkit.OverlapTensors{Boxes: a, Others: b, Overlaps: c},
 		}, {
-			cullkit.PeaksOptions{nil, one, two},
-			cullkit.PeaksOptions{K: one, Kernel: two},
-		}, {
-			cullkit.PeaksTensors{a, b, c, d},
-			cullkit.PeaksTensors{Heat: a, OutScores: b, Indices: c, Counts: d},
-		}, {
 			cullkit.PoolTensors{a, b, c},
 			cullkit.PoolTensors{Input: a, Output: b, Indices: c},
 		}, {
@@ -60,6 +54,21 @@ func TestShortStructsNeedNoFieldNames(t *testing.T) {
 	} {
 		if !reflect.DeepEqual(pair[0], pair[1]) {
 			t.Errorf("the fields of %T have changed places", pair[0])
+		}
+	}
+}
+
+// What came after 1.0 may grow, so no program may write it without field names.
+func TestNewerStructsNeedFieldNames(t *testing.T) {
+	for _, value := range []any{
+		cullkit.DetectInputs{}, cullkit.Detection{}, cullkit.Keypoint{}, cullkit.NMSInputs{},
+		cullkit.TopKInputs{}, cullkit.Ranked[int]{}, cullkit.MasksOptions{}, cullkit.MasksTensors{},
+		cullkit.ONNXUnpoolOptions{}, cullkit.ONNXUnpoolTensors{}, cullkit.PasteOptions{},
+		cullkit.PasteTensors{}, cullkit.PeaksOptions{}, cullkit.PeaksTensors{}, cullkit.RoIAlignOptions{},
+		cullkit.RoIAlignTensors{}, cullkit.RoIAlignBackwardTensors{},
+	} {
+		if reflect.TypeOf(value).Field(0).IsExported() {
+			t.Errorf("%T can be written without field names", value)
 		}
 	}
 }

@@ -15,6 +15,8 @@ type RoIAlign struct {
 
 // RoIAlignOptions configure [RoIAlign].
 type RoIAlignOptions struct {
+	_ needsFieldNames
+
 	OutputHeight  *int          // a region's rows of bins; default 1
 	OutputWidth   *int          // and its columns; default 1
 	SamplingRatio int           // a bin's samples on each axis; 0 or less means its size, rounded up
@@ -44,6 +46,8 @@ type RoIAlignOptions struct {
 //	[K, 4] alone              for a batch of one
 //	[B, M, 4] and any Counts  as Detect gives them; K is B * M
 type RoIAlignTensors struct {
+	_ needsFieldNames
+
 	Input        *Tensor // [B, C, H, W] float
 	Levels       Levels  // such maps of one B, C and type, one for each spatial scale
 	RoIs         *Tensor // float or integer
@@ -56,6 +60,8 @@ type RoIAlignTensors struct {
 // RoIAlignBackwardTensors are the arguments of the backward pass of [RoIAlign]. Give GradInput or
 // GradLevels, of the maps' shapes and GradOutput's type: every element is written.
 type RoIAlignBackwardTensors struct {
+	_ needsFieldNames
+
 	GradOutput *Tensor // float, of the forward output's shape
 
 	// These four are the forward run's.

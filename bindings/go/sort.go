@@ -3,7 +3,7 @@ package cullkit
 import "cullkit/internal/raw"
 
 // Sort is a stable sort, argsort or top-k along one axis. -0 equals +0, and all NaNs are equal and
-// above +Inf.
+// above +Inf. [TopK] gives a top-k in one call.
 type Sort struct {
 	Operator[SortTensors]
 }

@@ -133,3 +133,17 @@ func (t *Tensor) denseSize() int {
 }
 
 func (t *Tensor) byteOffset() int { return t.offset * t.dtype.Size() }
+
+// byteSpan gives the bytes of the memory from the lowest element to the end of the highest.
+func (t *Tensor) byteSpan() (begin, end int) {
+	begin = t.byteOffset()
+	if size := t.denseSize(); size >= 0 {
+		return begin, begin + size
+	}
+	end = begin + t.dtype.Size()
+	for axis, stride := range t.strides {
+		span := (t.shape[axis] - 1) * stride * t.dtype.Size()
+		begin, end = begin+min(span, 0), end+max(span, 0)
+	}
+	return begin, end
+}
