@@ -22,9 +22,9 @@ BINDINGS = {
     "Rust": (
         "rust/cullkit-sys/src/generated.rs",
         ["rust/cullkit/src/**/*.rs"],
-        "tensor_create",
+        "tensor_create xla_handler",
     ),
-    "Go": ("go/internal/raw/raw_wrap.c", ["go/*.go", "go/**/*.i"], "tensor_create"),
+    "Go": ("go/internal/raw/raw_wrap.c", ["go/*.go", "go/**/*.i"], "tensor_create xla_handler"),
 }
 
 

@@ -1201,6 +1201,17 @@ cull_status cull_roi_align_backward_run(const cull_roi_align* roi_align,
                                         const cull_roi_align_backward_tensors* tensors,
                                         void* workspace, size_t workspace_bytes, void* stream);
 
+/* ---- XLA ------------------------------------------------------------------------------------- */
+
+/* The address of an XLA_FFI_Handler for kDLCPU or kDLCUDA, and otherwise NULL. It runs an operator
+ * as a custom call, on XLA's stream and with a workspace from XLA's pool. Its attributes are:
+ *   operator     text: "detect", "nms" or "sort"
+ *   options      int64s: the bytes of that operator's options
+ *   slots        int64s: for each operand and then each result, the offset of its field in the
+ *                operator's tensors, in units of 8 bytes
+ *   cpu_threads  an int64, as for a context */
+void* cull_xla_handler(int32_t device_type);
+
 #ifdef __cplusplus
 }
 #endif

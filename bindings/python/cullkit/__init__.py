@@ -3,7 +3,7 @@
 Lists, tables and any other DLPack tensor work too. Results are in the framework and on the device
 of the first argument, and on a GPU are computed on that framework's current stream. Every operator
 takes `out`, arrays like its results to write into, and `workspace`, a vector of `workspace_size`
-bytes. `cullkit.torch` has forms for autograd and `torch.compile`.
+bytes. `cullkit.torch` has forms for autograd and `torch.compile`, and `cullkit.jax` for `jit`.
 """
 
 from . import decode, onnx, tvm

@@ -33,12 +33,23 @@ _PLANS: dict[Hashable, Plan] = {}
 
 _first_byte = ctypes.c_char.from_buffer
 
-# A workspace that stops a call once the workspace's size is known.
+# A workspace that stops a call once it is planned.
 _QUERY = object()
 
 
-class _Measured(Exception):
+class _Planned(Exception):
     pass
+
+
+def planned(
+    function: Callable[..., Any], /, *arguments: Any, **options: Any
+) -> tuple["Call", Plan]:
+    """Checks and plans a call without making it."""
+    try:
+        function(*arguments, **options, workspace=_QUERY)
+    except _Planned as stopped:
+        return stopped.args[0], stopped.args[1]
+    raise ArgumentTypeError(f"function: expected one of cullkit's operators, got {function!r}")
 
 
 def workspace_size(function: Callable[..., Any], /, *arguments: Any, **options: Any) -> int:
@@ -46,12 +57,7 @@ def workspace_size(function: Callable[..., Any], /, *arguments: Any, **options: 
 
     The size also suffices for inputs that are no larger on any axis, and is 0 on the CPU.
     """
-    try:
-        function(*arguments, **options, workspace=_QUERY)
-    except _Measured as measured:
-        size: int = measured.args[0]
-        return size
-    raise ArgumentTypeError(f"function: expected one of cullkit's operators, got {function!r}")
+    return planned(function, *arguments, **options)[1].workspace_size
 
 
 def lone_value(array: Any, name: str) -> Any:
@@ -154,6 +160,10 @@ class Call:
                 return layout[0]
         return None
 
+    def sources(self) -> list[tuple[int, object]]:
+        """Each input's address and that address's owner, for a call on the CPU that has not run."""
+        return list(zip(self._addresses, self._held, strict=True))
+
     def read_on_device(self, field: str, array: Any, name: str) -> Any:
         """For `Option.if_array`. An array on the call's device becomes an input."""
         if not is_array(array) or inspect(array, name)[0][3] != self.device:
@@ -176,6 +186,8 @@ class Call:
 
         scratch = None
         if workspace is not None:
+            if workspace is _QUERY:
+                raise _Planned(self, plan)
             scratch = self._take_workspace(workspace, plan.workspace_size)
         if self._parcel:
             self._send_parcel(plan, stream)
@@ -289,8 +301,6 @@ class Call:
         return arrays, tuple([layout for layout, _ in taken])
 
     def _take_workspace(self, workspace: Array, size: int) -> int:
-        if workspace is _QUERY:
-            raise _Measured(size)
         layout, address = self._take_writable(workspace, "workspace")
         shape, strides, dtype, device, framework = layout
         item = item_size(dtype) if isinstance(dtype, str) else dtype.itemsize

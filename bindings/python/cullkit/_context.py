@@ -55,7 +55,7 @@ def _destroy(handle: int | None, buffers: list[ctypes.c_void_p]) -> None:
 class Context:
     def __init__(self, device: int, threads: int = 0) -> None:
         options = defaults(_raw.cull_context_options)
-        options.cpu_threads = min(threads, 2**63 - 1)
+        options.cpu_threads = self.threads_asked = min(threads, 2**63 - 1)
         if device != _dlpack.CPU:
             options.device_type, options.device_id = _dlpack.ON_CUDA, device
         handle = ctypes.c_void_p()

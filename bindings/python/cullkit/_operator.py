@@ -57,10 +57,9 @@ class Operator:
         return tuple(shape[: ndim.value])
 
 
-@functools.lru_cache(maxsize=256)
-def operator_with(name: str, device: int, backward: bool = False, **fields: Any) -> Operator:
+def options_with(name: str, fields: dict[str, Any]) -> ctypes.Structure:
     """Options not in `fields` keep C's defaults. A tuple fills the start of a C array."""
-    options = defaults(getattr(_raw, f"cull_{name}_options"))
+    options: ctypes.Structure = defaults(getattr(_raw, f"cull_{name}_options"))
     for field, value in fields.items():
         if isinstance(value, tuple):
             getattr(options, field)[: len(value)] = value
@@ -70,4 +69,9 @@ def operator_with(name: str, device: int, backward: bool = False, **fields: Any)
             pairs = zip([value], [getattr(options, field)], strict=True)
         if any(isinstance(given, int) and given != held for given, held in pairs):  # truncated
             raise ArgumentError(f"{field}: expected a smaller number, got {value}")
-    return Operator(name, device, options, backward)
+    return options
+
+
+@functools.lru_cache(maxsize=256)
+def operator_with(name: str, device: int, backward: bool = False, **fields: Any) -> Operator:
+    return Operator(name, device, options_with(name, fields), backward)

@@ -57,6 +57,8 @@ def give_pairs(call: Call, name: str, array: Any, images: int) -> None:
     if type(array) in _PAIRS and len(array) == 2 and type(array[0]) is type(array[1]) is float:
         return call.give_values(name, name, (images, 2), (0, 1), "float64", _pack_two(*array))
     flat_is_each_image = name == "scale" and not isinstance(array, tuple)
+    if isinstance(array, (list, tuple)):
+        array = call.framework.joined(array)
     if is_array(array) and (call.device == CPU or inspect(array, name)[0][3] != CPU):
         call.give(name, array, name)
         shape, strides, *_ = call.inputs[-1][2]

@@ -78,7 +78,7 @@ class Plan:
         self._layouts = {field: layout for field, _, layout in inputs}
         self.names = {field: name for field, name, _ in inputs}
         self.shapes = {field: tuple(layout[0]) for field, _, layout in inputs}
-        self._tensors = {field: _describe(name, layout) for field, name, layout in inputs}
+        self.tensors = {field: _describe(name, layout) for field, name, layout in inputs}
         self.shape, self._strides, self.dtype, self._device, self.framework = first_layout
         for _, name, (*_, device, framework) in inputs:
             if framework is not self.framework and _dlpack.CPU not in (device, self._device):
@@ -87,21 +87,21 @@ class Plan:
                 )
 
     def has(self, field: str) -> bool:
-        return field in self._tensors
+        return field in self.tensors
 
     def is_8_bit(self, field: str) -> bool:
         """Whether an input is of int8 or uint8."""
-        tensor = self._tensors[field]
+        tensor = self.tensors[field]
         return bool(tensor.bits == 8 and tensor.code in _dlpack.INTEGER_CODES)
 
     def broadcast(self, field: str, length: int) -> None:
         """Makes a vector of an input that has one element."""
         _, _, dtype, device, _ = self._layouts[field]
-        self._tensors[field] = _dlpack.describe((length,), (0,), dtype, device)
+        self.tensors[field] = _dlpack.describe((length,), (0,), dtype, device)
 
     def real_type(self, *fields: str) -> Any:
         """The float type that the named inputs are computed in."""
-        tensors = [self._tensors[field] for field in fields]
+        tensors = [self.tensors[field] for field in fields]
         wide = any(each.bits == 64 or each.code in _dlpack.INTEGER_CODES for each in tensors)
         return self.framework.dtype("float64" if wide else "float32")
 
@@ -127,7 +127,7 @@ class Plan:
         """
         self.fields = self.read_options() | undeclared
         self.operator = operator_with(name, self._device, **self.fields)
-        return self.operator.output_shape(self.operator.tensors(self._tensors))
+        return self.operator.output_shape(self.operator.tensors(self.tensors))
 
     def open_backward(self, name: str, **undeclared: Any) -> None:
         self.fields = self.read_options() | undeclared
@@ -146,16 +146,16 @@ class Plan:
                     self._device, shape, dtype, self.channels_last
                 )
                 self.allocators.append(allocate)
-                self._tensors[field] = _dlpack.describe(shape, strides, dtype, self._device)
+                self.tensors[field] = _dlpack.describe(shape, strides, dtype, self._device)
         elif len(out) == len(outputs):
-            self._tensors |= {
+            self.tensors |= {
                 field: _describe("out", own) for field, own in zip(outputs, out, strict=True)
             }
         else:
             raise ArgumentError(
                 f"out: expected {len(outputs)} arrays like the results, got {len(out)}"
             )
-        frame = Frame(self.operator, self._tensors, self.allocators)
+        frame = Frame(self.operator, self.tensors, self.allocators)
         self.idle_frames = [frame]  # each run takes a frame, as threads share a plan
         self.workspace_size = size = self.operator.workspace_size(frame.struct)
         self.allocate_workspace = None  # None has the library lend a workspace
@@ -181,5 +181,5 @@ class Plan:
 
     def another_frame(self) -> Frame:
         copy = _dlpack.Tensor.from_buffer_copy
-        fields = {field: copy(tensor) for field, tensor in self._tensors.items()}
+        fields = {field: copy(tensor) for field, tensor in self.tensors.items()}
         return Frame(self.operator, fields, self.allocators)

@@ -1183,3 +1183,7 @@ def declare(library: ctypes.CDLL) -> None:
         ctypes.c_size_t,  # workspace_bytes
         ctypes.c_void_p,  # stream
     ]
+    library.cull_xla_handler.restype = ctypes.c_void_p
+    library.cull_xla_handler.argtypes = [
+        ctypes.c_int32,  # device_type
+    ]

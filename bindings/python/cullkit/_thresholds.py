@@ -21,11 +21,13 @@ FOR_EVERY_CLASS = Settled({})
 def give_thresholds(call: Call, score_threshold: Any) -> Any:
     """For `Option.if_array`."""
     is_list = isinstance(score_threshold, (list, tuple))
+    if is_list:
+        score_threshold = call.framework.joined(score_threshold)
     if is_array(score_threshold):
         shape, _, _, device, framework = inspect(score_threshold, _NAME)[0]
-        if device == call.device != CPU and framework is call.framework:
+        if (device == call.device != CPU and framework is call.framework) or framework.is_staging():
             call.give(FIELD, score_threshold, _NAME)
-            return FOR_EVERY_CLASS if math.prod(shape) == 1 else ON_DEVICE
+            return FOR_EVERY_CLASS if math.prod(shape) == 1 and not is_list else ON_DEVICE
     elif not (is_list or getattr(score_threshold, "ndim", 0) > 0):
         return score_threshold
     shape, values = flatten(score_threshold, _NAME)

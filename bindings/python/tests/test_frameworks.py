@@ -206,7 +206,7 @@ def test_jax(into):
     assert cullkit.argsort(x).dtype == np.int32
     values, _ = cullkit.sort(x.astype(jax.numpy.bfloat16))
     assert (values + 1).tolist() == [2, 3, 4] and values.dtype == jax.numpy.bfloat16
-    with pytest.raises(cullkit.ArgumentTypeError, match="outside jit"):
+    with pytest.raises(cullkit.ArgumentTypeError, match="only cullkit.jax works under jit"):
         jax.jit(cullkit.argsort)(x)
     with pytest.raises(cullkit.ArgumentError, match="immutable"):
         cullkit.argsort(x, out=x)

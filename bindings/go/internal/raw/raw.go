@@ -672,6 +672,7 @@ extern int _wrap_cull_roi_align_workspace_size_raw_5ed35d5694447fc9(swig_voidp a
 extern int _wrap_cull_roi_align_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_141 arg4, uintptr_t arg5);
 extern int _wrap_cull_roi_align_backward_workspace_size_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
 extern int _wrap_cull_roi_align_backward_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_142 arg4, uintptr_t arg5);
+extern swig_voidp _wrap_cull_xla_handler_raw_5ed35d5694447fc9(int arg1);
 #undef intgo
 */
 import "C"
@@ -5064,4 +5065,13 @@ func Cull_roi_align_backward_run(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 
 	_swig_i_4 = arg5
 	swig_r = (int32)(C._wrap_cull_roi_align_backward_run_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_type_142(_swig_i_3), C.uintptr_t(_swig_i_4)))
 	return swig_r
+}
+
+func Cull_xla_handler(arg1 int32) (_swig_ret unsafe.Pointer) {
+	var swig_r unsafe.Pointer
+	_swig_i_0 := arg1
+	swig_r = (unsafe.Pointer)(C._wrap_cull_xla_handler_raw_5ed35d5694447fc9(C.int(_swig_i_0)))
+	var swig_r_1 unsafe.Pointer
+	swig_r_1 = (unsafe.Pointer)(swig_r)
+	return swig_r_1
 }

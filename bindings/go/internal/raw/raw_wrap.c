@@ -6941,6 +6941,19 @@ int _wrap_cull_roi_align_backward_run_raw_5ed35d5694447fc9(cull_roi_align *_swig
 }
 
 
+void *_wrap_cull_xla_handler_raw_5ed35d5694447fc9(int _swig_go_0) {
+  int32_t arg1 ;
+  void *result = 0 ;
+  void *_swig_go_result;
+  
+  arg1 = (int32_t)_swig_go_0; 
+  
+  result = (void *)cull_xla_handler(arg1);
+  _swig_go_result = (void *)result; 
+  return _swig_go_result;
+}
+
+
 #ifdef __cplusplus
 }
 #endif

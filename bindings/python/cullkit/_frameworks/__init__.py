@@ -78,5 +78,8 @@ def tolist(given: Any, name: str) -> Any:
     """An array's or a table's values, waiting for a GPU. Anything else comes back as it is."""
     if is_array(given):
         inspect(given, name)
-        return framework_of(given, name).tolist(given)
+        try:
+            return framework_of(given, name).tolist(given)
+        except TypeError as error:
+            raise unreadable(name, error) from None
     return import_numpy().asarray(given).tolist() if hasattr(given, "__array__") else given

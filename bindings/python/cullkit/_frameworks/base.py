@@ -65,6 +65,14 @@ class Framework(abc.ABC):
         """Joins matrices that are not empty, for a call that drops the result as it does scratch."""
         return self.module.concatenate(arrays)
 
+    def is_staging(self) -> bool:
+        """Whether arrays stand for values that a compiled program will have."""
+        return False
+
+    def joined(self, values: Sequence[Any]) -> Any:
+        """One array, if these nested lists hold values that cannot be read yet."""
+        return values
+
     def tolist(self, array: Array) -> Any:
         """Waits for an array on a GPU."""
         return array.tolist()

@@ -1,16 +1,20 @@
 """JAX's arrays cannot be written, so the library allocates a result, and JAX takes it over."""
 
+import contextvars
 import ctypes
 import functools
 import operator
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 from .. import _dlpack
 from .._context import context_of
-from .._dlpack import CAPSULE_NAME
+from .._dlpack import CAPSULE_NAME, CPU
 from .base import Array, Framework, Layout, Shape, dense_strides
 from .dlpack import layout_of
+
+# Set while cullkit.jax plans a call. That needs no address, and one plan serves every device.
+STAGING = contextvars.ContextVar("staging", default=False)
 
 
 class _Result:
@@ -43,8 +47,11 @@ class Jax(Framework):
         self._jax = module
 
     def inspect(self, array: Array) -> tuple[Layout, int, object]:
+        if STAGING.get():
+            shape = tuple(map(operator.index, array.shape))
+            return (shape, dense_strides(shape, False), array.dtype, CPU, self), 0, array
         if isinstance(array, self._jax.core.Tracer):
-            raise TypeError("it is being traced, and cullkit works outside jit, grad and vmap only")
+            raise TypeError("it is being traced, and only cullkit.jax works under jit and vmap")
         capsule = array.block_until_ready().__dlpack__()
         tensor = _dlpack.Tensor.from_address(_dlpack.capsule_pointer(capsule, CAPSULE_NAME))
         layout, address = layout_of(tensor, array.dtype, self)
@@ -61,6 +68,19 @@ class Jax(Framework):
     ) -> tuple[Callable[[], Array], Shape]:
         like = _dlpack.describe(shape, None, dtype, device)
         return functools.partial(_Result, device, like), dense_strides(shape, False)
+
+    def is_staging(self) -> bool:
+        return STAGING.get()
+
+    def joined(self, values: Sequence[Any]) -> Any:
+        leaves = self._jax.tree.leaves(values) if STAGING.get() else ()
+        is_traced = any(isinstance(leaf, self._jax.core.Tracer) for leaf in leaves)
+        return self.module.asarray(values) if is_traced else values
+
+    def tolist(self, array: Array) -> Any:
+        if isinstance(array, self._jax.core.Tracer):
+            raise TypeError("it is being traced, and the call cannot be planned without its values")
+        return array.tolist()
 
     def prepare_to_write(self, array: Array) -> str | None:
         return "JAX's arrays are immutable"

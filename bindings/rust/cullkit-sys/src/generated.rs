@@ -2080,4 +2080,5 @@ unsafe extern "C" {
         workspace_bytes: usize,
         stream: *mut ::std::os::raw::c_void,
     ) -> cull_status;
+    pub fn cull_xla_handler(device_type: i32) -> *mut ::std::os::raw::c_void;
 }
