@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"sync"
 	"unsafe"
 
 	"cullkit/internal/raw"
@@ -58,8 +59,16 @@ func open[T any, C cOptions](o *Operator[T], c *Context, f operatorFunctions[C],
 }
 
 func newOperator[T any](h *handle, native unsafe.Pointer, functions runFunctions) Operator[T] {
-	return Operator[T]{h, native, slotNames(reflect.TypeFor[T]()), functions}
+	tensors := reflect.TypeFor[T]()
+	names, known := namesByType.Load(tensors)
+	if !known {
+		names, _ = namesByType.LoadOrStore(tensors, slotNames(tensors))
+	}
+	return Operator[T]{h, native, names.([]string), functions}
 }
+
+// namesByType keeps the results of slotNames, which would be a third of a small one-call form's time.
+var namesByType sync.Map
 
 // slotNames names each pointer in a struct of tensors, such as "Head" and "Levels[2]".
 func slotNames(tensors reflect.Type) (names []string) {
