@@ -1,4 +1,4 @@
-"""Custom operators with PyTorch's and torchvision's signatures, for autograd and `torch.compile`.
+"""Custom operators with PyTorch's and torchvision's signatures, for autograd, compilers and export.
 
 Importing this module imports PyTorch, and registers the operators under `torch.ops.cullkit`.
 """
@@ -6,15 +6,17 @@ Importing this module imports PyTorch, and registers the operators under `torch.
 from . import _oldest  # noqa: F401
 
 # isort: split
-from . import _pool_derivatives  # noqa: F401
+from .._detections import Detections, ImageDetections
+from . import _onnx, _pool_derivatives, _pytree  # noqa: F401
 from ._boxes import batched_nms, nms, nms_padded
 from ._detect import detect
 from ._iou import box_iou
 from ._masks import masks, paste_masks
 from ._peaks import peaks
-from ._pool import Pooling
+from ._pool import Pooling, as_function
 from ._roi_align import roi_align
 from ._sort import argsort, sort, topk
+from ._tracing import HAS_TORCHSCRIPT
 
 __all__ = [
     "adaptive_avg_pool1d", "adaptive_avg_pool2d", "adaptive_avg_pool3d",
@@ -26,9 +28,26 @@ __all__ = [
 ]  # fmt: skip
 
 _1D, _2D, _3D = Pooling("L"), Pooling("HW"), Pooling("DHW")
-max_pool1d, max_pool2d, max_pool3d = _1D.max_pool, _2D.max_pool, _3D.max_pool
-avg_pool1d, avg_pool2d, avg_pool3d = _1D.avg_pool, _2D.avg_pool, _3D.avg_pool
-max_unpool1d, max_unpool2d, max_unpool3d = _1D.max_unpool, _2D.max_unpool, _3D.max_unpool
-adaptive_max_pool1d, adaptive_avg_pool1d = _1D.adaptive_max_pool, _1D.adaptive_avg_pool
-adaptive_max_pool2d, adaptive_avg_pool2d = _2D.adaptive_max_pool, _2D.adaptive_avg_pool
-adaptive_max_pool3d, adaptive_avg_pool3d = _3D.adaptive_max_pool, _3D.adaptive_avg_pool
+max_pool1d = as_function(_1D.max_pool)
+max_pool2d = as_function(_2D.max_pool)
+max_pool3d = as_function(_3D.max_pool)
+avg_pool1d = as_function(_1D.avg_pool)
+avg_pool2d = as_function(_2D.avg_pool)
+avg_pool3d = as_function(_3D.avg_pool)
+max_unpool1d = as_function(_1D.max_unpool)
+max_unpool2d = as_function(_2D.max_unpool)
+max_unpool3d = as_function(_3D.max_unpool)
+adaptive_max_pool1d = as_function(_1D.adaptive_max_pool)
+adaptive_max_pool2d = as_function(_2D.adaptive_max_pool)
+adaptive_max_pool3d = as_function(_3D.adaptive_max_pool)
+adaptive_avg_pool1d = as_function(_1D.adaptive_avg_pool)
+adaptive_avg_pool2d = as_function(_2D.adaptive_avg_pool)
+adaptive_avg_pool3d = as_function(_3D.adaptive_avg_pool)
+
+_pytree.register(Detections, "cullkit.Detections")
+_pytree.register(ImageDetections, "cullkit.ImageDetections")
+_onnx.register()
+if HAS_TORCHSCRIPT:
+    from . import _script
+
+    _script.register(globals())

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 
 from ._refusals import RefusedTypeError
+from ._tracing import is_tracing
 
 
 def check_tensor(value: Any, name: str) -> None:
@@ -21,6 +22,8 @@ def check_flag(value: Any, name: str) -> None:
 def integer(value: Any, name: str) -> Any:
     """Leaves a traced value alone, as reading it would make it a constant."""
     if isinstance(value, (int, torch.SymInt, torch.fx.Proxy)) or torch.compiler.is_compiling():
+        return value
+    if is_tracing() and isinstance(value, torch.Tensor) and not value.is_floating_point():
         return value
     try:
         return operator.index(value)

@@ -38,8 +38,8 @@ def _checked_batch(boxes1: Tensor, boxes2: Tensor, fmt: str) -> Any:
         ) from None
 
 
-def _result_type(boxes1: Tensor, boxes2: Tensor) -> torch.dtype:
-    common = torch.promote_types(boxes1.dtype, boxes2.dtype)
+def result_type(first: torch.dtype, second: torch.dtype) -> torch.dtype:
+    common = torch.promote_types(first, second)
     if not common.is_floating_point:
         return torch.get_default_dtype()
     return torch.promote_types(common, torch.float32)
@@ -54,7 +54,7 @@ def _fake(boxes1: Tensor, boxes2: Tensor, fmt: str) -> Tensor:
     batch = _checked_batch(boxes1, boxes2, fmt)
     rehearse(_plain_iou, *(each.new_empty((1, COLUMNS[fmt])) for each in (boxes1, boxes2)), fmt)
     shape = *batch, boxes1.shape[-2], boxes2.shape[-2]
-    return boxes1.new_empty(shape, dtype=_result_type(boxes1, boxes2))
+    return boxes1.new_empty(shape, dtype=result_type(boxes1.dtype, boxes2.dtype))
 
 
 def _vmap(registered: Any, boxes1: Tensor, boxes2: Tensor, fmt: str) -> Any:
@@ -69,7 +69,7 @@ def _vmap(registered: Any, boxes1: Tensor, boxes2: Tensor, fmt: str) -> Any:
 
 @operator(_fake, vmap=_vmap, differentiable=True)
 def _box_iou(boxes1: Tensor, boxes2: Tensor, fmt: str) -> Tensor:
-    batch, dtype = _checked_batch(boxes1, boxes2, fmt), _result_type(boxes1, boxes2)
+    batch, dtype = _checked_batch(boxes1, boxes2, fmt), result_type(boxes1.dtype, boxes2.dtype)
     if batch:
         boxes1, boxes2 = (
             each.expand(*batch, -1, -1).reshape(math.prod(batch), *each.shape[-2:])

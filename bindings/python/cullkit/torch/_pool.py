@@ -1,16 +1,21 @@
 """The signatures of `torch.nn.functional`."""
 
-from collections.abc import Sequence
-from typing import Any
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 from torch import Tensor
 
+from .._source import Source
 from . import _pool_operators as operators
 from ._arguments import check_tensor, integer
 from ._refusals import RefusedAxisError, RefusedValueError
+from ._tracing import traceable
 
 Sizes = int | Sequence[int]
 OutputSize = int | Sequence[int | None]
+_ONE_OR_NONE = (int, type(None))
+_Method = TypeVar("_Method", bound=Callable[..., Any])
 
 
 def _listed(value: Any) -> Any:
@@ -67,7 +72,7 @@ class Pooling:
         if divisor_override is not None:
             divisor_override = integer(divisor_override, "divisor_override")
         window = self._window(kernel_size, stride, padding, 1)
-        means = operators.avg_pool(
+        means = traceable(operators.avg_pool)(
             self._batched(input), [], window, ceil_mode, count_include_pad, divisor_override
         )
         return self._like(input, means)
@@ -79,7 +84,7 @@ class Pooling:
             planes = input[None].flatten(0, -3)[None]  # PyTorch's mean takes any leading axes
             means: Tensor = operators.avg_pool(planes, size, [], False, True, None)
             return means.view(*input.shape[:-2], 1, 1)
-        means = operators.avg_pool(self._batched(input), size, [], False, True, None)
+        means = traceable(operators.avg_pool)(self._batched(input), size, [], False, True, None)
         return self._like(input, means)
 
     def max_unpool(
@@ -107,7 +112,8 @@ class Pooling:
             ]
         size = _listed(output_size)
         size = self._each(size[-self.axes :] if isinstance(size, list) else size, "output_size")
-        return self._like(input, operators.max_unpool(x, self._batched(indices, "indices"), size))
+        planes = traceable(operators.max_unpool)(x, self._batched(indices, "indices"), size)
+        return self._like(input, planes)
 
     def _maxima(
         self,
@@ -121,8 +127,8 @@ class Pooling:
         if self.axes == 3 and input.ndim == 4 and _is_densely_channels_last(input):
             x = input.movedim(0, -1)[None].movedim(-1, 1)  # only max_pool3d keeps this layout
         if not return_indices:
-            return self._like(input, operators.max_pool(x, size, window, ceil_mode))
-        values, indices = operators.max_pool_with_indices(x, size, window, ceil_mode)
+            return self._like(input, traceable(operators.max_pool)(x, size, window, ceil_mode))
+        values, indices = traceable(operators.max_pool_with_indices)(x, size, window, ceil_mode)
         return self._like(input, values), self._like(input, indices)
 
     def _batched(self, input: Tensor, name: str = "input") -> Tensor:
@@ -161,7 +167,9 @@ class Pooling:
 
     def _window(
         self, kernel: Sizes, stride: Sizes | None, padding: Sizes, dilation: Sizes
-    ) -> list[int]:
+    ) -> list[Any]:
+        if type(kernel) is type(padding) is type(dilation) is int and type(stride) in _ONE_OR_NONE:
+            return [kernel, kernel if stride is None else stride, padding, dilation] * self.axes
         unset = stride is None or (isinstance(stride, (tuple, list)) and not stride)
         each = (
             self._each(kernel, "kernel_size"),
@@ -170,3 +178,14 @@ class Pooling:
             self._each(dilation, "dilation"),
         )
         return [values[axis] for axis in range(self.axes) for values in each]
+
+
+def as_function(method: _Method) -> _Method:
+    """A method of `Pooling` under its name in `cullkit.torch`. TorchScript takes only functions."""
+    name = f"{method.__name__}{method.__self__.axes}d"  # type: ignore[attr-defined]
+    source, signature = Source(), inspect.signature(method)
+    body = f"return {source.call_of(method)}"
+    parameters = list(signature.parameters.values())
+    function: _Method = source.function(name, parameters, signature.return_annotation, [body])
+    function.__module__, function.__doc__ = "cullkit.torch", method.__doc__
+    return function

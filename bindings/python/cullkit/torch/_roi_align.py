@@ -10,6 +10,7 @@ from . import _roi_align_operators as operators
 from ._arguments import check_tensor, integer
 from ._plain_values import pack_counts
 from ._refusals import RefusedValueError
+from ._tracing import traceable
 
 _LISTS = (list, tuple)
 
@@ -81,7 +82,7 @@ def roi_align(
             raise RefusedValueError("counts: expected None, as boxes has a tensor for each image")
         boxes, image_ends = _joined(boxes, levels[0])
     check_tensor(boxes, "boxes")
-    result: Tensor = operators.roi_align(
+    result: Tensor = traceable(operators.roi_align)(
         levels,
         [integer(side, "output_size") for side in _listed(output_size)],
         boxes,

@@ -9,6 +9,7 @@ from torch import Tensor
 from . import _sort_operators as operators
 from ._arguments import check_flag, check_tensor, integer
 from ._refusals import RefusedTypeError, RefusedValueError
+from ._tracing import traceable
 
 
 def _axis(input: Tensor, dim: Any, axis: Any) -> Any:
@@ -89,5 +90,5 @@ def topk(
     out: Sequence[Tensor] | None = None,
 ) -> torch.return_types.topk:
     """`torch.topk`. The result is always sorted, with the lower index first among equals."""
-    results = operators.topk(input, integer(k, "k"), _axis(input, dim, axis), largest)
+    results = traceable(operators.topk)(input, integer(k, "k"), _axis(input, dim, axis), largest)
     return torch.return_types.topk(results if out is None else _written(results, out))

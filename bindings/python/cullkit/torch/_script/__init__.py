@@ -1,0 +1,46 @@
+"""What TorchScript compiles in place of each drop-in.
+
+A drop-in reads many forms of argument, in Python that TorchScript cannot compile. Its twin here has
+the static types of the function that it replaces, and calls the same operator.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from torch._jit_internal import boolean_dispatched
+
+from . import _boxes, _pool, _sort
+
+
+def _substitute(function: Any, twin: Callable[..., Any]) -> None:
+    function.__prepare_scriptable__ = lambda: twin
+
+
+def _choose_by_return_indices(function: Any, values: Any, with_indices: Any) -> None:
+    """A script's result has one type, so the compiler picks a twin by the constant flag."""
+    boolean_dispatched[function] = {
+        "if_true": with_indices,
+        "if_false": values,
+        "index": function.__code__.co_varnames.index("return_indices"),
+        "default": False,
+        "arg_name": "return_indices",
+    }
+
+
+def register(drop_ins: Mapping[str, Any]) -> None:
+    boxes = _boxes.batched_nms, _boxes.box_iou, _boxes.nms, _boxes.roi_align
+    for twin in (*boxes, _sort.argsort, _sort.sort, _sort.topk):
+        _substitute(drop_ins[twin.__name__], twin)
+    for suffix, axes in _pool.AXES.items():
+        twins = _pool.twins(axes)
+        for name in (
+            "adaptive_avg_pool",
+            "adaptive_max_pool",
+            "avg_pool",
+            "max_pool",
+            "max_unpool",
+        ):
+            _substitute(drop_ins[name + suffix], twins[name])
+        for name in ("adaptive_max_pool", "max_pool"):
+            with_indices = twins[f"{name}_with_indices"]
+            _choose_by_return_indices(drop_ins[name + suffix], twins[name], with_indices)
