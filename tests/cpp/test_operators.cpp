@@ -91,7 +91,9 @@ TEST(a_view_owns_its_shape_and_strides) {
 TEST(a_mat_keeps_its_steps_channels_and_depth) {
   alignas(8) unsigned char data[128]{};
   expect_view(Mat{2, {2, 3}, {40, 4}, data, 5, 1, {}}, data, kDtype<float>, {2, 3}, {10, 1});
-  expect_view(Mat{2, {2, 1}, {16, 8}, data, 7, 4, {}}, data, kDtype<Float16>, {2, 1, 4}, {8, 4, 1});
+  expect_view(Mat{2, {2, 2}, {32, 8}, data, 7, 4, {}}, data, kDtype<Float16>, {2, 2, 4},
+              {16, 4, 1});
+  expect_view(Mat{2, {3, 1}, {32, 16}, data, 4, 4, {}}, data, kDtype<int32_t>, {3, 4}, {8, 1});
   expect_view(Mat{3, {1, 2, 3}, {6, 3, 1}, data, 1, 1, {}}, data, kDtype<int8_t>, {1, 2, 3},
               {6, 3, 1});
   expect_view(Mat{}, nullptr, kDtype<uint8_t>, {0});

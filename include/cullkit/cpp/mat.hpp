@@ -46,6 +46,11 @@ std::shared_ptr<Descriptor> describe_mat(const Mat& mat) {
   if (mat.dims == 0 && mat.data == nullptr) {
     shape = {0};
   } else if (mat.channels() > 1) {
+    // OpenCV holds a list of N boxes as one column, which as [N, 1, 4] would be N images.
+    if (mat.dims == 2 && shape[1] == 1) {
+      shape.pop_back();
+      strides.pop_back();
+    }
     shape.push_back(mat.channels());
     strides.push_back(1);
   }

@@ -8,29 +8,37 @@
 
 namespace cullkit::detail {
 
-// Points scale, offset and clip at the letterboxes' numbers, which the result holds.
-[[nodiscard]] inline std::vector<double> give_letterboxes(const std::vector<Letterbox>& letterboxes,
-                                                          int64_t images, bool rotated,
-                                                          DetectTensors& tensors) {
+// Six numbers for each letterbox.
+inline std::vector<double> numbers_of(const std::vector<Letterbox>& letterboxes) {
   std::vector<double> numbers;
-  if (letterboxes.empty()) return numbers;
-  if (tensors.scale || tensors.offset || tensors.clip) {
-    refuse("letterboxes", "these or else scale, offset and clip", "both");
-  }
-  if (letterboxes.size() != 1 && letterboxes.size() != static_cast<size_t>(images)) {
-    refuse("letterboxes", "one, or one for each of " + std::to_string(images) + " images",
-           std::to_string(letterboxes.size()));
-  }
   for (const Letterbox& each : letterboxes) {
     for (const auto& pair : {each.scale, each.offset, each.clip}) {
       for (const double number : pair) numbers.push_back(number);
     }
   }
-  const Shape strides{letterboxes.size() == 1 ? 0 : 6, 1};
-  tensors.scale = {numbers.data(), {images, 2}, strides};
-  tensors.offset = {numbers.data() + 2, {images, 2}, strides};
-  if (!rotated) tensors.clip = {numbers.data() + 4, {images, 2}, strides};
   return numbers;
+}
+
+// Points scale, offset and clip at one upload of those numbers.
+inline void give_letterboxes(const std::vector<double>& numbers, int64_t images, bool rotated,
+                             RoundTrip& trip, DetectTensors& tensors) {
+  const size_t count = numbers.size() / 6;
+  if (tensors.scale || tensors.offset || tensors.clip) {
+    refuse("letterboxes", "these or else scale, offset and clip", "both");
+  }
+  if (count != 1 && count != static_cast<size_t>(images)) {
+    refuse("letterboxes", "one, or one for each of " + std::to_string(images) + " images",
+           std::to_string(count));
+  }
+  View all = numbers;
+  trip.bring(all);
+  const auto pairs = [&](int first) {
+    return View(static_cast<const double*>(all.get()->data) + first, {images, 2},
+                {count == 1 ? 0 : 6, 1}, all.get()->device);
+  };
+  tensors.scale = pairs(0);
+  tensors.offset = pairs(2);
+  if (!rotated) tensors.clip = pairs(4);
 }
 
 inline std::vector<float> row_of(const float* rows, int64_t row, int64_t length) {
@@ -63,9 +71,10 @@ inline Batch<Detection> run_detect(Scratch& scratch, const DetectInputs& inputs,
   const int64_t extras =
       shape.elements() == 0 ? 0 : count_extras(scratch.context, tensors, unclipped);
   const int64_t points = options.keypoint_count;
-  const auto undo = give_letterboxes(inputs.letterboxes, images, is_rotated(options), tensors);
+  const std::vector<double> undo = numbers_of(inputs.letterboxes);
 
   RoundTrip trip(scratch, stream);
+  if (!undo.empty()) give_letterboxes(undo, images, is_rotated(options), trip, tensors);
   const auto counts = trip.output<int32_t>(tensors.counts, {images});
   const auto boxes = trip.output<float>(tensors.out_boxes, {images, slots, columns});
   const auto scores = trip.output<float>(tensors.out_scores, shape);

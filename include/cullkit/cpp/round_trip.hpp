@@ -65,53 +65,13 @@ struct Result {
 class RoundTrip {
  public:
   RoundTrip(Scratch& scratch, StreamView stream) : scratch_(scratch), stream_(stream) {}
+  RoundTrip(const RoundTrip&) = delete;
+  RoundTrip& operator=(const RoundTrip&) = delete;
 
-  // Has run() point the field at memory of this shape.
-  template <class T>
-  Result<T> output(MutableView& field, Shape shape) {
-    constexpr size_t kAlignment = 256;
-    const size_t offset = (bytes_ + kAlignment - 1) / kAlignment * kAlignment;
-    bytes_ = offset + (shape.elements() * sizeof(T));
-    outputs_.push_back({&field, kDtype<T>, std::move(shape), offset});
-    return {offset};
+  // After a failure, an upload must not outlive its source or meet the next call's.
+  ~RoundTrip() {
+    if (uploads_ > 0 && !has_waited_) cull_stream_wait(scratch_.context.get(), stream_.get());
   }
-
-  // The outputs share one buffer, so that one copy and one wait bring them all back.
-  template <class Operator, class Tensors>
-  void run(const Operator& op, Tensors& tensors) {
-    const Context& context = scratch_.context;
-    Buffer<std::byte>& results = scratch_.results.at_least(bytes_);
-    host_ = scratch_.host_results.at_least(bytes_).data();
-    for (Output& each : outputs_) {
-      *each.field = {results.data() + each.offset, each.dtype, each.shape, context.device()};
-    }
-    const Workspace workspace = scratch_.workspace.at_least(op.workspace_size(tensors));
-    try {
-      for_each_view(tensors, [this](auto& view) { this->bring(view); });
-      op.run(tensors, stream_, workspace);
-      results.copy_to(host_, bytes_, stream_);
-    } catch (...) {
-      // A queued upload must not outlive its source, or meet the next call's on another stream.
-      if (uploads_ > 0) cull_stream_wait(context.get(), stream_.get());
-      throw;
-    }
-    check(cull_stream_wait(context.get(), stream_.get()));
-  }
-
-  template <class T>
-  [[nodiscard]] const T* read(Result<T> result) const {
-    return reinterpret_cast<const T*>(host_ + result.offset);
-  }
-
- private:
-  struct Output {
-    MutableView* field;
-    DLDataType dtype;
-    Shape shape;
-    size_t offset;
-  };
-
-  void bring(MutableView&) {}
 
   // Replaces a GPU's input that is in ordinary host memory with a copy.
   void bring(View& view) {
@@ -137,11 +97,54 @@ class RoundTrip {
     view = tensor;
   }
 
+  // Has run() point the field at memory of this shape.
+  template <class T>
+  Result<T> output(MutableView& field, Shape shape) {
+    constexpr size_t kAlignment = 256;
+    const size_t offset = (bytes_ + kAlignment - 1) / kAlignment * kAlignment;
+    bytes_ = offset + (shape.elements() * sizeof(T));
+    outputs_.push_back({&field, kDtype<T>, std::move(shape), offset});
+    return {offset};
+  }
+
+  // The outputs share one buffer, so that one copy and one wait bring them all back.
+  template <class Operator, class Tensors>
+  void run(const Operator& op, Tensors& tensors) {
+    const Context& context = scratch_.context;
+    Buffer<std::byte>& results = scratch_.results.at_least(bytes_);
+    host_ = scratch_.host_results.at_least(bytes_).data();
+    for (Output& each : outputs_) {
+      *each.field = {results.data() + each.offset, each.dtype, each.shape, context.device()};
+    }
+    const Workspace workspace = scratch_.workspace.at_least(op.workspace_size(tensors));
+    for_each_view(tensors, [this](auto& view) { this->bring(view); });
+    op.run(tensors, stream_, workspace);
+    results.copy_to(host_, bytes_, stream_);
+    has_waited_ = true;
+    check(cull_stream_wait(context.get(), stream_.get()));
+  }
+
+  template <class T>
+  [[nodiscard]] const T* read(Result<T> result) const {
+    return reinterpret_cast<const T*>(host_ + result.offset);
+  }
+
+ private:
+  struct Output {
+    MutableView* field;
+    DLDataType dtype;
+    Shape shape;
+    size_t offset;
+  };
+
+  void bring(MutableView&) {}
+
   Scratch& scratch_;
   StreamView stream_;
   std::vector<Output> outputs_;
   size_t bytes_ = 0;
   size_t uploads_ = 0;
+  bool has_waited_ = false;
   std::byte* host_ = nullptr;
 };
 

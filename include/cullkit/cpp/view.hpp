@@ -62,7 +62,7 @@ class BasicView {
   BasicView(const DLTensor& tensor) : descriptor_(copy_descriptor(tensor)) {}
 
   // Of a cv::Mat, whose data it keeps alive as a copy of the Mat would. Several channels make a
-  // last axis.
+  // last axis, which replaces that of a single column.
   template <class Mat, std::enable_if_t<kIsMat<std::decay_t<Mat>>, int> = 0,
             IfData<std::remove_reference_t<Mat>*> = 0>
   BasicView(Mat&& mat) : descriptor_(describe_mat(mat)) {}
