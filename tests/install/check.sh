@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs a build, moves the prefix, and builds the examples against it with CMake and pkg-config.
+# Installs a build, moves the prefix, and builds the examples against it with CMake and pkg-config,
+# and then the samples of the C++ manual.
 # Usage: check.sh CMAKE BUILD_DIR
 set -euo pipefail
 cmake=$1
@@ -34,6 +35,10 @@ for folder in "$work/build" "$work"; do
   "$folder/load_at_run_time" | grep 'Kept 2 boxes: 0 and 2'
   ! readelf -d "$folder/load_at_run_time" | grep libcullkit || exit 1
 done
+"$work/build/detect_frames" | tail -n +2 | diff - <(printf '%s\n' \
+  'frame 0: class 3, score 0.90, from (160, 260) to (240, 380)' \
+  'frame 1: class 3, score 0.90, from (180, 260) to (260, 380)')
+"$(dirname "$0")/cpp_samples.sh"
 
 # Unloading leaves the code in place, for the deleters of tensors that are still alive.
 readelf -d "$library" | grep NODELETE

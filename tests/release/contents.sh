@@ -16,6 +16,10 @@ notices=$1/share/doc/cullkit/THIRD_PARTY_NOTICES.txt
 unzip -p "$wheel" cullkit/THIRD_PARTY_NOTICES.txt | cmp - "$notices"
 for part in 'The CUDA runtime' CUB 'libcu++' Highway DLPack "GCC's"; do grep -qF "$part" "$notices"; done
 
+diff -r --exclude=deps "$root/include" "$1/include"
+diff <(cd "$root" && find include -type f | sort) \
+  <(tar -tf dist/cullkit-*[0-9].[0-9].tar.gz | cut -d/ -f2- | grep '^include/.*[^/]$' | sort)
+
 # Takes elf or ptx.
 architectures() { cuobjdump --list-"$1" "$library" | grep -oP 'sm_\K\d+' | sort -nu | xargs; }
 [ "$(architectures elf)" = "$3" ]
