@@ -13,7 +13,7 @@ export PYTHONPATH=$root/bindings/python PIP_QUIET=1 PIP_DISABLE_PIP_VERSION_CHEC
 install_old() {
   [[ -x $python ]] || python3 "$root/tools/install_conda.py" \
     <(echo "python=3.11 pip pytorch-cpu=$1 torchvision numpy pytest") "$folder/$route"
-  "$python" -m pip install expecttest
+  "$python" -m pip install expecttest onnx onnxruntime onnxscript
 }
 
 run_tests() {
@@ -36,7 +36,8 @@ for route in "${@:2}"; do
       ;;
     newest)
       [[ -x $python ]] || python3 -m venv "$folder/$route"
-      "$python" -m pip install --upgrade torch torchvision numpy pytest expecttest
+      "$python" -m pip install --upgrade torch torchvision numpy pytest expecttest \
+        onnx onnxruntime onnxscript
       run_tests "$tests"/test_{torch*,compatibility,sort,pool}.py
       ;;
     *) echo "check_torch_versions.sh: no such route: $route" >&2 && exit 2 ;;

@@ -10,7 +10,7 @@ import torch
 from onnx_support import EXPORTERS, to_onnx
 from torch.utils._pytree import tree_leaves
 from torch_calls import MODULES, Aligning, AligningLists, Pooling, Sorting, Suppressing
-from torch_support import random_boxes
+from torch_support import needs_torchscript, random_boxes
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -52,7 +52,7 @@ def test_a_graph_serves_other_sizes(device, kind, dynamo):
         check(exported, kind(), given)
 
 
-@pytest.mark.skipif(not hasattr(torch.jit, "script"), reason="this PyTorch has no TorchScript")
+@needs_torchscript
 @pytest.mark.parametrize("kind", [Suppressing, Sorting, Pooling])
 def test_a_scripted_module(device, kind):
     script = torch.jit.script(kind())

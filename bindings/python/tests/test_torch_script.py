@@ -1,24 +1,21 @@
 """The drop-ins under torch.jit.script and torch.jit.trace."""
 
-import io
 import pickle
 
 import cullkit.torch as ours
 import pytest
 import torch
 from torch_calls import MODULES
-from torch_support import assert_same, random_boxes, theirs, with_gradient
+from torch_support import (
+    assert_same,
+    needs_torchscript,
+    random_boxes,
+    reloaded_script,
+    theirs,
+    with_gradient,
+)
 
-pytestmark = [
-    pytest.mark.skipif(not hasattr(torch.jit, "script"), reason="this PyTorch has no TorchScript"),
-    pytest.mark.filterwarnings("ignore"),
-]
-
-
-def reloaded(script):
-    file = io.BytesIO()
-    torch.jit.save(script, file)
-    return torch.jit.load(io.BytesIO(file.getvalue()))
+pytestmark = [needs_torchscript, pytest.mark.filterwarnings("ignore")]
 
 
 @pytest.mark.parametrize("traced", [False, True], ids=["script", "trace"])
@@ -26,7 +23,7 @@ def reloaded(script):
 def test_a_saved_module_serves_other_sizes(device, kind, traced):
     module = kind()
     made = torch.jit.trace(module, kind.inputs(0, device)) if traced else torch.jit.script(module)
-    loaded = reloaded(made)
+    loaded = reloaded_script(made)
     for grown in range(3):
         given = kind.inputs(grown, device)
         assert_same(loaded(*given), module(*given), rtol=0, atol=0)

@@ -27,7 +27,7 @@ class Suppressing(torch.nn.Module):
         given = random_boxes(count), torch.randint(-4, 3, (count,)) / 2, labels
         return tuple(each.to(device) for each in given)
 
-    variable_axes = [[0], [0], [0]]
+    variable_axes = ([0], [0], [0])
 
 
 class Sorting(torch.nn.Module):
@@ -42,7 +42,7 @@ class Sorting(torch.nn.Module):
         values = torch.tensor([-torch.inf, -1, -0.0, 0, 2, torch.inf, torch.nan], device=device)
         return (values[torch.randint(7, (6 + grown, 12 + 5 * grown))],)
 
-    variable_axes = [[0, 1]]
+    variable_axes = ([0, 1],)
 
 
 class Aligning(torch.nn.Module):
@@ -69,7 +69,7 @@ class Aligning(torch.nn.Module):
         maps = [torch.rand(2, 3, side + grown, side + 3 + grown) for side in (12, 6)]
         return tuple(each.to(device) for each in (*maps, rois, torch.tensor([5 + grown, 0])))
 
-    variable_axes = [[2, 3], [2, 3], [0], []]
+    variable_axes = ([2, 3], [2, 3], [0], [])
 
 
 class AligningLists(torch.nn.Module):
@@ -81,7 +81,7 @@ class AligningLists(torch.nn.Module):
         given = torch.rand(2, 3, 9, 8), random_boxes(3 + 4 * grown), random_boxes(5 - grown)
         return tuple(each.to(device) for each in given)
 
-    variable_axes = [[], [0], [0]]
+    variable_axes = ([], [0], [0])
 
 
 class Pooling(torch.nn.Module):
@@ -115,7 +115,7 @@ class Pooling(torch.nn.Module):
         shape = 2 + grown, 4, 11 + grown, 14 + 3 * grown
         return (torch.randint(-5, 0, shape, device=device).float(),)
 
-    variable_axes = [[0, 2, 3]]
+    variable_axes = ([0, 2, 3],)
 
 
 MODULES = [Suppressing, Sorting, Aligning, AligningLists, Pooling]

@@ -1,8 +1,10 @@
 """What the tests of cullkit.torch share."""
 
+import io
 from types import SimpleNamespace
 
 import cullkit.torch as ours
+import pytest
 import torch
 import torchvision
 from torch._inductor import config as inductor
@@ -24,6 +26,16 @@ theirs = SimpleNamespace(
         if hasattr(module, name)
     }
 )
+
+needs_torchscript = pytest.mark.skipif(
+    not hasattr(torch.jit, "script"), reason="this PyTorch has no TorchScript"
+)
+
+
+def reloaded_script(script):
+    file = io.BytesIO()
+    torch.jit.save(script, file)
+    return torch.jit.load(io.BytesIO(file.getvalue()))
 
 
 class Recorder(TorchDispatchMode):

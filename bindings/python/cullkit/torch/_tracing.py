@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 HAS_TORCHSCRIPT = hasattr(torch.jit, "script")  # the newest PyTorch has dropped it
-is_tracing: Callable[[], bool] = torch._C._is_tracing if HAS_TORCHSCRIPT else bool
+is_tracing: Callable[[], bool] = torch.jit.is_tracing if HAS_TORCHSCRIPT else lambda: False
 
 
 @functools.lru_cache(maxsize=256)

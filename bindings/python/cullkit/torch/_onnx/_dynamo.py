@@ -21,7 +21,8 @@ class _Graph(Graph):
         super().__init__(opset18.version)
 
     def constant(self, values: Any, dtype: torch.dtype) -> Value:
-        return opset18.Constant(value=ir.tensor(torch.tensor(values, dtype=dtype, device="cpu")))
+        tensor: Any = ir.tensor(torch.tensor(values, dtype=dtype, device="cpu"))
+        return opset18.Constant(value=tensor)
 
     def _node(self, name: str, inputs: list[Value], outputs: int, attributes: Any) -> Any:
         results = getattr(opset18, name)(*inputs, **attributes)

@@ -69,5 +69,6 @@ def _symbolic(name: str, lowering: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def register() -> None:
+    exporter: Any = torch.onnx
     for name, lowering in LOWERINGS.items():
-        torch.onnx.register_custom_op_symbolic(f"cullkit::{name}", _symbolic(name, lowering), 9)
+        exporter.register_custom_op_symbolic(f"cullkit::{name}", _symbolic(name, lowering), 9)

@@ -18,13 +18,14 @@ def _substitute(function: Any, twin: Callable[..., Any]) -> None:
 
 def _choose_by_return_indices(function: Any, values: Any, with_indices: Any) -> None:
     """A script's result has one type, so the compiler picks a twin by the constant flag."""
-    boolean_dispatched[function] = {
+    choice: dict[str, Any] = {
         "if_true": with_indices,
         "if_false": values,
         "index": function.__code__.co_varnames.index("return_indices"),
         "default": False,
         "arg_name": "return_indices",
     }
+    boolean_dispatched[function] = choice
 
 
 def register(drop_ins: Mapping[str, Any]) -> None:

@@ -1,6 +1,8 @@
 """The replacements for `torchvision.ops` in TorchScript."""
 
 # mypy: disable-error-code="valid-type"
+# In a script, a union with float takes no int unless it names that too.
+# ruff: noqa: PYI041
 
 import torch
 from torch import Tensor
