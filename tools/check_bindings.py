@@ -17,7 +17,8 @@ BINDINGS = {
         "python/cullkit/_raw.py",
         ["python/cullkit/**/*.py"],
         # The frameworks have the streams and buffers, and a context lasts as long as the process.
-        "status_name context_destroy stream_create stream_destroy buffer_destroy",
+        # PyTorch needs a head's sizes from symbolic shapes, which C cannot take.
+        "status_name context_destroy stream_create stream_destroy buffer_destroy detect_head_sizes",
     ),
     "Rust": (
         "rust/cullkit-sys/src/generated.rs",

@@ -114,6 +114,28 @@ func NewDetect(context *Context, options DetectOptions) (*Detect, error) {
 	return o, nil
 }
 
+// HeadSizes are what a [Detect] finds in a head.
+type HeadSizes struct {
+	_ needsFieldNames
+
+	Images     int // B
+	BoxColumns int // K, the last axis of OutBoxes: 4, or 5 for rotated boxes
+	Extras     int // E, the last axis of OutExtras; keypoints count among them
+}
+
+// HeadSizes reads no data, and ignores the outputs, Scale, Offset and Clip.
+func (o *Detect) HeadSizes(tensors DetectTensors) (HeadSizes, error) {
+	var c call
+	defer c.end()
+	native, err := o.prepare(&c, &tensors)
+	if err != nil {
+		return HeadSizes{}, err
+	}
+	var images, columns, extras int64
+	err = invoke(func() int32 { return raw.Cull_detect_head_sizes(o.native, native, &images, &columns, &extras) })
+	return HeadSizes{Images: int(images), BoxColumns: int(columns), Extras: int(extras)}, err
+}
+
 func (o DetectOptions) write(c raw.Cull_detect_options) {
 	setFloat(c.SetIou_threshold, o.IoUThreshold)
 	setFloat(c.SetScore_threshold, o.ScoreThreshold)

@@ -56,17 +56,21 @@ func (c *Context) Detect(options DetectOptions, inputs DetectInputs) ([][]Detect
 	}
 	defer detect.Close()
 	tensors := inputs.tensors()
-	if err := addLetterboxes(c, options, &tensors, inputs.Letterboxes); err != nil {
+	sizes, err := detect.HeadSizes(tensors)
+	if err != nil {
+		return nil, err
+	}
+	if err := addLetterboxes(sizes, &tensors, inputs.Letterboxes); err != nil {
 		return nil, err
 	}
 	shape, err := detect.OutputShape(tensors)
 	if err != nil {
 		return nil, err
 	}
-	found := paddedDetections{slots: shape[1], boxSize: 4 + options.angles()}
+	found := paddedDetections{slots: shape[1], boxSize: sizes.BoxColumns}
 	found.keypointCount, found.keypointSize = options.KeypointCount, options.KeypointSize
-	if found.extraCount, err = countExtras(c, options, tensors); err != nil {
-		return nil, err
+	if found.keypointCount == 0 {
+		found.extraCount = sizes.Extras
 	}
 	var trip roundTrip
 	found.fetch(&trip, &tensors, shape[0])
@@ -93,17 +97,14 @@ func (in DetectInputs) tensors() DetectTensors {
 }
 
 // addLetterboxes sets Scale, Offset and Clip to views of one slice, which is one upload.
-func addLetterboxes(context *Context, options DetectOptions, tensors *DetectTensors, letterboxes []Letterbox) error {
+func addLetterboxes(sizes HeadSizes, tensors *DetectTensors, letterboxes []Letterbox) error {
 	if len(letterboxes) == 0 {
 		return nil
 	}
 	if tensors.Scale != nil || tensors.Offset != nil || tensors.Clip != nil {
 		return invalid("Letterboxes: expected them or else Scale, Offset and Clip, got both")
 	}
-	images, _, err := countImagesAndBoxes(context, options, *tensors)
-	if err != nil {
-		return err
-	}
+	images := sizes.Images
 	shape, strides := []int{images, 2}, []int{6, 1}
 	if len(letterboxes) == 1 {
 		strides[0] = 0
@@ -116,7 +117,7 @@ func addLetterboxes(context *Context, options DetectOptions, tensors *DetectTens
 	}
 	all := FromSlice(numbers, len(numbers))
 	tensors.Scale, tensors.Offset = all.View(0, shape, strides), all.View(2, shape, strides)
-	if options.angles() == 0 {
+	if sizes.BoxColumns == 4 {
 		tensors.Clip = all.View(4, shape, strides)
 	}
 	return nil

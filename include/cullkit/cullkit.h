@@ -526,6 +526,11 @@ void cull_detect_destroy(cull_detect* detect);
 cull_status cull_detect_output_shape(const cull_detect* detect, const cull_detect_tensors* tensors,
                                      int32_t* ndim, int64_t* shape);
 
+/* B, K and E, as the library finds them in the head. Reads no data, and ignores the outputs, scale,
+ * offset and clip, so that it can size those too. Keypoints count among the extras. */
+cull_status cull_detect_head_sizes(const cull_detect* detect, const cull_detect_tensors* tensors,
+                                   int64_t* images, int64_t* box_columns, int64_t* extras);
+
 /* At most 160 bytes a box + 1 MB, or if multi_label 28 bytes a score + 1 MB. With any of the
  * options from suppression on, levels or score_thresholds, 320 bytes a candidate + 2 MB. 0
  * on the CPU. */

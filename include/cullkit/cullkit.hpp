@@ -7,4 +7,5 @@
 #endif
 
 #include "cpp/free_functions.hpp"
+#include "cpp/head_sizes.hpp"
 #include "cpp/operators.hpp"

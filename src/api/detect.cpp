@@ -1,6 +1,7 @@
 #include "detect/detect.h"
 
 #include <array>
+#include <tuple>
 
 #include "api/boxes.h"
 #include "api/head_reader.h"
@@ -201,6 +202,22 @@ void cull_detect_destroy(cull_detect* detect) { delete detect; }
 cull_status cull_detect_output_shape(const cull_detect* detect, const cull_detect_tensors* tensors,
                                      int32_t* ndim, int64_t* shape) {
   return entry::output_shape<Call>(detect, tensors, ndim, shape);
+}
+
+cull_status cull_detect_head_sizes(const cull_detect* detect, const cull_detect_tensors* tensors,
+                                   int64_t* images, int64_t* box_columns, int64_t* extras) {
+  return guarded([&] {
+    cull_detect unclipped = required(detect, "detect");
+    unclipped.options.clip_first = 0;
+    cull_detect_tensors head = entry::read_tensors(tensors);
+    head.struct_size = sizeof head;
+    head.scale = head.offset = head.clip = nullptr;
+    const Call call(&unclipped, &head);
+    const detect::Problem& problem = call.problem;
+    std::tie(required(images, "images"), required(box_columns, "box_columns"),
+             required(extras, "extras")) =
+        std::tuple(problem.scoring.images, problem.decoding.columns(), problem.extras.channels);
+  });
 }
 
 cull_status cull_detect_workspace_size(const cull_detect* detect,

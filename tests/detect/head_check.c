@@ -96,6 +96,11 @@ static Results run(const Head* h, const cull_detect_options* options, cull_detec
   const cull_status status = cull_detect_output_shape(detect, &t, &ndim, shape);
   if (status != CULL_OK) describe_head(h);
   assert_ok(status);
+  int64_t sizes[3] = {0};
+  assert_ok(cull_detect_head_sizes(detect, &t, &sizes[0], &sizes[1], &sizes[2]));
+  assert_int_equal(sizes[0], images);
+  assert_int_equal(sizes[1], format_of(h) == CULL_BOX_CXCYWHR ? 5 : 4);
+  if (t.out_extras) assert_int_equal(sizes[2], t.out_extras->shape[2]);
   assert_ok(cull_detect_workspace_size(detect, &t, &bytes));
   const Tensor* workspace = held_workspace(bytes, workspace_bound(h, options, images * h->boxes));
   assert_ok(cull_detect_run(detect, &t, workspace_data(workspace), bytes, stream));

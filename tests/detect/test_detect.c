@@ -396,6 +396,14 @@ TEST(bad_input) {
   int64_t shape[2] = {0};
   assert_ok(cull_detect_output_shape(detect, &t, &ndim, shape));
   assert_true(ndim == 2 && shape[0] == 2 && shape[1] == 50);
+  int64_t sizes[3] = {-1, -1, -1};
+  t.clip = wrong;
+  assert_int_equal(cull_detect_head_sizes(detect, &t, sizes, sizes + 1, NULL),
+                   CULL_INVALID_ARGUMENT);
+  assert_true(sizes[0] == -1 && sizes[1] == -1);
+  assert_ok(cull_detect_head_sizes(detect, &t, sizes, sizes + 1, sizes + 2));
+  assert_true(sizes[0] == 2 && sizes[1] == 4 && sizes[2] == 0);
+  t.clip = NULL;
   assert_refused(t.head, NULL, CULL_INVALID_ARGUMENT, "a head alone");
   assert_refused(t.boxes, t.head, CULL_INVALID_ARGUMENT, "a head alone");
   assert_refused(head->dl.ndim, 2, CULL_INVALID_ARGUMENT, "head: expected shape [B, channels, N]");

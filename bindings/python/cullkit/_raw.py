@@ -721,6 +721,14 @@ def declare(library: ctypes.CDLL) -> None:
         ctypes.c_void_p,  # ndim
         ctypes.c_void_p,  # shape
     ]
+    library.cull_detect_head_sizes.restype = ctypes.c_int32
+    library.cull_detect_head_sizes.argtypes = [
+        ctypes.c_void_p,  # detect
+        ctypes.c_void_p,  # tensors
+        ctypes.c_void_p,  # images
+        ctypes.c_void_p,  # box_columns
+        ctypes.c_void_p,  # extras
+    ]
     library.cull_detect_workspace_size.restype = ctypes.c_int32
     library.cull_detect_workspace_size.argtypes = [
         ctypes.c_void_p,  # detect

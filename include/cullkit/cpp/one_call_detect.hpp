@@ -1,7 +1,7 @@
 // From a head to each image's detections.
 #pragma once
 
-#include "head_size.hpp"
+#include "head_sizes.hpp"
 #include "inputs.hpp"
 #include "results.hpp"
 #include "round_trip.hpp"
@@ -60,21 +60,17 @@ inline Batch<Detection> run_detect(Scratch& scratch, const DetectInputs& inputs,
                                    const DetectOptions& options, StreamView stream) {
   const Detect detect(scratch.context, options);
   DetectTensors tensors = tensors_of(inputs);
-  // clip_first needs a clip before the library says how many images there are, so it is asked
-  // without that option.
-  DetectOptions unclipped = options;
-  unclipped.clip_first = false;
-  const Shape shape = Detect(scratch.context, unclipped).output_shape(tensors);
-  const int64_t images = shape[0];
-  const int64_t slots = shape[1];
-  const int64_t columns = is_rotated(options) ? 5 : 4;
-  const int64_t extras =
-      shape.elements() == 0 ? 0 : count_extras(scratch.context, tensors, unclipped);
+  const HeadSizes sizes = head_sizes(detect, tensors);
+  const int64_t images = sizes.images;
+  const int64_t columns = sizes.box_columns;
   const int64_t points = options.keypoint_count;
+  const int64_t extras = points > 0 ? 0 : sizes.extras;
   const std::vector<double> undo = numbers_of(inputs.letterboxes);
 
   RoundTrip trip(scratch, stream);
-  if (!undo.empty()) give_letterboxes(undo, images, is_rotated(options), trip, tensors);
+  if (!undo.empty()) give_letterboxes(undo, images, columns == 5, trip, tensors);
+  const Shape shape = detect.output_shape(tensors);
+  const int64_t slots = shape[1];
   const auto counts = trip.output<int32_t>(tensors.counts, {images});
   const auto boxes = trip.output<float>(tensors.out_boxes, {images, slots, columns});
   const auto scores = trip.output<float>(tensors.out_scores, shape);

@@ -408,6 +408,7 @@ extern int _wrap_cull_detect_options_init_raw_5ed35d5694447fc9(uintptr_t arg1, s
 extern int _wrap_cull_detect_create_raw_5ed35d5694447fc9(swig_voidp arg1, uintptr_t arg2, swig_voidp arg3);
 extern void _wrap_cull_detect_destroy_raw_5ed35d5694447fc9(swig_voidp arg1);
 extern int _wrap_cull_detect_output_shape_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_cull_detect_head_sizes_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5);
 extern int _wrap_cull_detect_workspace_size_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
 extern int _wrap_cull_detect_run_raw_5ed35d5694447fc9(swig_voidp arg1, swig_voidp arg2, uintptr_t arg3, swig_type_49 arg4, uintptr_t arg5);
 extern int _wrap_cull_letterbox_raw_5ed35d5694447fc9(swig_type_50 arg1, swig_type_51 arg2, swig_type_52 arg3, swig_type_53 arg4, swig_voidp arg5, swig_voidp arg6, swig_voidp arg7);
@@ -2641,6 +2642,22 @@ func Cull_detect_output_shape(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 *in
 	var _swig_i_3 unsafe.Pointer
 	_swig_i_3 = unsafe.Pointer(arg4)
 	swig_r = (int32)(C._wrap_cull_detect_output_shape_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	return swig_r
+}
+
+func Cull_detect_head_sizes(arg1 unsafe.Pointer, arg2 unsafe.Pointer, arg3 *int64, arg4 *int64, arg5 *int64) (_swig_ret int32) {
+	var swig_r int32
+	var _swig_i_0 unsafe.Pointer
+	_swig_i_0 = unsafe.Pointer(arg1)
+	var _swig_i_1 unsafe.Pointer
+	_swig_i_1 = unsafe.Pointer(arg2)
+	var _swig_i_2 unsafe.Pointer
+	_swig_i_2 = unsafe.Pointer(arg3)
+	var _swig_i_3 unsafe.Pointer
+	_swig_i_3 = unsafe.Pointer(arg4)
+	var _swig_i_4 unsafe.Pointer
+	_swig_i_4 = unsafe.Pointer(arg5)
+	swig_r = (int32)(C._wrap_cull_detect_head_sizes_raw_5ed35d5694447fc9(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	return swig_r
 }
 

@@ -3311,6 +3311,27 @@ int _wrap_cull_detect_output_shape_raw_5ed35d5694447fc9(cull_detect *_swig_go_0,
 }
 
 
+int _wrap_cull_detect_head_sizes_raw_5ed35d5694447fc9(cull_detect *_swig_go_0, cull_detect_tensors *_swig_go_1, int64_t *_swig_go_2, int64_t *_swig_go_3, int64_t *_swig_go_4) {
+  cull_detect *arg1 = 0 ;
+  cull_detect_tensors *arg2 = 0 ;
+  int64_t *arg3 = 0 ;
+  int64_t *arg4 = 0 ;
+  int64_t *arg5 = 0 ;
+  cull_status result;
+  int _swig_go_result;
+  
+  arg1 = (cull_detect *)_swig_go_0; 
+  arg2 = (cull_detect_tensors *)_swig_go_1; 
+  arg3 = (int64_t *)_swig_go_2; 
+  arg4 = (int64_t *)_swig_go_3; 
+  arg5 = (int64_t *)_swig_go_4; 
+  
+  result = cull_detect_head_sizes((struct cull_detect const *)arg1,(struct cull_detect_tensors const *)arg2,arg3,arg4,arg5);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
 int _wrap_cull_detect_workspace_size_raw_5ed35d5694447fc9(cull_detect *_swig_go_0, cull_detect_tensors *_swig_go_1, size_t *_swig_go_2) {
   cull_detect *arg1 = 0 ;
   cull_detect_tensors *arg2 = 0 ;

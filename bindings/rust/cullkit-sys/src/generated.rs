@@ -1715,6 +1715,13 @@ unsafe extern "C" {
         ndim: *mut i32,
         shape: *mut i64,
     ) -> cull_status;
+    pub fn cull_detect_head_sizes(
+        detect: *const cull_detect,
+        tensors: *const cull_detect_tensors,
+        images: *mut i64,
+        box_columns: *mut i64,
+        extras: *mut i64,
+    ) -> cull_status;
     pub fn cull_detect_workspace_size(
         detect: *const cull_detect,
         tensors: *const cull_detect_tensors,

@@ -64,6 +64,10 @@ impl<H> Operator<H> {
         &self.context
     }
 
+    pub(crate) fn raw(&self) -> *const H {
+        self.raw
+    }
+
     pub(crate) fn output_shape<A: Arguments>(
         &self,
         query: OutputShape<H, A::Raw>,

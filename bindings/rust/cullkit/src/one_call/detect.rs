@@ -1,4 +1,3 @@
-use super::head_size::{count_extras, count_images_and_boxes, is_rotated};
 use super::round_trip::RoundTrip;
 use crate::{Context, Detect, DetectOptions, DetectTensors, Error, Letterbox, Result, Tensor, sys};
 
@@ -76,16 +75,16 @@ impl Context {
         let rows = inputs.letterboxes.iter();
         let rows = Vec::from_iter(rows.map(|each| [each.scale, each.offset, each.clip]));
         let mut tensors = inputs.tensors;
+        let sizes = detect.head_sizes(&tensors)?;
+        let (images, box_len) = (sizes.images, sizes.box_columns);
         if !rows.is_empty() {
-            let (images, _) = count_images_and_boxes(self, options, &tensors)?;
-            tensors = with_letterboxes(tensors, &rows, images, is_rotated(&raw))?;
+            tensors = with_letterboxes(tensors, &rows, images, box_len == 5)?;
         }
 
         let shape = detect.output_shape(&tensors)?;
-        let (images, slots) = (shape[0], shape[1]);
-        let box_len = 4 + usize::from(is_rotated(&raw));
-        let extras_len = count_extras(self, options, &tensors)?;
+        let slots = shape[1];
         let (points, point_len) = (raw.keypoint_count as usize, raw.keypoint_size as usize);
+        let extras_len = if points > 0 { 0 } else { sizes.extras };
         let mut trip = RoundTrip::default();
         let boxes = trip.output::<f32>(&[images, slots, box_len]);
         let scores = trip.output::<f32>(&shape);

@@ -4,7 +4,6 @@
 mod inputs;
 
 mod detect;
-mod head_size;
 mod nms;
 mod round_trip;
 mod scratch;

@@ -1,6 +1,8 @@
 use std::array;
 
 use super::option_value::OptionValue;
+use crate::call::Arguments;
+use crate::sys::cull_detect_head_sizes;
 use crate::{AngleCoding, BoxFormat, Decode, KeypointCoding, Metric, Suppression};
 
 operator! {
@@ -16,6 +18,34 @@ operator! {
         cull_detect_output_shape,
         cull_detect_workspace_size,
         cull_detect_run,
+    }
+}
+
+/// What [`Detect`] finds in a head.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct HeadSizes {
+    /// B.
+    pub images: usize,
+    /// K, the last axis of `out_boxes`: 4, or 5 for rotated boxes.
+    pub box_columns: usize,
+    /// E, the last axis of `out_extras`. Keypoints count among them.
+    pub extras: usize,
+}
+
+impl Detect {
+    /// The query reads no data, and ignores the outputs, `scale`, `offset` and `clip`.
+    pub fn head_sizes(&self, tensors: &DetectTensors<'_>) -> crate::Result<HeadSizes> {
+        let (mut images, mut columns, mut extras) = (0, 0, 0);
+        // SAFETY: the query reads no data, and writes one number through each reference.
+        tensors.with_raw(|raw| unsafe {
+            cull_detect_head_sizes(self.0.raw(), raw, &mut images, &mut columns, &mut extras)
+        })?;
+        Ok(HeadSizes {
+            images: images as usize,
+            box_columns: columns as usize,
+            extras: extras as usize,
+        })
     }
 }
 

@@ -22,7 +22,7 @@ mod tvm;
 mod unpool;
 
 pub use class_nms::{ClassNms, ClassNmsOptions, ClassNmsTensors, Dialect};
-pub use detect::{Detect, DetectOptions, DetectTensors, Layout};
+pub use detect::{Detect, DetectOptions, DetectTensors, HeadSizes, Layout};
 pub use geometry::{BoxFormat, Metric};
 pub use head::{AngleCoding, Decode, KeypointCoding};
 pub use masks::{MaskFormat, Masks, MasksOptions, MasksTensors};
