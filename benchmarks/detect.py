@@ -1,4 +1,4 @@
-"""detect beside the loop over images that PyTorch users write."""
+"""detect beside the loop over images that PyTorch users write, and beside one NMS of the batch."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -70,6 +70,20 @@ def peer(head: torch.Tensor, work: Workload) -> list[torch.Tensor]:
     return detections
 
 
+def batched_peer(head: torch.Tensor, work: Workload) -> list[torch.Tensor]:
+    """Moves images apart as it does classes. Its one NMS is too large for multi_label."""
+    best, best_label = head[:, 4:].max(1)
+    image, box = (best > work.threshold).nonzero(as_tuple=True)
+    score, label, rows = best[image, box].float(), best_label[image, box], head[image, :4, box]
+    centre, half = rows[:, :2].float(), rows[:, 2:].float() / 2
+    corners = torch.cat([centre - half, centre + half], 1)
+    kept = ops.nms(corners + 4096 * torch.stack([label, image] * 2, 1), score, IOU)
+    kept = kept[image[kept].argsort(stable=True)]
+    found = torch.cat([corners, score[:, None], label[:, None]], 1)[kept]
+    counts = torch.bincount(image[kept], minlength=len(head)).tolist()
+    return [own[:MOST_KEPT] for own in found.split(counts)]
+
+
 def expected_pairs(image: NDArray[Any], work: Workload) -> list[list[int]]:
     """Each detection's box and class."""
     centre, half, scores = image[:2].T, image[2:4].T / 2, image[4:].T
@@ -91,13 +105,13 @@ def measure(name: str, work: Workload, device: str) -> Row:
         if own[:count].tolist() != expected_pairs(image, work):
             raise SystemExit(f"{name}: cullkit's result is not that of sequential greedy NMS")
 
-    time, peer_time = call_us([ours, partial(peer, head, work)], device)
-    row = {
-        "kept": str(int(found.counts.sum())),
-        "cullkit": f"{time:.0f}",
-        "PyTorch loop": f"{peer_time:.0f}",
-        "speed-up": f"{peer_time / time:.1f}x",
-    }
+    peers = {"PyTorch loop": peer}
+    if device == "cuda" and not work.multi_label:
+        peers["whole batch"] = batched_peer
+    time, *theirs = call_us([ours, *(partial(each, head, work) for each in peers.values())], device)
+    row = {"kept": str(int(found.counts.sum())), "cullkit": f"{time:.0f}"}
+    row |= {label: f"{own:.0f}" for label, own in zip(peers, theirs, strict=True)}
+    row["speed-up"] = f"{min(theirs) / time:.1f}x"
     if device == "cuda":
         row |= {"kernels": f"{gpu_us(ours):.0f}", "reading the head": f"{gpu_us(head.sum):.0f}"}
     return row
