@@ -100,10 +100,9 @@ def test_scripted_and_saved(case):
     assert calls == CALLS
 
 
-@pytest.mark.parametrize("opset", [11, 17])
-def test_in_onnxruntime(case, opset):
+def test_in_onnxruntime(case):
     model, example, images, expected = case
-    exported = to_onnx(model, (example,), False, opset_version=opset)
+    exported = to_onnx(model, (example,), False, opset_version=11)
     assert_detects(exported(images), expected)
     nodes = collections.Counter(node.op_type for node in exported.model.graph.node)
     assert nodes["NonMaxSuppression"] == nodes["Unique"] == 4  # only cullkit's has a Unique

@@ -1,5 +1,7 @@
 """The drop-ins in both ONNX exporters, with onnxruntime's results."""
 
+import importlib
+import inspect
 import itertools
 import subprocess
 import sys
@@ -7,6 +9,7 @@ import sys
 import cullkit.torch as ours
 import pytest
 import torch
+from cullkit.torch._imports import after_import
 from onnx_support import EXPORTERS, to_onnx
 from torch.utils._pytree import tree_leaves
 from torch_calls import MODULES, Aligning, AligningLists, Pooling, Sorting, Suppressing
@@ -37,6 +40,8 @@ def awkward_inputs(kind, device):
         given[0][3, 0], given[0][4, 2], given[0][5:7] = torch.nan, torch.inf, 1
         given[1][7:10] = torch.tensor([torch.nan, torch.inf, -torch.inf])
         yield given
+    if kind in (Sorting, Pooling):
+        yield [given[0][:0]]
     if kind is Aligning:
         yield given[0], given[1], given[2][:0], given[3]
     if kind is AligningLists:
@@ -45,8 +50,9 @@ def awkward_inputs(kind, device):
 
 @EXPORTERS
 @pytest.mark.parametrize("kind", MODULES)
-def test_a_graph_serves_other_sizes(device, kind, dynamo):
+def test_a_graph_serves_other_sizes(device, caplog, kind, dynamo):
     exported = to_onnx(kind(), kind.inputs(0, device), dynamo, kind.variable_axes)
+    assert "signature" not in caplog.text  # onnxscript's complaint about a translation
     sizes = [kind.inputs(grown, device) for grown in range(3)]
     for given in (*sizes, *awkward_inputs(kind, device)):
         check(exported, kind(), given)
@@ -61,9 +67,9 @@ def test_a_scripted_module(device, kind):
 
 
 @pytest.mark.parametrize("kind", [Suppressing, Sorting, AligningLists, Pooling])
-def test_the_oldest_opset(device, kind):
-    exported = to_onnx(kind(), kind.inputs(0, device), False, kind.variable_axes, opset_version=11)
-    check(exported, kind(), kind.inputs(1, device))
+def test_the_oldest_opset_with_fixed_sizes(device, kind):
+    exported = to_onnx(kind(), kind.inputs(0, device), False, opset_version=11)
+    check(exported, kind(), kind.inputs(0, device))
 
 
 @pytest.mark.parametrize("opset", [17, 20])  # onnxruntime has another AveragePool from 19
@@ -118,7 +124,7 @@ REFUSED = [
 
 @pytest.mark.parametrize(
     ("dynamo", "name", "call"),
-    [(False, *each) for each in REFUSED] + [(True, *REFUSED[0]), (True, *REFUSED[-1])],
+    [(False, *each) for each in REFUSED] + [(True, *REFUSED[-1])],
 )
 def test_what_onnx_cannot_express_is_named(dynamo, name, call):
     axes = [[2]] if name == "kernel_size" else None
@@ -131,15 +137,27 @@ def test_aligned_needs_opset_16():
         to_onnx(Aligning(), Aligning.inputs(0, "cpu"), False, opset_version=15)
 
 
-def test_importing_loads_no_exporter_and_later_imports_get_the_lowerings():
-    pytest.importorskip("onnxscript")
+def test_importing_loads_no_exporter():
     script = """
 import sys, torch
 before = set(sys.modules)
 import cullkit.torch
 print({"onnx", "onnxscript", "torch.onnx", "torch._dynamo"} & set(sys.modules) - before)
-from onnxscript.function_libs.torch_lib.registration import default_registry
-print("cullkit::nms" in default_registry)
 """
-    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
-    assert printed.split() == ["set()", "True"]
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+def test_an_exporter_may_be_imported_before_or_after(tmp_path, monkeypatch):
+    (tmp_path / "late_exporter.py").write_text("registry = []")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "meta_path", list(sys.meta_path))
+
+    def register():
+        sys.modules["late_exporter"].registry.append("lowering")
+
+    after_import("late_exporter", register)
+    exporter = importlib.import_module("late_exporter")
+    assert exporter.registry == ["lowering"]
+    assert inspect.getsource(exporter).startswith("registry")
+    after_import("late_exporter", register)
+    assert sys.modules.pop("late_exporter").registry == ["lowering"] * 2

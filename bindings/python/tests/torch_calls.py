@@ -34,7 +34,7 @@ class Sorting(torch.nn.Module):
     def forward(self, x: Tensor):
         values, indices = ours.sort(x, 0, descending=True, stable=True)
         least = ours.topk(x, x.shape[1] // 2, largest=False)
-        best = ours.topk(x, 3, axis=0)
+        best = ours.topk(x.T, 3, axis=0)
         return values, indices, ours.argsort(x), least.values, least.indices, best[0], best[1]
 
     @staticmethod
@@ -86,7 +86,7 @@ class AligningLists(torch.nn.Module):
 
 class Pooling(torch.nn.Module):
     def forward(self, x: Tensor):
-        row, volume = x[0, :, 0], x[:, None]
+        row, volume = x.sum(0)[:, 0], x[:, None]
         values, indices = ours.max_pool2d(x, 2, return_indices=True)
         dilated = ours.max_pool2d(x, 2, (3, 2), 1, (3, 1), True, True)
         adapted = ours.adaptive_max_pool2d(x, (3, 4), return_indices=True)

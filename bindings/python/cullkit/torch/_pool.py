@@ -158,6 +158,8 @@ class Pooling:
 
     def _size(self, input: Tensor, output_size: OutputSize) -> list[int]:
         check_tensor(input, "input")
+        if type(output_size) is int:
+            return [output_size] * self.axes
         given = self._spread(_listed(output_size), "output_size")
         own = [1] * self.axes + list(input.shape)  # `_batched` refuses too few axes
         return [
@@ -177,7 +179,7 @@ class Pooling:
             self._each(padding, "padding"),
             self._each(dilation, "dilation"),
         )
-        return [values[axis] for axis in range(self.axes) for values in each]
+        return [value for axis in zip(*each, strict=True) for value in axis]
 
 
 def as_function(method: _Method) -> _Method:

@@ -23,8 +23,7 @@ def register(kind: Any, saved_name: str) -> None:
     """Saved programs hold `saved_name`, so it never changes."""
 
     def unflatten(leaves: Any, names: list[str]) -> Any:
-        fields = dict.fromkeys(kind.__dataclass_fields__) | dict(zip(names, leaves, strict=True))
-        return kind(**fields)
+        return kind(**dict(zip(names, leaves, strict=True)))
 
     register_pytree_node(
         kind,

@@ -13,6 +13,7 @@ from ._refusals import RefusedValueError
 from ._tracing import traceable
 
 _LISTS = (list, tuple)
+_NUMBERS = (int, float)
 
 
 def _levels(given: Any) -> list[Tensor]:
@@ -53,9 +54,9 @@ def _joined(boxes: Sequence[Tensor], first: Tensor) -> tuple[Tensor, list[int] |
 
 
 def _listed(given: Any) -> list[Any]:
-    is_several = isinstance(given, _LISTS) or (
-        not isinstance(given, (int, float)) and getattr(given, "ndim", 0) > 0
-    )
+    if isinstance(given, _NUMBERS):
+        return [given]
+    is_several = isinstance(given, _LISTS) or getattr(given, "ndim", 0) > 0
     return list(given) if is_several else [given]
 
 

@@ -90,5 +90,6 @@ def topk(
     out: Sequence[Tensor] | None = None,
 ) -> torch.return_types.topk:
     """`torch.topk`. The result is always sorted, with the lower index first among equals."""
-    results = traceable(operators.topk)(input, integer(k, "k"), _axis(input, dim, axis), largest)
+    operator = operators.topk if isinstance(k, int) else traceable(operators.topk)
+    results = operator(input, integer(k, "k"), _axis(input, dim, axis), largest)
     return torch.return_types.topk(results if out is None else _written(results, out))

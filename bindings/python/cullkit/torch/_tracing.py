@@ -12,8 +12,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-HAS_TORCHSCRIPT = hasattr(torch.jit, "script")  # the newest PyTorch has dropped it
-is_tracing: Callable[[], bool] = torch.jit.is_tracing if HAS_TORCHSCRIPT else lambda: False
+_JIT: Any = torch.jit
+HAS_TORCHSCRIPT = hasattr(_JIT, "script")  # the newest PyTorch has dropped it
+is_tracing: Callable[[], bool] = _JIT.is_tracing if HAS_TORCHSCRIPT else lambda: False
 
 
 @functools.lru_cache(maxsize=256)

@@ -1,5 +1,6 @@
 """The lowerings, for `torch.onnx.export(dynamo=True)`."""
 
+import functools
 import inspect
 from collections.abc import Callable
 from typing import Any
@@ -37,9 +38,14 @@ def _argument(given: Any, kind: str) -> Any:
     return Operand(given, _DTYPES[given.dtype], len(given.shape))
 
 
+def _source_for_onnxscript():  # type: ignore[no-untyped-def]  # noqa: ANN202
+    """onnxscript parses a translation's source, and logs each `*` and annotation as an error."""
+
+
 def _translation(name: str, lowering: Callable[..., Any]) -> Callable[..., Any]:
     declared = getattr(torch.ops.cullkit, name).default._schema.arguments
 
+    @functools.wraps(_source_for_onnxscript)
     def translate(*given: Any, **_defaulted: Any) -> Any:
         kinds = [str(each.type) for each in declared]
         return lowering(_Graph(), *map(_argument, given, kinds))

@@ -88,6 +88,10 @@ class Graph(ABC):
     def part(self, value: Value, axis: int, start: int, end: int) -> Value:
         return self.Slice(value, [start], [end], [axis])
 
+    def columns(self, value: Value, which: int | list[int]) -> Value:
+        """Of the last axis. onnxscript would turn two slices into a Split that needs opset 18."""
+        return self.Gather(value, which, axis=-1)
+
     def places_of(self, mask: Value) -> Value:
         """Where a vector of bools is set."""
         return self.Squeeze(self.NonZero(mask), axes=[0])

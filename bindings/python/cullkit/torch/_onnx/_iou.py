@@ -18,7 +18,7 @@ def box_iou(graph: Graph, boxes1: Operand, boxes2: Operand, fmt: str) -> Value:
 
     def corners(boxes: Operand, new_axis: int) -> tuple[Value, Value]:
         spread = graph.Unsqueeze(graph.cast(boxes, dtype), axes=[new_axis])
-        first, second = graph.part(spread, -1, 0, 2), graph.part(spread, -1, 2, 4)
+        first, second = graph.columns(spread, [0, 1]), graph.columns(spread, [2, 3])
         if fmt == "xyxy":
             return first, second
         if fmt == "xywh":
@@ -28,7 +28,7 @@ def box_iou(graph: Graph, boxes1: Operand, boxes2: Operand, fmt: str) -> Value:
 
     def area(low: Value, high: Value) -> Value:
         sides = graph.at_least(graph.Sub(high, low), zero)
-        return graph.Mul(graph.part(sides, -1, 0, 1), graph.part(sides, -1, 1, 2))
+        return graph.Mul(graph.columns(sides, 0), graph.columns(sides, 1))
 
     low1, high1 = corners(boxes1, boxes1.rank - 1)
     low2, high2 = corners(boxes2, boxes2.rank - 2)
@@ -37,5 +37,4 @@ def box_iou(graph: Graph, boxes1: Operand, boxes2: Operand, fmt: str) -> Value:
     is_finite = graph.Less(union, graph.constant(math.inf, dtype))
     is_defined = graph.And(graph.Greater(union, zero), is_finite)
     overlaps = graph.Where(is_defined, graph.Div(shared, union), zero)
-    overlaps = graph.Squeeze(overlaps, axes=[max(boxes1.rank, boxes2.rank)])
     return graph.cast(overlaps, result_type(boxes1.dtype, boxes2.dtype))

@@ -65,7 +65,7 @@ def nms(
         threshold,
         graph.constant([0.5], torch.float32),
     )
-    kept = graph.Squeeze(graph.part(selected, 1, 2, 3), axes=[1])
+    kept = graph.columns(selected, 2)
     if classes is not None:  # the node gives one class after another
         kept = graph.ascending(kept)[0]
     return graph.Gather(order, kept, axis=0)

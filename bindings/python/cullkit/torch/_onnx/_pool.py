@@ -33,10 +33,6 @@ def _window(flat: Integers, ceil_mode: bool) -> _Window:
     return _Window(kernel, stride, dilation, padding, after)
 
 
-def _spatial_shape(graph: Graph, x: Value) -> Value:
-    return graph.part(graph.Shape(x), 0, 2, 5)
-
-
 def _exact_floats(graph: Graph, x: Operand) -> Operand:
     if x.dtype == torch.int64:
         raise inexpressible("input", "whose pools take no type that holds every int64")
@@ -143,11 +139,9 @@ def avg_pool(
 
 def max_unpool(graph: Graph, x: Operand, indices: Operand, size: Integers) -> Value:
     """ONNX's MaxUnpool will not do, as runtimes disagree on what its indices count."""
-    planes, sides = graph.part(graph.Shape(x), 0, 0, 2), graph.vector(size)
-    rows = graph.Concat([0, 0], graph.ReduceProd(_spatial_shape(graph, x)), axis=0)
-    zero = graph.cast(graph.constant(0, torch.float32), x.dtype)
-    zeros = graph.Expand(zero, graph.Concat(planes, graph.ReduceProd(sides), axis=0))
-    scattered = graph.ScatterElements(
-        zeros, graph.Reshape(indices, rows), graph.Reshape(x, rows), axis=2
-    )
-    return graph.Reshape(scattered, graph.Concat([0, 0], sides, axis=0))
+    values, places = (graph.Flatten(each, axis=2) for each in (x, indices))
+    sides, zero = graph.vector(size), graph.cast(graph.constant(0, torch.float32), x.dtype)
+    rows = graph.Concat(graph.part(graph.Shape(values), 0, 0, 1), graph.ReduceProd(sides), axis=0)
+    scattered = graph.ScatterElements(graph.Expand(zero, rows), places, values, axis=1)
+    planes = graph.part(graph.Shape(x), 0, 0, 2)
+    return graph.Reshape(scattered, graph.Concat(planes, sides, axis=0))

@@ -29,10 +29,10 @@ def _images(
     if image_ends is not None:
         is_past = graph.Not(graph.Less(graph.Unsqueeze(rows, axes=[1]), graph.vector(image_ends)))
         return graph.ReduceSum(graph.cast(is_past, torch.int64), axes=[1], keepdims=0)
-    # A fifth column from the end is the image. Without one, the sum of no columns is image 0.
-    zeros = graph.Unsqueeze(graph.Mul(rows, 0), axes=[1])
-    numbers = graph.cast(graph.Floor(graph.part(table, 1, 0, -4)), torch.int64)
-    return graph.Squeeze(graph.part(graph.Concat(numbers, zeros, axis=1), 1, 0, 1), axes=[1])
+    # The image is the column before the corners. Where there is none, zeros take its place.
+    column, zeros = graph.part(table, 1, 0, -4), graph.Unsqueeze(graph.Mul(rows, 0), axes=[1])
+    numbers = graph.Where(graph.IsNaN(column), -1, graph.cast(graph.Floor(column), torch.int64))
+    return graph.columns(graph.Concat(numbers, zeros, axis=1), 0)
 
 
 def _table(graph: Graph, rois: Operand, dtype: torch.dtype) -> Value:
@@ -43,8 +43,8 @@ def _table(graph: Graph, rois: Operand, dtype: torch.dtype) -> Value:
 
 
 def _sides(graph: Graph, corners: Value) -> list[Value]:
-    sides = graph.Sub(graph.part(corners, 1, 2, 4), graph.part(corners, 1, 0, 2))
-    return [graph.Squeeze(graph.part(sides, 1, at, at + 1), axes=[1]) for at in (0, 1)]
+    sides = graph.Sub(graph.columns(corners, [2, 3]), graph.columns(corners, [0, 1]))
+    return [graph.columns(sides, 0), graph.columns(sides, 1)]
 
 
 def _are_near(graph: Graph, scaled: Value, dtype: torch.dtype) -> Value:

@@ -38,7 +38,15 @@ def topk(graph: Graph, x: Operand, k: Any, dim: int, largest: bool) -> tuple[Val
     if x.rank == 0:
         return graph.Identity(x), graph.constant(0, torch.int64)
     dim %= x.rank
-    indices = _first_indices(graph, as_keys(graph, x, "input"), graph.vector([k]), dim, largest)
+    keys, count = as_keys(graph, x, "input"), graph.vector([k])
+    if dim == 0:
+        indices = _first_indices(graph, keys, count, dim, largest)
+    else:  # onnxruntime's TopK crashes if an earlier axis is empty, so such an axis gets a row
+        earlier = graph.part(graph.Shape(x), 0, 0, dim)
+        added = graph.cast(graph.Equal(earlier, 0), torch.int64)
+        padded = graph.Pad(keys, graph.Concat([0] * x.rank, added, [0] * (x.rank - dim), axis=0))
+        rows = _first_indices(graph, keys._replace(value=padded), count, dim, largest)
+        indices = graph.Slice(rows, [0] * dim, earlier, list(range(dim)))
     return graph.GatherElements(x, indices, axis=dim), indices
 
 
