@@ -5,6 +5,7 @@ import inspect
 from pathlib import Path
 
 import cullkit
+import cullkit.jax
 import cullkit.torch
 import pytest
 import torch
