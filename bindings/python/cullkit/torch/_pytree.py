@@ -6,6 +6,7 @@
 from typing import Any
 
 import torch
+from torch.fx._pytree import register_pytree_flatten_spec
 from torch.utils._pytree import GetAttrKey, register_pytree_node
 
 
@@ -17,6 +18,10 @@ def _flatten(found: Any) -> tuple[list[Any], list[str]]:
 def _flatten_with_keys(found: Any) -> tuple[list[Any], list[str]]:
     leaves, names = _flatten(found)
     return list(zip(map(GetAttrKey, names), leaves, strict=True)), names
+
+
+def _flatten_as(found: Any, spec: Any) -> list[Any]:
+    return [getattr(found, name) for name in spec.context]
 
 
 def register(kind: Any, saved_name: str) -> None:
@@ -32,4 +37,6 @@ def register(kind: Any, saved_name: str) -> None:
         serialized_type_name=saved_name,
         flatten_with_keys_fn=_flatten_with_keys,
     )
+    # PyTorch 2.6 reads a program's inputs by this rule.
+    register_pytree_flatten_spec(kind, _flatten_as)
     torch.serialization.add_safe_globals([kind])  # a saved program has its example inputs
