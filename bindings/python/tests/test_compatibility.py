@@ -2,6 +2,8 @@
 
 import functools
 import inspect
+import subprocess
+import sys
 from pathlib import Path
 
 import cullkit
@@ -45,3 +47,14 @@ def test_an_operator_keeps_its_schema(line):
     count = len(old.arguments)
     assert spelt(new.arguments[:count] + new.returns) == spelt(old.arguments + old.returns)
     assert all(each.has_default_value() for each in new.arguments[count:])
+
+
+def test_a_program_may_have_made_detections_a_pytree_itself():
+    script = """if True:
+        import cullkit
+        from torch.utils import _pytree
+        _pytree.register_pytree_node(cullkit.Detections, lambda d: ([d.boxes], None), None)
+        import cullkit.torch
+        print(_pytree.tree_leaves(cullkit.Detections(*range(5))))
+    """
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[0]\n"

@@ -23,6 +23,8 @@ def samples(language):
 def test_python_samples_run_and_print_what_they_say(request, capsys, code):
     if "cuda" in code:
         request.getfixturevalue("cuda")
+    if "torch.onnx" in code:
+        pytest.importorskip("onnxscript")
     exec(code, {})  # noqa: S102
     assert capsys.readouterr().out.splitlines() == re.findall(r"print\(.*\)  # (.*)", code)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 from torch.fx._pytree import register_pytree_flatten_spec
-from torch.utils._pytree import GetAttrKey, register_pytree_node
+from torch.utils._pytree import SUPPORTED_NODES, GetAttrKey, register_pytree_node
 
 
 def _flatten(found: Any) -> tuple[list[Any], list[str]]:
@@ -26,6 +26,8 @@ def _flatten_as(found: Any, spec: Any) -> list[Any]:
 
 def register(kind: Any, saved_name: str) -> None:
     """Saved programs hold `saved_name`, so it never changes."""
+    if kind in SUPPORTED_NODES:  # a program for release 1.0 may have registered it
+        return
 
     def unflatten(leaves: Any, names: list[str]) -> Any:
         return kind(**dict(zip(names, leaves, strict=True)))
