@@ -19,6 +19,7 @@ from ._frameworks import (
     framework_of,
     inspect,
     is_array,
+    joined,
     tolist,
     unreadable,
 )
@@ -106,6 +107,7 @@ class Call:
         """Adds an input. Errors call the input `name`. `floats` is as for `Input`."""
         framework = BY_TYPE.get(type(array))
         if framework is None:
+            array = joined(array, name)
             if not is_array(array):
                 array = as_array(array, name, floats)
                 if self.inputs and self.device != CPU:

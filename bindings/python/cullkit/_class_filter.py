@@ -10,7 +10,7 @@ from ._call import Call
 from ._declaration import ON_DEVICE, Settled
 from ._dlpack import CPU
 from ._errors import ArgumentError, ArgumentTypeError, warn
-from ._frameworks import Layout, inspect, is_array, tolist
+from ._frameworks import Layout, inspect, is_array, joined, tolist
 from ._head import Head
 from ._thresholds import FIELD as THRESHOLDS
 
@@ -122,6 +122,7 @@ def give_class_filter(
     )
     if classes == 0:
         return
+    class_filter = joined(class_filter, _NAME)
     if is_array(class_filter):
         _, _, dtype, device, framework = inspect(class_filter, _NAME)[0]
         is_usable = device == call.device and (framework is call.framework or device == CPU)

@@ -8,7 +8,7 @@ from ._call import Call
 from ._declaration import Settled, settled
 from ._dlpack import CPU, item_size
 from ._errors import ArgumentError, ArgumentTypeError
-from ._frameworks import DLPack, framework_of, inspect, is_array
+from ._frameworks import DLPack, framework_of, inspect, is_array, joined
 from ._frameworks.base import dense_strides
 from ._numbers import as_float64, flatten
 from .decode import Anchors, Decode, Deltas
@@ -37,6 +37,7 @@ def _give_anchors(call: Call, anchors: Any) -> None:
         framework = framework_of(anchors[0], _NAME)
         if not isinstance(framework, DLPack):
             anchors = stacked(anchors, framework.module)
+    anchors = joined(anchors, _NAME)
     if is_array(anchors):
         if call.device == CPU:
             return call.give("anchors", anchors, _NAME)

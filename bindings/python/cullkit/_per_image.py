@@ -8,7 +8,7 @@ from ._call import Call
 from ._declaration import Settled
 from ._dlpack import CPU
 from ._errors import ArgumentError, Error
-from ._frameworks import inspect, is_array, tolist
+from ._frameworks import inspect, is_array, joined, tolist
 from ._frameworks.base import Shape, dense_strides
 from ._head import count_images, is_rotated
 from ._letterbox import ImageSizes
@@ -57,8 +57,7 @@ def give_pairs(call: Call, name: str, array: Any, images: int) -> None:
     if type(array) in _PAIRS and len(array) == 2 and type(array[0]) is type(array[1]) is float:
         return call.give_values(name, name, (images, 2), (0, 1), "float64", _pack_two(*array))
     flat_is_each_image = name == "scale" and not isinstance(array, tuple)
-    if isinstance(array, (list, tuple)):
-        array = call.framework.joined(array)
+    array = joined(array, name)
     if is_array(array) and (call.device == CPU or inspect(array, name)[0][3] != CPU):
         call.give(name, array, name)
         shape, strides, *_ = call.inputs[-1][2]

@@ -8,7 +8,7 @@ from ._call import Call
 from ._declaration import ON_DEVICE, Arguments, Fields, Settled
 from ._dlpack import CPU
 from ._errors import ArgumentError
-from ._frameworks import inspect, is_array
+from ._frameworks import inspect, is_array, joined
 from ._frameworks.base import dense_strides
 from ._numbers import as_float64, flatten
 from ._parameters import score_threshold_fields
@@ -22,7 +22,7 @@ def give_thresholds(call: Call, score_threshold: Any) -> Any:
     """For `Option.if_array`."""
     is_list = isinstance(score_threshold, (list, tuple))
     if is_list:
-        score_threshold = call.framework.joined(score_threshold)
+        score_threshold = joined(score_threshold, _NAME)
     if is_array(score_threshold):
         shape, _, _, device, framework = inspect(score_threshold, _NAME)[0]
         if (device == call.device != CPU and framework is call.framework) or framework.is_staging():

@@ -185,6 +185,23 @@ def test_a_letterbox_and_thresholds_may_be_arguments_of_jit(shapes, box_format):
     assert listed(found) == listed(cullkit.detect(head, **fixed, **options))
 
 
+@pytest.mark.parametrize(
+    ("call", "values"),
+    [
+        (lambda m, a, v: m.detect(a["rows"].mT, **v), FRAMES),
+        (lambda m, a, v: m.detect(a["rows"].mT, num_classes=2, score_threshold=v), [0.5, 1.5]),
+        (lambda m, a, v: m.detect(a["rows"].mT, num_classes=2, class_filter=v), [False, True]),
+        (lambda m, a, v: m.detect(a["levels"], decode=Anchors(STRIDES, v)), SIZES.tolist()),
+        (lambda m, a, v: m.detect(v), list(arrays(1)["rows"].mT)),
+        (lambda m, a, v: m.nms_padded(a["boxes"], a["scores"], 0.3, valid=v), [50, 20]),
+        (lambda m, a, v: m.sort(a["scores"], valid_counts=v), (3, 9)),
+    ],
+)
+def test_a_traced_list_may_go_with_arrays_on_the_host(call, values):
+    found = jax.jit(partial(call, ours, arrays(0)))(values)
+    assert listed(found) == listed(call(cullkit, arrays(0), values))
+
+
 def test_x64_keeps_doubles_and_gives_int64():
     x = 1 + np.float64([3, 1, 2]) * 2**-40
     with jax.enable_x64():
@@ -226,6 +243,8 @@ def test_an_exported_function_runs_again():
         (lambda x: ours.nms_padded(x, x[:, 0], x[0, 0]), "iou_threshold: .* being traced|a number"),
         (lambda x: ours.detect(x, class_filter=x[0].astype(int)), "class_filter: .* being traced"),
         (lambda x: ours.detect(x.T, decode=Rows(), score_threshold=x[0, 0]), "num_classes: "),
+        (lambda x: ours.detect(x, class_filter=[*x[0].astype(int)]), "class_filter: .* traced"),
+        (lambda x: ours.argsort([x[0], x[:, 0]]), "x: cannot read this as an array"),
         (lambda x: ours.argsort(x.astype("complex64")), "x: expected"),
         (lambda x: ours.argsort(x, out=x), "out: expected none"),
         (cullkit.argsort, "x: .* only cullkit.jax"),

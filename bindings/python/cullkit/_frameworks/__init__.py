@@ -9,13 +9,13 @@ from .._values import import_numpy
 from .base import Array, Framework, Layout, is_channels_last
 from .cupy import CuPy
 from .dlpack import DLPack
-from .jax import Jax
+from .jax import Jax, joined
 from .numpy import NumPy
 from .pytorch import PyTorch
 
 __all__ = [
     "BY_TYPE", "UNREADABLE", "Array", "DLPack", "Framework", "Layout", "NumPy", "framework_of",
-    "inspect", "is_array", "is_channels_last", "tolist", "unreadable",
+    "inspect", "is_array", "is_channels_last", "joined", "tolist", "unreadable",
 ]  # fmt: skip
 
 _KNOWN = (

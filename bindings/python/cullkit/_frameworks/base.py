@@ -69,10 +69,6 @@ class Framework(abc.ABC):
         """Whether arrays stand for values that a compiled program will have."""
         return False
 
-    def joined(self, values: Sequence[Any]) -> Any:
-        """One array, if these nested lists hold values that cannot be read yet."""
-        return values
-
     def tolist(self, array: Array) -> Any:
         """Waits for an array on a GPU."""
         return array.tolist()

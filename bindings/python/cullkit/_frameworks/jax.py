@@ -4,17 +4,32 @@ import contextvars
 import ctypes
 import functools
 import operator
-from collections.abc import Callable, Hashable, Sequence
+import sys
+from collections.abc import Callable, Hashable
 from typing import Any
 
 from .. import _dlpack
 from .._context import context_of
 from .._dlpack import CAPSULE_NAME, CPU
+from .._errors import ArgumentTypeError
 from .base import Array, Framework, Layout, Shape, dense_strides
 from .dlpack import layout_of
 
 # Set while cullkit.jax plans a call. That needs no address, and one plan serves every device.
 STAGING = contextvars.ContextVar("staging", default=False)
+
+
+def joined(given: Any, name: str) -> Any:
+    """One array in place of nested lists that hold tracers, as jit makes of a list of numbers."""
+    if not (STAGING.get() and isinstance(given, (list, tuple))):
+        return given
+    jax = sys.modules["jax"]
+    if not any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(given)):
+        return given
+    try:
+        return jax.numpy.asarray(given)
+    except (OverflowError, TypeError, ValueError) as error:
+        raise ArgumentTypeError(f"{name}: cannot read this as an array: {error}") from None
 
 
 class _Result:
@@ -71,11 +86,6 @@ class Jax(Framework):
 
     def is_staging(self) -> bool:
         return STAGING.get()
-
-    def joined(self, values: Sequence[Any]) -> Any:
-        leaves = self._jax.tree.leaves(values) if STAGING.get() else ()
-        is_traced = any(isinstance(leaf, self._jax.core.Tracer) for leaf in leaves)
-        return self.module.asarray(values) if is_traced else values
 
     def tolist(self, array: Array) -> Any:
         if isinstance(array, self._jax.core.Tracer):
