@@ -6,7 +6,7 @@ import cullkit
 import cullkit.jax
 import jax
 import numpy as np
-from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 from results import listed
 
 
@@ -45,4 +45,19 @@ for function in (on_a_shard, mapped_on_a_shard):
     found = jax.jit(sharded)(spread, least)
     assert listed(found) == expected and found[0].boxes.devices() == set(devices)
 assert listed(jax.jit(lambda head: every_function(cullkit.jax, head, least))(spread)) == expected
+
+
+def looped_and_derived(head):
+    def one(image):
+        return cullkit.jax.detect(image, score_threshold=image[4, 0])
+
+    def loss(scores):
+        return (cullkit.jax.topk(scores, 7)[0] ** 2).sum()
+
+    return jax.vmap(one)(head), jax.grad(loss)(head), jax.vmap(jax.grad(loss))(head)
+
+
+expected = listed(jax.jit(looped_and_derived)(head))
+with jax.set_mesh(Mesh(devices, ["images"], axis_types=(AxisType.Explicit,))):
+    assert listed(jax.jit(looped_and_derived)(jax.device_put(head, images))) == expected
 print("equal on", len(devices))

@@ -44,6 +44,15 @@ class CustomCall:
         return offset // _WORD + int(level[:-1] or 0)
 
 
+def gathered(array: jax.Array) -> jax.Array:
+    """A custom call is not split over a mesh. Where sharding is explicit, the types must say so."""
+    sharding = jax.typeof(array).sharding
+    if not any(sharding.spec):
+        return array
+    whole: jax.Array = jax.sharding.reshard(array, sharding.update(spec=jax.P()))
+    return whole
+
+
 def _emit(call: CustomCall, *operands: jax.Array) -> list[jax.Array]:
     # Under shard_map, a result varies over each mesh axis that any operand varies over. Zeros that
     # are made from the operands have that type, and the compiler drops them.
@@ -70,11 +79,11 @@ def _map(
     joined = as_one_batch(call.operator, call.options, size, math.prod(batch), inputs)
     if joined is None:
 
-        def run_one(place: jax.Array) -> list[jax.Array]:
-            own = [each[place] if mapped else each for each, mapped in inputs.values()]
-            return list(run(call, *own))
+        def run_one(own: dict[str, jax.Array]) -> list[jax.Array]:
+            return list(run(call, *[own.get(field, each) for field, (each, _) in inputs.items()]))
 
-        one_by_one: list[jax.Array] = jax.lax.map(run_one, jnp.arange(size))
+        varied = {field: gathered(each) for field, (each, mapped) in inputs.items() if mapped}
+        one_by_one: list[jax.Array] = jax.lax.map(run_one, varied)
         return one_by_one
     longer = [
         dataclasses.replace(each, shape=(size * math.prod(batch), *each.shape[len(batch) :]))

@@ -10,6 +10,7 @@ import jax.numpy as jnp
 
 from .. import _detect, _nms, _sort
 from .._detections import Detections
+from ._custom_call import gathered
 from ._staging import stage
 
 _Plain = TypeVar("_Plain", bound=Callable[..., Any])
@@ -61,8 +62,10 @@ def _values_and_indices(
     results, plan = stage("sort", plain, arguments, options)
     x = arguments[0] if arguments else options["x"]
     values, indices = results["values"], results["indices"]
+    if isinstance(x, (list, tuple)):
+        x = jnp.asarray(x, values.dtype)
     if isinstance(x, jax.core.Tracer) and jnp.issubdtype(values.dtype, jnp.floating):
-        values = _taken_from(plan.fields["axis"], x, values, indices)
+        values = _taken_from(plan.fields["axis"], gathered(x), values, indices)
     return values, indices
 
 
