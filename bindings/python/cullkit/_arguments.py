@@ -14,7 +14,7 @@ def flag(value: Any, name: str) -> bool:
         warn(f"{name}: expected True or False, got the text {value!r}, which is {bool(value)}")
     try:
         return bool(value)
-    except (RuntimeError, ValueError):
+    except (RuntimeError, TypeError, ValueError):
         raise ArgumentTypeError(f"{name}: expected True or False, got {value!r}") from None
 
 

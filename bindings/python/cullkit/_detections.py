@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import SupportsIndex, overload
 
 from ._arguments import integer
+from ._errors import ArgumentError, ArgumentTypeError
 from ._frameworks import Array, framework_of, inspect
 
 
@@ -77,7 +78,16 @@ class Detections:
         return map(self._image, range(len(self)), self._counts())
 
     def _counts(self) -> list[int]:
-        counts: list[int] = framework_of(self.counts, "counts").tolist(self.counts)
+        framework = framework_of(self.counts, "counts")
+        try:
+            counts: list[int] = framework.tolist(self.counts)
+        except TypeError as error:
+            raise ArgumentTypeError(f"counts: {error}: use the padded arrays") from None
+        if counts and isinstance(counts[0], list):
+            raise ArgumentError(
+                f"counts: expected shape [B], got {list(self.counts.shape)}: "
+                "merge vmap's axis with the batch's in every array"
+            )
         return counts
 
     def _image(self, image: int, count: int) -> ImageDetections:

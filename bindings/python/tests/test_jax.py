@@ -161,6 +161,13 @@ def test_vmap_nests_and_takes_any_axis():
     found = jax.vmap(jax.vmap(ours.detect), in_axes=3)(np.moveaxis(heads, 0, 3))
     flat = jax.tree.map(lambda array: array.reshape(6, *array.shape[3:]), found)
     assert listed(flat) == listed(cullkit.detect(heads.reshape(6, 18, 30)))
+    with pytest.raises(cullkit.Error, match=r"counts: expected shape \[B\], got \[3, 2, 1\]"):
+        found[0]
+
+
+def test_a_vmap_that_loops_may_be_empty():
+    mapped = jax.vmap(lambda head, least: ours.detect(head, score_threshold=least))
+    assert mapped(jnp.ones((0, 7, 9)), jnp.ones(0)).boxes.shape == (0, 1, 300, 4)
 
 
 def test_calls_need_no_jit_and_take_host_values():
@@ -218,6 +225,7 @@ def test_values_of_topk_have_the_derivative_of_jaxs_own():
 
     assert gradient(ours.topk).any()
     assert gradient(ours.topk).tolist() == gradient(jax.lax.top_k).tolist()
+    assert jax.grad(lambda row: ours.topk(row, 1)[0][0])([1.0, 3.0, 2.0]) == [0, 1, 0]
 
 
 def test_a_loss_may_use_detections_as_constants():
@@ -229,10 +237,11 @@ def test_a_loss_may_use_detections_as_constants():
 def test_an_exported_function_runs_again():
     head = arrays(0)["rows"].mT
     stored = jax.export.export(
-        jax.jit(ours.detect),
+        jax.jit(lambda head, frames: ours.detect(head, **frames)),
         disabled_checks=[jax.export.DisabledSafetyCheck.custom_call("cullkit")],
-    )(head).serialize()
-    assert listed(jax.export.deserialize(stored).call(head)) == listed(cullkit.detect(head))
+    )(head, FRAMES).serialize()
+    found = jax.export.deserialize(stored).call(head, FRAMES)
+    assert listed(found) == listed(cullkit.detect(head, **FRAMES))
 
 
 @pytest.mark.parametrize(
@@ -246,6 +255,9 @@ def test_an_exported_function_runs_again():
         (lambda x: ours.detect(x, class_filter=[*x[0].astype(int)]), "class_filter: .* traced"),
         (lambda x: ours.argsort([x[0], x[:, 0]]), "x: cannot read this as an array"),
         (lambda x: ours.argsort(x.astype("complex64")), "x: expected"),
+        (lambda x: ours.argsort(x, descending=x[0, 0] > 0), "descending: expected True or False"),
+        (lambda x: ours.detect(x, return_extras=x[0, 0] > 0), "options: expected values known"),
+        (lambda x: ours.detect(x)[0], "counts: it is being traced.* use the padded arrays"),
         (lambda x: ours.argsort(x, out=x), "out: expected none"),
         (cullkit.argsort, "x: .* only cullkit.jax"),
     ],

@@ -89,7 +89,7 @@ class Jax(Framework):
 
     def tolist(self, array: Array) -> Any:
         if isinstance(array, self._jax.core.Tracer):
-            raise TypeError("it is being traced, and the call cannot be planned without its values")
+            raise TypeError("it is being traced, so its values are not known yet")
         return array.tolist()
 
     def prepare_to_write(self, array: Array) -> str | None:

@@ -48,7 +48,9 @@ def _check_inputs(plan: Plan) -> None:
             field == "score_thresholds"
             and math.prod(tensor.shape[: tensor.ndim]) > _MOST_THRESHOLDS
         ):
-            raise ArgumentError(f"num_classes: expected at most 2^24 with an array as {name}")
+            raise ArgumentError(
+                f"num_classes: expected a number up to 2^24, to spread an array as {name} over"
+            )
 
 
 def stage(
@@ -61,6 +63,8 @@ def stage(
     before = STAGING.set(True)
     try:
         call, plan = planned(plain, *arguments, **options)
+    except jax.errors.ConcretizationTypeError as error:  # JAX says where the value came from
+        raise ArgumentTypeError(f"options: expected values known while tracing: {error}") from None
     finally:
         STAGING.reset(before)
     _check_inputs(plan)
