@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import pickle
 import subprocess
 import sys
 from pathlib import Path
@@ -47,6 +48,12 @@ def test_an_operator_keeps_its_schema(line):
     count = len(old.arguments)
     assert spelt(new.arguments[:count] + new.returns) == spelt(old.arguments + old.returns)
     assert all(each.has_default_value() for each in new.arguments[count:])
+
+
+@pytest.mark.parametrize(("module", "name"), [("_boxes", "detect"), ("_topk", "topk")])
+def test_a_model_pickled_with_release_1_0_finds_its_functions(module, name):
+    stored = f"ccullkit.torch.{module}\n{name}\n.".encode()
+    assert pickle.loads(stored) is getattr(cullkit.torch, name)
 
 
 def test_a_program_may_have_made_detections_a_pytree_itself():

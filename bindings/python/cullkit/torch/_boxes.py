@@ -8,6 +8,7 @@ from torch import Tensor
 from .. import _nms as suppressing
 from .._declaration import Arguments
 from ._derived import as_tuple, at_most, derive
+from ._detect import detect  # noqa: F401  # a model pickled with release 1.0 looks for it here
 from ._refusals import RefusedValueError
 from ._register import operator
 from ._rehearsal import check_one_device, rehearse
