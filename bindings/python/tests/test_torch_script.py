@@ -67,6 +67,14 @@ def test_a_trace_follows_a_kernel_as_wide_as_its_input(device):
     assert_same(traced(x), run(x))
 
 
+def test_a_trace_takes_an_images_shape_for_masks(device):
+    def run(image):
+        return ours.paste_masks(image[:, :4, :4], image.new_tensor([[1, 1, 6, 5]]), image.shape[1:])
+
+    image = torch.rand(1, 7, 9, device=device)
+    assert_same(torch.jit.trace(run, image)(1 - image), run(1 - image))
+
+
 @pytest.mark.parametrize(
     ("name", "arguments", "message"),
     [

@@ -10,6 +10,7 @@ from .._declaration import Arguments
 from .._letterbox import ImageSizes, read_sides
 from ._derived import Carried, derive, rows_of
 from ._plain_values import pack_counts, pack_per_image
+from ._tracing import is_tracing
 
 
 def _fake_masks(arguments: Arguments) -> list[Tensor]:
@@ -25,8 +26,9 @@ def _only(tensors: list[Tensor]) -> Tensor:
 
 
 def _pack_shape(value: Any, name: str) -> Any:
-    """The sides in a list may be symbolic."""
-    return value if isinstance(value, (list, tuple)) else read_sides(value, name, least=0)
+    """The sides in a list may be symbolic. In `torch.jit.trace` they become constants."""
+    is_kept = isinstance(value, (list, tuple)) and not is_tracing()
+    return value if is_kept else read_sides(value, name, least=0)
 
 
 def _pack_pairs(prototypes: Tensor, value: Any) -> Tensor | None:
