@@ -60,8 +60,11 @@ def read_photos(paths: list[Path]) -> dict[Path, Image.Image]:
     for path in paths:
         try:
             with Image.open(path) as stored:
-                photos[path] = ImageOps.exif_transpose(stored).convert("RGB")
-        except (OSError, Image.DecompressionBombError) as error:
+                photo = ImageOps.exif_transpose(stored)
+            if photo.mode.startswith("I;16"):  # convert would clip it to white
+                photo = photo.convert("I").point(lambda level: level / 256)
+            photos[path] = photo.convert("RGB")
+        except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
             tqdm.write(f"Skipped {path}: {error}", sys.stderr)
     return photos
 
