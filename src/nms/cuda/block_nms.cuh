@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "core/cuda/bits.cuh"
 #include "nms/cuda/bucket_sort.cuh"
 #include "nms/cuda/sweep.cuh"
 #include "nms/cuda/tile.cuh"
@@ -14,7 +15,7 @@ namespace cull::nms {
 
 // The threads that a BlockSort of that many keys takes.
 __device__ __forceinline__ int sort_size_for(int count) {
-  return 1 << (32 - __clz(max(count, kMinThreads) - 1));
+  return 1 << (32 - leading_zeros(max(count, kMinThreads) - 1));
 }
 
 struct Standing {

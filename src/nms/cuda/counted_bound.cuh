@@ -1,6 +1,7 @@
 // A block finds where the best few of some entries end, by counting them in ever finer bins.
 #pragma once
 
+#include "core/cuda/bits.cuh"
 #include "core/cuda/warp.cuh"
 #include "sort/cuda/keyed_index.cuh"
 
@@ -24,9 +25,9 @@ __device__ __forceinline__ Entry least_in_warp(Entry entry) {
 template <class Entry>
 __device__ __forceinline__ int width_of(Entry entry) {
   if constexpr (sizeof(Entry) > sizeof(uint64_t)) {
-    if (entry >> 64 != 0) return 128 - __clzll(static_cast<long long>(entry >> 64));
+    if (entry >> 64 != 0) return 128 - leading_zeros(static_cast<long long>(entry >> 64));
   }
-  return 64 - __clzll(static_cast<long long>(entry));
+  return 64 - leading_zeros(static_cast<long long>(entry));
 }
 
 // Gives every thread the block's least.

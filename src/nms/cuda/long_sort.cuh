@@ -2,6 +2,7 @@
 // Blocks sort runs of a block's size, and each item then finds its rank among several runs at once.
 #pragma once
 
+#include "core/cuda/bits.cuh"
 #include "nms/cuda/bucket_sort.cuh"
 #include "nms/cuda/segment_list.cuh"
 #include "nms/cuda/turns.cuh"
@@ -130,7 +131,7 @@ class LongSort {
         lengths[i] = start == own_run || start >= end ? 0 : lesser<int64_t>(longest, end - start);
       }
 #pragma unroll 1
-      for (uint32_t step = 1U << (31 - __clz(longest)); step != 0; step /= 2) {
+      for (uint32_t step = 1U << (31 - leading_zeros(longest)); step != 0; step /= 2) {
         Entry probes[kAtOnce];
 #pragma unroll
         for (int i = 0; i < kAtOnce; ++i) {

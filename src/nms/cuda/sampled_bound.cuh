@@ -1,6 +1,7 @@
 // Guesses from a sample where a list's best entries end.
 #pragma once
 
+#include "core/cuda/bits.cuh"
 #include "core/cuda/warp.cuh"
 #include "nms/cuda/segment_list.cuh"
 
@@ -36,7 +37,8 @@ __device__ __forceinline__ KeyedScore<Score> sampled_bound(const SegmentList<Sco
   uint32_t best = UINT32_MAX;
 #pragma unroll 4
   for (uint32_t i = threadIdx.x; i < samples * blockDim.x; i += blockDim.x) {
-    const uint32_t spread = i - threadIdx.x + (__brev(threadIdx.x) >> (__clz(blockDim.x) + 1));
+    const uint32_t spread =
+        i - threadIdx.x + (__brev(threadIdx.x) >> (leading_zeros(blockDim.x) + 1));
     const auto place = static_cast<uint32_t>((spread + (i * 0x9e3779b9U) * 0x1p-32F) * stretch);
     const Entry entry = list.entry(min(place, list.length - 1));
     if (entry >= begin) best = min(best, static_cast<uint32_t>(entry >> shift));

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "boxes/upright.h"
+#include "core/cuda/bits.cuh"
 #include "nms/cuda/rows.cuh"
 #include "nms/cuda/tuning.cuh"
 #include "sort/key.h"
@@ -64,7 +65,7 @@ class Sweep {
     __shared__ uint32_t samples[kWarpSize];
     const float centre = (box.x1 + box.x2) / 2;
     const uint32_t usable = __ballot_sync(kAllLanes, alive && fabsf(centre) < INFINITY);
-    if (lane() == max(31 - __clz(usable), 0))
+    if (lane() == max(31 - leading_zeros(usable), 0))
       samples[warp()] = usable == 0 ? 0 : sort::descending_key(centre);
     buckets_[threadIdx.x] = 0;
     __syncthreads();
@@ -102,7 +103,7 @@ class Sweep {
   // A box's rivals are the better ones in conflict with it: of the 32 before it, and the 32 after.
   // Threads that the boxes leave over share their tests.
   __device__ __forceinline__ void find_rivals() const {
-    const int shift = 32 - __clz(count_ - 1);
+    const int shift = 32 - leading_zeros(count_ - 1);
     const int place = threadIdx.x & ((1 << shift) - 1);
     const int sharers = blockDim.x >> shift;
     if (place >= count_) return;
@@ -128,7 +129,7 @@ class Sweep {
     }
     uint32_t after = 0;
     for (conflicts &= ~__funnelshift_lc(0, kAllLanes, own.neighbours); conflicts != 0;) {
-      const int skipped = 31 - __clz(conflicts);
+      const int skipped = 31 - leading_zeros(conflicts);
       conflicts ^= 1U << skipped;
       if (members_[place + 1 + skipped].rank < own.rank) {
         after |= 1U << skipped;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "boxes/box_rule.h"
+#include "core/cuda/bits.cuh"
 #include "nms/cuda/row_filter.cuh"
 #include "nms/cuda/tuning.cuh"
 
@@ -45,7 +46,7 @@ class Tile {
                                                           int64_t class_id, Rows rows) const {
     Rows found = 0;
     while (rows != 0 && !(kAnyOne && found != 0)) {
-      const int row = kTileRows - 1 - __clzll(static_cast<long long>(rows));
+      const int row = kTileRows - 1 - leading_zeros(static_cast<long long>(rows));
       rows ^= Rows{1} << row;
       const bool same_class = classes_[row] == class_id;
       if (rule.drops(box, boxes_[row]) && same_class) found |= Rows{1} << row;

@@ -4,6 +4,7 @@
 // rows, in order.
 #pragma once
 
+#include "core/cuda/bits.cuh"
 #include "core/cuda/warp.cuh"
 #include "pool/cuda/brick_plan.cuh"
 #include "pool/cuda/gradients.cuh"
@@ -57,12 +58,12 @@ __device__ __forceinline__ void add_marked_rows(Real& sum, const Bricks& bricks,
                                                 const StagedWindow<Real>* staged, int cell,
                                                 uint32_t marks) {
   const auto for_each_row = [&](const auto& add_row) {
-    int run = __clz(marks);
+    int run = leading_zeros(marks);
 #pragma unroll 1
     do {
       const StagedWindow<Real>* first = staged + run * (bricks.line << bricks.log_run);
       marks ^= kFirstRowMark >> run;
-      run = __clz(marks);
+      run = leading_zeros(marks);
       int left = 1 << bricks.log_run;
 #pragma unroll 1
       do {

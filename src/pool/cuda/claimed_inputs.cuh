@@ -6,6 +6,7 @@
 
 #include <bit>
 
+#include "core/cuda/bits.cuh"
 #include "pool/cuda/indexed_inputs.cuh"
 
 namespace cull::pool {
@@ -88,7 +89,8 @@ __global__ void __launch_bounds__(kBlockSize, resident_blocks(kClaimResidentBloc
   const int count = claimed;
   if (count == 0) return;
 
-  const int log_batch = lesser(reach.log_longest_batch, kLogTerms<T> - (32 - __clz(count - 1)));
+  const int log_batch =
+      lesser(reach.log_longest_batch, kLogTerms<T> - (32 - leading_zeros(count - 1)));
   const int batch = 1 << log_batch, pitch = batch + kInVector;
   const int place = threadIdx.x & (batch - 1), claims_in_pass = kBlockSize >> log_batch;
   T sum = 0;

@@ -2,6 +2,7 @@
 // the best members, then the best of those members, and sorts them. For k up to the block's size.
 #pragma once
 
+#include "core/cuda/bits.cuh"
 #include "sort/cuda/block.cuh"
 #include "sort/cuda/select.cuh"
 
@@ -26,7 +27,7 @@ struct Finalists {
 
   // The same for the entries of the first `count` threads. The others bring padding.
   __device__ __forceinline__ Entry sort(Entry own, uint32_t count) {
-    const int size = 1 << (32 - __clz(max(count, 2 * kWarpSize) - 1));
+    const int size = 1 << (32 - leading_zeros(max(count, 2 * kWarpSize) - 1));
     return BlockSort<Entry>::sort(own, size, spare_.for_sort).key;
   }
 

@@ -1,12 +1,13 @@
 // A block's histogram, with a quad of bins for each thread, and the reductions that go with it.
 #pragma once
 
+#include "core/cuda/bits.cuh"
 #include "sort/cuda/minima.cuh"
 
 namespace cull::sort {
 
-__device__ __forceinline__ int bit_width(uint32_t value) { return 32 - __clz(value); }
-__device__ __forceinline__ int bit_width(uint64_t value) { return 64 - __clzll(value); }
+__device__ __forceinline__ int bit_width(uint32_t value) { return 32 - leading_zeros(value); }
+__device__ __forceinline__ int bit_width(uint64_t value) { return 64 - leading_zeros(value); }
 
 // Reductions over a block with one barrier each, as they take turns at two sets of words.
 class BlockReducer {

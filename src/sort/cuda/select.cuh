@@ -7,6 +7,7 @@
 // minima.
 #pragma once
 
+#include "core/cuda/bits.cuh"
 #include "core/cuda/warp.cuh"
 #include "sort/cuda/keyed_index.cuh"
 
@@ -182,7 +183,7 @@ class BlockSelect {
     const int lane = threadIdx.x % kWarpSize;
     const int warp = threadIdx.x / kWarpSize;
     const bool lane_has_warp = lane < blockDim.x / kWarpSize;
-    const int log_bins = 31 - __clz(kBinsPerThread * blockDim.x);
+    const int log_bins = 31 - leading_zeros(kBinsPerThread * blockDim.x);
     uint32_t* const own_bins = bins_ + threadIdx.x * kBinsPerThread;
     const uint32_t slack = kMayLack ? min(k_ / 16 + 2, capacity_ - k_) : k_ / 16 + 2;
     Entry low = 0;
@@ -252,7 +253,7 @@ class BlockSelect {
     return count;
   }
 
-  __device__ static int bit_width(uint64_t value) { return 64 - __clzll(value); }
+  __device__ static int bit_width(uint64_t value) { return 64 - leading_zeros(value); }
   __device__ static int bit_width(unsigned __int128 value) {
     const auto top = static_cast<uint64_t>(value >> 64);
     return top != 0 ? 64 + bit_width(top) : bit_width(static_cast<uint64_t>(value));
