@@ -65,3 +65,10 @@ def test_a_program_may_have_made_detections_a_pytree_itself():
         print(_pytree.tree_leaves(cullkit.Detections(*range(5))))
     """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[0]\n"
+
+
+def test_a_pool_may_be_a_class_attribute():
+    class Model:
+        pool = cullkit.torch.avg_pool1d
+
+    assert Model().pool(torch.tensor([[1.0, 3.0]]), 2).tolist() == [[2]]

@@ -33,7 +33,7 @@ def test_every_drop_in_scripts_alone_and_pickles():
     for name in vars(theirs):
         function = getattr(ours, name)
         assert "cullkit::" in str(torch.jit.script(function).inlined_graph), name
-        assert pickle.loads(pickle.dumps(function)) is function
+        assert pickle.loads(pickle.dumps(function)).__code__ is function.__code__
 
 
 def test_a_drop_in_as_an_attribute(device):

@@ -13,7 +13,7 @@ from ._detect import detect
 from ._iou import box_iou
 from ._masks import masks, paste_masks
 from ._peaks import peaks
-from ._pool import Pooling, as_function
+from ._pool import Pooling, with_own_attributes
 from ._roi_align import roi_align
 from ._sort import argsort, sort, topk
 from ._tracing import HAS_TORCHSCRIPT
@@ -28,21 +28,21 @@ __all__ = [
 ]  # fmt: skip
 
 _1D, _2D, _3D = Pooling("L"), Pooling("HW"), Pooling("DHW")
-max_pool1d = as_function(_1D.max_pool)
-max_pool2d = as_function(_2D.max_pool)
-max_pool3d = as_function(_3D.max_pool)
-avg_pool1d = as_function(_1D.avg_pool)
-avg_pool2d = as_function(_2D.avg_pool)
-avg_pool3d = as_function(_3D.avg_pool)
-max_unpool1d = as_function(_1D.max_unpool)
-max_unpool2d = as_function(_2D.max_unpool)
-max_unpool3d = as_function(_3D.max_unpool)
-adaptive_max_pool1d = as_function(_1D.adaptive_max_pool)
-adaptive_max_pool2d = as_function(_2D.adaptive_max_pool)
-adaptive_max_pool3d = as_function(_3D.adaptive_max_pool)
-adaptive_avg_pool1d = as_function(_1D.adaptive_avg_pool)
-adaptive_avg_pool2d = as_function(_2D.adaptive_avg_pool)
-adaptive_avg_pool3d = as_function(_3D.adaptive_avg_pool)
+max_pool1d = with_own_attributes(_1D.max_pool)
+max_pool2d = with_own_attributes(_2D.max_pool)
+max_pool3d = with_own_attributes(_3D.max_pool)
+avg_pool1d = with_own_attributes(_1D.avg_pool)
+avg_pool2d = with_own_attributes(_2D.avg_pool)
+avg_pool3d = with_own_attributes(_3D.avg_pool)
+max_unpool1d = with_own_attributes(_1D.max_unpool)
+max_unpool2d = with_own_attributes(_2D.max_unpool)
+max_unpool3d = with_own_attributes(_3D.max_unpool)
+adaptive_max_pool1d = with_own_attributes(_1D.adaptive_max_pool)
+adaptive_max_pool2d = with_own_attributes(_2D.adaptive_max_pool)
+adaptive_max_pool3d = with_own_attributes(_3D.adaptive_max_pool)
+adaptive_avg_pool1d = with_own_attributes(_1D.adaptive_avg_pool)
+adaptive_avg_pool2d = with_own_attributes(_2D.adaptive_avg_pool)
+adaptive_avg_pool3d = with_own_attributes(_3D.adaptive_avg_pool)
 
 _pytree.register(Detections, "cullkit.Detections")
 _pytree.register(ImageDetections, "cullkit.ImageDetections")

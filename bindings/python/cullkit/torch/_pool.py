@@ -1,12 +1,11 @@
 """The signatures of `torch.nn.functional`."""
 
-import inspect
+import types
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from torch import Tensor
 
-from .._source import Source
 from . import _pool_operators as operators
 from ._arguments import check_tensor, integer
 from ._refusals import RefusedAxisError, RefusedValueError
@@ -182,12 +181,13 @@ class Pooling:
         return [value for axis in zip(*each, strict=True) for value in axis]
 
 
-def as_function(method: _Method) -> _Method:
-    """A method of `Pooling` under its name in `cullkit.torch`. TorchScript takes only functions."""
-    name = f"{method.__name__}{method.__self__.axes}d"  # type: ignore[attr-defined]
-    source, signature = Source(), inspect.signature(method)
-    body = f"return {source.call_of(method)}"
-    parameters = list(signature.parameters.values())
-    function: _Method = source.function(name, parameters, signature.return_annotation, [body])
-    function.__module__, function.__doc__ = "cullkit.torch", method.__doc__
-    return function
+def with_own_attributes(method: _Method) -> _Method:
+    """TorchScript finds a twin in a function's attributes, which all of a class's instances share.
+
+    The result is still a method, so that as a class's attribute it is given no further `self`.
+    """
+    bound: Any = method
+    shared = bound.__func__
+    own = types.FunctionType(shared.__code__, shared.__globals__, argdefs=shared.__defaults__)
+    own.__annotations__ = shared.__annotations__
+    return cast(_Method, types.MethodType(own, bound.__self__))

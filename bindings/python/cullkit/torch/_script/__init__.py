@@ -4,6 +4,7 @@ A drop-in reads many forms of argument, in Python that TorchScript cannot compil
 the static types of the function that it replaces, and calls the same operator.
 """
 
+import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -13,15 +14,19 @@ from . import _boxes, _pool, _sort
 
 
 def _substitute(function: Any, twin: Callable[..., Any]) -> None:
-    function.__prepare_scriptable__ = lambda: twin
+    getattr(function, "__func__", function).__prepare_scriptable__ = lambda: twin
 
 
 def _choose_by_return_indices(function: Any, values: Any, with_indices: Any) -> None:
-    """A script's result has one type, so the compiler picks a twin by the constant flag."""
+    """A script's result has one type, so the compiler picks a twin by the constant flag.
+
+    That is also the only way that it finds the twin of a method, which need not have the flag.
+    """
+    names = [*inspect.signature(function).parameters, "return_indices"]
     choice: dict[str, Any] = {
         "if_true": with_indices,
         "if_false": values,
-        "index": function.__code__.co_varnames.index("return_indices"),
+        "index": names.index("return_indices"),
         "default": False,
         "arg_name": "return_indices",
     }
@@ -42,6 +47,5 @@ def register(drop_ins: Mapping[str, Any]) -> None:
             "max_unpool",
         ):
             _substitute(drop_ins[name + suffix], twins[name])
-        for name in ("adaptive_max_pool", "max_pool"):
-            with_indices = twins[f"{name}_with_indices"]
+            with_indices = twins.get(f"{name}_with_indices", twins[name])
             _choose_by_return_indices(drop_ins[name + suffix], twins[name], with_indices)
