@@ -8,7 +8,6 @@ import sys
 from pathlib import Path
 
 import cullkit
-import cullkit.jax
 import cullkit.torch
 import pytest
 import torch
@@ -33,6 +32,8 @@ def spelt(arguments):
 def test_a_function_keeps_its_parameters(line):
     name, _, parameters = line.removesuffix(")").partition("(")
     old = list(inspect.signature(eval(f"lambda {parameters}: None")).parameters.values())
+    if name.startswith("jax."):
+        pytest.importorskip("cullkit.jax")  # the environments of other PyTorches have no JAX
     function = functools.reduce(getattr, name.split("."), cullkit)
     new = [p.replace(annotation=p.empty) for p in inspect.signature(function).parameters.values()]
     names = {each.name for each in old}
