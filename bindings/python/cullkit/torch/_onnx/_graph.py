@@ -121,6 +121,7 @@ def check_constant(**arguments: Any) -> None:
             raise inexpressible(name, "which needs a constant here")
 
 
-def is_wide(dtype: torch.dtype) -> bool:
-    """Whether the library computes a type in float64, and not in float32."""
-    return dtype == torch.float64 or not dtype.is_floating_point
+def real_type(*dtypes: torch.dtype) -> torch.dtype:
+    """The type that the library computes these in."""
+    is_wide = any(each == torch.float64 or not each.is_floating_point for each in dtypes)
+    return torch.float64 if is_wide else torch.float32

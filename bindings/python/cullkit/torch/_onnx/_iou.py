@@ -2,18 +2,16 @@
 
 import math
 
-import torch
-
 from .._box_formats import UPRIGHT
 from .._iou import result_type
-from ._graph import Graph, Operand, Value, check_constant, inexpressible, is_wide
+from ._graph import Graph, Operand, Value, check_constant, inexpressible, real_type
 
 
 def box_iou(graph: Graph, boxes1: Operand, boxes2: Operand, fmt: str) -> Value:
     check_constant(fmt=fmt)
     if fmt not in UPRIGHT:
         raise inexpressible("fmt", f"which has no overlap of rotated boxes, as {fmt!r} needs")
-    dtype = torch.float64 if is_wide(boxes1.dtype) or is_wide(boxes2.dtype) else torch.float32
+    dtype = real_type(boxes1.dtype, boxes2.dtype)
     zero = graph.constant(0, dtype)
 
     def corners(boxes: Operand, new_axis: int) -> tuple[Value, Value]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from ._graph import Graph, Operand, Value, inexpressible, is_wide
+from ._graph import Graph, Operand, Value, inexpressible, real_type
 from ._sort import as_keys
 
 
@@ -15,8 +15,7 @@ def _as_vector(graph: Graph, value: Value, rank: int) -> Value:
 
 def _best_first(graph: Graph, scores: Operand) -> Value:
     """The indices of the scores that are not NaN."""
-    wide = torch.float64 if is_wide(scores.dtype) else torch.float32
-    keys = _as_vector(graph, graph.cast(scores, wide), scores.rank)
+    keys = _as_vector(graph, graph.cast(scores, real_type(scores.dtype)), scores.rank)
     places = graph.places_of(graph.Not(graph.IsNaN(keys)))
     numbers = graph.Gather(keys, places, axis=0)
     _, order = graph.TopK(numbers, graph.Shape(places), axis=0, largest=1, outputs=2)
@@ -42,7 +41,7 @@ def nms(
 
     Each class has a row of its own, where the boxes of other classes score 0.
     """
-    if is_wide(boxes.dtype):
+    if real_type(boxes.dtype) != torch.float32:
         raise inexpressible("boxes", f"whose NMS computes in float32, and not for {boxes.dtype}")
     order = _best_first(graph, scores)
     count = graph.length(order, 0)

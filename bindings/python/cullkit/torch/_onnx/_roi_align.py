@@ -6,7 +6,7 @@ from functools import reduce
 
 import torch
 
-from ._graph import Graph, Integers, Operand, Value, check_constant, inexpressible, is_wide
+from ._graph import Graph, Integers, Operand, Value, check_constant, inexpressible, real_type
 
 # The rules of src/roi_align: the farthest scaled corner, and torchvision's slack between levels.
 _FARTHEST_CORNER = 2.0**22
@@ -80,7 +80,7 @@ def roi_align(
         attributes["coordinate_transformation_mode"] = mode
     elif aligned:
         raise inexpressible("aligned", f"before opset 16, got opset {graph.opset}")
-    dtype = torch.float64 if is_wide(levels[0].dtype) else torch.float32
+    dtype = real_type(levels[0].dtype)
     zero, table = graph.constant(0, dtype), _table(graph, rois, dtype)
     images = _images(graph, rois, table, counts, image_ends)
     corners = graph.part(table, 1, -4, 5)
