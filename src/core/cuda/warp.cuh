@@ -30,6 +30,21 @@ __device__ __forceinline__ uint32_t warp_min(uint32_t value) {
 #endif
 }
 
+// The same for an unsigned integer of 64 or 128 bits, since the hardware reduces 32 at a time.
+template <class Wide>
+__device__ __forceinline__ Wide wide_warp_min(Wide value) {
+  Wide least = 0;
+  bool in_running = true;
+#pragma unroll
+  for (int shift = 8 * sizeof(Wide) - 32; shift >= 0; shift -= 32) {
+    const auto part = static_cast<uint32_t>(value >> shift);
+    const uint32_t least_part = warp_min(in_running ? part : ~0U);
+    in_running &= part == least_part;
+    least = least << 32 | least_part;
+  }
+  return least;
+}
+
 __device__ __forceinline__ int warp_sum(int value) {
 #if __CUDA_ARCH__ >= 800
   return __reduce_add_sync(kAllLanes, value);

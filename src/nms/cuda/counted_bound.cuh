@@ -7,39 +7,16 @@
 
 namespace cull::nms {
 
-// Gives every lane the warp's least entry, found 32 bits at a time.
-template <class Entry>
-__device__ __forceinline__ Entry least_in_warp(Entry entry) {
-  Entry least = 0;
-  bool in_running = true;
-#pragma unroll
-  for (int shift = 8 * sizeof(Entry) - 32; shift >= 0; shift -= 32) {
-    const auto part = static_cast<uint32_t>(entry >> shift);
-    const uint32_t least_part = warp_min(in_running ? part : ~0U);
-    in_running &= part == least_part;
-    least = least << 32 | least_part;
-  }
-  return least;
-}
-
-template <class Entry>
-__device__ __forceinline__ int width_of(Entry entry) {
-  if constexpr (sizeof(Entry) > sizeof(uint64_t)) {
-    if (entry >> 64 != 0) return 128 - leading_zeros(static_cast<long long>(entry >> 64));
-  }
-  return 64 - leading_zeros(static_cast<long long>(entry));
-}
-
 // Gives every thread the block's least.
 template <class Entry>
 __device__ __forceinline__ Entry least_in_block(Entry entry) {
   __shared__ Entry of_warp[kWarpSize];
   const int lane = threadIdx.x % kWarpSize;
-  entry = least_in_warp(entry);
+  entry = wide_warp_min(entry);
   if (lane == 0) of_warp[threadIdx.x / kWarpSize] = entry;
   __syncthreads();
   if (lane < blockDim.x / kWarpSize) entry = of_warp[lane];
-  entry = least_in_warp(entry);
+  entry = wide_warp_min(entry);
   __syncthreads();
   return entry;
 }
@@ -58,7 +35,7 @@ __device__ __forceinline__ Entry counted_bound(const ForEach& for_each, int leas
   low = least_in_block(low);
   high = ~least_in_block<Entry>(~high);
   for (int under = 0; under < least;) {
-    const int shift = max(width_of(high - low) - (__ffs(blockDim.x) - 1), 0);
+    const int shift = max(bit_width(high - low) - (__ffs(blockDim.x) - 1), 0);
     bins[threadIdx.x] = 0;
     __syncthreads();
     for_each([&](Entry entry) {

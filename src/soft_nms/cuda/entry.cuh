@@ -34,21 +34,6 @@ __device__ __forceinline__ Entry first_of(Entry a, Entry b) {
   return a < b ? a : b;
 }
 
-// Gives every lane the warp's least entry, found 32 bits at a time.
-template <class Entry>
-__device__ __forceinline__ Entry first_in_warp(Entry entry) {
-  Entry first = 0;
-  bool in_running = true;
-#pragma unroll
-  for (int shift = 8 * sizeof(Entry) - 32; shift >= 0; shift -= 32) {
-    const auto part = static_cast<uint32_t>(entry >> shift);
-    const uint32_t least = warp_min(in_running ? part : ~0U);
-    in_running &= part == least;
-    first = first << 32 | least;
-  }
-  return first;
-}
-
 template <class Entry>
 __device__ __forceinline__ int count_ahead(const Entry* entries, int count, Entry own) {
   int ahead = 0;

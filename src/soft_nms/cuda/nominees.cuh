@@ -41,7 +41,7 @@ class Election {
   __device__ __forceinline__ void nominate(BestTwo<Entry> own, Nominees<Entry> lists, int part) {
     const int thread = threadIdx.x, lane = thread % kWarpSize;
     entries_[thread] = own.best;
-    const Entry second = first_in_warp(own.second);
+    const Entry second = wide_warp_min(own.second);
     if (lane == 0) seconds_[thread / kWarpSize] = second;
     if (thread == 0) limit_ = kNone, count_ = 0;
     __syncthreads();
@@ -52,13 +52,13 @@ class Election {
     for (int i = lane; i < kTeamThreads; i += kWarpSize) of_lane = first_of(of_lane, entries_[i]);
 #pragma unroll 1
     for (int tried = thread / kWarpSize; tried < kWarpSize; tried += kTeamWarps) {
-      const Entry limit = first_in_warp(lane == tried ? of_lane : kNone);
+      const Entry limit = wide_warp_min(lane == tried ? of_lane : kNone);
       const int rank = __popc(__ballot_sync(kAllLanes, of_lane < limit));
       if (rank == lists.last_rank && lane == tried && limit != kNone) limit_ = limit;
     }
     __syncthreads();
 
-    const Entry limit = first_of(limit_, first_in_warp(seconds_[lane % kTeamWarps]));
+    const Entry limit = first_of(limit_, wide_warp_min(seconds_[lane % kTeamWarps]));
     if (own.best < limit) entries_[atomicAdd(&count_, 1)] = own.best;
     __syncthreads();
     const int count = count_;
@@ -82,7 +82,7 @@ class Election {
         const int wrapped = (part + threadIdx.x % kWarpSize) & (lists.parts - 1);
         bound = first_of(bound, lists.entries[rank * lists.parts + wrapped]);
       }
-      bound = first_in_warp(bound);
+      bound = wide_warp_min(bound);
       int count = 0;
       for (const Entry entry : own) count += entry < bound;
       auto [row, rows] = block_sums(count);

@@ -196,7 +196,7 @@ class SoftWorker {
     int kept = 0;
     for (; kept < most; ++kept) {
       const Entry entries[] = {entry(scores[0], indices[0]), entry(scores[1], indices[1])};
-      const Entry best = nms::least_in_warp(entries[0] < entries[1] ? entries[0] : entries[1]);
+      const Entry best = wide_warp_min(entries[0] < entries[1] ? entries[0] : entries[1]);
       if (best >= bound) break;
       const int winner = lowest_bit(nms::join(__ballot_sync(kAllLanes, entries[0] == best),
                                               __ballot_sync(kAllLanes, entries[1] == best)));

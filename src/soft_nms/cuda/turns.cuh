@@ -53,7 +53,7 @@ struct Turns {
       const uint32_t label = fold([&](int i) { return own[i] == best ? own_labels[i] : ~0U; },
                                   [](uint32_t a, uint32_t b) { return min(a, b); });
       const auto first =
-          first_in_warp(keys.passes(best) ? sort::make_entry(sort::descending_key(best), label)
+          wide_warp_min(keys.passes(best) ? sort::make_entry(sort::descending_key(best), label)
                                           : kNoEntry<EntryOf<Score>>);
       if (first >= bound) return;
       const RowLabel kept{sort::index_of(first)};

@@ -182,7 +182,7 @@ class Window {
       int* const first_rows = shared_.first_rows[kept % 2];
       if (kept == most) entry_ = kNone;
       if (threadIdx.x < kWindowRows) {
-        const Entry first = first_in_warp(entry_);
+        const Entry first = wide_warp_min(entry_);
         if (threadIdx.x % kWarpSize == 0) firsts[threadIdx.x / kWarpSize] = first;
         if (is_open() && entry_ == first) first_rows[threadIdx.x / kWarpSize] = threadIdx.x;
       }
@@ -190,7 +190,7 @@ class Window {
       if (threadIdx.x >= kWindowRows) continue;
       const Entry of_warp = firsts[threadIdx.x % Storage::kWords];
       const int row =
-          first_rows[__ffs(__ballot_sync(kAllLanes, of_warp == first_in_warp(of_warp))) - 1];
+          first_rows[__ffs(__ballot_sync(kAllLanes, of_warp == wide_warp_min(of_warp))) - 1];
       if (row == threadIdx.x) {
         is_kept_ = true, entry_ = kNone;
       } else if (is_open() && list_.is_near(row, own_.rect, own_.class_id)) {

@@ -6,9 +6,6 @@
 
 namespace cull::sort {
 
-__device__ __forceinline__ int bit_width(uint32_t value) { return 32 - leading_zeros(value); }
-__device__ __forceinline__ int bit_width(uint64_t value) { return 64 - leading_zeros(value); }
-
 // Reductions over a block with one barrier each, as they take turns at two sets of words.
 class BlockReducer {
  public:

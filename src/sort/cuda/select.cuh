@@ -196,13 +196,13 @@ class BlockSelect {
         least = entry < least ? entry : least;
         greatest = entry > greatest ? entry : greatest;
       });
-      least = warp_least(least);
-      greatest = ~warp_least(~greatest);
+      least = wide_warp_min(least);
+      greatest = ~wide_warp_min(~greatest);
       if (lane == 0) shared_.lows[warp] = least, shared_.highs[warp] = greatest;
       own_bins[0] = own_bins[1] = 0;
       __syncthreads();
-      low = warp_least(lane_has_warp ? shared_.lows[lane] : kPadding<Entry>);
-      high = ~warp_least(lane_has_warp ? ~shared_.highs[lane] : ~Entry{0});
+      low = wide_warp_min(lane_has_warp ? shared_.lows[lane] : kPadding<Entry>);
+      high = ~wide_warp_min(lane_has_warp ? ~shared_.highs[lane] : ~Entry{0});
 
       const int shift = max(0, bit_width(high - low) - log_bins);
       each([&](Entry entry, int) {
@@ -251,26 +251,6 @@ class BlockSelect {
     const uint32_t count = shared_.collected;
     __syncthreads();
     return count;
-  }
-
-  __device__ static int bit_width(uint64_t value) { return 64 - leading_zeros(value); }
-  __device__ static int bit_width(unsigned __int128 value) {
-    const auto top = static_cast<uint64_t>(value >> 64);
-    return top != 0 ? 64 + bit_width(top) : bit_width(static_cast<uint64_t>(value));
-  }
-
-  // A piece at a time from the top, since the hardware reduces 32 bits.
-  __device__ static Entry warp_least(Entry entry) {
-    Entry least = 0;
-    bool in_the_running = true;
-#pragma unroll
-    for (int shift = 8 * sizeof(Entry) - 32; shift >= 0; shift -= 32) {
-      const uint32_t piece = in_the_running ? static_cast<uint32_t>(entry >> shift) : ~0U;
-      const uint32_t least_piece = warp_min(piece);
-      in_the_running &= piece == least_piece;
-      least |= Entry{least_piece} << shift;
-    }
-    return least;
   }
 
   static_assert(kBinsPerThread == 2);
