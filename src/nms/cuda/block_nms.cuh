@@ -15,7 +15,7 @@ namespace cull::nms {
 
 // The threads that a BlockSort of that many keys takes.
 __device__ __forceinline__ int sort_size_for(int count) {
-  return 1 << (32 - leading_zeros(max(count, kMinThreads) - 1));
+  return 1 << bit_width(static_cast<uint32_t>(max(count, kMinThreads) - 1));
 }
 
 struct Standing {

@@ -103,7 +103,7 @@ class Sweep {
   // A box's rivals are the better ones in conflict with it: of the 32 before it, and the 32 after.
   // Threads that the boxes leave over share their tests.
   __device__ __forceinline__ void find_rivals() const {
-    const int shift = 32 - leading_zeros(count_ - 1);
+    const int shift = bit_width(static_cast<uint32_t>(count_ - 1));
     const int place = threadIdx.x & ((1 << shift) - 1);
     const int sharers = blockDim.x >> shift;
     if (place >= count_) return;

@@ -90,7 +90,7 @@ __global__ void __launch_bounds__(kBlockSize, resident_blocks(kClaimResidentBloc
   if (count == 0) return;
 
   const int log_batch =
-      lesser(reach.log_longest_batch, kLogTerms<T> - (32 - leading_zeros(count - 1)));
+      lesser(reach.log_longest_batch, kLogTerms<T> - bit_width(static_cast<uint32_t>(count - 1)));
   const int batch = 1 << log_batch, pitch = batch + kInVector;
   const int place = threadIdx.x & (batch - 1), claims_in_pass = kBlockSize >> log_batch;
   T sum = 0;

@@ -2,7 +2,6 @@
 // Soft-NMS keeps boxes in the rising order of their last entries, since entries only rise.
 #pragma once
 
-#include "core/cuda/warp.cuh"
 #include "sort/cuda/keyed_index.cuh"
 
 namespace cull::soft_nms {

@@ -5,6 +5,7 @@
 // list. Parts are like random samples, so most of each list is ahead of that bound.
 #pragma once
 
+#include "core/cuda/warp.cuh"
 #include "soft_nms/cuda/entry.cuh"
 #include "soft_nms/cuda/tuning.cuh"
 

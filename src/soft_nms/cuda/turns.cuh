@@ -2,6 +2,7 @@
 // so it only finds the highest score, and multiplies a neighbour's in each lane.
 #pragma once
 
+#include "core/cuda/warp.cuh"
 #include "soft_nms/cuda/entry.cuh"
 #include "soft_nms/cuda/tuning.cuh"
 #include "soft_nms/soft_nms.h"

@@ -8,6 +8,7 @@
 // best row. Where steps keep few rows, as along a chain, one warp keeps them in turn instead.
 #pragma once
 
+#include "core/cuda/warp.cuh"
 #include "soft_nms/cuda/box_list.cuh"
 #include "soft_nms/cuda/entry.cuh"
 #include "soft_nms/cuda/turns.cuh"

@@ -27,7 +27,7 @@ struct Finalists {
 
   // The same for the entries of the first `count` threads. The others bring padding.
   __device__ __forceinline__ Entry sort(Entry own, uint32_t count) {
-    const int size = 1 << (32 - leading_zeros(max(count, 2 * kWarpSize) - 1));
+    const int size = 1 << bit_width(max(count, 2 * kWarpSize) - 1);
     return BlockSort<Entry>::sort(own, size, spare_.for_sort).key;
   }
 
