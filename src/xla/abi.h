@@ -113,6 +113,7 @@ struct FailureText {
   Prefix prefix{sizeof(FailureText)};
   Failure* failure = nullptr;
   const char* message = nullptr;
+  FailureCode code = FailureCode::kInternal;  // XLA writes it from version 0.4 on
 };
 
 struct FailureEnd {

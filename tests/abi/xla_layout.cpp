@@ -25,14 +25,11 @@ SAME_FIELD(Metadata, traits, Metadata, traits);
 SAME_FIELD(MetadataQuery, answer, Metadata_Extension, metadata);
 SAME_FIELD(Frame, execution, CallFrame, ctx);
 SAME_FIELD(Frame, attributes, CallFrame, attrs);
-SAME_FIELD(Api, read_failure, Api, XLA_FFI_Error_GetMessage);
 SAME_FIELD(Api, end_failure, Api, XLA_FFI_Error_Destroy);
 SAME_FIELD(Api, get_stream, Api, XLA_FFI_Stream_Get);
 SAME_FIELD(Api, allocate, Api, XLA_FFI_DeviceMemory_Allocate);
 SAME_FIELD(Api, release, Api, XLA_FFI_DeviceMemory_Free);
 SAME_FIELD(Api, get_device, Api, XLA_FFI_DeviceOrdinal_Get);
-SAME_FIELD(FailureText, failure, Error_GetMessage_Args, error);
-SAME_FIELD(FailureText, message, Error_GetMessage_Args, message);
 SAME_FIELD(FailureEnd, failure, Error_Destroy_Args, error);
 SAME_FIELD(Query<void*>, execution, Stream_Get_Args, ctx);
 SAME_FIELD(Query<void*>, answer, Stream_Get_Args, stream);
@@ -42,3 +39,18 @@ SAME_FIELD(Allocation, alignment, DeviceMemory_Allocate_Args, alignment);
 SAME_FIELD(Allocation, data, DeviceMemory_Allocate_Args, data);
 SAME_FIELD(Release, bytes, DeviceMemory_Free_Args, size);
 SAME_FIELD(Release, data, DeviceMemory_Free_Args, data);
+
+// XLA writes its answers into these, whatever size they claim.
+static_assert(sizeof(Query<void*>) >= sizeof(XLA_FFI_Stream_Get_Args));
+static_assert(sizeof(Query<int32_t>) >= sizeof(XLA_FFI_DeviceOrdinal_Get_Args));
+static_assert(sizeof(Allocation) >= sizeof(XLA_FFI_DeviceMemory_Allocate_Args));
+#if XLA_FFI_API_MINOR < 4
+SAME_FIELD(Api, read_failure, Api, XLA_FFI_Error_GetMessage);
+SAME_FIELD(FailureText, failure, Error_GetMessage_Args, error);
+SAME_FIELD(FailureText, message, Error_GetMessage_Args, message);
+#else
+SAME_FIELD(Api, read_failure, Api, XLA_FFI_Error_GetDetails);
+SAME_FIELD(FailureText, failure, Error_GetDetails_Args, error);
+SAME_FIELD(FailureText, message, Error_GetDetails_Args, message);
+static_assert(sizeof(FailureText) >= sizeof(XLA_FFI_Error_GetDetails_Args));
+#endif

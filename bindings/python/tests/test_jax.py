@@ -234,10 +234,11 @@ def test_a_loss_may_use_detections_as_constants():
     assert (gradient == head[:, 4:].max()).all()
 
 
-def test_an_exported_function_runs_again():
+def test_an_exported_function_runs_again(platform):
     head = arrays(0)["rows"].mT
     stored = jax.export.export(
         jax.jit(lambda head, frames: ours.detect(head, **frames)),
+        platforms=[platform],
         disabled_checks=[jax.export.DisabledSafetyCheck.custom_call("cullkit")],
     )(head, FRAMES).serialize()
     found = jax.export.deserialize(stored).call(head, FRAMES)
