@@ -63,13 +63,18 @@ struct TvmNms : PackedRows {
   View indices;
   View out_indices, out_data, out_boxes, out_scores, out_classes, counts;
 
+  // A slot past the cap is the same whatever is kept.
+  [[nodiscard]] CULL_HOST_DEVICE bool reads_kept(int32_t slot, const nms::Kept& kept) const {
+    return slot <= kept.pitch || segments.wants_ranks;
+  }
+
   // Writes one slot of every output, and gives the row that it holds, or -1. `kept` may have ranks,
   // which then place the rows.
   CULL_HOST_DEVICE int32_t write(int64_t image, int32_t slot, const nms::Kept& kept) const {
     const View& valid_counts = segments.problem.valid_counts;
     const bool passes_all = segments.given_iou_threshold() <= 0;
     const int32_t valid = valid_counts ? valid_counts(image).count(rows) : rows;
-    int32_t count = passes_all ? valid : kept.counts[image];
+    int32_t count = passes_all ? valid : reads_kept(slot, kept) ? kept.counts[image] : 0;
     if (decayed) count = lesser(count, soft_cap());
     if (slot == 0) counts.at<int32_t>(image) = count;
     if (slot >= rows) return -1;

@@ -6,7 +6,8 @@
 
 namespace cull {
 
-// Every thread of a kernel that starts early calls this before it touches global memory or returns.
+// A kernel that starts early calls this before it touches memory that earlier ones may still use,
+// and in at least one thread before it ends.
 __device__ __forceinline__ void await_earlier_kernels() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");

@@ -113,9 +113,10 @@ __global__ void __launch_bounds__(kThreads)
     write_slots(const __grid_constant__ TvmNms problem, const __grid_constant__ nms::Kept kept,
                 const __grid_constant__ WholeRows whole, uint32_t blocks_per_image) {
   const int64_t image = blockIdx.x / blocks_per_image;
-  const auto slot =
-      static_cast<int32_t>(min(blockIdx.x % blocks_per_image * kThreads + threadIdx.x, INT32_MAX));
-  await_earlier_kernels();
+  const uint32_t first = blockIdx.x % blocks_per_image * kThreads;
+  const auto slot = static_cast<int32_t>(min(first + threadIdx.x, INT32_MAX));
+  // NMS lets this kernel start only once all work before NMS has ended.
+  if (problem.decayed || problem.reads_kept(first, kept)) await_earlier_kernels();
   whole.copy(problem.data, image, problem.write(image, slot, kept),
              slot < problem.rows ? slot : -1);
 }

@@ -229,6 +229,7 @@ __global__ void __launch_bounds__(kMaxThreads)
     has_started = true;
     first += segments.run_wave(job, own, size);
   }
+  let_next_kernel_start();
   if (blockIdx.x == 0) await_earlier_kernels();  // so that this kernel does not end before them
 }
 
