@@ -109,35 +109,32 @@ class Sweep {
     if (place >= count_) return;
     const Box box = boxes_[place];
     const Member own = members_[place];
-    uint32_t conflicts = 0;
+    uint32_t conflicts = 0, better = 0;
     CULL_NO_UNROLL
     for (int first = (threadIdx.x >> shift) * kAtOnce; first < own.neighbours;
          first += kAtOnce * sharers) {
       Box boxes[kAtOnce];
-      int64_t classes[kAtOnce];
+      Member others[kAtOnce];
 #pragma unroll
       for (int i = 0; i < kAtOnce; ++i) {
         boxes[i] = boxes_[place + 1 + first + i];
-        classes[i] = members_[place + 1 + first + i].class_id;
+        others[i] = members_[place + 1 + first + i];
       }
-      uint32_t found = 0;
+      uint32_t found = 0, ahead = 0;
 #pragma unroll
       for (int i = 0; i < kAtOnce; ++i) {
-        if (rule_.drops(box, boxes[i]) & (classes[i] == own.class_id)) found |= 1U << i;
+        if (rule_.drops(box, boxes[i]) & (others[i].class_id == own.class_id)) found |= 1U << i;
+        if (others[i].rank < own.rank) ahead |= 1U << i;
       }
-      conflicts |= found << first;
+      conflicts |= found << first, better |= ahead << first;
     }
-    uint32_t after = 0;
-    for (conflicts &= ~__funnelshift_lc(0, kAllLanes, own.neighbours); conflicts != 0;) {
-      const int skipped = 31 - leading_zeros(conflicts);
-      conflicts ^= 1U << skipped;
-      if (members_[place + 1 + skipped].rank < own.rank) {
-        after |= 1U << skipped;
-      } else {
-        atomicOr(&rivals_[place + 1 + skipped].x, 0x80000000U >> skipped);
-      }
+    conflicts &= ~__funnelshift_lc(0, kAllLanes, own.neighbours);
+    if ((conflicts & better) != 0) atomicOr(&rivals_[place].y, conflicts & better);
+    for (uint32_t worse = conflicts & ~better; worse != 0;) {
+      const int skipped = 31 - leading_zeros(worse);
+      worse ^= 1U << skipped;
+      atomicOr(&rivals_[place + 1 + skipped].x, 0x80000000U >> skipped);
     }
-    if (after != 0) atomicOr(&rivals_[place].y, after);
   }
 
   // Rounds alternate between two copies of the warps' sets, and so need one barrier each.
