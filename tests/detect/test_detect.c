@@ -14,6 +14,7 @@ typedef struct {
   DLDataType dtype, box_dtype; /* which differ only for separate boxes */
   int images, boxes, classes, extras, slots;
   int boxes_of_class; /* 0 for a head, 1 for separate boxes, or the number of classes */
+  int is_dense;       /* or else by chance */
   double *corners, *channels, *filter, *scale, *offset, *clip;
   /* Expected. */
   double *out_boxes, *out_scores, *out_classes, *out_indices, *out_extras, *counts;
@@ -207,7 +208,7 @@ static void check_scene(Scene* s, Random* random) {
   fill(s->out_indices, images * slots, -1);
   for (int image = 0; image < images; ++image) expect_image(s, image);
 
-  const Layout layout = below(random, 4) ? DENSE : SCATTERED;
+  const Layout layout = below(random, 4) || s->is_dense ? DENSE : SCATTERED;
   const DLDataType real = s->dtype.bits == 64 ? FLOAT64 : FLOAT32;
   const DLDataType box_real = s->box_dtype.bits == 64 ? FLOAT64 : FLOAT32;
   const int first = s->options.layout == CULL_CHANNELS_FIRST;
@@ -287,9 +288,29 @@ static void check_usual_detectors(int rounds, uint64_t seed) {
     Scene scene = random_options(size[0], size[1], size[2], &random);
     scene.nms.box_format = scene.options.box_format = CULL_BOX_CXCYWH;
     scene.nms.metric = scene.options.metric = CULL_METRIC_IOU;
-    scene.box_dtype = scene.dtype = below(&random, 2) ? FLOAT32 : FLOAT16;
+    const DLDataType dtypes[] = {FLOAT32, FLOAT16, BFLOAT16};
+    scene.box_dtype = scene.dtype = dtypes[i % LENGTH(dtypes)];
     scene.extras = 0;
     scene.slots = size[3];
+    check_scene(&scene, &random);
+  }
+}
+
+/* A GPU reads four boxes at a time from 2^21 class values on. */
+static void check_large_heads(int scenes, uint64_t seed) {
+  const int sizes[][3] = {{2, 2052, 515}, {1, 27004, 79}, {5, 1000, 421}, {3, 30004, 24}};
+  const DLDataType dtypes[] = {FLOAT32, FLOAT16, BFLOAT16};
+  Random random = {seed};
+  for (int i = 0; i < scenes; ++i) {
+    const int* size = sizes[i % LENGTH(sizes)];
+    Scene scene = random_options(size[0], size[1], size[2], &random);
+    scene.box_dtype = scene.dtype = dtypes[i % LENGTH(dtypes)];
+    scene.nms.max_candidates = scene.options.max_candidates = 3000;
+    scene.nms.max_output = scene.options.max_detections = scene.slots = 1000;
+    scene.options.layout = CULL_CHANNELS_FIRST;
+    scene.options.has_objectness = scene.options.multi_label = 0;
+    scene.boxes_of_class %= scene.classes;
+    scene.is_dense = 1;
     check_scene(&scene, &random);
   }
 }
@@ -339,9 +360,12 @@ TEST(each_path_once) {
   check_sizes(3, 1);
   check_separate_boxes(1100, 6);
   check_usual_detectors(1, 4);
+  check_large_heads(3, 9);
 }
 
 TEST(usual_detectors) { check_usual_detectors(15, 5); }
+
+TEST(large_heads) { check_large_heads(12, 10); }
 
 TEST(random_heads) { check_sizes(25, 2); }
 
@@ -422,8 +446,9 @@ TEST(bad_input) {
 int main(int argc, char** argv) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(each_path_once),  cmocka_unit_test(random_heads),
-      cmocka_unit_test(usual_detectors), cmocka_unit_test(long_lists),
-      cmocka_unit_test(every_label),     cmocka_unit_test(bad_input),
+      cmocka_unit_test(usual_detectors), cmocka_unit_test(large_heads),
+      cmocka_unit_test(long_lists),      cmocka_unit_test(every_label),
+      cmocka_unit_test(bad_input),
   };
   open_device(argc, argv);
   return cmocka_run_group_tests(tests, NULL, close_device);

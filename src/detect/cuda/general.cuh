@@ -52,7 +52,7 @@ class GeneralRun {
   void run(Problem problem, cudaStream_t stream) const {
     const Scoring& scoring = problem.scoring;
     nms::Segments& segments = problem.suppressing = segments_of(problem);
-    if (segments.problem.max_kept == 0) return write(problem, {}, {}, stream);
+    if (segments.problem.max_kept == 0) return write(device_, problem, {}, {}, stream);
     if (picks_directly(problem)) return pick_directly(problem, stream);
     const Scores scores = point_at_found(problem, segments);
     // A block that could choose every box reads all the scores at once.
@@ -69,13 +69,13 @@ class GeneralRun {
       apply_cap(problem, found_, *capping_, ranking_ ? ranking_->negated : nullptr, stream);
     }
     if (route_ == Route::kPicked) {
-      return pick_and_write(problem, found_, takes_all, scores, kept_, stream);
+      return pick_and_write(device_, problem, found_, takes_all, scores, kept_, stream);
     }
     if (route_ == Route::kSegments) {
       return suppress_and_write(device_, problem, scores, *nms_, stream);
     }
     ranking_->run(stream);
-    write(problem, scores,
+    write(device_, problem, scores,
           {.indices = ranking_->indices, .counts = ranking_->counts, .pitch = ranking_->pitch},
           stream);
   }

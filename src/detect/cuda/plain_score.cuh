@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "core/cuda/early.cuh"
+#include "core/cuda/floats.cuh"
 #include "detect/cuda/chosen_from.cuh"
 #include "detect/cuda/tuning.cuh"
 #include "detect/score.h"
@@ -51,24 +52,48 @@ struct Scored {
 struct Sharing {
   bool classes_faster;
   int log_sharers;
+  int width;  // a thread's boxes
   uint32_t blocks_per_image;
 
-  [[nodiscard]] CULL_HOST_DEVICE int boxes() const { return kThreads >> log_sharers; }
+  [[nodiscard]] CULL_HOST_DEVICE int boxes() const { return width * kThreads >> log_sharers; }
 };
 
+// Loads a thread's next class values, which are `sharers` apart, and moves on to those after them.
+// Past the last class it repeats a value.
+template <class Value>
+__device__ __forceinline__ void load_shared_classes(const char*& address, int64_t jump,
+                                                    uint32_t first, int sharers, uint32_t classes,
+                                                    Value (&values)[kLoadsInFlight]) {
+#pragma unroll
+  for (int i = 0; i < kLoadsInFlight; ++i) {
+    values[i] = load_aligned<Value>(address);
+    if (first + (i + 1) * sharers < classes) address += jump;
+  }
+}
+
+// `shares` has a block's best classes by sharer and box.
+template <class Score>
+__device__ __forceinline__ void write_best(const Scoring& scoring, const Scored& scored,
+                                           const BestClass<Score>* shares, int boxes, int sharers,
+                                           BestClass<Score> best, int64_t place) {
+  for (int i = 1; i < sharers; ++i) best.offer(shares[i * boxes].score, shares[i * boxes].label);
+  const bool counts = best.exists() && scoring.wants(best.label);
+  reinterpret_cast<Score*>(scored.scores)[place] = counts ? best.score : NAN;
+  scored.labels[place] = best.label;
+}
+
 template <class T, bool kMultiLabel>
-__global__ void __launch_bounds__(kThreads, kScoringBlocks)
+__global__ void __launch_bounds__(kThreads, sizeof(T) == 8 ? kScoringBlocks : kScoringBlocks + 1)
     score_boxes(const __grid_constant__ PlainScoring scoring, const RealOf<T> least,
                 const Sharing sharing, const Scored scored) {
   using Score = RealOf<T>;
   const int sharers = 1 << sharing.log_sharers;
-  const int sharer =
-      sharing.classes_faster ? threadIdx.x & (sharers - 1) : threadIdx.x / sharing.boxes();
-  const int box_in_block = sharing.classes_faster ? threadIdx.x >> sharing.log_sharers
-                                                  : threadIdx.x & (sharing.boxes() - 1);
+  const int boxes = kThreads >> sharing.log_sharers;
+  const int sharer = sharing.classes_faster ? threadIdx.x & (sharers - 1) : threadIdx.x / boxes;
+  const int box_in_block =
+      sharing.classes_faster ? threadIdx.x >> sharing.log_sharers : threadIdx.x & (boxes - 1);
   const int64_t image = blockIdx.x / sharing.blocks_per_image;
-  const int64_t box =
-      int64_t{blockIdx.x % sharing.blocks_per_image} * sharing.boxes() + box_in_block;
+  const int64_t box = int64_t{blockIdx.x % sharing.blocks_per_image} * boxes + box_in_block;
   const bool exists = box < scoring.boxes;
   const Score objectness = exists ? scoring.objectness_of<Score>(image, box) : 0;
   const uint32_t classes = exists ? scoring.classes : 0;
@@ -87,11 +112,7 @@ __global__ void __launch_bounds__(kThreads, kScoringBlocks)
   auto best = BestClass<Score>::none();
   for (uint32_t first = sharer; first < classes; first += kLoadsInFlight * sharers) {
     T loaded[kLoadsInFlight];
-#pragma unroll
-    for (int i = 0; i < kLoadsInFlight; ++i) {
-      loaded[i] = *reinterpret_cast<const T*>(address);
-      if (first + (i + 1) * sharers < classes) address += jump;
-    }
+    load_shared_classes(address, jump, first, sharers, classes, loaded);
     Score scores[kLoadsInFlight];
 #pragma unroll
     for (int i = 0; i < kLoadsInFlight; ++i) scores[i] = static_cast<Score>(loaded[i]);
@@ -138,29 +159,94 @@ __global__ void __launch_bounds__(kThreads, kScoringBlocks)
     appender.finish(list());
   } else {
     __shared__ BestClass<Score> shares[kThreads];
-    shares[sharer * sharing.boxes() + box_in_block] = best;
+    shares[sharer * boxes + box_in_block] = best;
     __syncthreads();
     if (sharer != 0 || !exists) return;
-    for (int i = 1; i < sharers; ++i) {
-      const BestClass<Score> other = shares[i * sharing.boxes() + box_in_block];
-      best.offer(other.score, other.label);
-    }
-    const bool counts = best.exists() && scoring.wants(best.label);
-    reinterpret_cast<Score*>(scored.scores)[image * scoring.boxes + box] =
-        counts ? best.score : NAN;
-    scored.labels[image * scoring.boxes + box] = best.label;
+    write_best(scoring, scored, shares + box_in_block, boxes, sharers, best,
+               image * scoring.boxes + box);
   }
+}
+
+// For a large head with one label a box and no objectness. A thread loads a strip of boxes at once,
+// and looks again, in the cache, only at a box whose highest value may pass.
+template <class T>
+__global__ void __launch_bounds__(kThreads, kScoringBlocks)
+    score_strips(const __grid_constant__ PlainScoring scoring, const float least,
+                 const Sharing sharing, const Scored scored) {
+  const int sharers = 1 << sharing.log_sharers;
+  const int boxes = sharing.boxes();
+  const int sharer = threadIdx.x * kVectorWidth / boxes;
+  const int64_t image = blockIdx.x / sharing.blocks_per_image;
+  const uint32_t first_of_block = blockIdx.x % sharing.blocks_per_image * boxes;
+  const uint32_t first_box = first_of_block + (threadIdx.x * kVectorWidth & (boxes - 1));
+  const uint32_t classes = first_box < scoring.boxes ? scoring.classes : 0;
+  const char* address = &scoring.class_values.at<char>(image, first_box, sharer);
+  const int64_t jump = scoring.class_values.stride[2] << sharing.log_sharers;
+
+  __shared__ BestClass<float> shares[kThreads * kVectorWidth];
+  BestClass<float>* const own = shares + threadIdx.x * kVectorWidth;
+  for (int box = 0; box < kVectorWidth; ++box) own[box] = BestClass<float>::none();
+  let_next_kernel_start();
+
+  for (uint32_t first = sharer; first < classes; first += kLoadsInFlight * sharers) {
+    const char* const start = address;
+    Pack<T, kVectorWidth> strips[kLoadsInFlight];
+    load_shared_classes(address, jump, first, sharers, classes, strips);
+    const float floor = BoxScorer<float>{}.floor_of_peak(scoring, least);
+    uint32_t reaching = 0;
+#pragma unroll
+    for (int box = 0; box < kVectorWidth; ++box) {
+      float peak = NAN;
+#pragma unroll
+      for (const auto& strip : strips) peak = fmaxf(peak, widen(strip.element[box]));
+      reaching |= (peak < floor ? 0U : 1U) << box;
+    }
+    for (; reaching != 0; reaching &= reaching - 1) {
+      const int box = lowest_bit(reaching);
+      const char* again = start + box * sizeof(T);
+      T values[kLoadsInFlight];
+      load_shared_classes(again, jump, first, sharers, classes, values);
+      BestClass<float> best = own[box];
+#pragma unroll
+      for (int i = 0; i < kLoadsInFlight; ++i) {
+        const uint32_t label = first + i * sharers;
+        const float score = scoring.activate(widen(values[i]));
+        if (label < classes && label != scoring.background && score >= least)
+          best.offer(score, label);
+      }
+      own[box] = best;
+    }
+  }
+  __syncthreads();
+  const uint32_t count = min(boxes, scoring.boxes - first_of_block);
+  CULL_NO_UNROLL
+  for (uint32_t box = threadIdx.x; box < count; box += kThreads) {
+    write_best(scoring, scored, shares + box, boxes, sharers, shares[box],
+               image * scoring.boxes + first_of_block + box);
+  }
+}
+
+inline bool suits_strips(const PlainScoring& scoring, const Tuning& tuning) {
+  const View& values = scoring.class_values;
+  const int64_t bytes = size_of(values.dtype);
+  const auto offsets =
+      reinterpret_cast<intptr_t>(values.data) | values.stride[0] | values.stride[2];
+  return !values.holds<double>() && values.stride[1] == bytes &&
+         offsets % (kVectorWidth * bytes) == 0 && scoring.boxes % kVectorWidth == 0 &&
+         !scoring.objectness && !scoring.multi_label &&
+         int64_t{scoring.images} * scoring.boxes * scoring.classes >= tuning.least_values_in_strips;
 }
 
 inline Sharing plan_sharing(const PlainScoring& scoring, const Tuning& tuning) {
   const View& values = scoring.class_values;
   Sharing sharing{.classes_faster = std::abs(values.stride[2]) < std::abs(values.stride[1])};
+  sharing.width = !sharing.classes_faster && suits_strips(scoring, tuning) ? kVectorWidth : 1;
   // Enough sharers to read whole sectors of classes, or else to fill the GPU.
   const int64_t boxes = int64_t{scoring.images} * scoring.boxes;
   const int64_t wanted = sharing.classes_faster
                              ? scoring.classes
                              : std::min(ceil_div(scoring.classes, kLoadsInFlight),
-                                        ceil_div(tuning.enough_threads, boxes));
+                                        ceil_div(tuning.enough_threads * sharing.width, boxes));
   while (sharing.log_sharers < tuning.most_log_sharers && 1 << sharing.log_sharers < wanted) {
     ++sharing.log_sharers;
   }
@@ -186,8 +272,11 @@ inline void score(const CudaDevice& device, const PlainScoring& scoring, const S
   if (scoring.boxes == 0) return;
   const Sharing sharing = plan_sharing(scoring, device.tuning(kTunings));
   with_type<__half, __nv_bfloat16, float, double>(scoring.class_values.dtype, [&]<class T>(T) {
-    launch(scoring.multi_label ? score_boxes<T, true> : score_boxes<T, false>,
-           int64_t{scoring.images} * sharing.blocks_per_image, kThreads, 0, stream, scoring,
+    auto kernel = scoring.multi_label ? score_boxes<T, true> : score_boxes<T, false>;
+    if constexpr (sizeof(T) <= sizeof(float)) {
+      if (sharing.width > 1) kernel = score_strips<T>;
+    }
+    launch(kernel, int64_t{scoring.images} * sharing.blocks_per_image, kThreads, 0, stream, scoring,
            nms::least_passing_score<RealOf<T>>(problem.options), sharing, scored);
   });
 }

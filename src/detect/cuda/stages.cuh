@@ -49,11 +49,12 @@ bool picks_directly(const Problem& problem);
 
 // Each of these four writes all the outputs. The first is the only launch that its heads need.
 void pick_directly(Problem problem, cudaStream_t stream);
-void pick_and_write(const Problem& problem, const Found& found, bool all_written,
-                    const Scores& scores, const nms::Kept& kept, cudaStream_t stream);
+void pick_and_write(const CudaDevice& device, const Problem& problem, const Found& found,
+                    bool all_written, const Scores& scores, const nms::Kept& kept,
+                    cudaStream_t stream);
 void suppress_and_write(const CudaDevice& device, const Problem& problem, const Scores& scores,
                         const nms::SegmentedNms& nms, cudaStream_t stream);
-void write(const Problem& problem, const Scores& scores, const nms::Kept& kept,
-           cudaStream_t stream);
+void write(const CudaDevice& device, const Problem& problem, const Scores& scores,
+           const nms::Kept& kept, cudaStream_t stream);
 
 }  // namespace cull::detect

@@ -11,7 +11,7 @@ namespace cull::detect {
 inline constexpr int kThreads = 256;
 
 // Scoring: the class values that a thread loads at once, and the blocks that share a
-// multiprocessor.
+// multiprocessor. One more fits if a thread takes one box, of 32 bits or fewer.
 inline constexpr int kLoadsInFlight = 10;
 inline constexpr int kScoringBlocks = 4;
 
@@ -34,6 +34,8 @@ struct Tuning {
   // Boxes have their classes shared out until scoring has this many threads, or a box has the most.
   int64_t enough_threads;
   int most_log_sharers;
+  // A plain head with this many class values is read in strips of boxes.
+  int64_t least_values_in_strips;
   // The same two for the search of tiles. Values wider than a byte get twice the threads.
   int64_t enough_tile_threads;
   int most_log_tile_sharers;
@@ -46,6 +48,7 @@ inline constexpr Tuned<Tuning> kTunings[] = {
      "H200",
      {.enough_threads = 1 << 18,
       .most_log_sharers = 3,
+      .least_values_in_strips = 1 << 21,
       .enough_tile_threads = 1 << 18,
       .most_log_tile_sharers = 4,
       .most_slots_written_at_once = 1024}},

@@ -14,18 +14,20 @@ struct UsualWriter : Writer {
     const nms::Segments& segments = problem.suppressing;
     const nms::Problem& engine = segments.problem;
     const Writing& writing = problem.writing;
+    const Dtype numbers = engine.boxes.numbers.dtype;
     return boxes::is_upright_iou(engine.geometry()) && !engine.is_fast() &&
            nms::on_chip_score_dtype(engine) == Dtype::kFloat32 && engine.scores.holds<float>() &&
-           engine.boxes.numbers.holds<float>() && segments.label_stride == 0 &&
-           problem.extras.wanted() == 0 && writing.out_boxes.holds<float>() &&
-           writing.out_scores.holds<float>();
+           (numbers == Dtype::kFloat32 || numbers == Dtype::kFloat16 ||
+            numbers == Dtype::kBfloat16) &&
+           segments.label_stride == 0 && problem.extras.wanted() == 0 &&
+           writing.out_boxes.holds<float>() && writing.out_scores.holds<float>();
   }
 
   [[nodiscard]] __device__ __forceinline__ UsualWriter known() const {
     UsualWriter own = *this;
     nms::Problem& engine = own.segments.problem;
     engine.options.suppression = CULL_SUPPRESSION_GREEDY;
-    engine.scores.dtype = engine.boxes.numbers.dtype = Dtype::kFloat32;
+    engine.scores.dtype = Dtype::kFloat32;
     engine.scores.stride[1] = sizeof(float);
     engine.classes.dtype = engine.valid_counts.dtype = Dtype::kInt32;
     own.segments.per_image = 1;

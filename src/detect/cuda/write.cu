@@ -1,6 +1,7 @@
 // Stage 4 on the GPU: a launch of its own, or for the usual detector the end of stage 3's kernel.
 #include <algorithm>
 
+#include "core/cuda/early.cuh"
 #include "core/cuda/items.cuh"
 #include "detect/cuda/pick.cuh"
 #include "detect/cuda/tuning.cuh"
@@ -35,6 +36,7 @@ __global__ void __launch_bounds__(kThreads)
                      const nms::Kept kept) {
   const int64_t images = job.segments.problem.images;
   const int64_t slots = job.writing.slots;
+  await_earlier_kernels();
   for_each_item<kThreads>(images, [&](int64_t image) {
     job.writing.counts.at<int32_t>(image) = kept.counts == nullptr ? 0 : kept.counts[image];
   });
@@ -78,8 +80,8 @@ __global__ void __launch_bounds__(sort::kMostFinalists)
 
 }  // namespace
 
-void write(const Problem& problem, const Scores& scores, const nms::Kept& kept,
-           cudaStream_t stream) {
+void write(const CudaDevice& device, const Problem& problem, const Scores& scores,
+           const nms::Kept& kept, cudaStream_t stream) {
   ExtrasJob more{problem.extras};
   more.levels.count = problem.head.count;
   for (int level = 0; level < problem.head.count; ++level) {
@@ -89,13 +91,14 @@ void write(const Problem& problem, const Scores& scores, const nms::Kept& kept,
                         std::max<int64_t>(problem.extras.wanted(), 1);
   nms::with_reals(
       problem.decoding.dtype, problem.scoring.dtype, [&]<class Real, class Score>(Real, Score) {
-        launch(write_detections<Real, Score>, blocks_for(items, kThreads), kThreads, 0, stream,
-               Writer{problem.suppressing, scores, problem.writing}, more, kept);
+        launch_early(device, write_detections<Real, Score>, blocks_for(items, kThreads), kThreads,
+                     0, stream, Writer{problem.suppressing, scores, problem.writing}, more, kept);
       });
 }
 
-void pick_and_write(const Problem& problem, const Found& found, bool all_written,
-                    const Scores& scores, const nms::Kept& kept, cudaStream_t stream) {
+void pick_and_write(const CudaDevice& device, const Problem& problem, const Found& found,
+                    bool all_written, const Scores& scores, const nms::Kept& kept,
+                    cudaStream_t stream) {
   const Scoring& scoring = problem.scoring;
   const bool writes = problem.decoding.dtype == Dtype::kFloat32 && problem.extras.wanted() == 0 &&
                       problem.writing.slots <= sort::kMostFinalists;
@@ -104,19 +107,20 @@ void pick_and_write(const Problem& problem, const Found& found, bool all_written
       Writer{problem.suppressing, scores, problem.writing},
       Picking{found, scoring.boxes, problem.suppressing.labels, scoring.multi_label, all_written},
       kept, writes ? problem.writing.slots : -1);
-  if (!writes) write(problem, scores, kept, stream);
+  if (!writes) write(device, problem, scores, kept, stream);
 }
 
 void suppress_and_write(const CudaDevice& device, const Problem& problem, const Scores& scores,
                         const nms::SegmentedNms& nms, cudaStream_t stream) {
   const nms::Segments& segments = problem.suppressing;
   if (UsualWriter::serves(problem) && !nms.are_plain(segments) && !nms.has_shortlists(segments) &&
+      nms.threads_in_rounds(segments) == nms::kMaxThreads &&
       problem.writing.slots <= device.tuning(kTunings).most_slots_written_at_once) {
     return nms::launch_segments<boxes::Upright<float>, float>(
         nms, UsualWriter{{segments, scores, problem.writing}}, stream);
   }
   nms.run(segments, stream);
-  write(problem, scores, nms.kept, stream);
+  write(device, problem, scores, nms.kept, stream);
 }
 
 }  // namespace cull::detect

@@ -30,7 +30,10 @@ class Rounds {
     const int32_t left_over = run_rounds();
     if (left_over == 0) {
       if (threadIdx.x == 0) work_.kept.counts[blockIdx.x] = count_;
-      if constexpr (Job::kWrites) job_.finish(blockIdx.x, count_, threadIdx.x, blockDim.x);
+      if constexpr (Job::kWrites) {
+        // The last threads go first, as they mostly have no box to write.
+        job_.finish(blockIdx.x, count_, blockDim.x - 1 - threadIdx.x, blockDim.x);
+      }
     }
     if (!has_reported_) release(write_report(left_over));
   }
@@ -141,14 +144,30 @@ class Rounds {
     return sorted.source;
   }
 
+  // The box gets the bits of its numbers, for of_loaded.
   __device__ __forceinline__ void load_usual(int32_t index, Box& box, int32_t& label) const {
     const Problem& problem = segments_.problem;
     const int32_t number = segments_.labels.divide(index);
-    const auto at = [&](int column) {
-      return problem.boxes.numbers.template at<float>(image_, number, column);
+    const View& numbers = problem.boxes.numbers;
+    const auto load = [&]<class Bits>(Bits) {
+      const auto at = [&](int column) {
+        return __uint_as_float(numbers.at<Bits>(image_, number, column));
+      };
+      box = {at(0), at(1), at(2), at(3)};
     };
-    box = {at(0), at(1), at(2), at(3)};
+    numbers.holds<float>() ? load(uint32_t{}) : load(uint16_t{});
     if (problem.classes) label = problem.classes.template at<int32_t>(image_, number);
+  }
+
+  [[nodiscard]] __device__ __forceinline__ Box of_loaded(Box box) const {
+    const Problem& problem = segments_.problem;
+    const auto widen = [&](float (*of_bits)(uint16_t)) {
+      const auto value = [&](float own) { return of_bits(__float_as_uint(own)); };
+      box = {value(box.x1), value(box.y1), value(box.x2), value(box.y2)};
+    };
+    if (problem.boxes.numbers.dtype == Dtype::kFloat16) widen(widen_half);
+    if (problem.boxes.numbers.dtype == Dtype::kBfloat16) widen(widen_bfloat);
+    return Rule::from_numbers(problem.options.box_format, box.x1, box.y1, box.x2, box.y2);
   }
 
   __device__ __forceinline__ void decide(Entry entry, int dealt) {
@@ -169,8 +188,7 @@ class Rounds {
     if constexpr (Job::kWrites) {
       Memory::take_from(source, box, candidate.label);
       candidate.label += take_digit(candidate.box, segments_.labels);
-      box =
-          Rule::from_numbers(segments_.problem.options.box_format, box.x1, box.y1, box.x2, box.y2);
+      box = of_loaded(box);
       own_class = segments_.rivalry(candidate);
     } else if (alive) {
       own_class = load_candidate(terms_.rule, segments_, image_, index, box);
@@ -218,6 +236,7 @@ template <boxes::BoxRule Rule, class Score, SegmentJob Job>
 __global__ void __launch_bounds__(kMaxThreads)
     suppress_in_rounds(const __grid_constant__ Job given, const __grid_constant__ SegmentWork work,
                        const __grid_constant__ Terms<Rule, Score> on_host) {
+  if constexpr (Job::kWrites) __builtin_assume(blockDim.x == kMaxThreads);
   const auto& job = given.known();
   await_earlier_kernels();
   const Terms<Rule, Score> terms = on_host.of_run(job.segments);

@@ -8,10 +8,11 @@
 namespace cull::nms {
 
 // known() gives the job, perhaps with constants in place of settings, which removes their code.
-// With kWrites, an operator writes its outputs from the same kernels. Its boxes are upright,
-// float32 and shared by all labels, its classes are int32, and it has no shortlists. For each kept
-// box the kernels call keep(image, slot, candidate, key, box) or else keep(image, slot, index), and
-// some threads then call finish(image, count of kept boxes, thread's number, threads).
+// With kWrites, an operator writes its outputs from the same kernels. Its boxes are upright, of
+// float32 or 16-bit floats, and shared by all labels; its classes are int32; and it has the largest
+// blocks and no shortlists. For each kept box the kernels call keep(image, slot, candidate, key,
+// box) or else keep(image, slot, index), and some threads then call finish(image, count of kept
+// boxes, thread's number, threads).
 template <class Job>
 concept SegmentJob = requires(const Job job) {
   { job.known().segments } -> std::convertible_to<const Segments&>;
