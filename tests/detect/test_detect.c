@@ -296,9 +296,9 @@ static void check_usual_detectors(int rounds, uint64_t seed) {
   }
 }
 
-/* A GPU reads four boxes at a time from 2^21 class values on. */
+/* A GPU reads four boxes at a time from 2^15 boxes in all. */
 static void check_large_heads(int scenes, uint64_t seed) {
-  const int sizes[][3] = {{2, 2052, 515}, {1, 27004, 79}, {5, 1000, 421}, {3, 30004, 24}};
+  const int sizes[][3] = {{3, 11004, 23}, {1, 33000, 2}, {9, 3700, 11}, {4, 8400, 93}};
   const DLDataType dtypes[] = {FLOAT32, FLOAT16, BFLOAT16};
   Random random = {seed};
   for (int i = 0; i < scenes; ++i) {
@@ -309,6 +309,8 @@ static void check_large_heads(int scenes, uint64_t seed) {
     scene.nms.max_output = scene.options.max_detections = scene.slots = 1000;
     scene.options.layout = CULL_CHANNELS_FIRST;
     scene.options.has_objectness = scene.options.multi_label = 0;
+    scene.options.background_class = -1;
+    scene.options.sigmoid = i % 5 % 2;
     scene.boxes_of_class %= scene.classes;
     scene.is_dense = 1;
     check_scene(&scene, &random);

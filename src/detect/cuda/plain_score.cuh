@@ -167,8 +167,8 @@ __global__ void __launch_bounds__(kThreads, sizeof(T) == 8 ? kScoringBlocks : kS
   }
 }
 
-// For a large head with one label a box and no objectness. A thread loads a strip of boxes at once,
-// and looks again, in the cache, only at a box whose highest value may pass.
+// For a large head with one label a box, and no objectness or background. A thread loads a strip of
+// boxes at once. Logits are read again, from the cache, for a box whose highest one may pass.
 template <class T>
 __global__ void __launch_bounds__(kThreads, kScoringBlocks)
     score_strips(const __grid_constant__ PlainScoring scoring, const float least,
@@ -199,7 +199,18 @@ __global__ void __launch_bounds__(kThreads, kScoringBlocks)
       float peak = NAN;
 #pragma unroll
       for (const auto& strip : strips) peak = fmaxf(peak, widen(strip.element[box]));
-      reaching |= (peak < floor ? 0U : 1U) << box;
+      if (peak < floor) continue;
+      if (scoring.sigmoid) {
+        reaching |= 1U << box;
+      } else if (peak >= least) {
+        BestClass<float> best{};
+#pragma unroll
+        for (int i = kLoadsInFlight - 1; i >= 0; --i) {
+          const float value = widen(strips[i].element[box]);
+          if (value == peak) best = {value, i};
+        }
+        own[box].offer(best.score, first + best.label * sharers);
+      }
     }
     for (; reaching != 0; reaching &= reaching - 1) {
       const int box = lowest_bit(reaching);
@@ -210,9 +221,8 @@ __global__ void __launch_bounds__(kThreads, kScoringBlocks)
 #pragma unroll
       for (int i = 0; i < kLoadsInFlight; ++i) {
         const uint32_t label = first + i * sharers;
-        const float score = scoring.activate(widen(values[i]));
-        if (label < classes && label != scoring.background && score >= least)
-          best.offer(score, label);
+        const float score = sigmoid(widen(values[i]));
+        if (label < classes && score >= least) best.offer(score, label);
       }
       own[box] = best;
     }
@@ -233,8 +243,8 @@ inline bool suits_strips(const PlainScoring& scoring, const Tuning& tuning) {
       reinterpret_cast<intptr_t>(values.data) | values.stride[0] | values.stride[2];
   return !values.holds<double>() && values.stride[1] == bytes &&
          offsets % (kVectorWidth * bytes) == 0 && scoring.boxes % kVectorWidth == 0 &&
-         !scoring.objectness && !scoring.multi_label &&
-         int64_t{scoring.images} * scoring.boxes * scoring.classes >= tuning.least_values_in_strips;
+         !scoring.objectness && !scoring.multi_label && scoring.background < 0 &&
+         int64_t{scoring.images} * scoring.boxes >= tuning.least_boxes_in_strips;
 }
 
 inline Sharing plan_sharing(const PlainScoring& scoring, const Tuning& tuning) {

@@ -34,8 +34,8 @@ struct Tuning {
   // Boxes have their classes shared out until scoring has this many threads, or a box has the most.
   int64_t enough_threads;
   int most_log_sharers;
-  // A plain head with this many class values is read in strips of boxes.
-  int64_t least_values_in_strips;
+  // A plain head is read in strips from this many boxes in all. Fewer would leave too few threads.
+  int64_t least_boxes_in_strips;
   // The same two for the search of tiles. Values wider than a byte get twice the threads.
   int64_t enough_tile_threads;
   int most_log_tile_sharers;
@@ -48,7 +48,7 @@ inline constexpr Tuned<Tuning> kTunings[] = {
      "H200",
      {.enough_threads = 1 << 18,
       .most_log_sharers = 3,
-      .least_values_in_strips = 1 << 21,
+      .least_boxes_in_strips = 1 << 15,
       .enough_tile_threads = 1 << 18,
       .most_log_tile_sharers = 4,
       .most_slots_written_at_once = 1024}},
