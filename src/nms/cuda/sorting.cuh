@@ -7,6 +7,7 @@
 
 #include <optional>
 
+#include "core/cuda/early.cuh"
 #include "nms/cuda/candidates.cuh"
 #include "nms/cuda/keyed_score.cuh"
 #include "sort/cuda/first_k.cuh"
@@ -44,6 +45,8 @@ template <boxes::BoxRule Rule>
 __global__ void place_candidates(const __grid_constant__ Placer<Rule> placer, int64_t total,
                                  const __grid_constant__ View keys) {
   const int64_t item = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  let_next_kernel_start();
+  await_earlier_kernels();
   if (item >= total) return;
   const int64_t image = item / placer.all.capacity;
   const int32_t index = placer.all.indices[item];
@@ -128,8 +131,8 @@ class CandidateSorter {
       if (first_k_) return sort_into({placer, true}, stream);
     }
     sort_indices(placer.all.indices, stream);
-    launch(place_candidates<Rule>, ceil_div(total, kPerBoxThreads), kPerBoxThreads, 0, stream,
-           placer, total, view_of(keys_, problem_.boxes_per_image, 1));
+    launch_early(device_, place_candidates<Rule>, ceil_div(total, kPerBoxThreads), kPerBoxThreads,
+                 0, stream, placer, total, view_of(keys_, problem_.boxes_per_image, 1));
   }
 
  private:

@@ -4,6 +4,7 @@
 // source must be roomy.
 #pragma once
 
+#include "core/cuda/early.cuh"
 #include "core/cuda/warp.cuh"
 #include "sort/cuda/block.cuh"
 #include "sort/cuda/keyed_index.cuh"
@@ -37,6 +38,7 @@ __global__ void __launch_bounds__(kCountingThreads)
   const uint32_t end = min(first + pieces.piece_length, pieces.length);
   const int thread = threadIdx.x;
   const bool has_element = first + thread < end;
+  let_next_kernel_start();
 
   const Key key = has_element ? compared(load_entry(source, source.row(row), first + thread))
                               : kLastRoomyKey<Key>;

@@ -2,6 +2,7 @@
 // A block finds where its stretch of the result starts and ends in both runs, and merges on chip.
 #pragma once
 
+#include "core/cuda/early.cuh"
 #include "core/cuda/warp.cuh"
 #include "sort/cuda/merge_path.cuh"
 
@@ -50,6 +51,7 @@ __global__ void __launch_bounds__(kMergeThreads)
   const auto left_count = static_cast<uint32_t>(min(pass.run_length, int64_t{total}));
   const auto end = static_cast<uint32_t>(min(pass.wanted, int64_t{total}));
   const uint32_t first = blockIdx.x % pass.blocks_per_pair * kMergeStretch<Key>;
+  await_earlier_kernels();
   if (first >= end) return;
   const uint32_t count = min(end - first, kMergeStretch<Key>);
   const Entry* const left = runs.row(row) + start;

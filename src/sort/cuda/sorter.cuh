@@ -110,8 +110,8 @@ class Sorter {
     const MergePass pass{
         length, run_length, wanted, static_cast<uint32_t>(ceil_div(length, 2 * run_length)),
         static_cast<uint32_t>(ceil_div(std::min(wanted, 2 * run_length), kMergeStretch<Key>))};
-    launch(merge_runs<Key, Sink>, rows_ * pass.pairs_per_row * pass.blocks_per_pair, kMergeThreads,
-           0, stream, runs, sink, pass);
+    launch_early(device_, merge_runs<Key, Sink>, rows_ * pass.pairs_per_row * pass.blocks_per_pair,
+                 kMergeThreads, 0, stream, runs, sink, pass);
   }
 
   template <RowSource Source, RowSink<typename Source::Key> Sink>
