@@ -67,7 +67,6 @@ std::optional<StagePlan> plan_stages(const CudaDevice& gpu, const Problem& probl
   const bool is_dense =
       problem.channels <= tuning.most_dense_channels && quads <= bins * tuning.most_quads_to_a_bin;
   const bool is_large = exceeds(quads, tuning.quads_of_a_large_map) && !is_dense;
-  if (is_large && problem.regions * quads_of_a_cell >= tuning.quads_of_many_regions) return {};
 
   const StagePlanner<Real> planner(gpu, problem);
   const int64_t few_regions = is_large ? tuning.few_regions_in_a_large_map : tuning.few_regions;

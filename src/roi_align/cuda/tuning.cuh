@@ -64,10 +64,9 @@ struct Tuning {
   int32_t most_quads_in_run, most_items_of_a_warp, most_steps_of_a_block;
   int32_t packet_bins_if_split;
 
-  // The backward pass counts quads: four channels of a cell, or of a region. It takes columns of
+  // The backward pass counts quads: four channels of a cell, or of a bin. It takes columns of
   // tiles in a large map with many regions, unless few channels have many bins to a cell.
   int64_t quads_of_a_large_map;  // for each multiprocessor
-  int64_t quads_of_many_regions;
   int64_t most_dense_channels, most_quads_to_a_bin;
 
   // These limits of quads are for each multiprocessor too.
@@ -103,7 +102,6 @@ inline constexpr Tuned<Tuning> kTunings[] = {{90,
                                                .most_steps_of_a_block = 4,
                                                .packet_bins_if_split = 28,
                                                .quads_of_a_large_map = 1720,
-                                               .quads_of_many_regions = 800,
                                                .most_dense_channels = 32,
                                                .most_quads_to_a_bin = 8,
                                                .few_regions = 14,
