@@ -7,6 +7,7 @@
 
 #include "core/cuda/bits.cuh"
 #include "nms/cuda/bucket_sort.cuh"
+#include "nms/cuda/class_filter.cuh"
 #include "nms/cuda/sweep.cuh"
 #include "nms/cuda/tile.cuh"
 #include "sort/cuda/block.cuh"
@@ -39,6 +40,7 @@ struct BlockStorage {
   Tile<Rule> tile;
   int warp_totals[kMaxThreads / kWarpSize];
   Rows kept_rows;
+  ClassFilter classes;
 };
 
 // The dynamic shared memory of a block that sorts and then suppresses.
@@ -92,7 +94,7 @@ __device__ __forceinline__ int32_t suppress_in_block(const Rule& rule, bool has_
                                                      const typename Rule::Box& box,
                                                      int64_t own_class, int32_t& count,
                                                      int32_t max_kept) {
-  auto& [tile, warp_totals, kept_rows] = Memory::storage();
+  auto& [tile, warp_totals, kept_rows, classes] = Memory::storage();
   const int thread = threadIdx.x;
   int32_t slot = -1;
   bool wants_sweep = has_classes, is_swept = false;
@@ -123,6 +125,8 @@ __device__ __forceinline__ int32_t suppress_in_block(const Rule& rule, bool has_
     if (thread < kWarpSize) {
       const Rows kept = tile.advance({rows, 0}, 0).kept;
       if (thread == 0) kept_rows = kept;
+    } else if (has_classes && thread < 2 * kWarpSize && remaining > kTileRows) {
+      classes.build(tile);
     }
     alive &= !in_tile;
     const Rows near = alive ? tile.near(rule, box) : 0;
@@ -132,7 +136,8 @@ __device__ __forceinline__ int32_t suppress_in_block(const Rule& rule, bool has_
     if (in_tile && has(kept, row)) slot = count + __popcll(kept & rows_before(row));
     count = min(count + __popcll(kept), max_kept);
     if (remaining <= kTileRows) break;
-    alive &= tile.template conflicts<true>(rule, box, own_class, near & kept) == 0;
+    const Rows tested = has_classes ? near & kept & classes.alike(own_class) : near & kept;
+    alive &= tile.template conflicts<true>(rule, box, own_class, tested) == 0;
   }
   return slot < max_kept ? slot : -1;
 }

@@ -106,8 +106,8 @@ __global__ void __launch_bounds__(kMaxThreads)
 
   int32_t count = 0;
   const int32_t slot = suppress_in_block<Memory>(framed(given, alive, [&] { return box; }),
-                                                 static_cast<bool>(inputs.classes), alive, box,
-                                                 own_class, count, output.max_kept);
+                                                 !kIsBare && inputs.classes, alive, box, own_class,
+                                                 count, output.max_kept);
   if (slot >= 0) output.keep(image, slot, index, thread);
   if (thread == 0) output.counts.at<int32_t>(image) = count;
   output.pad_from(image, count, thread, blockDim.x);

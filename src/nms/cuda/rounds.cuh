@@ -196,6 +196,7 @@ class Rounds {
     if (is_last) release(size_read);
     const Rule& rule = framed(terms_.rule, alive, [&] { return box; });
     Tile<Rule>& tile = Memory::storage().tile;
+    ClassFilter& classes = Memory::storage().classes;
     for (int32_t first = 0; first < count_ && __syncthreads_or(alive); first += kTileRows) {
       const int rows = min(count_ - first, kTileRows);
       if (thread < rows) {
@@ -208,8 +209,10 @@ class Rounds {
       }
       __syncthreads();
       tile.build();
+      if (thread >= blockDim.x - kWarpSize) classes.build(tile);
       __syncthreads();
-      const Rows near = alive ? tile.near(rule, box) & first_rows(rows) : 0;
+      const Rows near =
+          alive ? tile.near(rule, box) & first_rows(rows) & classes.alike(own_class) : 0;
       alive &= tile.template conflicts<true>(rule, box, own_class, near) == 0;
     }
     const int32_t slot = suppress_in_block<Memory>(rule, segments_.has_rivalries(), alive, box,

@@ -7,6 +7,7 @@
 
 #include "boxes/upright.h"
 #include "core/cuda/bits.cuh"
+#include "nms/cuda/class_filter.cuh"
 #include "nms/cuda/rows.cuh"
 #include "nms/cuda/tuning.cuh"
 #include "sort/key.h"
@@ -78,9 +79,7 @@ class Sweep {
       const float least = sort::of_descending_key<float>(~warp_min(~sample));
       const float scale = __fdividef(1, most - least);
       const boxes::SearchRect rect = rule_.search_rect(box);
-      // Small ids get bins of their own. The high half tells floats and zones apart.
-      const uint32_t hash = low(own_class) + (high(own_class) * 0x9e3779b1U >> 25);
-      const uint32_t start = hash * kSweepBinsOfAClass & (blockDim.x - 1);
+      const uint32_t start = hash_of_class(own_class) * kSweepBinsOfAClass & (blockDim.x - 1);
       first = start + bin_of((rect.x1 - least) * scale);
       last = start + bin_of((rect.x2 - least) * scale);
       if (alive) place = atomicAdd(&buckets_[first], 1);
