@@ -73,7 +73,8 @@ class Check:
         }
 
     def bindings(self) -> Iterator[Job]:
-        pytest: list[str | Path] = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
+        pytest: list[str | Path] = [sys.executable, "-m", "pytest", "-q", "--tb=short"]
+        pytest += ["-p", "no:cacheprovider"]
         files = sorted(ROOT.glob("bindings/python/tests/test_*.py"))
         for share in range(PYTHON_SHARES):
             yield Job(
