@@ -10,9 +10,9 @@ TABLES = Path(__file__).resolve().parent.parent / "docs" / "performance.md"
 
 # A bar's label, and the first row of that name, which is the GPU's.
 BARS = {
-    "YOLO head, 32 images (a PyTorch loop)": "yolo-b32",
+    "YOLO head, 32 images (PyTorch, torchvision)": "yolo-b32",
     "NMS, 17,640 face boxes (torchvision)": "nms-faces-18k",
-    "YOLO head, 1 image (a PyTorch loop)": "yolo-b1",
+    "YOLO head, 1 image (PyTorch, torchvision)": "yolo-b1",
     "NMS, 1,000 boxes (torchvision)": "nms-1k",
     "Pooling, mean (PyTorch, cuDNN)": "geometric mean",
     "Sort of many rows, mean (PyTorch, CUB)": "geometric mean of many rows",
