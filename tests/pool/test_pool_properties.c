@@ -122,6 +122,23 @@ TEST(adaptive_and_global) {
   for (int i = 0; i < 600; ++i) check_adaptive(&random, 1 + i % 3, LONGEST[1 + i % 3]);
 }
 
+/* An axis of one input still counts its padding, also where overhang varies the divisor. */
+TEST(padded_axes_of_one_input) {
+  Random random = {22};
+  for (int i = 0; i < 7 * 8; ++i) {
+    int64_t shape[] = {1, 8, 6, 6, 6};
+    for (int axis = 0; axis < 3; ++axis) shape[2 + axis] = (i / 8 + 1) >> axis & 1 ? 1 : 6;
+    PoolJob job = pool_job_new(FLOAT32, 5, shape, 3 + i % 2, 2 + i % 2, 1);
+    job.options.reduction = CULL_POOL_AVERAGE;
+    job.options.ceil_mode = 1;
+    job.options.count_include_pad = (i & 2) != 0;
+    job.input_layout = job.output_layout = i & 4 ? CHANNELS_LAST : DENSE;
+    fill_values(&job, 0, &random);
+    assert_pools_like_the_oracle(&job);
+    pool_job_free(&job);
+  }
+}
+
 /* A stride of 0 marks adaptive pooling, to the size in `kernel`. */
 static const struct {
   int ndim;
@@ -405,6 +422,7 @@ int main(int argc, char** argv) {
       cmocka_unit_test(any_sliding_window),
       cmocka_unit_test(common_small_windows),
       cmocka_unit_test(adaptive_and_global),
+      cmocka_unit_test(padded_axes_of_one_input),
       cmocka_unit_test(each_path_once),
       cmocka_unit_test(each_path_once_in_wide_windows),
       cmocka_unit_test(each_path_once_from_indices),
