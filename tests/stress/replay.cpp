@@ -8,6 +8,18 @@ namespace {
 constexpr size_t kAlignment = 256;
 constexpr char kGap = 0x33;
 
+// Enough to find the call again among a seed's.
+std::string shapes_of(const Recording& call) {
+  std::string text;
+  for (size_t i = 0; i < call.fields.size(); ++i) {
+    const std::optional<Field>& field = call.fields[i];
+    if (!field) continue;
+    text.append("\n").append(call.op->slots[i].name).append(":");
+    for (const int64_t size : field->shape) text.append(" ").append(std::to_string(size));
+  }
+  return text;
+}
+
 }  // namespace
 
 Handle create_operator(const cull_context* context, const Recording& call) {
@@ -76,9 +88,9 @@ void Replayer::require_contents(Bytes Field::* expected) {
     const bool same = std::ranges::equal(wanted, std::span(got, wanted.size()));
     for (size_t at = 0; !same && at < wanted.size(); at += field->element_bytes()) {
       if (call_->is_output(i) && call_->agree(field->dtype, got + at, &wanted[at])) continue;
-      require(std::memcmp(got + at, &wanted[at], field->element_bytes()) == 0,
-              std::string(call_->op->name) + ": " + call_->op->slots[i].name + " differs at byte " +
-                  std::to_string(at));
+      if (std::memcmp(got + at, &wanted[at], field->element_bytes()) == 0) continue;
+      require(false, std::string(call_->op->name) + ": " + call_->op->slots[i].name +
+                         " differs at byte " + std::to_string(at) + shapes_of(*call_));
     }
     std::fill_n(got, wanted.size(), kGap);
   }
