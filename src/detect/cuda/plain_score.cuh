@@ -83,7 +83,7 @@ __device__ __forceinline__ void write_best(const Scoring& scoring, const Scored&
 }
 
 template <class T, bool kMultiLabel>
-__global__ void __launch_bounds__(kThreads, sizeof(T) == 8 ? kScoringBlocks : kScoringBlocks + 1)
+__global__ void __launch_bounds__(kThreads, resident_blocks(kScoringBlocks + (sizeof(T) < 8)))
     score_boxes(const __grid_constant__ PlainScoring scoring, const RealOf<T> least,
                 const Sharing sharing, const Scored scored) {
   using Score = RealOf<T>;
