@@ -1,5 +1,6 @@
 """Every keyword of every public function reaches its own C field, and changes a result."""
 
+import importlib
 import inspect
 from functools import partial
 
@@ -679,6 +680,21 @@ def test_a_torch_keyword_shapes_the_fake_result(name, keyword):
         for at in ("cpu", "meta")
     )
     assert layouts(fake) == layouts(real)
+
+
+IN_JAX = ("argsort", "detect", "nms_padded", "sort", "topk")
+
+
+@pytest.mark.parametrize(
+    ("name", "keyword"), [row for row in rows(in_torch=False) if row[0] in IN_JAX]
+)
+def test_a_jax_keyword_does_as_the_plain_one(name, keyword):
+    jax = pytest.importorskip("jax")  # the environments of other PyTorches have none
+    function = getattr(importlib.import_module("cullkit.jax"), name)
+    _, arguments = before_and_after(np.asarray, name, keyword)
+    with jax.enable_x64(), jax.default_device(jax.devices("cpu")[0]):
+        found = jax.jit(lambda: function(**arguments))()
+    assert contents(jax.tree.map(np.array, found)) == contents(FUNCTIONS[name](**arguments))
 
 
 @pytest.mark.parametrize("name", [name for name in taking("out") if not name.startswith("torch.")])
