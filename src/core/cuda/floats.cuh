@@ -40,13 +40,13 @@ __device__ __forceinline__ Packet<T> read_packet(const char* address) {
   return bit_cast<Packet<T>>(read<uint4>(address));
 }
 
-// Whether a tensor's elements along that axis can be moved as packets.
+// Whether a tensor's elements along that axis can be moved as packets of that many bytes.
 template <class View>
-bool has_packets(const View& view, int axis, int64_t size) {
+bool has_packets(const View& view, int axis, int64_t size, int64_t packet_bytes = kVectorBytes) {
   const int64_t bytes = size_of(view.dtype);
   auto offsets = reinterpret_cast<intptr_t>(view.data) | size * bytes;
   for (const int64_t& stride : view.stride) offsets |= &stride == &view.stride[axis] ? 0 : stride;
-  return view.stride[axis] == bytes && offsets % kVectorBytes == 0;
+  return view.stride[axis] == bytes && offsets % packet_bytes == 0;
 }
 
 template <class Body>

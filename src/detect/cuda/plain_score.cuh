@@ -88,7 +88,8 @@ __global__ void __launch_bounds__(kThreads, resident_blocks(kScoringBlocks + (si
                 const Sharing sharing, const Scored scored) {
   using Score = RealOf<T>;
   const int sharers = 1 << sharing.log_sharers;
-  const int boxes = kThreads >> sharing.log_sharers;
+  __builtin_assume(sharing.width == 1);
+  const int boxes = sharing.boxes();
   const int sharer = sharing.classes_faster ? threadIdx.x & (sharers - 1) : threadIdx.x / boxes;
   const int box_in_block =
       sharing.classes_faster ? threadIdx.x >> sharing.log_sharers : threadIdx.x & (boxes - 1);
@@ -238,11 +239,8 @@ __global__ void __launch_bounds__(kThreads, kScoringBlocks)
 
 inline bool suits_strips(const PlainScoring& scoring, const Tuning& tuning) {
   const View& values = scoring.class_values;
-  const int64_t bytes = size_of(values.dtype);
-  const auto offsets =
-      reinterpret_cast<intptr_t>(values.data) | values.stride[0] | values.stride[2];
-  return !values.holds<double>() && values.stride[1] == bytes &&
-         offsets % (kVectorWidth * bytes) == 0 && scoring.boxes % kVectorWidth == 0 &&
+  return !values.holds<double>() &&
+         has_packets(values, 1, scoring.boxes, kVectorWidth * size_of(values.dtype)) &&
          !scoring.objectness && !scoring.multi_label && scoring.background < 0 &&
          int64_t{scoring.images} * scoring.boxes >= tuning.least_boxes_in_strips;
 }
