@@ -137,8 +137,6 @@ class BackwardChoice {
 }  // namespace
 
 bool suits_plain(const Slab& slab, ForwardRival rival, bool packs, const Tuning& tuning) {
-  // The kernel counts a window's rows and columns, but not any padding around its one slice.
-  if (slab.average && slab.divisor == 0 && slab.axes[kDepth].window(0).counted != 1) return false;
   const PlainChoice& plain = tuning.plain;
   const PlainCost cost(slab, plain);
   if (rival == ForwardRival::kSmallWindows) {

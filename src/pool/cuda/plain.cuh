@@ -77,9 +77,10 @@ __device__ __forceinline__ Reduction reduce_in_row_major_order(const char* data,
   return reduced;
 }
 
+// `slices` counts the plane and any padding around it.
 template <WindowReduction Reduction>
 __global__ void __launch_bounds__(kBlockSize)
-    pool_plainly(int windows, TapOrder order, const __grid_constant__ Compact problem) {
+    pool_plainly(int windows, int slices, TapOrder order, const __grid_constant__ Compact problem) {
   using Real = RealOf<typename Reduction::Element>;
   if (thread_number() >= windows) return;
   const Axis<int>&height = problem.axes[kHeight], &width = problem.axes[kWidth];
@@ -106,7 +107,8 @@ __global__ void __launch_bounds__(kBlockSize)
 
   const Real divisor = problem.divisor != 0
                            ? static_cast<Real>(problem.divisor)
-                           : static_cast<Real>(columns.counted) * static_cast<Real>(rows.counted);
+                           : static_cast<Real>(slices) * static_cast<Real>(rows.counted) *
+                                 static_cast<Real>(columns.counted);
   store_aligned(problem.pooled.data + problem.pooled.bytes.to(at), reduced.values(divisor));
   if constexpr (Reduction::kIndexed) {
     const int64_t index = problem.first_index_of(at) + reduced.position[0];
@@ -123,7 +125,7 @@ bool try_plain(const Slab& slab, TapOrder order, cudaStream_t stream) {
   if (!problem) return false;
   const auto windows = static_cast<int>(problem->planes * slab.pooled_plane());
   launch(pool_plainly<Reduction>, ceil_div(windows, kBlockSize), kBlockSize, 0, stream, windows,
-         order, *problem);
+         slab.axes[kDepth].window(0).counted, order, *problem);
   return true;
 }
 
