@@ -313,6 +313,26 @@ TEST(large_problems) {
   check_sizes(sizes, LENGTH(sizes), &(Random){6});
 }
 
+/* A GPU's backward pass finds regions by 64 stripes a side, and by 32 groups of maps. */
+TEST(many_regions_in_long_maps_and_many_images) {
+  const struct {
+    int images, rows, columns, regions, levels;
+  } sizes[] = {
+      {1, 700, 9, 257, 1}, {2, 9, 1100, 8193, 1}, {70, 6, 7, 900, 1}, {13, 129, 24, 700, 3}};
+  Random random = {10};
+  for (int i = 0; i < 2 * LENGTH(sizes); ++i) {
+    RoiJob job = roi_job_new(sizes[i / 2].images, 2, sizes[i / 2].rows, sizes[i / 2].columns,
+                             sizes[i / 2].regions);
+    job.options.output_height = 2, job.options.output_width = 3;
+    job.options.sampling_ratio = 1;
+    job.form = IN_FIRST_COLUMN;
+    if (sizes[i / 2].levels > 1) add_levels(&job, sizes[i / 2].levels);
+    draw_inputs(&job, i % 2 ? ODD_REGIONS : SMALL_REGIONS, &random);
+    check_pass(&job, BACKWARD, EVERY_LAYOUT, 1);
+    release_all();
+  }
+}
+
 static double dot(const double* a, const double* b, int64_t count) {
   double sum = 0;
   for (int64_t i = 0; i < count; ++i) sum += a[i] * b[i];
@@ -351,6 +371,7 @@ int main(int argc, char** argv) {
       cmocka_unit_test(each_path_once_with_nothing_to_read),
       cmocka_unit_test(random_regions),
       cmocka_unit_test(large_problems),
+      cmocka_unit_test(many_regions_in_long_maps_and_many_images),
       cmocka_unit_test(backward_is_the_adjoint_of_forward),
   };
   open_device(argc, argv);

@@ -48,12 +48,6 @@ void launch_tiles(const Problem& problem, const Notes& notes, cudaStream_t strea
          problem, plan, notes);
 }
 
-template <class Real>
-void take_notes(const Problem& problem, const Notes& notes, cudaStream_t stream) {
-  launch(note_regions<Real>, blocks_for(problem.regions, kNoteThreads), kNoteThreads, 0, stream,
-         problem, notes);
-}
-
 // Stages do more work in all than columns, but no thread has a long chain of loads.
 template <class Real>
 std::optional<StagePlan> plan_stages(const CudaDevice& gpu, const Problem& problem) {
@@ -80,7 +74,8 @@ std::optional<StagePlan> plan_stages(const CudaDevice& gpu, const Problem& probl
     if (const auto plan = planner.for_reached_tiles(has_large_tiles)) return plan;
   }
   if (is_large && quads_of_a_cell > 1) return {};
-  return planner.for_all_tiles(has_work(tuning.least_in_waves) ? tuning.waves : 1);
+  if (has_work(tuning.least_in_three_waves)) return planner.for_all_tiles(3);
+  return planner.for_all_tiles(std::ranges::any_of(tuning.least_in_two_waves, has_work) ? 2 : 1);
 }
 
 template <class T>
@@ -91,7 +86,10 @@ void launch_stages(const CudaDevice& gpu, const Problem& problem, const StagePla
     return launch(gather_in_stages<T>, plan.blocks, kStageThreads, bytes, stream, problem, plan,
                   notes);
   }
-  if (plan.has_notes) take_notes<RealOf<T>>(problem, notes, stream);
+  if (plan.has_notes) {
+    launch(mark_regions<RealOf<T>>, blocks_for(problem.regions, kNoteThreads), kNoteThreads, 0,
+           stream, problem, plan.stripes(), notes);
+  }
   // With as much shared memory, both kernels can be on a multiprocessor at once.
   if (plan.is_cleared)
     launch(clear_maps, gpu.multiprocessors(), kClearingThreads, bytes, stream, problem,
@@ -105,7 +103,10 @@ void spread_gradients(const CudaDevice& gpu, const Problem& problem, const Notes
                       cudaStream_t stream) {
   if (const auto plan = plan_stages<RealOf<T>>(gpu, problem))
     return launch_stages<T>(gpu, problem, *plan, notes, stream);
-  if (problem.regions > 0) take_notes<RealOf<T>>(problem, notes, stream);
+  if (problem.regions > 0) {
+    launch(note_regions<RealOf<T>>, blocks_for(problem.regions, kNoteThreads), kNoteThreads, 0,
+           stream, problem, notes);
+  }
   const auto fits_tables = [&](int columns) {
     return weights_of_region(problem, columns) * sizeof(RealOf<T>) <= kMostWeightBytes &&
            has_short_offsets(problem.bins, problem.bin_rows, problem.bin_columns);

@@ -1,6 +1,9 @@
 // Clears maps without gaps, and lets the next kernel run meanwhile, which a memset would not.
 #pragma once
 
+#include <algorithm>
+#include <array>
+
 #include "core/cuda/access.cuh"
 #include "core/cuda/early.cuh"
 #include "roi_align/roi_align.h"
@@ -13,20 +16,24 @@ CULL_HOST_DEVICE int64_t elements_of(const Problem& problem, const Level& level)
   return int64_t{problem.images} * problem.channels * level.rows * level.columns;
 }
 
+// The size of a tensor that is one run of bytes, or else 0.
+inline int64_t gapless_bytes(const ViewOf<4>& view, const std::array<int64_t, 4>& shape) {
+  int64_t bytes = size_of(view.dtype), span = bytes;
+  for (int axis = 0; axis < 4; ++axis) {
+    if (shape[axis] > 1 && view.stride[axis] < 0) return 0;
+    span += (shape[axis] - 1) * view.stride[axis];
+    bytes *= shape[axis];
+  }
+  return span == bytes ? bytes : 0;
+}
+
 // Whether every level is one aligned run of bytes. No output overlaps itself.
 inline bool is_gapless(const Problem& problem) {
-  for (int32_t number = 0; number < problem.level_count; ++number) {
-    const Level& level = problem.levels[number];
-    const int64_t shape[] = {problem.images, problem.channels, level.rows, level.columns};
-    int64_t span = size_of(level.map.dtype);
-    for (int axis = 0; axis < 4; ++axis) {
-      if (shape[axis] > 1 && level.map.stride[axis] < 0) return false;
-      span += (shape[axis] - 1) * level.map.stride[axis];
-    }
-    const bool is_aligned = reinterpret_cast<uintptr_t>(level.map.data) % kVectorBytes == 0;
-    if (span != elements_of(problem, level) * size_of(level.map.dtype) || !is_aligned) return false;
-  }
-  return true;
+  return std::all_of(problem.levels, problem.levels + problem.level_count, [&](const Level& level) {
+    return gapless_bytes(level.map, {problem.images, problem.channels, level.rows, level.columns}) >
+               0 &&
+           reinterpret_cast<uintptr_t>(level.map.data) % kVectorBytes == 0;
+  });
 }
 
 static __global__ void __launch_bounds__(kClearingThreads)

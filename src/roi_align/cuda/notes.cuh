@@ -11,6 +11,15 @@ namespace cull::roi_align {
 inline constexpr int kNoteThreads = 128;
 inline constexpr int kScannedByAThread = 8;
 
+// See marks.cuh.
+inline constexpr int kStripes = 64;
+inline constexpr int kMapGroups = 32;
+inline constexpr int kMarks = 2 * kStripes + kMapGroups;
+
+CULL_HOST_DEVICE int64_t words_of_a_mark(const Problem& problem) {
+  return ceil_div(problem.regions, kWarpSize);
+}
+
 struct alignas(16) Reach {
   Span rows, columns;
 };
@@ -19,7 +28,8 @@ struct Notes {
   Notes(const CudaDevice& /*gpu*/, Carver& carver, const Problem& problem)
       : maps(carver.take<int2>(problem.regions)),
         reaches(carver.take<Reach>(problem.regions)),
-        axes(carver.take<Axis<double>>(2 * int64_t{problem.regions})) {}
+        axes(carver.take<Axis<double>>(2 * int64_t{problem.regions})),
+        marks(carver.take<uint32_t>(kMarks * words_of_a_mark(problem))) {}
 
   // `along` is 0 for y and 1 for x.
   template <class Real>
@@ -30,21 +40,34 @@ struct Notes {
   int2* maps;  // the image, or -1 for a region that reaches no cell, and the level
   Reach* reaches;
   void* axes;
+  uint32_t* marks;
 };
+
+struct Note {
+  int2 map;
+  Reach reach;
+};
+
+template <class Real>
+__device__ __forceinline__ Note take_note(const Problem& problem, const Notes& notes,
+                                          int64_t index) {
+  const Region<Real> region = problem.region<Real>(static_cast<int32_t>(index));
+  const Reach reach{region.y.span(0, problem.bin_rows - 1),
+                    region.x.span(0, problem.bin_columns - 1)};
+  const bool is_empty = reach.rows.size() == 0 || reach.columns.size() == 0;
+  const int2 map{is_empty ? -1 : region.image, region.level};
+  notes.maps[index] = map;
+  notes.axis<Real>(index, 0) = region.y;
+  notes.axis<Real>(index, 1) = region.x;
+  return {map, reach};
+}
 
 template <class Real>
 __global__ void __launch_bounds__(kNoteThreads)
     note_regions(const __grid_constant__ Problem problem, const Notes notes) {
   let_next_kernel_start();
   for_each_item<kNoteThreads>(problem.regions, [&](int64_t index) {
-    const Region<Real> region = problem.region<Real>(static_cast<int32_t>(index));
-    const Reach reach{region.y.span(0, problem.bin_rows - 1),
-                      region.x.span(0, problem.bin_columns - 1)};
-    const bool is_empty = reach.rows.size() == 0 || reach.columns.size() == 0;
-    notes.maps[index] = {is_empty ? -1 : region.image, region.level};
-    notes.reaches[index] = reach;
-    notes.axis<Real>(index, 0) = region.y;
-    notes.axis<Real>(index, 1) = region.x;
+    notes.reaches[index] = take_note<Real>(problem, notes, index).reach;
   });
 }
 

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "core/cuda/access.cuh"
-#include "roi_align/cuda/notes.cuh"
+#include "roi_align/cuda/marks.cuh"
 #include "roi_align/cuda/ruler.cuh"
 #include "roi_align/cuda/tuning.cuh"
 
 namespace cull::roi_align {
 
 inline constexpr int kStagedChannels = 4;  // of a thread: a quad
+inline constexpr int kLineBytes = 128;
 inline constexpr int kMostMarkedTiles = 32 * kStageThreads;
 
 template <class Real>
@@ -35,12 +36,15 @@ struct StagePlan {
   uint32_t ends[CULL_MAX_LEVELS];        // of each level's tiles, for all images
   int row_bits, column_bits, quad_bits;  // a tile's sides are powers of two
   int64_t blocks;
-  int visitors;      // at a time
-  int slots;         // for bins in the tables, on each axis
-  int staged_quads;  // that are gathered at once
-  bool has_notes;    // or else there is a thread for each region
-  bool is_cleared;   // by the kernel before. A block may then take fewer quads.
+  int visitors;               // at a time
+  int slots;                  // for bins in the tables, on each axis
+  int staged_quads;           // that are gathered at once
+  uint32_t prefetched_lines;  // of the bins' gradients
+  bool has_notes;             // or else there is a thread for each region
+  bool is_cleared;            // by the kernel before. A block may then take fewer quads.
   bool stores_packets;
+
+  [[nodiscard]] CULL_HOST_DEVICE Stripes stripes() const { return {row_bits, column_bits}; }
 
   // Odd, which spreads lanes over the banks.
   [[nodiscard]] CULL_HOST_DEVICE int weight_pitch() const { return slots | 1; }
@@ -54,8 +58,9 @@ struct StageMemory {
     sums = take<StagedQuad<Real>>(1 << plan.row_bits << plan.column_bits << plan.quad_bits);
     visitors = take<Visitor<Real>>(plan.visitors);
     weights = take<Real>(((1 << plan.row_bits) + (1 << plan.column_bits)) * plan.weight_pitch());
+    marked = take<uint32_t>(plan.has_notes ? kStageThreads : 0);
+    marked_ends = take<uint16_t>(plan.has_notes ? kStageThreads : 0);
     both_starts = take<uint16_t>(2 * (kStageThreads + 1));
-    listed = take<uint16_t>(plan.has_notes ? kStageThreads * kScannedByAThread : 0);
     rows = take<TabledRow>(plan.slots);
   }
 
@@ -69,7 +74,9 @@ struct StageMemory {
   StagedQuad<Real>*gathered, *sums;
   Visitor<Real>* visitors;
   Real* weights;
-  uint16_t *both_starts, *listed;
+  uint32_t* marked;       // a bit for each region that may reach the tile
+  uint16_t* marked_ends;  // the count of those bits, up to the end of each word
+  uint16_t* both_starts;
   TabledRow* rows;
 
  private:

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "core/cuda/floats.cuh"
+#include "roi_align/cuda/clear.cuh"
 #include "roi_align/cuda/stage_plan.cuh"
 
 namespace cull::roi_align {
@@ -103,6 +104,9 @@ class StagePlanner {
 
   [[nodiscard]] std::optional<StagePlan> settled(StagePlan plan) const {
     if (tasks(plan) > kMostTasks || !size_memory(plan)) return {};
+    const int64_t bytes = gapless_bytes(problem_.bins, {problem_.regions, problem_.channels,
+                                                        problem_.bin_rows, problem_.bin_columns});
+    plan.prefetched_lines = std::min(ceil_div(bytes, kLineBytes), blocks_ * kStageThreads);
     return plan;
   }
 

@@ -10,7 +10,7 @@
 #include "core/cuda/early.cuh"
 #include "core/cuda/floats.cuh"
 #include "core/cuda/search.cuh"
-#include "roi_align/cuda/notes.cuh"
+#include "roi_align/cuda/marks.cuh"
 #include "roi_align/cuda/ruler.cuh"
 #include "roi_align/cuda/stage_plan.cuh"
 
@@ -28,6 +28,7 @@ class StagedTiles {
       : problem_(problem), plan_(plan), notes_(notes), shared_(plan, shared) {}
 
   __device__ __forceinline__ void run() {
+    prefetch_gradients();
     if (plan_.has_notes) {
       await_earlier_kernels();
     } else if (threadIdx.x < problem_.regions) {
@@ -53,6 +54,13 @@ class StagedTiles {
   }
 
  private:
+  // They arrive while the regions are read.
+  __device__ __forceinline__ void prefetch_gradients() const {
+    const uint32_t line = threadIdx.x * gridDim.x + blockIdx.x;
+    if (line < plan_.prefetched_lines)
+      asm volatile("prefetch.global.L2 [%0];" ::"l"(problem_.bins.data + line * kLineBytes));
+  }
+
   [[nodiscard]] __device__ uint32_t slabs(int quad_bits) const {
     return (problem_.channels - 1) / kStagedChannels + (1 << quad_bits) >> quad_bits;
   }
@@ -128,23 +136,37 @@ class StagedTiles {
 
   __device__ __forceinline__ void fill() {
 #pragma unroll 1
-    for (int64_t first = 0; first < problem_.regions; first += kStageThreads * kScannedByAThread) {
-      const int count = plan_.has_notes ? list_regions(problem_, notes_, {image_, level_}, cells_,
-                                                       first, shared_.listed)
-                                        : problem_.regions;
+    for (int32_t word = 0; word < words_of_a_mark(problem_); word += kStageThreads) {
+      const int count = plan_.has_notes ? count_marked(word) : problem_.regions;
 #pragma unroll 1
       for (int done = 0; done < count; done += plan_.visitors) {
         const bool has_region = threadIdx.x < min(count - done, plan_.visitors);
         if (plan_.has_notes) __syncthreads();
-        if (plan_.has_notes && has_region) {
-          const int32_t index = first + shared_.listed[done + threadIdx.x];
-          enrol({image_, level_, notes_.axis<Real>(index, 0), notes_.axis<Real>(index, 1)}, index);
-        }
+        if (plan_.has_notes && has_region) enrol_marked(word, done + threadIdx.x);
         add_visitors(has_region ? find_bins() : 0);
       }
     }
     await_earlier_kernels();
     store();
+  }
+
+  // Takes a word of marks for each thread.
+  __device__ __forceinline__ int count_marked(int32_t first_word) const {
+    const uint32_t bits = marked_regions(problem_, notes_, plan_.stripes(), {image_, level_},
+                                         cells_, first_word + threadIdx.x);
+    const auto [before, total] = block_sums(__popc(bits));
+    shared_.marked[threadIdx.x] = bits;
+    shared_.marked_ends[threadIdx.x] = before + __popc(bits);
+    return total;
+  }
+
+  __device__ __forceinline__ void enrol_marked(int32_t first_word, int number) const {
+    const int word =
+        count_under<kStageThreads>(shared_.marked_ends, static_cast<uint16_t>(number + 1));
+    const int bit = __fns(shared_.marked[word], kWarpSize - 1, number - shared_.marked_ends[word]);
+    const int32_t index = (first_word + word) * kWarpSize + bit;
+    const int2 map = notes_.maps[index];
+    enrol({map.x, map.y, notes_.axis<Real>(index, 0), notes_.axis<Real>(index, 1)}, index);
   }
 
   // Counts the rows of bins that may reach the tile in the low half, and the columns in the high.

@@ -79,8 +79,7 @@ struct Tuning {
   Work least_cleared;
   int64_t quads_for_large_tiles;
   // A long job has tiles enough to fill the GPU several times, which evens out their work.
-  Work least_in_waves;
-  int waves;
+  Work least_in_two_waves[2], least_in_three_waves;
 };
 
 inline constexpr Tuned<Tuning> kTunings[] = {{90,
@@ -109,7 +108,7 @@ inline constexpr Tuned<Tuning> kTunings[] = {{90,
                                                .quads_always_cleared = 800,
                                                .least_cleared = {80, 64},
                                                .quads_for_large_tiles = 560,
-                                               .least_in_waves = {85, 900},
-                                               .waves = 3}}};
+                                               .least_in_two_waves = {{160, 100}, {0, 1400}},
+                                               .least_in_three_waves = {85, 900}}}};
 
 }  // namespace cull::roi_align
