@@ -22,6 +22,12 @@ struct ClassNms {
     return by_image ? segments.per_image : segments.count();
   }
 
+  // Whether the unused rows of a group are one run of bytes, which are then all -1.
+  [[nodiscard]] bool has_dense_rows() const {
+    const int64_t bytes = size_of(selected.dtype);
+    return selected.stride[2] == bytes && selected.stride[1] == bytes * (by_image ? 2 : 3);
+  }
+
   // For an unused row, the image, label and box are all -1.
   CULL_HOST_DEVICE void write(int64_t group, int64_t row, int64_t image, int64_t label,
                               int64_t box) const {

@@ -29,10 +29,7 @@ void write(const ClassNms& problem, int64_t group, int64_t row, int64_t segment,
 // Most rows are usually unused.
 void pad(const ClassNms& problem, int64_t group, int64_t row) {
   const View& rows = problem.selected;
-  const int64_t bytes = size_of(rows.dtype);
-  const bool dense =
-      rows.stride[2] == bytes && rows.stride[1] == bytes * (problem.by_image ? 2 : 3);
-  if (dense && !problem.selected_scores && row < problem.rows) {
+  if (problem.has_dense_rows() && !problem.selected_scores && row < problem.rows) {
     std::memset(&rows.at<char>(group, row), -1, (problem.rows - row) * rows.stride[1]);
     return;
   }

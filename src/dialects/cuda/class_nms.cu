@@ -36,11 +36,29 @@ __global__ void __launch_bounds__(kThreads)
   if (threadIdx.x == 0) problem.counts(blockIdx.x).set_integer(total);
 }
 
+// For one of the threads that share a group's unused rows, which are usually most of them.
+__device__ __forceinline__ void pad(const ClassNms& problem, bool is_dense, int64_t group,
+                                    int64_t first_row, int thread, int threads) {
+  if (is_dense) {
+    auto* const words = &problem.selected.at<int32_t>(group, first_row);
+    const int64_t count = (problem.rows - first_row) * problem.selected.stride[1] / 4;
+#pragma unroll 4
+    for (int64_t i = thread; i < count; i += threads) words[i] = -1;
+    if (!problem.selected_scores) return;
+  }
+  CULL_NO_UNROLL
+  for (int64_t row = first_row + thread; row < problem.rows; row += threads) {
+    is_dense ? problem.selected_scores(group, row).set_real(-1)
+             : problem.write(group, row, -1, -1, -1);
+  }
+}
+
 // `sharers` blocks move each segment's kept boxes, so that only padding costs more for a larger
-// cap.
+// cap. `padders` blocks pad each group.
 __global__ void __launch_bounds__(kThreads)
     write_rows(const __grid_constant__ ClassNms problem, const __grid_constant__ nms::Kept kept,
-               const int64_t* ends, const int32_t sharers) {
+               const int64_t* ends, const int32_t sharers, const int32_t padders,
+               const bool is_dense) {
   const int64_t segments = problem.segments_in_group();
   const int32_t labels = problem.segments.per_image;
   await_earlier_kernels();
@@ -54,14 +72,11 @@ __global__ void __launch_bounds__(kThreads)
                     kept.indices[segment * kept.pitch + slot]);
     }
   }
-  if (!problem.pads) return;
-  for_each_item<kThreads>(problem.groups() * problem.rows, [&](int64_t item) {
-    const int64_t group = item / problem.rows;
-    const int64_t row = item % problem.rows;
-    if (segments == 0 || row >= ends[(group + 1) * segments - 1]) {
-      problem.write(group, row, -1, -1, -1);
-    }
-  });
+  for (int64_t part = blockIdx.x; part < problem.groups() * padders; part += gridDim.x) {
+    const int64_t group = part / padders;
+    pad(problem, is_dense, group, segments > 0 ? ends[(group + 1) * segments - 1] : 0,
+        part % padders * kThreads + threadIdx.x, padders * kThreads);
+  }
 }
 
 }  // namespace
@@ -80,10 +95,13 @@ void run_cuda(const Device& device, const ClassNms& problem, Workspace workspace
     const int64_t segments = std::max<int64_t>(problem.segments.count(), 1);
     const int64_t spare = ceil_div(gpu.multiprocessors(), segments);
     const auto sharers = static_cast<int32_t>(std::min(spare, blocks_for(kept.pitch, kThreads)));
-    const int64_t padded = problem.pads ? problem.groups() * problem.rows : 0;
+    const auto padders = static_cast<int32_t>(
+        problem.pads ? std::min(ceil_div(gpu.multiprocessors() * kPaddingBlocks, problem.groups()),
+                                blocks_for(problem.rows, kThreads))
+                     : 0);
     launch_early(gpu, write_rows,
-                 blocks_for(std::max(padded, segments * sharers * kThreads), kThreads), kThreads, 0,
-                 queue, problem, kept, memory.ends, sharers);
+                 blocks_for(std::max(problem.groups() * padders, segments * sharers), 1), kThreads,
+                 0, queue, problem, kept, memory.ends, sharers, padders, problem.has_dense_rows());
   });
 }
 

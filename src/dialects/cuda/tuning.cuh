@@ -9,6 +9,7 @@
 namespace cull::dialects {
 
 inline constexpr int kThreads = 256;
+inline constexpr int kPaddingBlocks = 4;  // for each multiprocessor
 
 struct Tuning {
   // Of an image, in TVM's filter. Each block of the second launch sums the counts of all.
