@@ -105,7 +105,7 @@ ThreadPool::ThreadPool(int64_t most_workers) : forks_at_birth_(forks), workers_(
 
 ThreadPool::~ThreadPool() {
   closing_ = true;
-  const std::span started(workers_.data(), started_);
+  const std::span started(workers_.data(), started_.load());
   for (Worker& worker : started) worker.wake();
   for (const Worker& worker : started) pthread_join(worker.thread, nullptr);
 }
