@@ -270,14 +270,13 @@ TEST(each_path_once_with_large_maps) {
   check_size(&flat, FLOAT32, with_gaps, 1, &random);
 }
 
-/* A GPU's backward pass clears the first three maps, and has notes of the last one's regions. */
+/* A GPU's backward pass clears the first three maps, and marks the regions of the last two. */
 TEST(each_path_once_in_stages) {
-  const Size sizes[] = {{37, 61, 63, 24, 7, 7, 0, 3, PLAIN_REGIONS},
-                        {1, 341, 343, 3, 9, 30, 1, 1, LARGE_REGIONS},
-                        {16, 40, 42, 14, 14, 14, 2, 1, ODD_REGIONS},
-                        {9, 20, 22, 30, 5, 5, 2, 2, ODD_REGIONS},
-                        {5, 20, 22, 300, 3, 3, 1, 1, PILED_REGIONS}};
-  const DLDataType dtypes[] = {FLOAT32, FLOAT16, FLOAT64, BFLOAT16, FLOAT32};
+  const Size sizes[] = {
+      {37, 61, 63, 24, 7, 7, 0, 3, PLAIN_REGIONS}, {1, 341, 343, 3, 9, 30, 1, 1, LARGE_REGIONS},
+      {16, 40, 42, 14, 14, 14, 2, 1, ODD_REGIONS}, {9, 20, 22, 30, 5, 5, 2, 2, ODD_REGIONS},
+      {5, 20, 22, 300, 3, 3, 1, 1, PILED_REGIONS}, {2, 9, 140, 290, 2, 2, 1, 2, ODD_REGIONS}};
+  const DLDataType dtypes[] = {FLOAT32, FLOAT16, FLOAT64, BFLOAT16, FLOAT32, FLOAT64};
   Random random = {9};
   for (int i = 0; i < LENGTH(sizes); ++i)
     check_size(&sizes[i], dtypes[i], EVERY_LAYOUT + i % 2, 1, &random);
