@@ -62,7 +62,7 @@ Block::Block(const Problem& problem, Plane plane, const Bundle& bundle, Range<in
        {is_full ? width.input() : width.output(), operand.stride[kWidth]},
        {rows.end - rows.first, operand.stride[kHeight]},
        {slices.end - slices.first, operand.stride[kDepth]}}};
-  if (!problem.channels_last) std::ranges::rotate(given, given.begin() + 1);
+  if (!problem.channels_last) std::rotate(given.begin(), given.begin() + 1, given.end());
   axes_.fill({1, size_of(dtype_)});
   Extent* last = axes_.data();
   for (const Extent axis : given) {
