@@ -13,6 +13,7 @@
 #include <string>
 #include <string_view>
 #include <unordered_set>
+#include <utility>
 
 namespace {
 
@@ -34,15 +35,23 @@ struct Probe {
   std::abort();
 }
 
+// Of the properties, only the name has one place in every version of CUDA.
 void pass_for(const Card& card, cudaDeviceProp& properties) {
-  if (card.shared_bytes > properties.sharedMemPerBlockOptin) {
-    stop("this GPU has less shared memory than a " + card.name);
-  }
   std::snprintf(properties.name, sizeof properties.name, "a simulated %s", card.name.c_str());
-  properties.major = card.major;
-  properties.minor = card.minor;
-  properties.multiProcessorCount = card.multiprocessors;
-  properties.sharedMemPerBlockOptin = card.shared_bytes;
+}
+
+void pass_for(const Card& card, const cudaDeviceGetAttribute_v5000_params& asked) {
+  switch (asked.attr) {
+    case cudaDevAttrComputeCapabilityMajor: *asked.value = card.major; break;
+    case cudaDevAttrComputeCapabilityMinor: *asked.value = card.minor; break;
+    case cudaDevAttrMultiProcessorCount: *asked.value = card.multiprocessors; break;
+    case cudaDevAttrMaxSharedMemoryPerBlockOptin:
+      if (std::cmp_less(*asked.value, card.shared_bytes))
+        stop("this GPU has less shared memory than a " + card.name);
+      *asked.value = static_cast<int>(card.shared_bytes);
+      break;
+    default: break;
+  }
 }
 
 void see_launch(Probe& probe, const char* kernel, size_t shared_bytes) {
@@ -64,6 +73,9 @@ void CUPTIAPI on_call(void* own, CUpti_CallbackDomain domain, CUpti_CallbackId i
     // The function's name and number vary with CUDA's version, but its first parameter does not.
     if (probe.card && std::string_view(call.functionName).starts_with("cudaGetDeviceProperties")) {
       pass_for(*probe.card, **static_cast<cudaDeviceProp* const*>(call.functionParams));
+    } else if (probe.card && id == CUPTI_RUNTIME_TRACE_CBID_cudaDeviceGetAttribute_v5000) {
+      pass_for(*probe.card,
+               *static_cast<const cudaDeviceGetAttribute_v5000_params*>(call.functionParams));
     }
   } else if (id == CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx) {
     const auto& launch = *static_cast<const cuLaunchKernelEx_params*>(call.functionParams);

@@ -38,6 +38,12 @@ const Driver& driver() {
   return found;
 }
 
+int attribute_of(int32_t ordinal, cudaDeviceAttr attribute) {
+  int value = 0;
+  check_cuda(cudaDeviceGetAttribute(&value, attribute, ordinal), "reading the device's limits");
+  return value;
+}
+
 cudaStream_t as_stream(void* stream) { return static_cast<cudaStream_t>(stream); }
 
 }  // namespace
@@ -72,9 +78,10 @@ std::shared_ptr<const Device> open_cuda_device(int32_t ordinal) {
 
 CudaDevice::CudaDevice(int32_t ordinal, const cudaDeviceProp& properties)
     : Device({kDLCUDA, ordinal}, properties.name),
-      compute_capability_(10 * properties.major + properties.minor),
-      multiprocessors_(properties.multiProcessorCount),
-      shared_bytes_per_block_(properties.sharedMemPerBlockOptin) {
+      compute_capability_(10 * attribute_of(ordinal, cudaDevAttrComputeCapabilityMajor) +
+                          attribute_of(ordinal, cudaDevAttrComputeCapabilityMinor)),
+      multiprocessors_(attribute_of(ordinal, cudaDevAttrMultiProcessorCount)),
+      shared_bytes_per_block_(attribute_of(ordinal, cudaDevAttrMaxSharedMemoryPerBlockOptin)) {
   constexpr int kFirstToCaptureEarlyStarts = 12030;
   int driver_version = 0;
   cudaDriverGetVersion(&driver_version);
