@@ -54,6 +54,17 @@ __device__ __forceinline__ int warp_sum(int value) {
 #endif
 }
 
+// Bit j of lane i becomes bit i of lane j.
+__device__ __forceinline__ uint32_t warp_transposed(uint32_t bits) {
+#pragma unroll
+  for (uint32_t step = kWarpSize / 2, low = 0xffff; step > 0; step /= 2, low ^= low << step) {
+    const uint32_t other = __shfl_xor_sync(kAllLanes, bits, step);
+    bits = threadIdx.x & step ? (bits & ~low) | (other >> step & low)
+                              : (bits & low) | (other << step & ~low);
+  }
+  return bits;
+}
+
 // The sum over this lane and those before it.
 template <class T>
 __device__ __forceinline__ T warp_running_sum(T value) {

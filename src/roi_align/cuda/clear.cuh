@@ -2,10 +2,10 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 
 #include "core/cuda/access.cuh"
 #include "core/cuda/early.cuh"
+#include "roi_align/cuda/offsets.cuh"
 #include "roi_align/roi_align.h"
 
 namespace cull::roi_align {
@@ -14,17 +14,6 @@ inline constexpr int kClearingThreads = 256;
 
 CULL_HOST_DEVICE int64_t elements_of(const Problem& problem, const Level& level) {
   return int64_t{problem.images} * problem.channels * level.rows * level.columns;
-}
-
-// The size of a tensor that is one run of bytes, or else 0.
-inline int64_t gapless_bytes(const ViewOf<4>& view, const std::array<int64_t, 4>& shape) {
-  int64_t bytes = size_of(view.dtype), span = bytes;
-  for (int axis = 0; axis < 4; ++axis) {
-    if (shape[axis] > 1 && view.stride[axis] < 0) return 0;
-    span += (shape[axis] - 1) * view.stride[axis];
-    bytes *= shape[axis];
-  }
-  return span == bytes ? bytes : 0;
 }
 
 // Whether every level is one aligned run of bytes. No output overlaps itself.

@@ -25,18 +25,6 @@ __device__ __forceinline__ uint32_t group_of_map(const Problem& problem, int2 ma
   return (static_cast<uint32_t>(map.x) * problem.level_count + map.y) % kMapGroups;
 }
 
-// Bit j of lane i becomes bit i of lane j.
-__device__ __forceinline__ uint32_t transposed(uint32_t bits) {
-  uint32_t low = 0xffff;
-#pragma unroll
-  for (int step = kWarpSize / 2; step > 0; step /= 2, low ^= low << step) {
-    const uint32_t other = __shfl_xor_sync(kAllLanes, bits, step);
-    bits = threadIdx.x & step ? (bits & ~low) | (other & ~low) >> step
-                              : (bits & low) | (other & low) << step;
-  }
-  return bits;
-}
-
 template <class Real>
 __global__ void __launch_bounds__(kNoteThreads)
     mark_regions(const __grid_constant__ Problem problem, const Stripes stripes,
@@ -57,10 +45,10 @@ __global__ void __launch_bounds__(kNoteThreads)
     }
     const uint64_t marks[] = {rows, rows >> 32, columns, columns >> 32, group};
     static_assert(sizeof marks / sizeof *marks * kWarpSize == kMarks);
-    uint32_t* word = notes.marks + index % kWarpSize * words + index / kWarpSize;
+    uint32_t* word = notes.marks() + index % kWarpSize * words + index / kWarpSize;
 #pragma unroll
     for (const uint64_t bits : marks) {
-      *word = transposed(static_cast<uint32_t>(bits));
+      *word = warp_transposed(static_cast<uint32_t>(bits));
       word += kWarpSize * words;
     }
   });
@@ -72,7 +60,7 @@ __device__ __forceinline__ uint32_t marked_regions(const Problem& problem, const
                                                    int32_t word) {
   const int64_t words = words_of_a_mark(problem);
   if (word >= words) return 0;
-  const auto marked = [&](int mark) { return notes.marks[mark * words + word]; };
+  const auto marked = [&](int mark) { return notes.marks()[mark * words + word]; };
   const Reach own = stripes.of(problem.levels[map.y], tile);
   return marked(own.rows.first) & marked(kStripes + own.columns.first) &
          marked(2 * kStripes + group_of_map(problem, map));

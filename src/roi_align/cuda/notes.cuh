@@ -27,9 +27,12 @@ struct alignas(16) Reach {
 struct Notes {
   Notes(const CudaDevice& /*gpu*/, Carver& carver, const Problem& problem)
       : maps(carver.take<int2>(problem.regions)),
-        reaches(carver.take<Reach>(problem.regions)),
         axes(carver.take<Axis<double>>(2 * int64_t{problem.regions})),
-        marks(carver.take<uint32_t>(kMarks * words_of_a_mark(problem))) {}
+        directory(carver.take<uint32_t>(kMarks * words_of_a_mark(problem))) {}
+
+  static_assert(kWarpSize * sizeof(Reach) <= kMarks * sizeof(uint32_t));
+  [[nodiscard]] __device__ Reach* reaches() const { return static_cast<Reach*>(directory); }
+  [[nodiscard]] __device__ uint32_t* marks() const { return static_cast<uint32_t*>(directory); }
 
   // `along` is 0 for y and 1 for x.
   template <class Real>
@@ -38,9 +41,8 @@ struct Notes {
   }
 
   int2* maps;  // the image, or -1 for a region that reaches no cell, and the level
-  Reach* reaches;
   void* axes;
-  uint32_t* marks;
+  void* directory;  // holds either the reaches or the marks
 };
 
 struct Note {
@@ -67,7 +69,7 @@ __global__ void __launch_bounds__(kNoteThreads)
     note_regions(const __grid_constant__ Problem problem, const Notes notes) {
   let_next_kernel_start();
   for_each_item<kNoteThreads>(problem.regions, [&](int64_t index) {
-    notes.reaches[index] = take_note<Real>(problem, notes, index).reach;
+    notes.reaches()[index] = take_note<Real>(problem, notes, index).reach;
   });
 }
 
@@ -84,7 +86,8 @@ __device__ __forceinline__ int list_regions(const Problem& problem, const Notes&
     const int64_t wanted = first + own_first + i * kWarpSize;
     const int64_t index = min(wanted, int64_t{problem.regions} - 1);
     const int2 own = __ldg(notes.maps + index);
-    const auto reach = bit_cast<Reach>(__ldg(reinterpret_cast<const int4*>(notes.reaches + index)));
+    const auto reach =
+        bit_cast<Reach>(__ldg(reinterpret_cast<const int4*>(notes.reaches() + index)));
     hits[i] = __ballot_sync(kAllLanes, (wanted == index) & (own.x == map.x) & (own.y == map.y) &
                                            reach.rows.meets(cells.rows) &
                                            reach.columns.meets(cells.columns));

@@ -1,12 +1,24 @@
-// The quick kernels of both passes are limited by their address arithmetic, so they count in 32
-// bits.
+// What a tensor's strides allow, and cheap addresses. The quick kernels of both passes are limited
+// by their address arithmetic, so they count in 32 bits.
 #pragma once
 
 #include <algorithm>
+#include <array>
 
 #include "core/view.h"
 
 namespace cull::roi_align {
+
+// The size of a tensor that is one run of bytes, or else 0.
+inline int64_t gapless_bytes(const ViewOf<4>& view, const std::array<int64_t, 4>& shape) {
+  int64_t bytes = size_of(view.dtype), span = bytes;
+  for (int axis = 0; axis < 4; ++axis) {
+    if (shape[axis] > 1 && view.stride[axis] < 0) return 0;
+    span += (shape[axis] - 1) * view.stride[axis];
+    bytes *= shape[axis];
+  }
+  return span == bytes ? bytes : 0;
+}
 
 // Whether a step between channels, and an offset in a plane, each fit 32 bits without a sign.
 inline bool has_short_offsets(const ViewOf<4>& view, int64_t rows, int64_t columns) {

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "core/cuda/floats.cuh"
-#include "roi_align/cuda/clear.cuh"
+#include "roi_align/cuda/offsets.cuh"
 #include "roi_align/cuda/stage_plan.cuh"
 
 namespace cull::roi_align {

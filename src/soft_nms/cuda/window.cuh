@@ -127,19 +127,8 @@ class Window {
       const int row = word * kWarpSize + lane;
       const uint32_t bits = list_.neighbours_in(other, rows_, row, has_classes);
       shared_.near[other][row] = bits;
-      if (other != word) shared_.near[word][other * kWarpSize + lane] = transposed(bits);
+      if (other != word) shared_.near[word][other * kWarpSize + lane] = warp_transposed(bits);
     }
-  }
-
-  // Of the square of bits whose rows are a warp's lanes.
-  __device__ __forceinline__ static uint32_t transposed(uint32_t bits) {
-#pragma unroll
-    for (uint32_t step = kWarpSize / 2, low = 0xffff; step > 0; step /= 2, low ^= low << step) {
-      const uint32_t other = __shfl_xor_sync(kAllLanes, bits, step);
-      bits = threadIdx.x & step ? (bits & ~low) | (other >> step & low)
-                                : (bits & low) | (other << step & ~low);
-    }
-    return bits;
   }
 
   // Lists and weighs the row's links, unless they are too many.
