@@ -38,7 +38,7 @@ for route in "${@:2}"; do
       [[ -x $python ]] || python3 -m venv "$folder/$route"
       "$python" -m pip install --upgrade torch torchvision numpy pytest expecttest \
         onnx onnxruntime onnxscript
-      run_tests "$tests"/test_{torch*,compatibility,sort,pool}.py
+      run_tests "$tests"/test_{torch*,peers_torchvision,compatibility,sort,pool}.py
       ;;
     *) echo "check_torch_versions.sh: no such route: $route" >&2 && exit 2 ;;
   esac

@@ -1,6 +1,7 @@
 """What docs/coming-from.md says of torchvision, on the CPU."""
 
 import cullkit
+import cullkit.torch
 import pytest
 import torch
 from torchvision import ops
@@ -82,6 +83,13 @@ def test_rotated_box_iou():
     ours = cullkit.box_overlap(converted, converted, box_format="cxcywhr")
     theirs = ops.box_iou(ROTATED, ROTATED, fmt="cxcywhr")
     torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=0)
+
+    torch.manual_seed(0)
+    boxes = torch.rand(2, 20, 5) * torch.tensor([4, 4, 6, 6, 360])
+    for fmt in ("cxcywhr", "xywhr", "xyxyxyxy"):
+        given = [ops.box_convert(each, "cxcywhr", fmt) for each in boxes]
+        ours, theirs = (each.box_iou(*given, fmt) for each in (cullkit.torch, ops))
+        torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=0)
 
 
 def test_an_iou_of_three_tenths():

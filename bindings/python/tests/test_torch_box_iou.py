@@ -114,14 +114,16 @@ def test_rotated_formats_turn_as_torchvisions(device, fmt):
     assert ours.box_iou(square, slanted, fmt).item() == pytest.approx(shared / (8 - shared))
 
 
-@pytest.mark.skipif(
-    not hasattr(torch.ops.torchvision, "box_iou_rotated"), reason="torchvision has no rotated IoU"
-)
 @pytest.mark.parametrize("fmt", SLANTED)
 def test_rotated_values(device, fmt):
-    boxes = torch.rand(2, 20, 5, device=device) * torch.tensor([4, 4, 6, 6, 360], device=device)
-    given = [box_convert(each, "cxcywhr", fmt) for each in boxes]
-    assert_same(ours.box_iou(*given, fmt), theirs.box_iou(*given, fmt), atol=1e-4, rtol=0)
+    shapely = pytest.importorskip("shapely")  # the environments of other PyTorches have none
+    boxes = torch.rand(2, 20, 5) * torch.tensor([4, 4, 6, 6, 360])
+    corners = box_convert(boxes.flatten(0, 1).double(), "cxcywhr", "xyxyxyxy")
+    first, second = shapely.polygons(corners.view(2, 20, 4, 2).numpy())
+    shared = shapely.area(shapely.intersection(first[:, None], second))
+    expected = shared / (shapely.area(first)[:, None] + shapely.area(second) - shared)
+    found = ours.box_iou(*(box_convert(each, "cxcywhr", fmt).to(device) for each in boxes), fmt)
+    assert_same(found, torch.tensor(expected, device=device).float(), atol=1e-4, rtol=0)
 
 
 def test_rotated_boxes_have_no_derivative(device):
