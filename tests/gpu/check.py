@@ -73,7 +73,7 @@ class Check:
         }
 
     def bindings(self) -> Iterator[Job]:
-        pytest: list[str | Path] = [sys.executable, "-m", "pytest", "-q", "--tb=short"]
+        pytest: list[str | Path] = [sys.executable, "-m", "pytest", "-q", "--tb=short", "-rfEs"]
         pytest += ["-p", "no:cacheprovider"]
         files = sorted(ROOT.glob("bindings/python/tests/test_*.py"))
         for share in range(PYTHON_SHARES):
@@ -150,7 +150,8 @@ class Check:
         if done.returncode == SKIPPED:
             verdict, detail = "skipped", done.stdout.strip().splitlines()[-1]
         elif done.returncode == job.status and said:
-            verdict, detail = "passed", said[0]
+            skips = re.findall(r"^SKIPPED .*", done.stdout, re.MULTILINE)
+            verdict, detail = "passed", "\n  ".join([said[0], *skips])
         else:
             verdict, detail = "FAILED", f"exit status {done.returncode}\n{shortened(done.stdout)}"
         print(
