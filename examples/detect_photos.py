@@ -54,13 +54,15 @@ def name_pictures(given: list[Path], out: Path) -> dict[Path, Path]:
     return pictures
 
 
-def read_photos(paths: list[Path]) -> dict[Path, Image.Image]:
-    """Reports and leaves out any that cannot be read."""
+def read_photos(paths: list[Path], longest_side: int) -> dict[Path, Image.Image]:
+    """Reports and leaves out any that cannot be read, or shrunk to the longest side."""
     photos = {}
     for path in paths:
         try:
             with Image.open(path) as stored:
                 photo = ImageOps.exif_transpose(stored)
+            if max(photo.size) > longest_side * min(photo.size):
+                raise ValueError(f"{photo.width} x {photo.height} is too narrow for the network")
             if photo.mode.startswith("I;16"):  # convert would clip it to white
                 photo = photo.convert("I").point(lambda level: level / 256)
             photos[path] = photo.convert("RGB")
@@ -121,7 +123,7 @@ def main() -> None:
         for first in range(0, len(paths), arguments.batch):
             batch = paths[first : first + arguments.batch]
             with timed("read"):
-                photos = read_photos(batch)
+                photos = read_photos(batch, sides["longest_edge"])
             if photos:
                 with timed("resize"):
                     inputs = processor(list(photos.values()), size=sides, return_tensors="pt")

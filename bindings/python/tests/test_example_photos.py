@@ -47,12 +47,13 @@ def test_photos_get_pictures_and_a_bad_file_is_reported(device, tmp_path, monkey
     assert (np.ptp(drawn_on_grey, axis=2) > 60).sum() > 5000
 
 
-def test_16_bits_are_scaled_and_any_damaged_file_is_skipped(tmp_path):
+def test_16_bits_are_scaled_and_any_damaged_or_narrow_file_is_skipped(tmp_path):
     pytest.importorskip("transformers", minversion="5")
     deep, png, ppm = (tmp_path / name for name in ("deep.png", "damaged.png", "damaged.ppm"))
     Image.fromarray(np.uint16([[0, 2**15, 2**16 - 1]])).save(deep)
     Image.fromarray(np.random.default_rng(0).integers(256, size=(300, 300), dtype="B")).save(png)
     png.write_bytes(png.read_bytes()[:65569].ljust(90000, b"\0"))  # from its first chunk's end
     ppm.write_bytes(b"P6 300")
-    read = runpy.run_path(EXAMPLE)["read_photos"]([png, ppm, deep])
+    Image.new("RGB", (1, 4)).save(narrow := tmp_path / "narrow.png")
+    read = runpy.run_path(EXAMPLE)["read_photos"]([png, ppm, narrow, deep], longest_side=3)
     assert list(read) == [deep] and np.asarray(read[deep])[0, :, 0].tolist() == [0, 128, 255]
